@@ -1,0 +1,134 @@
+// The class Binning: built from a range, from edges, or from thresholds.
+#include "bindings/binning.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+
+#include <nanobind/stl/unique_ptr.h>
+
+namespace truebin {
+namespace {
+
+template <class To, class From>
+nb::object copy_of(const From* values, std::size_t size, int numpy_type) {
+  const npy_intp shape[] = {static_cast<npy_intp>(size)};
+  nb::object array = new_array(shape, numpy_type);
+  const StandardFloatMode mode;
+  std::transform(values, values + size, data_of<To>(array),
+                 [](From value) { return static_cast<To>(value); });
+  return array;
+}
+
+template <class T>
+std::span<const T> vector_of(nb::handle object, char kind) {
+  PyArrayObject* array = as_array(object);
+  if (PyArray_NDIM(array) != 1 || !PyArray_ISCARRAY_RO(array) ||
+      PyArray_DESCR(array)->kind != kind || PyArray_ITEMSIZE(array) != sizeof(T)) {
+    throw nb::type_error("expected a contiguous vector of another type");
+  }
+  return {data_of<T>(object), static_cast<std::size_t>(PyArray_SIZE(array))};
+}
+
+template <class T>
+void require_ascending(std::span<const T> values, std::size_t bins) {
+  const auto unordered = [](T a, T b) { return !(a <= b); };
+  if (bins < 1 || bins > max_bins || values.size() > bins + 1 ||
+      std::adjacent_find(values.begin(), values.end(), unordered) != values.end()) {
+    throw nb::value_error("expected ascending edges for 1 to 2**28 bins");
+  }
+}
+
+template <class Fill>
+std::unique_ptr<Binning> build(std::size_t bins, const Fill& fill) {
+  auto binning = std::make_unique<Binning>();
+  run_natively(bins, 1, [&](Team&) { fill(*binning); });
+  return binning;
+}
+
+std::unique_ptr<Binning> from_range(int type, nb::handle lo, nb::handle hi, std::size_t bins,
+                                    bool right) {
+  const Bound low = bound_of(lo), high = bound_of(hi);
+  return build(bins, [&](Binning& binning) {
+    binning.apply_rule(type_of(type), low, high, bins, closed_of(right), current_isa());
+  });
+}
+
+std::unique_ptr<Binning> from_edges(int type, nb::handle array, bool right) {
+  const std::span<const double> edges = vector_of<double>(array, 'f');
+  const std::size_t bins = edges.size() - 1;
+  return build(bins, [&](Binning& binning) {
+    require_ascending(edges, bins);
+    binning.table.assign_edges(type_of(type), edges, closed_of(right),
+                               Spacing::through(edges.front(), edges.back(), bins));
+    binning.locator = Locator(binning.table, current_isa());
+  });
+}
+
+std::unique_ptr<Binning> from_thresholds(int code, nb::handle array, std::size_t bins, double first,
+                                         double last) {
+  const Type type = type_of(code);
+  const auto assign = [&](auto thresholds) {
+    return build(bins, [&](Binning& binning) {
+      require_ascending(thresholds, bins);
+      binning.table.assign_thresholds(type, bins, thresholds.data(), thresholds.size(),
+                                      Spacing::through(first, last, bins));
+      binning.locator = Locator(binning.table, current_isa());
+    });
+  };
+  return is_float(type) ? assign(vector_of<double>(array, 'f'))
+                        : assign(vector_of<std::int64_t>(array, 'i'));
+}
+
+nb::object thresholds_array(const Binning& binning) {
+  const Table& table = binning.table;
+  switch (table.working()) {
+    case Working::f32: return copy_of<float>(table.thresholds<float>(), table.size(), NPY_FLOAT32);
+    case Working::f64:
+      return copy_of<double>(table.thresholds<double>(), table.size(), NPY_FLOAT64);
+    default:
+      return copy_of<std::int64_t>(table.thresholds<std::int64_t>(), table.size(), NPY_INT64);
+  }
+}
+
+}  // namespace
+
+nb::object Binning::edges_array() const {
+  if (is_time(table.type()))
+    return copy_of<std::int64_t>(edges.ticks.data(), edges.ticks.size(), NPY_INT64);
+  if (edges.single) return copy_of<float>(edges.values.data(), edges.values.size(), NPY_FLOAT32);
+  return copy_of<double>(edges.values.data(), edges.values.size(), NPY_FLOAT64);
+}
+
+Bound bound_of(nb::handle number) {
+  const double nearest = nb::cast<double>(number);
+  if (!std::isfinite(nearest)) throw nb::value_error("range must be finite");
+  if (!PyLong_Check(number.ptr())) return Bound(nearest);
+  std::int64_t small;
+  if (nb::try_cast(number, small)) return Bound(Exact{small});
+  BigInt magnitude;
+  const nb::object digits = number.attr("__abs__")().attr("to_bytes")(128, "big");
+  for (const nb::handle digit : digits) magnitude = (magnitude << 8) + nb::cast<int>(digit);
+  return Bound(Exact{nearest < 0 ? -magnitude : magnitude});
+}
+
+Type type_of(int code) {
+  if (code < 0 || code >= type_count) throw nb::value_error("unknown type code");
+  return static_cast<Type>(code);
+}
+
+void bind_binning(nb::module_& module) {
+  nb::class_<Binning>(module, "Binning")
+      .def_static("from_range", from_range)
+      .def_static("from_edges", from_edges)
+      .def_static("from_thresholds", from_thresholds)
+      .def("edges", &Binning::edges_array)
+      .def("thresholds", thresholds_array)
+      .def_prop_ro("bins", [](const Binning& binning) { return binning.table.bins(); })
+      .def_prop_ro("exact_width", [](const Binning& binning) { return binning.edges.exact_width; })
+      .def_prop_ro("method", [](const Binning& binning) {
+        return static_cast<int>(binning.locator.method());
+      });
+}
+
+}  // namespace truebin

@@ -1,0 +1,33 @@
+// A table with its locator and edges, as Python holds it.
+#pragma once
+
+#include <optional>
+
+#include "bindings/python.hpp"
+#include "edges/rule.hpp"
+#include "engine/locator.hpp"
+
+namespace truebin {
+
+// Never changed once it is built, so that any number of calls may share it.
+struct Binning {
+  Edges edges;  // Empty unless they come from the rule.
+  Table table;
+  Locator locator;
+
+  void apply_rule(Type type, const Bound& lo, const Bound& hi, std::size_t bins, Closed closed,
+                  const Isa& isa) {
+    truebin::apply_rule(type, lo, hi, bins, closed, edges, table);
+    locator = Locator(table, isa);
+  }
+
+  // A new array: float32 or float64, or int64 for times.
+  nb::object edges_array() const;
+};
+
+// From a finite Python float, or an int of any size.
+Bound bound_of(nb::handle number);
+Type type_of(int code);
+inline Closed closed_of(bool right) { return right ? Closed::right : Closed::left; }
+
+}  // namespace truebin

@@ -1,0 +1,52 @@
+// The extension module truebin._core, and the helpers that its parts share.
+#define TRUEBIN_IMPORTS_NUMPY
+#include <chrono>
+#include <optional>
+#include <thread>
+
+#include "bindings/python.hpp"
+
+namespace truebin {
+
+PyArrayObject* as_array(nb::handle object) {
+  if (!PyArray_Check(object.ptr())) throw nb::type_error("expected a NumPy array");
+  return reinterpret_cast<PyArrayObject*>(object.ptr());
+}
+
+nb::object new_array(std::span<const npy_intp> shape, int numpy_type) {
+  PyObject* array = PyArray_SimpleNew(static_cast<int>(shape.size()), shape.data(), numpy_type);
+  if (!array) throw nb::python_error();
+  return nb::steal(array);
+}
+
+// At exit, Python before 3.14 ends a daemon thread in here by unwinding its stack, which would
+// abort the process. The thread sleeps instead, as it does in later versions.
+void ReleasedGil::acquire() {
+  struct Trap {
+    bool armed = true;
+    ~Trap() {
+      while (armed) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+  } trap;
+  PyEval_RestoreThread(state_);
+  trap.armed = false;
+}
+
+void ReleasedGil::check_signals(void* self) {
+  auto& released = *static_cast<ReleasedGil*>(self);
+  released.acquire();
+  std::optional<nb::python_error> raised;
+  if (PyErr_CheckSignals() != 0) raised.emplace();
+  released.state_ = PyEval_SaveThread();
+  if (raised) throw std::move(*raised);
+}
+
+}  // namespace truebin
+
+NB_MODULE(_core, module) {
+  if (PyArray_ImportNumPyAPI() < 0) throw nanobind::python_error();
+  truebin::bind_settings(module);
+  truebin::bind_binning(module);
+  truebin::bind_operations(module);
+  truebin::bind_plain_calls(module);
+}

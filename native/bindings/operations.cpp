@@ -1,0 +1,215 @@
+// count, count_by_slice, indices and extents, over a View from truebin._arrays.
+#include <algorithm>
+#include <vector>
+
+#include "bindings/binning.hpp"
+#include "engine/count.hpp"
+#include "engine/index.hpp"
+#include "engine/measure.hpp"
+
+namespace truebin {
+namespace {
+
+using std::size_t;
+using Shape = std::vector<npy_intp>;
+
+// Reads (values, masks, weights, kept), where an operand is (array, type code, first bit, length).
+// Shapes and strides are copied, since Python may reshape an array while the GIL is released.
+class View {
+ public:
+  explicit View(nb::tuple view) {
+    const nb::tuple values = nb::cast<nb::tuple>(view[0]), masks = nb::cast<nb::tuple>(view[1]);
+    if (values.size() == 0) throw nb::value_error("expected at least one array of values");
+    strides_.reserve(values.size() + masks.size() + 1);
+    for (const nb::handle item : values) values_.push_back(operand(item));
+    for (const nb::handle mask : masks) {
+      masks_.push_back({operand(mask[0]), nb::cast<bool>(mask[1]), nb::cast<bool>(mask[2])});
+      if (info(masks_.back().flags.type).size != 1)
+        throw nb::type_error("expected a mask of bits or bytes");
+    }
+    if (!view[2].is_none()) input.weights = operand(view[2]);
+    input.kept = nb::cast<size_t>(view[3]);
+    if (input.kept > shape_.size()) throw nb::value_error("more axes are kept than there are");
+    input.shape = shape_;
+    input.values = values_;
+    input.masks = masks_;
+  }
+
+  size_t size() const { return product(shape_.size()); }
+  size_t slices() const { return product(input.kept); }
+  Shape shape() const { return {shape_.begin(), shape_.end()}; }
+  Shape kept_shape() const {
+    return {shape_.begin(), shape_.begin() + static_cast<std::ptrdiff_t>(input.kept)};
+  }
+  nb::object new_per_slice(size_t length, int numpy_type) const {
+    Shape shape = kept_shape();
+    shape.push_back(static_cast<npy_intp>(length));
+    return new_array(shape, numpy_type);
+  }
+
+  Input input;
+
+ private:
+  size_t product(size_t axes) const {
+    size_t size = 1;
+    for (size_t d = 0; d < axes; ++d) size *= static_cast<size_t>(shape_[d]);
+    return size;
+  }
+
+  Operand operand(nb::handle item) {
+    const nb::object object = item[0];
+    PyArrayObject* array = as_array(object);
+    Operand result{data_of<std::byte>(object), nullptr, type_of(nb::cast<int>(item[1])),
+                   PyArray_ISBYTESWAPPED(array)};
+    std::vector<std::ptrdiff_t> shape(PyArray_DIMS(array),
+                                      PyArray_DIMS(array) + PyArray_NDIM(array));
+    strides_.emplace_back(PyArray_STRIDES(array), PyArray_STRIDES(array) + PyArray_NDIM(array));
+    if (static_cast<size_t>(PyArray_ITEMSIZE(array)) != info(result.type).size) {
+      throw nb::type_error("an array's elements are not of its type's size");
+    }
+    if (result.type == Type::bit) {
+      result.first_bit = nb::cast<std::ptrdiff_t>(item[2]);
+      shape = {nb::cast<std::ptrdiff_t>(item[3])};
+      strides_.back() = {1};
+      if (!PyArray_IS_C_CONTIGUOUS(array) || result.first_bit < 0 || shape[0] < 0 ||
+          shape[0] > 8 * PyArray_SIZE(array) - result.first_bit) {
+        throw nb::value_error("a bitmap is shorter than it claims");
+      }
+    }
+    if (strides_.size() == 1) shape_ = shape;
+    if (shape != shape_) throw nb::value_error("expected arrays of one shape");
+    result.strides = strides_.back().data();
+    return result;
+  }
+
+  std::vector<std::ptrdiff_t> shape_;
+  std::vector<std::vector<std::ptrdiff_t>> strides_;
+  std::vector<Operand> values_;
+  std::vector<Mask> masks_;
+};
+
+int numpy_type_of(Type widest) {
+  return widest == Type::float64 ? NPY_FLOAT64 : widest == Type::uint64 ? NPY_UINT64 : NPY_INT64;
+}
+
+const Locator& locator_for(const Operand& values, const Binning& binning) {
+  const auto as_loaded = [](Type type) { return type == Type::bit ? Type::boolean : type; };
+  if (as_loaded(values.type) != as_loaded(binning.table.type())) {
+    throw nb::type_error("the binning was built for another type");
+  }
+  return binning.locator;
+}
+
+// Returns (bins, flow, squared bins, squared flow), with None for what was not wanted.
+nb::tuple run_count(const View& view, Count request, size_t bins, bool flow, bool squares,
+                    size_t threads) {
+  const std::optional<Operand>& weights = view.input.weights;
+  const auto allocate = [&](bool wanted, size_t length, int numpy_type, void*& data) -> nb::object {
+    if (!wanted) return nb::none();
+    nb::object array = view.new_per_slice(length, numpy_type);
+    data = data_of(array);
+    return array;
+  };
+  const int total_type = weights && is_float(weights->type) ? NPY_FLOAT64 : NPY_INT64;
+  squares = squares && weights;
+  nb::tuple result =
+      nb::make_tuple(allocate(true, bins, total_type, request.totals.bins),
+                     allocate(flow, 3, total_type, request.totals.flow),
+                     allocate(squares, bins, NPY_FLOAT64, request.squares.bins),
+                     allocate(squares && flow, 3, NPY_FLOAT64, request.squares.flow));
+  run_natively(view.size() + view.slices() * bins, threads,
+               [&](Team& team) { count(request, current_isa(), team); });
+  return result;
+}
+
+nb::tuple count_shared(nb::tuple object, nb::tuple binnings, bool flow, bool squares,
+                       size_t threads) {
+  const View view(object);
+  if (binnings.size() != view.input.values.size())
+    throw nb::value_error("expected a binning for each dimension");
+  std::vector<Locator> locators;
+  size_t bins = 1;
+  for (const Operand& values : view.input.values) {
+    locators.push_back(locator_for(values, nb::cast<const Binning&>(binnings[locators.size()])));
+    bins *= locators.back().bins();
+    if (bins > max_bins) throw nb::value_error("more than 2**28 bins");
+  }
+  return run_count(view, {view.input, locators, nullptr, {}}, bins, flow, squares, threads);
+}
+
+Type type_of_bounds(nb::handle object, size_t slices) {
+  PyArrayObject* array = as_array(object);
+  const char kind = PyArray_DESCR(array)->kind;
+  if (!PyArray_ISCARRAY_RO(array) || PyArray_ITEMSIZE(array) != 8 ||
+      static_cast<size_t>(PyArray_SIZE(array)) != slices ||
+      (kind != 'f' && kind != 'i' && kind != 'u')) {
+    throw nb::type_error("expected a contiguous 64-bit bound for each slice");
+  }
+  return kind == 'f' ? Type::float64 : kind == 'i' ? Type::int64 : Type::uint64;
+}
+
+nb::tuple count_by_slice(nb::tuple object, nb::handle lows, nb::handle highs, size_t bins,
+                         bool right, bool flow, size_t threads) {
+  const View view(object);
+  if (view.input.values.size() != 1 || bins < 1 || bins > max_bins) {
+    throw nb::value_error("expected one dimension of 1 to 2**28 bins");
+  }
+  const Type low_type = type_of_bounds(lows, view.slices()),
+             high_type = type_of_bounds(highs, view.slices());
+  const nb::object edges =
+      view.new_per_slice(bins + 1, is_time(view.input.values[0].type) ? NPY_INT64 : NPY_FLOAT64);
+  const nb::object single = new_array(view.kept_shape(), NPY_BOOL),
+                   widths = new_array(view.kept_shape(), NPY_FLOAT64);
+  const SliceRanges ranges{data_of(lows),
+                           data_of(highs),
+                           low_type,
+                           high_type,
+                           bins,
+                           closed_of(right),
+                           data_of(edges),
+                           data_of<bool>(single),
+                           data_of<double>(widths)};
+  const nb::tuple totals =
+      run_count(view, {view.input, {}, &ranges, {}}, bins, flow, false, threads);
+  return nb::make_tuple(totals, edges, single, widths);
+}
+
+nb::tuple indices(nb::tuple object, const Binning& binning, size_t index_size, size_t threads) {
+  const View view(object);
+  if (view.input.values.size() != 1 || view.input.kept != 0 || !std::has_single_bit(index_size) ||
+      index_size > 8) {
+    throw nb::value_error("expected one array, and indices of 1, 2, 4 or 8 bytes");
+  }
+  const Locator& locator = locator_for(view.input.values[0], binning);
+  constexpr int numpy_types[] = {NPY_INT8, NPY_INT16, NPY_INT32, NPY_INT64};
+  const nb::object result = new_array(view.shape(), numpy_types[std::countr_zero(index_size)]);
+  void* data = data_of(result);
+  IndexRange seen{};
+  run_natively(view.size(), threads, [&](Team& team) {
+    seen = write_indices(view.input, locator, data, index_size, current_isa(), team);
+  });
+  return nb::make_tuple(result, seen.lowest, seen.highest, seen.any_missing);
+}
+
+nb::tuple extents(nb::tuple object, double headroom, size_t threads) {
+  const View view(object);
+  const int numpy_type = numpy_type_of(widest_of_kind(view.input.values[0].type));
+  const nb::object lows = new_array(view.kept_shape(), numpy_type),
+                   highs = new_array(view.kept_shape(), numpy_type);
+  void *low_data = data_of(lows), *high_data = data_of(highs);
+  run_natively(view.size() + view.slices(), threads, [&](Team& team) {
+    measure(view.input, headroom, low_data, high_data, current_isa(), team);
+  });
+  return nb::make_tuple(lows, highs);
+}
+
+}  // namespace
+
+void bind_operations(nb::module_& module) {
+  module.def("count", count_shared);
+  module.def("count_by_slice", count_by_slice);
+  module.def("indices", indices);
+  module.def("extents", extents);
+}
+
+}  // namespace truebin

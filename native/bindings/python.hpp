@@ -1,0 +1,74 @@
+// What the binding files share: NumPy's C interface, and work done without the GIL.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#define NPY_NO_DEPRECATED_API NPY_1_23_API_VERSION
+#define NPY_TARGET_VERSION NPY_1_23_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL truebin_numpy_api
+#if !defined(TRUEBIN_IMPORTS_NUMPY)
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+
+#include <cstddef>
+#include <exception>
+#include <span>
+
+#include "float_mode.hpp"
+#include "pool.hpp"
+
+namespace truebin {
+
+namespace nb = nanobind;
+
+void bind_settings(nb::module_& module);
+void bind_binning(nb::module_& module);
+void bind_operations(nb::module_& module);
+void bind_plain_calls(nb::module_& module);
+
+// Plain calls keep the binning that they last used, and the choices that went into it.
+void forget_last_binning();
+
+// What a call uses when it is given no thread count; zero until valid settings have been read.
+std::size_t default_threads();
+
+// nanobind's own ndarray goes through DLPack, which is slower than a small histogram and knows
+// neither times nor other byte orders.
+PyArrayObject* as_array(nb::handle object);
+nb::object new_array(std::span<const npy_intp> shape, int numpy_type);
+template <class T = void>
+T* data_of(nb::handle array) {
+  return static_cast<T*>(PyArray_DATA(reinterpret_cast<PyArrayObject*>(array.ptr())));
+}
+
+class ReleasedGil {
+ public:
+  ReleasedGil() : state_(PyEval_SaveThread()) {}
+  ~ReleasedGil() { acquire(); }
+  ReleasedGil(const ReleasedGil&) = delete;
+  ReleasedGil& operator=(const ReleasedGil&) = delete;
+
+  // Runs pending signal handlers, and throws what they raise.
+  static void check_signals(void* self);
+
+ private:
+  void acquire();
+  PyThreadState* state_;
+};
+
+// Calls work(team). Getting the GIL back can cost a whole switch interval, so work of a few
+// microseconds (`size` values and bins together) keeps it.
+template <class Work>
+void run_natively(std::size_t size, std::size_t threads, const Work& work) {
+  const StandardFloatMode mode;
+  if (size <= 4096) {
+    Team team(threads);
+    return work(team);
+  }
+  ReleasedGil released;
+  Team team(threads, ReleasedGil::check_signals, &released);
+  work(team);
+}
+
+}  // namespace truebin

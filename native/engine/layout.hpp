@@ -1,0 +1,67 @@
+// The order in which to walk an input, so that memory is read as it lies.
+#pragma once
+
+#include <cstddef>
+
+#include "engine/input.hpp"
+
+namespace truebin {
+
+// Slices that are interleaved in memory, such as a table's columns, are read together.
+struct Group {
+  std::size_t position;  // Of the first slice, in walking order.
+  std::size_t width;
+  std::size_t first_slice, slice_step;  // In the order of the result.
+
+  std::size_t slice(std::size_t column) const { return first_slice + column * slice_step; }
+};
+
+class Layout {
+ public:
+  static constexpr std::size_t widest_group = 64;
+  enum class Order { any, logical };
+  explicit Layout(const Input& input, std::size_t max_width = 1, Order order = Order::any);
+
+  std::size_t slices() const { return slices_; }
+  std::size_t length() const { return length_; }  // Of each slice.
+  std::size_t width() const { return width_; }    // Of the widest group.
+  std::size_t groups() const { return groups_; }
+  Group group(std::size_t index) const;
+
+  // Values of a slice that follow one another at one stride.
+  struct Run {
+    std::ptrdiff_t offset, stride;
+    std::size_t length;
+  };
+  // From value `begin` of the group's first slice, for as long as the stride holds.
+  Run run(const Operand& operand, const Group& group, std::size_t begin) const;
+  std::ptrdiff_t column_stride(const Operand& operand) const {
+    return stride(operand, kept_.innermost());
+  }
+
+ private:
+  struct Axis {
+    std::size_t extent;
+    int source;  // Whose strides it has; -1 for the stand-in when there is no axis.
+    std::size_t slice_step;
+  };
+  struct Axes {
+    Axis list[max_dimensions];  // Outermost first, and never empty.
+    std::size_t size = 0;
+    const Axis& innermost() const { return list[size - 1]; }
+  };
+
+  static std::ptrdiff_t stride(const Operand& operand, const Axis& axis) {
+    return axis.source < 0 ? 0 : operand.strides[axis.source];
+  }
+  static std::size_t arrange(Axes& axes, const Input& input, std::size_t first, std::size_t last,
+                             Order order);
+  // Calls visit(axis, index along it) from the innermost axis out.
+  template <class Visit>
+  static void unravel(const Axes& axes, std::size_t position, Visit visit);
+
+  Axes kept_, reduced_;
+  std::size_t slices_, length_, width_ = 1, groups_per_row_, groups_;
+};
+
+}  // namespace truebin

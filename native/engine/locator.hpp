@@ -1,0 +1,36 @@
+// The fastest way to locate values that is proven right for one table.
+#pragma once
+
+#include "edges/table.hpp"
+#include "isa/isa.hpp"
+
+namespace truebin {
+
+// Points into the table, which must outlive it unchanged.
+class Locator {
+ public:
+  Locator() = default;
+  Locator(const Table& table, const Isa& isa);
+
+  // From contiguous values of the table's type, in native byte order. `scratch` holds a block of
+  // float64, and `slots` has block_slack to spare.
+  void locate(const std::byte* values, std::size_t count, void* scratch, Slot* slots) const {
+    if (widen_) widen_(values, count, float8_, scratch);
+    locate_(parameters_, widen_ ? scratch : static_cast<const void*>(values), count, slots);
+  }
+
+  Method method() const { return method_; }
+  Type type() const { return type_; }
+  Slot bins() const { return bins_; }
+
+ private:
+  Type type_ = Type::float64;
+  Slot bins_ = 0;
+  Method method_ = Method::search;
+  const float* float8_ = nullptr;
+  Kernels::Widen widen_ = nullptr;
+  Kernels::Locate locate_ = nullptr;
+  LocateParameters parameters_{};
+};
+
+}  // namespace truebin

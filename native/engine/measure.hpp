@@ -1,0 +1,19 @@
+// Finds the minimum and maximum of each slice, for the automatic range.
+#pragma once
+
+#include "engine/input.hpp"
+#include "isa/isa.hpp"
+#include "pool.hpp"
+
+namespace truebin {
+
+// float64, int64 or uint64: the type that holds every value of `type`.
+Type widest_of_kind(Type type);
+
+// Writes one number of the widest_of_kind for each slice to `lows` and to `highs`, with low > high
+// for a slice that has nothing to measure. Left out are dropped values, NaT, and floats that are
+// not finite once multiplied by `headroom`, a power of two.
+void measure(const Input& input, double headroom, void* lows, void* highs, const Isa& isa,
+             Team& team);
+
+}  // namespace truebin

@@ -1,0 +1,48 @@
+// Fetches blocks of one operand: in place where it is contiguous, else through a small copy.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "buffer.hpp"
+#include "engine/layout.hpp"
+#include "kernels/kernels.hpp"
+
+namespace truebin {
+
+// Up to block_size values of one slice of a group.
+struct Block {
+  const Group& group;
+  std::size_t column, begin, count;
+};
+
+class Reader {
+ public:
+  Reader(const Operand& operand, const Layout& layout, const Kernels& kernels);
+
+  // Contiguous and in native byte order; bits become bytes. Within a group, the same block of
+  // each slice must be asked for in turn, starting with the first.
+  const std::byte* read(const Block& block);
+  const std::uint8_t* read_flags(const Block& block) {
+    return reinterpret_cast<const std::uint8_t*>(read(block));
+  }
+
+  // What follows the block that was last read.
+  Ahead ahead() const { return ahead_; }
+  Type type() const { return operand_.type; }
+
+ private:
+  // Copies the block of `columns` slices, from `first_column` on.
+  void copy(const Block& block, std::size_t first_column, std::size_t columns);
+
+  const Operand& operand_;
+  const Layout& layout_;
+  const Kernels& kernels_;
+  std::ptrdiff_t size_, column_stride_;
+  int log_size_;
+  std::size_t pitch_;
+  Buffer<std::byte> copies_;
+  Ahead ahead_{};
+};
+
+}  // namespace truebin

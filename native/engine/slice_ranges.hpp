@@ -1,0 +1,30 @@
+// A range of its own for each slice, turned into a table when the slice is reached.
+#pragma once
+
+#include <cstddef>
+
+#include "edges/rule.hpp"
+
+namespace truebin {
+
+// One of an array of float64, int64 or uint64 numbers, as a bound.
+Bound bound_at(const void* numbers, Type type, std::size_t index);
+
+struct SliceRanges {
+  // Contiguous, with one bound for each slice.
+  const void* lows;
+  const void* highs;
+  Type low_type, high_type;
+  std::size_t bins;
+  Closed closed;
+
+  // Written for each slice: bins + 1 edges (float64, or int64 for times), and the two facts
+  // about them that Edges holds.
+  void* edges;
+  bool* single;
+  double* exact_widths;
+
+  void apply(Type type, std::size_t slice, Edges& scratch, Table& table) const;
+};
+
+}  // namespace truebin

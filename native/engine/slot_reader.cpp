@@ -1,0 +1,41 @@
+// Runs the load and locate kernels over one block.
+#include "engine/slot_reader.hpp"
+
+namespace truebin {
+
+SlotReader::SlotReader(const Input& input, const Layout& layout, const Kernels& kernels)
+    : input_(input), kernels_(kernels), first_(input.values[0], layout, kernels) {
+  others_.reserve(input.values.size() - 1 + input.masks.size());
+  for (const Operand& values : input.values.subspan(1))
+    others_.emplace_back(values, layout, kernels);
+  for (const Mask& mask : input.masks) others_.emplace_back(mask.flags, layout, kernels);
+}
+
+void SlotReader::locate(Reader& reader, const Block& block, const Locator& locator, Slot* slots) {
+  const std::byte* values = reader.read(block);
+  locator.locate(values, block.count, widened_, slots);
+  if (reader.type() == Type::time64) {
+    std::uint8_t is_nat[block_size];
+    kernels_.flag_nat(values, block.count, is_nat);
+    kernels_.redirect(is_nat, true, missing_slot, block.count, slots);
+  }
+}
+
+Slot* SlotReader::read(const Block& block, std::span<const Locator> locators) {
+  locate(first_, block, locators[0], slots_);
+  Slot bins = locators[0].bins();
+  auto reader = others_.begin();
+  for (const Locator& locator : locators.subspan(1)) {
+    locate(*reader++, block, locator, inner_slots_);
+    kernels_.nest(inner_slots_, bins, locator.bins(), block.count, slots_);
+    bins *= locator.bins();
+  }
+  const Slot skipped_slot = bins + Slot{extra_slots - 1};
+  for (const Mask& mask : input_.masks) {
+    kernels_.redirect(reader++->read_flags(block), mask.drop_when,
+                      mask.as_missing ? missing_slot : skipped_slot, block.count, slots_);
+  }
+  return slots_;
+}
+
+}  // namespace truebin

@@ -1,0 +1,33 @@
+// Load and locate together: a block of the input, with its masks, becomes slots.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/locator.hpp"
+#include "engine/reader.hpp"
+
+namespace truebin {
+
+class SlotReader {
+ public:
+  SlotReader(const Input& input, const Layout& layout, const Kernels& kernels);
+
+  // Takes a locator for each dimension. The slots are the caller's until the next call.
+  Slot* read(const Block& block, std::span<const Locator> locators);
+
+  Reader& first_values() { return first_; }
+
+ private:
+  void locate(Reader& reader, const Block& block, const Locator& locator, Slot* slots);
+
+  const Input& input_;
+  const Kernels& kernels_;
+  Reader first_;                // Apart, so that the usual call allocates nothing.
+  std::vector<Reader> others_;  // The other dimensions, then the masks.
+  alignas(cache_line) double widened_[block_size];
+  alignas(cache_line) Slot slots_[block_size + block_slack];
+  alignas(cache_line) Slot inner_slots_[block_size + block_slack];
+};
+
+}  // namespace truebin

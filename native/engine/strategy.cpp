@@ -1,0 +1,82 @@
+// The rules behind each choice. What depends on the processor comes from the tuning table.
+#include "engine/strategy.hpp"
+
+#include <algorithm>
+
+#include "kernels/kernels.hpp"
+
+namespace truebin {
+namespace {
+
+using std::size_t;
+
+constexpr size_t scratch_budget = size_t{256} << 20;  // For all threads' counters together.
+constexpr size_t group_budget = size_t{1} << 20;      // For the counters of one thread's group.
+constexpr size_t repeatable_values_per_thread = size_t{1} << 17;
+constexpr size_t values_per_chunk = 32 * block_size;
+// A thread takes no more than this without looking up, and its counters cannot overflow.
+constexpr size_t max_unsplit_values = size_t{1} << 26;
+
+bool applies(Strategy strategy, const Input& input, size_t slots) {
+  const size_t size =
+      input.values.size() == 1 && input.masks.empty() ? info(input.values[0].type).size : 0;
+  switch (strategy) {
+    case Strategy::plain: return true;
+    case Strategy::striped: return slots <= 1 << 18;
+    case Strategy::pairs: return slots <= 1 << 10;
+    case Strategy::sliced: return slots <= 256;
+    case Strategy::patterns: return size == 1 || size == 2;
+    case Strategy::byte_pairs: return size == 1;
+  }
+  return false;
+}
+
+}  // namespace
+
+// Each strategy has counters to clear and add up, so it needs enough values to pay for them.
+Strategy choose_strategy(const Input& input, size_t slots, size_t values, size_t width,
+                         const Tuning& tuning) {
+  const auto forced = static_cast<Strategy>(tuning.forced_strategy);
+  if (tuning.forced_strategy >= 0 && applies(forced, input, slots)) return forced;
+
+  if (applies(Strategy::byte_pairs, input, slots)) {
+    if (width == 1 && values >= tuning.byte_pairs_min_values) return Strategy::byte_pairs;
+    if (values >= 4 * block_size) return Strategy::patterns;
+  } else if (applies(Strategy::patterns, input, slots)) {
+    if (width <= 4 && values >= tuning.word_patterns_min_values) return Strategy::patterns;
+  }
+  if (slots <= tuning.sliced_max_slots && values >= 4 * block_size) return Strategy::sliced;
+  if (slots * width <= tuning.pairs_max_slots && values >= 4 * slots * slots)
+    return Strategy::pairs;
+  if (slots * width <= tuning.striped_max_slots && values >= 8 * slots) return Strategy::striped;
+  return Strategy::plain;
+}
+
+bool stripe_weights(size_t slots, size_t values) { return slots <= 1024 && values >= 8 * slots; }
+
+size_t max_group_width(size_t bytes_per_slice) { return group_budget / bytes_per_slice; }
+
+Schedule choose_schedule(const Layout& layout, size_t slots, size_t bytes_per_slice, size_t threads,
+                         const Tuning& tuning, bool repeatable) {
+  const size_t values_per_thread =
+      repeatable ? repeatable_values_per_thread : tuning.values_per_thread;
+  const auto parts_for = [&](size_t worth) {
+    const size_t affordable = scratch_budget / (bytes_per_slice * layout.width());
+    return std::max<size_t>(1, std::min({threads, worth, affordable}));
+  };
+  const size_t group_values = layout.width() * layout.length();
+  const size_t group_cost = group_values + layout.width() * (slots + 64);
+  const size_t split_parts = parts_for(group_values / (values_per_thread + layout.width() * slots));
+  const size_t whole_parts =
+      parts_for(std::min(layout.groups(), layout.groups() * group_cost / values_per_thread));
+
+  const bool too_few_groups =
+      split_parts > 1 && layout.groups() < 4 * split_parts && split_parts >= whole_parts;
+  if (too_few_groups || group_values > max_unsplit_values) {
+    const size_t share = std::min(values_per_chunk, values_per_thread / 2) / layout.width();
+    return {split_parts, true, std::max(share / block_size, size_t{1}) * block_size, repeatable};
+  }
+  return {whole_parts, false, std::max<size_t>(1, values_per_chunk / group_cost), repeatable};
+}
+
+}  // namespace truebin

@@ -1,0 +1,174 @@
+// The vector interface in AVX2, FMA and F16C.
+#include <immintrin.h>
+
+#include "kernels/prelude.hpp"
+
+namespace truebin::avx2 {
+namespace {
+
+// Lane by lane, because the gather instruction is slower than this on Zen 3 and older, and on
+// Intel processors with the fix for Gather Data Sampling.
+TRUEBIN_INLINE __m128 gather_four(const float* table, __m128i slots) {
+  const auto low = static_cast<uint64_t>(_mm_cvtsi128_si64(slots));
+  const auto high = static_cast<uint64_t>(_mm_extract_epi64(slots, 1));
+  return _mm_setr_ps(table[low & UINT32_MAX], table[low >> 32], table[high & UINT32_MAX],
+                     table[high >> 32]);
+}
+
+TRUEBIN_INLINE __m256d gather_four(const void* table, __m256d whole) {
+  const __m128i slots = _mm256_cvttpd_epi32(whole);
+  const auto low = static_cast<uint64_t>(_mm_cvtsi128_si64(slots));
+  const auto high = static_cast<uint64_t>(_mm_extract_epi64(slots, 1));
+  return _mm256_setr_pd(read<double>(table, low & UINT32_MAX), read<double>(table, low >> 32),
+                        read<double>(table, high & UINT32_MAX), read<double>(table, high >> 32));
+}
+
+struct F32 {
+  using Value = float;
+  using Vec = __m256;
+  using Mask = __m256;
+  using Slots = __m256i;
+  static constexpr size_t lanes = 8;
+
+  static Vec load(const void* from) { return read<Vec>(from); }
+  static Vec load_half(const void* from) { return _mm256_cvtph_ps(read<__m128i>(from)); }
+  static void store(float* to, Vec x) { _mm256_storeu_ps(to, x); }
+  static Vec broadcast(float x) { return _mm256_set1_ps(x); }
+
+  static Vec add(Vec a, Vec b) { return _mm256_add_ps(a, b); }
+  static Vec mul(Vec a, Vec b) { return _mm256_mul_ps(a, b); }
+  static Vec fma(Vec a, Vec b, Vec c) { return _mm256_fmadd_ps(a, b, c); }
+  // x86's minimum and maximum return their second operand when either is NaN.
+  static Vec clamp(Vec x, Vec lowest, Vec highest) {
+    return _mm256_min_ps(highest, _mm256_max_ps(lowest, x));
+  }
+  static Vec floor(Vec x) { return _mm256_floor_ps(x); }
+  static Vec min_number(Vec x, Vec number) { return _mm256_min_ps(x, number); }
+  static Vec max_number(Vec x, Vec number) { return _mm256_max_ps(x, number); }
+
+  static Mask ge(Vec a, Vec b) { return _mm256_cmp_ps(a, b, _CMP_GE_OQ); }
+  static Mask gt(Vec a, Vec b) { return _mm256_cmp_ps(a, b, _CMP_GT_OQ); }
+  static Mask eq(Vec a, Vec b) { return _mm256_cmp_ps(a, b, _CMP_EQ_OQ); }
+
+  static Slots broadcast_slot(int32_t slot) { return _mm256_set1_epi32(slot); }
+  // NaN converts to the lowest integer.
+  static Slots to_slots(Vec whole, Slots base) {
+    return _mm256_max_epi32(_mm256_add_epi32(_mm256_cvttps_epi32(whole), base),
+                            _mm256_setzero_si256());
+  }
+  static Slots increment_if(Mask mask, Slots slots) {
+    return _mm256_sub_epi32(slots, _mm256_castps_si256(mask));
+  }
+  static Slots decrement_if(Mask mask, Slots slots) {
+    return _mm256_add_epi32(slots, _mm256_castps_si256(mask));
+  }
+  static Vec gather(const float* table, Slots slots) {
+    return _mm256_setr_m128(gather_four(table, _mm256_castsi256_si128(slots)),
+                            gather_four(table, _mm256_extracti128_si256(slots, 1)));
+  }
+  static void store_slots(Slot* to, Slots slots) { write(to, 0, slots); }
+};
+
+struct F64 {
+  using Value = double;
+  using Vec = __m256d;
+  using Mask = __m256d;
+  using Slots = __m256d;  // As wide as the masks, until they are stored.
+  static constexpr size_t lanes = 4;
+
+  static Vec load(const void* from) { return read<Vec>(from); }
+  static void store(double* to, Vec x) { _mm256_storeu_pd(to, x); }
+  static Vec broadcast(double x) { return _mm256_set1_pd(x); }
+
+  static Vec add(Vec a, Vec b) { return _mm256_add_pd(a, b); }
+  static Vec mul(Vec a, Vec b) { return _mm256_mul_pd(a, b); }
+  static Vec fma(Vec a, Vec b, Vec c) { return _mm256_fmadd_pd(a, b, c); }
+  static Vec clamp(Vec x, Vec lowest, Vec highest) {
+    return _mm256_min_pd(highest, _mm256_max_pd(lowest, x));
+  }
+  static Vec floor(Vec x) { return _mm256_floor_pd(x); }
+  static Vec min_number(Vec x, Vec number) { return _mm256_min_pd(x, number); }
+  static Vec max_number(Vec x, Vec number) { return _mm256_max_pd(x, number); }
+
+  static Mask ge(Vec a, Vec b) { return _mm256_cmp_pd(a, b, _CMP_GE_OQ); }
+  static Mask gt(Vec a, Vec b) { return _mm256_cmp_pd(a, b, _CMP_GT_OQ); }
+  static Mask eq(Vec a, Vec b) { return _mm256_cmp_pd(a, b, _CMP_EQ_OQ); }
+
+  static Slots broadcast_slot(int32_t slot) { return broadcast(slot); }
+  static Slots to_slots(Vec whole, Slots base) {
+    return max_number(add(whole, base), broadcast(0));
+  }
+  static Slots increment_if(Mask mask, Slots slots) {
+    return add(slots, _mm256_and_pd(mask, broadcast(1)));
+  }
+  static Slots decrement_if(Mask mask, Slots slots) {
+    return add(slots, _mm256_and_pd(mask, broadcast(-1)));
+  }
+  static Vec gather(const double* table, Slots slots) { return gather_four(table, slots); }
+  static void store_slots(Slot* to, Slots slots) { write(to, 0, _mm256_cvttpd_epi32(slots)); }
+};
+
+struct I64 {
+  using Value = int64_t;
+  using Vec = __m256i;
+  static constexpr size_t lanes = 4;
+
+  static Vec load(const void* from) { return read<Vec>(from); }
+  static Vec broadcast(int64_t x) { return _mm256_set1_epi64x(x); }
+  static F64::Mask ge(Vec a, Vec b) {
+    return _mm256_castsi256_pd(_mm256_xor_si256(_mm256_cmpgt_epi64(b, a), broadcast(-1)));
+  }
+  static Vec gather(const int64_t* table, F64::Slots slots) {
+    return _mm256_castpd_si256(gather_four(table, slots));
+  }
+  static Vec excess_over(Vec x, Vec anchor) {
+    return _mm256_and_si256(_mm256_sub_epi64(x, anchor), _mm256_cmpgt_epi64(x, anchor));
+  }
+  // Each half is planted in the significand of a power of two, so only the last sum rounds.
+  template <bool is_signed>
+  static F64::Vec to_double(Vec x) {
+    const Vec low = _mm256_blend_epi32(x, broadcast(0x4330000000000000), 0xAA);
+    const Vec high = _mm256_xor_si256(
+        _mm256_srli_epi64(x, 32), broadcast(is_signed ? 0x4530000080000000 : 0x4530000000000000));
+    const double planted = 0x1p84 + 0x1p52 + (is_signed ? 0x1p63 : 0);
+    return F64::add(F64::add(_mm256_castsi256_pd(high), F64::broadcast(-planted)),
+                    _mm256_castsi256_pd(low));
+  }
+};
+
+struct Bytes {
+  using Vec = __m256i;
+  static constexpr size_t lanes = 32;
+
+  static Vec broadcast(uint8_t x) { return _mm256_set1_epi8(static_cast<char>(x)); }
+  static void split(const Slot* slots, Vec& bits, Vec& groups) {
+    const Vec bytes =
+        _mm256_packus_epi16(_mm256_packus_epi32(read<Vec>(slots, 0), read<Vec>(slots, 1)),
+                            _mm256_packus_epi32(read<Vec>(slots, 2), read<Vec>(slots, 3)));
+    const Vec powers = I64::broadcast(static_cast<int64_t>(0x8040201008040201));
+    bits = _mm256_shuffle_epi8(powers, _mm256_and_si256(bytes, broadcast(7)));
+    groups = _mm256_and_si256(_mm256_srli_epi16(bytes, 3), broadcast(31));
+  }
+  static Vec keep_if_equal(Vec bits, Vec a, Vec b) {
+    return _mm256_and_si256(bits, _mm256_cmpeq_epi8(a, b));
+  }
+  static Vec add_with_carry(Vec& sum, Vec a, Vec b) {
+    const Vec partial = _mm256_xor_si256(sum, a);
+    const Vec carry = _mm256_or_si256(_mm256_and_si256(sum, a), _mm256_and_si256(partial, b));
+    sum = _mm256_xor_si256(partial, b);
+    return carry;
+  }
+  template <int bit>
+  static uint32_t count_bit(Vec x) {
+    const auto mask = static_cast<unsigned>(_mm256_movemask_epi8(_mm256_slli_epi16(x, 7 - bit)));
+    return static_cast<uint32_t>(_mm_popcnt_u32(mask));
+  }
+};
+
+#include "kernels/table.hpp"
+
+}  // namespace
+
+extern const Kernels kernels = make_kernels();
+
+}  // namespace truebin::avx2

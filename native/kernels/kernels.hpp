@@ -1,0 +1,131 @@
+// What every instruction set provides: a table of functions over small blocks of values.
+//
+// This header is compiled with each set's flags, so it holds plain data and no inline function:
+// the linker might keep the AVX-512 copy of one for everybody.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "types.hpp"
+
+namespace truebin {
+
+// Values pass through the stages this many at a time, so that they stay in the first-level cache.
+inline constexpr std::size_t block_size = 1024;
+// Locating may write up to this many slots past the last.
+inline constexpr std::size_t block_slack = 16;
+
+// A slot is where a value is tallied: missing, below, each bin in turn, above, skipped.
+using Slot = std::uint32_t;
+inline constexpr Slot missing_slot = 0;
+inline constexpr Slot below_slot = 1;
+inline constexpr Slot first_bin_slot = 2;
+inline constexpr std::size_t extra_slots = 4;
+
+// The ways to locate a value. The first four start with a guess: floor(x * scale + offset).
+enum class Method : std::uint8_t {
+  direct,        // The guess is the answer.
+  through_zero,  // Compare with the nearest edge, recomputed as guess * step in two terms.
+  formula,       // The same, as origin + guess * step.
+  lookup,        // Compare with the nearest threshold, fetched from the table.
+  scan,          // Compare with every threshold.
+  search,        // Bisect.
+};
+inline constexpr int method_count = 6;
+
+// Every number is exact in the working type.
+struct LocateParameters {
+  const void* thresholds;
+  std::size_t size;
+  double scale, offset, lowest_guess, highest_guess;
+  std::int32_t base;  // The slot of a guess of zero.
+  double origin_high, origin_low, step_high, step_low;
+  double closed_end;    // The value on the one edge that is closed against the grain; or NaN.
+  std::int64_t anchor;  // For int64, what the guess measures x from.
+};
+
+struct WideSum {
+  std::uint64_t low;
+  std::int64_t high;
+};
+
+// float64 for float data and int64 for integers (less 2**63 for uint64); empty while low > high.
+struct Extent {
+  double low, high;
+  std::int64_t whole_low, whole_high;
+};
+
+struct IndexRange {
+  std::int32_t lowest, highest;
+  bool any_missing;
+};
+
+// Bit-sliced counters: planes of up to 64 bytes for each group of eight slots.
+inline constexpr std::size_t plane_bytes = 64;
+inline constexpr std::size_t planes_per_group = 5;
+inline constexpr std::size_t stripes = 8;
+inline constexpr std::size_t weight_stripes = 4;
+
+// `ahead` points to input that will be needed next. Tallying reads no input, so it prefetches.
+struct Ahead {
+  const std::byte* data;
+  std::size_t value_size;
+};
+
+struct Kernels {
+  using Pack = void (*)(const std::byte* from, std::ptrdiff_t stride, std::size_t count,
+                        std::byte* to);
+  using Transpose = void (*)(const std::byte* from, std::ptrdiff_t row_stride,
+                             std::ptrdiff_t column_stride, std::size_t rows, std::size_t columns,
+                             std::byte* to, std::size_t pitch);
+  using Swap = void (*)(std::byte* values, std::size_t count);
+  using Widen = void (*)(const std::byte* from, std::size_t count, const float* float8, void* to);
+  using Locate = void (*)(const LocateParameters&, const void* values, std::size_t count,
+                          Slot* slots);
+  using Measure = void (*)(const void* values, const std::uint8_t* dropped, std::size_t count,
+                           double headroom, Extent&);
+  using StoreIndices = void (*)(const Slot*, std::size_t count, Slot bins, void* to, IndexRange&);
+
+  // Load. The first three are indexed by the logarithm of the element's size.
+  Pack pack[4];
+  Transpose transpose[4];
+  Swap swap_bytes[4];
+  void (*unpack_bits)(const std::byte* from, std::ptrdiff_t first, std::ptrdiff_t stride,
+                      std::size_t count, std::byte* to);
+  Widen widen[working_count][type_count];  // Null where the type is the working type already.
+  void (*flag_nat)(const std::byte* ticks, std::size_t count, std::uint8_t* flags);
+  void (*merge_flags)(const std::uint8_t* flags, bool drop_when, std::size_t count,
+                      std::uint8_t* dropped);
+
+  // Locate. Null where a method does not apply.
+  Locate locate[working_count][method_count][2];
+  void (*redirect)(const std::uint8_t* flags, bool when, Slot to, std::size_t count, Slot* slots);
+  void (*nest)(const Slot* inner, Slot outer_bins, Slot inner_bins, std::size_t count, Slot* outer);
+  StoreIndices store_indices[4];
+
+  // Tally.
+  bool (*all_equal)(const Slot*, std::size_t count);
+  void (*tally_plain)(const Slot*, std::size_t count, std::uint32_t* counters, Ahead);
+  void (*tally_striped)(const Slot*, std::size_t count, std::uint32_t* counters, std::size_t pitch,
+                        Ahead);
+  void (*tally_pairs)(Slot*, std::size_t pairs, std::uint32_t* counters, Slot pitch, Ahead);
+  void (*settle_pairs)(std::uint32_t* pair_counters, std::size_t slots, std::uint32_t* counters);
+  void (*tally_sliced)(const Slot*, std::size_t groups, std::byte* planes, std::uint32_t* counters,
+                       Ahead);
+  void (*settle_sliced)(std::size_t groups, std::byte* planes, std::uint32_t* counters);
+  void (*tally_bytes)(const std::byte*, std::size_t count, std::uint32_t* counters,
+                      std::size_t pitch);
+  void (*tally_words)(const std::byte*, std::size_t count, std::uint32_t* counters,
+                      std::size_t pitch);
+  void (*sum_floats)(const Slot*, const void* weights, std::size_t count, double* sums,
+                     std::size_t pitch, Ahead, Ahead);
+  void (*sum_integers)(const Slot*, const void* weights, bool is_unsigned, std::size_t count,
+                       WideSum* sums);
+  void (*square)(const void* weights, std::size_t count, double* to);
+
+  // Minimum and maximum: of raw integers, and of floats in their working type.
+  Measure measure[type_count];
+};
+
+}  // namespace truebin

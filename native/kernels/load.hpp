@@ -1,0 +1,152 @@
+// Load: any stride, byte order and type becomes a contiguous block of a working type.
+// Most of these are plain loops, which the compiler vectorises for each instruction set.
+
+template <class T, ptrdiff_t step>
+void pack_every(const byte* __restrict from, size_t count, byte* __restrict to) {
+  for (size_t i = 0; i < count; ++i) {
+    write(to, i, read<T>(from + static_cast<ptrdiff_t>(i * sizeof(T)) * step));
+  }
+}
+
+template <class T>
+void pack(const byte* __restrict from, ptrdiff_t stride, size_t count, byte* __restrict to) {
+  constexpr ptrdiff_t size = sizeof(T);
+  switch (stride) {
+    case -size: return pack_every<T, -1>(from, count, to);
+    case 0: return pack_every<T, 0>(from, count, to);
+    case size: return pack_every<T, 1>(from, count, to);
+    case 2 * size: return pack_every<T, 2>(from, count, to);
+    case 3 * size: return pack_every<T, 3>(from, count, to);
+    case 4 * size: return pack_every<T, 4>(from, count, to);
+  }
+  TRUEBIN_UNROLL
+  for (size_t i = 0; i < count; ++i)
+    write(to, i, read<T>(from + static_cast<ptrdiff_t>(i) * stride));
+}
+
+// Reads a tile row by row, as it lies in memory, and writes each column `pitch` bytes on.
+template <class T>
+void transpose(const byte* __restrict from, ptrdiff_t row_stride, ptrdiff_t column_stride,
+               size_t rows, size_t columns, byte* __restrict to, size_t pitch) {
+  constexpr size_t band = 4;
+  constexpr ptrdiff_t rows_ahead = 16;
+  const ptrdiff_t last_column = static_cast<ptrdiff_t>(columns - 1) * column_stride;
+  size_t row = 0;
+  for (; row + band <= rows; row += band) {
+    const byte* first = from + static_cast<ptrdiff_t>(row) * row_stride;
+    for (ptrdiff_t k = rows_ahead; k < rows_ahead + ptrdiff_t{band}; ++k) {
+      for (ptrdiff_t half = 0; half <= 2; ++half)
+        prefetch(first, k * row_stride + last_column * half / 2);
+    }
+    for (size_t column = 0; column < columns; ++column) {
+      const byte* top = first + static_cast<ptrdiff_t>(column) * column_stride;
+      for (size_t k = 0; k < band; ++k) {
+        write(to + column * pitch, row + k, read<T>(top + static_cast<ptrdiff_t>(k) * row_stride));
+      }
+    }
+  }
+  for (; row < rows; ++row) {
+    const byte* first = from + static_cast<ptrdiff_t>(row) * row_stride;
+    for (size_t column = 0; column < columns; ++column) {
+      write(to + column * pitch, row,
+            read<T>(first + static_cast<ptrdiff_t>(column) * column_stride));
+    }
+  }
+}
+
+template <class T>
+TRUEBIN_INLINE T reversed(T value) {
+  if constexpr (sizeof(T) == 1) {
+    return value;
+  } else {
+    using Half = std::conditional_t<sizeof(T) == 8, uint32_t,
+                                    std::conditional_t<sizeof(T) == 4, uint16_t, uint8_t>>;
+    constexpr int shift = 4 * sizeof(T);
+    return static_cast<T>(T{reversed(static_cast<Half>(value))} << shift |
+                          reversed(static_cast<Half>(value >> shift)));
+  }
+}
+
+template <class T>
+void swap_bytes(byte* values, size_t count) {
+  for (size_t i = 0; i < count; ++i) write(values, i, reversed(read<T>(values, i)));
+}
+
+void unpack_bits(const byte* from, ptrdiff_t first, ptrdiff_t stride, size_t count, byte* to) {
+  size_t i = 0;
+  const auto unpack_one = [&] {
+    const ptrdiff_t position = first + static_cast<ptrdiff_t>(i) * stride;
+    write<uint8_t>(to, i++, read<uint8_t>(from + (position >> 3)) >> (position & 7) & 1);
+  };
+  if (stride == 1) {
+    while (i < count && (first + static_cast<ptrdiff_t>(i)) % 8 != 0) unpack_one();
+    for (; i + 8 <= count; i += 8) {
+      const uint64_t eight = read<uint8_t>(from + (first + static_cast<ptrdiff_t>(i)) / 8);
+      const uint64_t spread = eight * 0x0101010101010101 & 0x8040201008040201;
+      write(to + i, 0, (spread + 0x7F7F7F7F7F7F7F7F) >> 7 & 0x0101010101010101);
+    }
+  }
+  while (i < count) unpack_one();
+}
+
+struct Bool {
+  uint8_t bits;
+};
+struct Float16 {
+  uint16_t bits;
+};
+struct BFloat16 {
+  uint16_t bits;
+};
+struct Float8 {
+  uint8_t bits;
+};
+
+template <class To, class From>
+TRUEBIN_INLINE To convert(From value, [[maybe_unused]] const float* float8) {
+  if constexpr (std::is_same_v<From, Bool>) {
+    return static_cast<To>(static_cast<int32_t>(value.bits != 0));
+  } else if constexpr (std::is_same_v<From, Float16>) {
+    return decode_half(value.bits);
+  } else if constexpr (std::is_same_v<From, BFloat16>) {
+    const uint32_t bits = uint32_t{value.bits} << 16;
+    return read<float>(&bits);
+  } else if constexpr (std::is_same_v<From, Float8>) {
+    return float8[value.bits];
+  } else if constexpr (std::is_same_v<From, uint64_t> && std::is_same_v<To, int64_t>) {
+    return static_cast<int64_t>(value ^ uint64_t{1} << 63);
+  } else {
+    return static_cast<To>(value);
+  }
+}
+
+template <class To, class From>
+void widen(const byte* __restrict from, size_t count, const float* float8, void* to) {
+  To* __restrict out = static_cast<To*>(to);
+  size_t i = 0;
+  if constexpr (std::is_same_v<From, Float16> && std::is_same_v<To, float>) {
+    for (; i + F32::lanes <= count; i += F32::lanes)
+      F32::store(out + i, F32::load_half(from + 2 * i));
+  } else if constexpr (std::is_integral_v<From> && sizeof(From) == 8 &&
+                       std::is_same_v<To, double>) {
+    for (; i + F64::lanes <= count; i += F64::lanes) {
+      F64::store(out + i, I64::to_double<std::is_signed_v<From>>(I64::load(from + 8 * i)));
+    }
+  }
+  if constexpr (std::is_class_v<From>) {
+    for (; i < count; ++i) out[i] = convert<To>(From{read<decltype(From::bits)>(from, i)}, float8);
+  } else {
+    for (; i < count; ++i) out[i] = convert<To>(read<From>(from, i), float8);
+  }
+}
+
+void flag_nat(const byte* __restrict ticks, size_t count, uint8_t* __restrict flags) {
+  for (size_t i = 0; i < count; ++i) flags[i] = read<int64_t>(ticks, i) == INT64_MIN;
+}
+
+void merge_flags(const uint8_t* __restrict flags, bool drop_when, size_t count,
+                 uint8_t* __restrict dropped) {
+  const uint8_t keep_when = !drop_when;
+  for (size_t i = 0; i < count; ++i)
+    dropped[i] |= static_cast<uint8_t>((flags[i] != 0) ^ keep_when);
+}

@@ -1,0 +1,175 @@
+// Locate: each value of a block gets its slot, without a branch that depends on the value.
+//
+// The methods that guess need not be right for a given table. They only have to be monotone in
+// the value, which lets engine/locator.cpp prove or reject them by trying the thresholds.
+
+// Calls `slots_of` with whole vectors, and never reads past the last value.
+template <class V, class Out, class SlotsOf>
+TRUEBIN_INLINE void for_each_vector(const void* values, size_t count, Slot* slots,
+                                    SlotsOf slots_of) {
+  constexpr size_t size = sizeof(typename V::Value);
+  const byte* from = static_cast<const byte*>(values);
+  size_t i = 0;
+  for (; i + 2 * V::lanes <= count; i += 2 * V::lanes) {
+    const auto first = slots_of(V::load(from + i * size));
+    const auto second = slots_of(V::load(from + (i + V::lanes) * size));
+    Out::store_slots(slots + i, first);
+    Out::store_slots(slots + i + V::lanes, second);
+  }
+  for (; i < count; i += V::lanes) {
+    typename V::Value padded[V::lanes] = {};
+    for (size_t k = 0; k < V::lanes && i + k < count; ++k)
+      padded[k] = read<typename V::Value>(from, i + k);
+    Out::store_slots(slots + i, slots_of(V::load(padded)));
+  }
+}
+
+template <class V>
+TRUEBIN_INLINE typename V::Vec constant(double value) {
+  return V::broadcast(static_cast<typename V::Value>(value));
+}
+
+template <class V>
+struct Guesser {
+  using Vec = typename V::Vec;
+  TRUEBIN_INLINE explicit Guesser(const LocateParameters& p)
+      : scale(constant<V>(p.scale)),
+        offset(constant<V>(p.offset)),
+        lowest(constant<V>(p.lowest_guess)),
+        highest(constant<V>(p.highest_guess)),
+        base(V::broadcast_slot(p.base)) {}
+
+  // NaN stays NaN here, becomes the missing slot below, and fails every comparison after that.
+  TRUEBIN_INLINE Vec guess(Vec x) const {
+    return V::floor(V::clamp(V::fma(x, scale, offset), lowest, highest));
+  }
+  TRUEBIN_INLINE typename V::Slots slots(Vec guess) const { return V::to_slots(guess, base); }
+
+  Vec scale, offset, lowest, highest;
+  typename V::Slots base;
+};
+
+template <class V, Method method, Closed closed>
+void locate_by_arithmetic(const LocateParameters& p, const void* values, size_t count,
+                          Slot* slots) {
+  const Guesser<V> guesser(p);
+  const auto origin_high = constant<V>(p.origin_high), origin_low = constant<V>(p.origin_low);
+  const auto step_high = constant<V>(p.step_high), step_low = constant<V>(p.step_low);
+  const auto closed_end = constant<V>(p.closed_end);
+  for_each_vector<V, V>(values, count, slots, [&](typename V::Vec x) {
+    const auto guess = guesser.guess(x);
+    auto slot = guesser.slots(guess);
+    if constexpr (method != Method::direct) {
+      const auto edge =
+          method == Method::through_zero
+              ? V::fma(guess, step_high, V::mul(guess, step_low))
+              : V::add(V::fma(guess, step_high, origin_high), V::fma(guess, step_low, origin_low));
+      slot = V::increment_if(closed == Closed::left ? V::ge(x, edge) : V::gt(x, edge), slot);
+    }
+    const auto on_end = V::eq(x, closed_end);
+    return closed == Closed::left ? V::decrement_if(on_end, slot) : V::increment_if(on_end, slot);
+  });
+}
+
+template <class V>
+void locate_by_lookup(const LocateParameters& p, const void* values, size_t count, Slot* slots) {
+  const Guesser<V> guesser(p);
+  const auto* end_of_slot = static_cast<const typename V::Value*>(p.thresholds) - below_slot;
+  for_each_vector<V, V>(values, count, slots, [&](typename V::Vec x) {
+    const auto slot = guesser.slots(guesser.guess(x));
+    return V::increment_if(V::ge(x, V::gather(end_of_slot, slot)), slot);
+  });
+}
+
+void locate_int64_by_lookup(const LocateParameters& p, const void* values, size_t count,
+                            Slot* slots) {
+  const Guesser<F64> guesser(p);
+  const auto* end_of_slot = static_cast<const int64_t*>(p.thresholds) - below_slot;
+  const I64::Vec anchor = I64::broadcast(p.anchor);
+  for_each_vector<I64, F64>(values, count, slots, [&](I64::Vec x) {
+    const auto slot =
+        guesser.slots(guesser.guess(I64::to_double<false>(I64::excess_over(x, anchor))));
+    return F64::increment_if(I64::ge(x, I64::gather(end_of_slot, slot)), slot);
+  });
+}
+
+template <class V>
+void locate_by_scan(const LocateParameters& p, const void* values, size_t count, Slot* slots) {
+  const auto* thresholds = static_cast<const typename V::Value*>(p.thresholds);
+  const size_t size = p.size;
+  for_each_vector<V, V>(values, count, slots, [&](typename V::Vec x) {
+    auto slot = V::increment_if(V::eq(x, x), V::broadcast_slot(missing_slot));
+    for (size_t k = 0; k < size; ++k)
+      slot = V::increment_if(V::ge(x, V::broadcast(thresholds[k])), slot);
+    return slot;
+  });
+}
+
+// Several searches advance together, so that their loads overlap.
+template <class Value, size_t width>
+TRUEBIN_INLINE void bisect(const Value* thresholds, size_t size, const byte* values, Slot* slots) {
+  Value x[width];
+  size_t passed[width] = {};
+  for (size_t k = 0; k < width; ++k) x[k] = read<Value>(values, k);
+  while (size > 0) {
+    const size_t half = (size + 1) / 2;
+    const Value* probe = thresholds + (half - 1);
+    TRUEBIN_UNROLL
+    for (size_t k = 0; k < width; ++k) passed[k] += half & (0 - size_t{x[k] >= probe[passed[k]]});
+    size -= half;
+  }
+  for (size_t k = 0; k < width; ++k) slots[k] = static_cast<Slot>(passed[k] + (x[k] == x[k]));
+}
+
+template <class Value>
+void locate_by_search(const LocateParameters& p, const void* values, size_t count, Slot* slots) {
+  constexpr size_t width = 8;
+  const auto* thresholds = static_cast<const Value*>(p.thresholds);
+  const byte* from = static_cast<const byte*>(values);
+  size_t i = 0;
+  for (; i + width <= count; i += width)
+    bisect<Value, width>(thresholds, p.size, from + i * sizeof(Value), slots + i);
+  for (; i < count; ++i) bisect<Value, 1>(thresholds, p.size, from + i * sizeof(Value), slots + i);
+}
+
+void redirect(const uint8_t* __restrict flags, bool when, Slot to, size_t count,
+              Slot* __restrict slots) {
+  const Slot inverted = when ? 0 : ~Slot{0};
+  for (size_t i = 0; i < count; ++i) {
+    const Slot chosen = (0 - Slot{flags[i] != 0}) ^ inverted;
+    slots[i] = (slots[i] & ~chosen) | (to & chosen);
+  }
+}
+
+// Joins two dimensions' slots into one. A point that is outside in either becomes missing.
+void nest(const Slot* __restrict inner, Slot outer_bins, Slot inner_bins, size_t count,
+          Slot* __restrict outer) {
+  for (size_t i = 0; i < count; ++i) {
+    const Slot row = outer[i] - first_bin_slot, column = inner[i] - first_bin_slot;
+    const Slot inside = 0 - Slot{static_cast<Slot>((row < outer_bins) & (column < inner_bins))};
+    outer[i] = (row * inner_bins + inner[i]) & inside;
+  }
+}
+
+// Values outside the range get the nearest bin; missing and skipped ones get -1.
+template <class Index>
+void store_indices(const Slot* __restrict slots, size_t count, Slot bins, void* to,
+                   IndexRange& seen) {
+  Index* __restrict out = static_cast<Index*>(to);
+  const auto last = static_cast<int32_t>(bins) - 1;
+  const auto skipped = static_cast<int32_t>(bins + extra_slots) - 1;
+  int32_t lowest = seen.lowest, highest = seen.highest, any_missing = seen.any_missing;
+  for (size_t i = 0; i < count; ++i) {
+    const auto slot = static_cast<int32_t>(slots[i]);
+    const int32_t missing = -int32_t{slot == missing_slot};
+    int32_t index = slot - int32_t{first_bin_slot};
+    index = index < 0 ? 0 : index;
+    index = index > last ? last : index;
+    index |= missing | -int32_t{slot == skipped};
+    any_missing |= missing;
+    lowest = index < lowest ? index : lowest;
+    highest = index > highest ? index : highest;
+    out[i] = static_cast<Index>(index);
+  }
+  seen = {lowest, highest, any_missing != 0};
+}

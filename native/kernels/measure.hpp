@@ -1,0 +1,80 @@
+// The minimum and maximum of a block, leaving out what is dropped or not finite.
+
+template <class V>
+void measure_floats(const void* values, const uint8_t* dropped, size_t count, double headroom,
+                    Extent& extent) {
+  using Value = typename V::Value;
+  using Bits = std::conditional_t<sizeof(Value) == 4, uint32_t, uint64_t>;
+  constexpr size_t ways = 4, run = ways * V::lanes;
+
+  // A block with gaps, or with a ragged end, is first copied with NaN in those places.
+  Bits filled[block_size];
+  if (dropped || count % run != 0) {
+    if (dropped) {
+      for (size_t i = 0; i < count; ++i)
+        filled[i] = read<Bits>(values, i) | (0 - Bits{dropped[i] != 0});
+    } else {
+      std::memcpy(filled, values, count * sizeof(Value));
+    }
+    for (; count % run != 0; ++count) filled[count] = ~Bits{0};
+    values = filled;
+  }
+
+  const auto zero = V::broadcast(0), factor = constant<V>(headroom);
+  typename V::Vec low[ways], high[ways];
+  for (size_t k = 0; k < ways; ++k)
+    low[k] = constant<V>(extent.low), high[k] = constant<V>(extent.high);
+  for (size_t i = 0; i < count; i += run) {
+    TRUEBIN_UNROLL
+    for (size_t k = 0; k < ways; ++k) {
+      const auto x = V::load(static_cast<const byte*>(values) + (i + k * V::lanes) * sizeof(Value));
+      // Infinity times zero is NaN, which the minimum and maximum pass over.
+      const auto finite = V::fma(sizeof(Value) == 8 ? V::mul(x, factor) : x, zero, x);
+      low[k] = V::min_number(finite, low[k]);
+      high[k] = V::max_number(finite, high[k]);
+    }
+  }
+  for (size_t k = 1; k < ways; ++k) {
+    low[0] = V::min_number(low[k], low[0]);
+    high[0] = V::max_number(high[k], high[0]);
+  }
+  Value lows[V::lanes], highs[V::lanes];
+  V::store(lows, low[0]);
+  V::store(highs, high[0]);
+  double lowest = extent.low, highest = extent.high;
+  for (size_t k = 0; k < V::lanes; ++k) {
+    lowest = lows[k] < lowest ? lows[k] : lowest;
+    highest = highs[k] > highest ? highs[k] : highest;
+  }
+  extent.low = lowest;
+  extent.high = highest;
+}
+
+template <class T, bool is_bool = false>
+void measure_integers(const void* values, const uint8_t* dropped, size_t count, double,
+                      Extent& extent) {
+  constexpr auto largest =
+      static_cast<T>(~uint64_t{0} >> (64 - 8 * sizeof(T) + std::is_signed_v<T>));
+  constexpr auto smallest = static_cast<T>(~largest);
+  T low = largest, high = smallest;
+  if (dropped) {
+    for (size_t i = 0; i < count; ++i) {
+      const T x = read<T>(values, i), gap = static_cast<T>(0 - static_cast<T>(dropped[i] != 0));
+      const auto for_low = static_cast<T>((x & ~gap) | (largest & gap));
+      const auto for_high = static_cast<T>((x & ~gap) | (smallest & gap));
+      low = for_low < low ? for_low : low;
+      high = for_high > high ? for_high : high;
+    }
+  } else {
+    for (size_t i = 0; i < count; ++i) {
+      const T x = read<T>(values, i);
+      low = x < low ? x : low;
+      high = x > high ? x : high;
+    }
+  }
+  if (low > high) return;
+  const int64_t lowest = is_bool ? low != 0 : convert<int64_t>(low, nullptr);
+  const int64_t highest = is_bool ? high != 0 : convert<int64_t>(high, nullptr);
+  if (lowest < extent.whole_low) extent.whole_low = lowest;
+  if (highest > extent.whole_high) extent.whole_high = highest;
+}

@@ -1,0 +1,72 @@
+// What an instruction set's file needs before it defines its vectors.
+//
+// Each such file defines F32, F64, I64 and Bytes (see isa/scalar.cpp for their meaning) and then
+// includes kernels/table.hpp inside its own anonymous namespace. Nothing there may call an inline
+// function or template of the standard library, whose copies the linker would mix.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "kernels/kernels.hpp"
+
+#if defined(_MSC_VER) && !defined(__clang__)
+#include <intrin.h>
+#define TRUEBIN_INLINE __forceinline
+#define TRUEBIN_UNROLL
+#if defined(_M_X64)
+#define TRUEBIN_PREFETCH(address) _mm_prefetch(reinterpret_cast<const char*>(address), _MM_HINT_T0)
+#else
+#define TRUEBIN_PREFETCH(address) __prefetch(reinterpret_cast<const void*>(address))
+#endif
+#else
+#define TRUEBIN_INLINE inline __attribute__((always_inline))
+#define TRUEBIN_UNROLL _Pragma("GCC unroll 16")
+#define TRUEBIN_PREFETCH(address) __builtin_prefetch(reinterpret_cast<const void*>(address))
+#endif
+
+namespace truebin {
+namespace {
+
+using std::byte;
+using std::int16_t;
+using std::int32_t;
+using std::int64_t;
+using std::int8_t;
+using std::ptrdiff_t;
+using std::size_t;
+using std::uint16_t;
+using std::uint32_t;
+using std::uint64_t;
+using std::uint8_t;
+
+// Input may lie at any address.
+template <class T>
+TRUEBIN_INLINE T read(const void* from, size_t index = 0) {
+  T value;
+  std::memcpy(&value, static_cast<const byte*>(from) + index * sizeof(T), sizeof(T));
+  return value;
+}
+
+template <class T>
+TRUEBIN_INLINE void write(void* to, size_t index, T value) {
+  std::memcpy(static_cast<byte*>(to) + index * sizeof(T), &value, sizeof(T));
+}
+
+// Through an integer, since the address may lie outside the array. A prefetch never faults.
+TRUEBIN_INLINE void prefetch(const void* base, ptrdiff_t offset) {
+  TRUEBIN_PREFETCH(reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(offset));
+}
+
+TRUEBIN_INLINE float decode_half(uint16_t half) {
+  const uint32_t sign = uint32_t{half} >> 15 << 31, magnitude = half & 0x7FFFu;
+  const float subnormal = static_cast<float>(static_cast<int32_t>(magnitude)) * 0x1p-24f;
+  const uint32_t rebiased = (magnitude << 13) + (magnitude >= 0x7C00 ? 0x70000000 : 0x38000000);
+  const uint32_t bits = sign | (magnitude < 0x400 ? read<uint32_t>(&subnormal) : rebiased);
+  return read<float>(&bits);
+}
+
+}  // namespace
+}  // namespace truebin

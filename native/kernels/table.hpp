@@ -1,0 +1,104 @@
+// Fills in the table of kernels for the instruction set that includes this file.
+
+#include "kernels/load.hpp"
+#include "kernels/locate.hpp"
+#include "kernels/measure.hpp"
+#include "kernels/tally.hpp"
+
+template <class T>
+constexpr void add_size(Kernels& k, int log_size) {
+  k.pack[log_size] = pack<T>;
+  k.transpose[log_size] = transpose<T>;
+  k.swap_bytes[log_size] = swap_bytes<T>;
+  k.store_indices[log_size] = store_indices<std::make_signed_t<T>>;
+}
+
+template <class From>
+constexpr void add_type(Kernels& k, Type type) {
+  const int t = static_cast<int>(type);
+  if constexpr (sizeof(From) <= 4 && !std::is_same_v<From, float>) {
+    k.widen[static_cast<int>(Working::f32)][t] = widen<float, From>;
+  }
+  if constexpr (!std::is_same_v<From, double>) {
+    k.widen[static_cast<int>(Working::f64)][t] = widen<double, From>;
+  }
+  if constexpr (std::is_same_v<From, Bool>) {
+    k.widen[static_cast<int>(Working::i64)][t] = widen<int64_t, From>;
+    k.measure[t] = measure_integers<uint8_t, true>;
+  } else if constexpr (std::is_integral_v<From>) {
+    if (!std::is_same_v<From, int64_t>)
+      k.widen[static_cast<int>(Working::i64)][t] = widen<int64_t, From>;
+    k.measure[t] = measure_integers<From>;
+  } else {
+    k.measure[t] = sizeof(From) == 8 ? measure_floats<F64> : measure_floats<F32>;
+  }
+}
+
+constexpr void add_method(Kernels& k, Working working, Method method, Kernels::Locate left,
+                          Kernels::Locate right = nullptr) {
+  auto& sides = k.locate[static_cast<int>(working)][static_cast<int>(method)];
+  sides[static_cast<int>(Closed::left)] = left;
+  sides[static_cast<int>(Closed::right)] = right ? right : left;
+}
+
+template <class V, Method... arithmetic>
+constexpr void add_float_methods(Kernels& k, Working working) {
+  (add_method(k, working, arithmetic, locate_by_arithmetic<V, arithmetic, Closed::left>,
+              locate_by_arithmetic<V, arithmetic, Closed::right>),
+   ...);
+  add_method(k, working, Method::lookup, locate_by_lookup<V>);
+  add_method(k, working, Method::scan, locate_by_scan<V>);
+  add_method(k, working, Method::search, locate_by_search<typename V::Value>);
+}
+
+// Evaluated by the compiler: none of this set's instructions may run before it has been chosen.
+consteval Kernels make_kernels() {
+  Kernels k{};
+  add_size<uint8_t>(k, 0);
+  add_size<uint16_t>(k, 1);
+  add_size<uint32_t>(k, 2);
+  add_size<uint64_t>(k, 3);
+
+  add_type<Bool>(k, Type::bit);
+  add_type<Bool>(k, Type::boolean);
+  add_type<int8_t>(k, Type::int8);
+  add_type<int16_t>(k, Type::int16);
+  add_type<int32_t>(k, Type::int32);
+  add_type<int64_t>(k, Type::int64);
+  add_type<uint8_t>(k, Type::uint8);
+  add_type<uint16_t>(k, Type::uint16);
+  add_type<uint32_t>(k, Type::uint32);
+  add_type<uint64_t>(k, Type::uint64);
+  add_type<int32_t>(k, Type::time32);
+  add_type<int64_t>(k, Type::time64);
+  add_type<Float16>(k, Type::float16);
+  add_type<BFloat16>(k, Type::bfloat16);
+  add_type<float>(k, Type::float32);
+  add_type<double>(k, Type::float64);
+  for (int t = static_cast<int>(Type::float8_e3m4); t < type_count; ++t)
+    add_type<Float8>(k, static_cast<Type>(t));
+  k.unpack_bits = unpack_bits;
+  k.flag_nat = flag_nat;
+  k.merge_flags = merge_flags;
+
+  add_float_methods<F32, Method::direct, Method::through_zero, Method::formula>(k, Working::f32);
+  add_float_methods<F64, Method::direct, Method::through_zero, Method::formula>(k, Working::f64);
+  add_method(k, Working::i64, Method::lookup, locate_int64_by_lookup);
+  add_method(k, Working::i64, Method::search, locate_by_search<int64_t>);
+  k.redirect = redirect;
+  k.nest = nest;
+
+  k.all_equal = all_equal;
+  k.tally_plain = tally_plain;
+  k.tally_striped = tally_striped;
+  k.tally_pairs = tally_pairs;
+  k.settle_pairs = settle_pairs;
+  k.tally_sliced = tally_sliced;
+  k.settle_sliced = settle_sliced;
+  k.tally_bytes = tally_bytes;
+  k.tally_words = tally_words;
+  k.sum_floats = sum_floats;
+  k.sum_integers = sum_integers;
+  k.square = square;
+  return k;
+}
