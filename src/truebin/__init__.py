@@ -1,0 +1,21 @@
+"""Fixed-width histograms that put every value in the right bin, as fast as memory delivers it."""
+
+from truebin._api.accumulator import Histogram
+from truebin._api.fixed_width import histogram_fixed_width, histogram_fixed_width_bins
+from truebin._api.histogram import histogram, histogram_bin_edges
+from truebin._api.multidimensional import histogram2d, histogramdd
+from truebin._core import VERSION as _VERSION
+from truebin._settings import info
+
+__version__ = _VERSION
+
+__all__ = [
+    "Histogram",
+    "histogram",
+    "histogram2d",
+    "histogram_bin_edges",
+    "histogram_fixed_width",
+    "histogram_fixed_width_bins",
+    "histogramdd",
+    "info",
+]

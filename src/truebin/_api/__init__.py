@@ -1,0 +1,1 @@
+"""The public signatures and their documentation, and the choice of who serves a call."""

@@ -1,0 +1,140 @@
+"""The functions of one dimension that take NumPy's arguments."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import numpy as np
+
+from truebin import _core
+from truebin._api import dispatch
+from truebin._ops.histogram import DEFAULT_BINS, HistogramResult
+
+
+def histogram(
+    a: Any,
+    bins: Any = None,
+    range: Any = None,
+    density: bool | None = False,
+    weights: Any = None,
+    *,
+    axis: int | tuple[int, ...] | None = None,
+    where: Any = None,
+    out: Any = None,
+    dtype: Any = None,
+    closed: Literal["left", "right"] = "left",
+    rule: Literal["exact", "numpy"] = "exact",
+    threads: int | None = None,
+) -> HistogramResult:
+    """Count values in bins. Those outside the range, NaN, masked and null ones are left out.
+
+    Parameters
+    ----------
+    a : array_like
+        Of any shape and any real or time type.
+    bins : int, sequence or str, optional
+        A count, ascending edges, or the name of one of NumPy's estimators. By default the length
+        of the last axis of `out`, else 10.
+    range : (lo, hi) or "slice", optional
+        By default the minimum and maximum of the finite, selected values. With `axis`,
+        ``"slice"`` gives each slice its own automatic range, and `lo` and `hi` may be arrays that
+        broadcast to the axes that are kept.
+    density : bool, default False
+        Divide by the bin widths and the total, so that the histogram integrates to 1.
+    weights : array_like, optional
+        Broadcast to `a`. Integers are summed exactly to int64, floats in float64.
+    axis : int or tuple of int, optional
+        The axes to reduce; all by default. The bins become the last axis.
+    where : array_like of bool, optional
+        Broadcast to `a`. Only values where it is true are looked at.
+    out : array, optional
+        Receives the counts, and is untouched after an error.
+    dtype : data type, optional
+        Of the counts. By default int64, or float64 for float weights and densities.
+    closed : {"left", "right"}
+        The side on which bins include their edge. Both outer edges are always included.
+    rule : {"exact", "numpy"}
+        ``"numpy"`` reproduces the edges and the binning of ``np.histogram`` bit for bit.
+    threads : int, optional
+        The most threads to use.
+
+    Returns
+    -------
+    counts : array
+        In the same library and on the same device as `a`.
+    edges : array
+        One more than there are bins; with a range for each slice, that many for each.
+
+    Raises
+    ------
+    ValueError
+        For a bad range, a bin count outside 1 to ``2**28``, or `out` of the wrong shape.
+    TypeError
+        For a bin count that is no integer, or complex, long double or text data.
+    OverflowError
+        If a count does not fit the output type.
+
+    Examples
+    --------
+    >>> import truebin
+    >>> counts, edges = truebin.histogram([0.1, 0.2, 0.3, 0.3], bins=4, range=(0, 0.4))
+    >>> counts
+    array([0, 1, 1, 2])
+    >>> edges
+    array([0. , 0.1, 0.2, 0.3, 0.4])
+    >>> truebin.histogram([[1, 2, 2], [3, 3, 1]], bins=3, axis=1).counts
+    array([[1, 2, 0],
+           [1, 0, 2]])
+    """
+    if (
+        type(a) is np.ndarray
+        and weights is axis is where is out is dtype is threads is None
+        and not density
+        and closed == "left"
+        and rule == "exact"
+    ):
+        plain = _core.plain_histogram(a, DEFAULT_BINS if bins is None else bins, range)
+        if plain is not None:
+            return tuple.__new__(HistogramResult, plain)  # Skips the Python-level constructor.
+    return dispatch.server_of(a).histogram(  # type: ignore[no-any-return]
+        a,
+        bins,
+        range,
+        density,
+        weights,
+        axis=axis,
+        where=where,
+        out=out,
+        dtype=dtype,
+        closed=closed,
+        rule=rule,
+        threads=threads,
+    )
+
+
+def histogram_bin_edges(
+    a: Any,
+    bins: Any = 10,
+    range: Any = None,
+    weights: Any = None,
+    *,
+    rule: Literal["exact", "numpy"] = "exact",
+) -> Any:
+    """Find the edges that `histogram` would use, without counting.
+
+    Parameters
+    ----------
+    a, bins, range, weights, rule
+        As for `histogram`.
+
+    Returns
+    -------
+    edges : array
+
+    Examples
+    --------
+    >>> import truebin
+    >>> truebin.histogram_bin_edges([0.0, 0.3], bins=3).tolist()
+    [0.0, 0.1, 0.2, 0.3]
+    """
+    return dispatch.server_of(a).histogram_bin_edges(a, bins, range, weights, rule=rule)

@@ -1,0 +1,1 @@
+"""Backends run a table over a view. None imports another."""

@@ -1,0 +1,1 @@
+"""What `bins`, `range` and `rule` mean: each ends as a table of thresholds."""

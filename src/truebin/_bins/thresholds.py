@@ -1,0 +1,106 @@
+"""Turns any monotone way of binning into a table of thresholds, by bisection."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from truebin._arrays.number_type import Array, NumberType
+from truebin._core import Binning
+
+_NEAR = 2  # Most thresholds are within this many values of their edge.
+
+
+class _Line(NamedTuple):
+    """All values of a type but NaN, numbered in ascending order from 0 to `last`."""
+
+    last: int
+    value_at: Callable[[Array], Array]
+    number_near: Callable[[Array], Array]
+
+
+def binning_like(place: Callable[[Array], Array], data: NumberType, edges: Array) -> Binning:
+    """`place` gives each value 0 below the range, then 1 for the first bin, and so on.
+
+    `edges` need only be close: they save steps of the search.
+    """
+    dtype = np.dtype(np.int64) if data.time is not None else data.dtype
+    with np.errstate(all="ignore"):
+        line = _line_of(dtype)
+        near = edges.astype(np.float64)
+
+        def place_at(numbers: Array) -> Array:
+            return place(line.value_at(numbers))
+
+        least, most = place_at(np.array([0, line.last], np.uint64))
+        wanted = np.arange(least + 1, most + 1)
+        found = _first_reaching(place_at, wanted, line.number_near(near[least:most]), line.last)
+        thresholds = line.value_at(np.concatenate([np.zeros(least, np.uint64), found]))
+    if data.name == "uint64":
+        thresholds = thresholds ^ np.uint64(2**63)
+    thresholds = thresholds.astype(np.float64 if data.is_float else np.int64)
+    if data.is_float:
+        thresholds[:least] = -np.inf
+    return Binning.from_thresholds(data.code, thresholds, len(edges) - 1, near[0], near[-1])
+
+
+def _first_reaching(
+    place_at: Callable[[Array], Array], wanted: Array, guess: Array, last: int
+) -> Array:
+    """The lowest number at each wanted place or beyond. Number 0 is short of all; `last` is not."""
+    step, end = np.uint64(_NEAR), np.uint64(last)
+    short = np.maximum(guess, step) - step
+    reaches = np.minimum(guess, end - min(step, end)) + min(step, end)
+    short[place_at(short) >= wanted] = 0
+    reaches[place_at(reaches) < wanted] = end
+    unsettled = np.arange(len(wanted))
+    while (unsettled := unsettled[reaches[unsettled] - short[unsettled] > 1]).size:
+        middle = short[unsettled] + (reaches[unsettled] - short[unsettled]) // np.uint64(2)
+        reached = place_at(middle) >= wanted[unsettled]
+        reaches[unsettled[reached]] = middle[reached]
+        short[unsettled[~reached]] = middle[~reached]
+    return reaches  # type: ignore[no-any-return]
+
+
+def _line_of(dtype: np.dtype[Any]) -> _Line:
+    if dtype.kind in "biu":
+        return _line_of_integers(np.dtype(np.uint8) if dtype.kind == "b" else dtype)
+    if dtype.itemsize > 2:
+        return _line_of_wide_floats(dtype)
+    patterns = np.arange(256**dtype.itemsize, dtype=f"u{dtype.itemsize}").view(dtype)
+    ascending = np.unique(patterns[~np.isnan(patterns)].astype(np.float64))
+    values = ascending.astype(dtype)
+    return _Line(
+        len(values) - 1,
+        lambda numbers: values[numbers.astype(np.intp)],
+        lambda edges: np.searchsorted(ascending[:-1], edges).astype(np.uint64),
+    )
+
+
+def _line_of_integers(dtype: np.dtype[Any]) -> _Line:
+    limits = np.iinfo(dtype)
+    origin = np.uint64(limits.min % 2**64)  # The arithmetic is modulo 2**64.
+    highest = np.nextafter(float(limits.max), 0)
+    return _Line(
+        limits.max - limits.min,
+        lambda numbers: (numbers + origin).astype(dtype),
+        lambda edges: np.clip(edges, limits.min, highest).astype(dtype).astype(np.uint64) - origin,
+    )
+
+
+def _line_of_wide_floats(dtype: np.dtype[Any]) -> _Line:
+    """A float's bits are its sign and its distance from zero, counted in values."""
+    bits = np.dtype(f"i{dtype.itemsize}")
+    zero = int(np.array(np.inf, dtype).view(bits))
+
+    def value_at(numbers: Array) -> Array:
+        signed = (numbers - np.uint64(zero)).view(np.int64)
+        return np.copysign(np.abs(signed).astype(bits).view(dtype), signed, dtype=dtype)  # type: ignore[no-any-return]
+
+    def number_near(edges: Array) -> Array:
+        distance = np.abs(edges).astype(dtype).view(bits).astype(np.int64).clip(max=zero)
+        return np.where(edges < 0, -distance, distance).view(np.uint64) + np.uint64(zero)
+
+    return _Line(2 * zero, value_at, number_near)
