@@ -1,0 +1,92 @@
+"""Every way to tally gives the oracle's counts, at any length and on any number of threads."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import truebin
+from reference import inputs
+from truebin import _core
+
+# Around the vectors (4 to 64 lanes), the block (1024) and the threads' chunks.
+LENGTHS = sorted(
+    {
+        max(0, size + step)
+        for size in (0, 4, 8, 16, 32, 64, 1024, 2048, 5120, 32768)
+        for step in (-1, 0, 1)
+    }
+    | {100_003}
+)
+STRATEGIES = {
+    "plain": ["f4", "f8"],
+    "striped": ["f4", "i8"],
+    "pairs": ["f4", "i4"],
+    "sliced": ["f4", "f8"],
+    "patterns": ["u1", "i1", "?", "i2", ">u2", "f2", ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn],
+    "byte_pairs": ["u1", ml_dtypes.float8_e5m2],
+}
+
+
+def test_every_strategy_is_forced_below():
+    assert set(STRATEGIES) == set(_core.STRATEGIES)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "dtype"),
+    [(name, np.dtype(one)) for name in STRATEGIES for one in STRATEGIES[name]],
+    ids=str,
+)
+def test_a_forced_strategy_counts_every_length(strategy, dtype, threads, tune, rng):
+    tune(forced_strategy=_core.STRATEGIES.index(strategy))
+    for bins in (1, 13, 100, 252):
+        pool = inputs.hard_values(dtype.newbyteorder("="), -3, 100, bins).astype(dtype)
+        picks = rng.integers(len(pool), size=LENGTHS[-1])
+        picks[40_000:44_000] = picks[0]  # Whole blocks of one value take a short cut.
+        picks[50_000:60_000] = np.where(np.arange(10_000) % 1024 == 77, picks[1], picks[0])
+        values, slots = pool[picks], inputs.expected_slots(pool, -3, 100, bins)[picks]
+        for length in LENGTHS:
+            counts, _ = truebin.histogram(values[:length], bins, (-3, 100), threads=threads)
+            expected = np.bincount(slots[:length] + 1, minlength=bins + 3)[1:-2]
+            assert np.array_equal(counts, expected), (bins, length)
+
+
+@pytest.mark.parametrize("strategy", _core.STRATEGIES)
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_tally_is_clean_for_the_next_slice(strategy, axis, threads, tune, rng):
+    tune(forced_strategy=_core.STRATEGIES.index(strategy))
+    values = rng.integers(0, 200, (3, 7001) if axis else (2500, 70), np.uint8)
+    counts, _ = truebin.histogram(values, 200, (0, 200), axis=axis, threads=threads)
+    expected = [np.bincount(one, minlength=200) for one in np.moveaxis(values, axis, 1)]
+    assert np.array_equal(counts, expected)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i2", "u8"])
+def test_indices_at_every_length(dtype, threads, rng):
+    values = rng.choice(inputs.hard_values(dtype, 0.1, 70, 30), LENGTHS[-1])
+    expected = inputs.expected_indices(values, 0.1, 70, 30)
+    for length, index_type in zip(LENGTHS, ["i1", "i2", "i4", "i8"] * 10, strict=False):
+        found = truebin.histogram_fixed_width_bins(
+            values[:length], (0.1, 70), 30, index_type, nan="omit", threads=threads
+        )
+        assert found.dtype == index_type
+        assert np.array_equal(found, expected[:length])
+
+
+def test_large_tables_are_merged_by_several_threads(threads, rng):
+    values = rng.integers(-5, 200_005, 1_500_000, np.int32)
+    counts = truebin.histogram_fixed_width(values, (0, 200_000), 200_000, threads=threads)
+    assert np.array_equal(counts, np.bincount(values.clip(0, 199_999), minlength=200_000))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "u1"])
+def test_more_than_four_billion_equal_values(dtype):
+    values = np.broadcast_to(np.ones(1, dtype), 2**32 + 5)
+    assert truebin.histogram(values, 2, (0, 2)).counts.tolist() == [0, 2**32 + 5]
+    with pytest.raises(OverflowError, match="4294967301 does not fit dtype int32"):
+        truebin.histogram_fixed_width(values, (0, 2), 2)
+
+
+def test_more_than_four_billion_in_one_bin_that_differ():
+    row = np.arange(2**16, dtype=np.uint32).astype(np.uint8)
+    values = np.broadcast_to(row, (2**16 + 1, 2**16))
+    assert truebin.histogram(values, 1, (0, 255)).counts.tolist() == [2**32 + 2**16]
