@@ -1,0 +1,1 @@
+"""Races truebin against other libraries: `python -m benchmarks --help`."""

@@ -1,0 +1,1 @@
+"""Each module here is a suite, with a list of ROWS."""
