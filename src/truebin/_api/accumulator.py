@@ -1,1 +1,240 @@
-class Histogram: ...
+"""The histogram that is filled in pieces."""
+
+from __future__ import annotations
+
+import os
+import threading
+from typing import TYPE_CHECKING, Any, Literal, Self, SupportsIndex, overload
+
+import numpy as np
+
+from truebin import _arguments
+from truebin._accumulator import fill, uhi
+from truebin._accumulator.axis import Axis
+from truebin._accumulator.quantiles import quantiles
+from truebin._accumulator.spans import FixedSpan, GrowingSpan, Span
+from truebin._accumulator.state import ABOVE, BELOW, BINS, MISSING, WITH_FLOW, State, described
+from truebin._arrays.number_type import NumberType
+from truebin._bins.ranges import read_shared_range
+from truebin._settings import thread_count
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from matplotlib.axes import Axes
+    from numpy.typing import NDArray
+
+
+class Histogram:
+    """A histogram of one dimension that accumulates, over a fixed range or one that grows.
+
+    Parameters
+    ----------
+    bins : int, default 10
+        At least 2 without a range.
+    range : (lo, hi), optional
+        Without one, the bins lie on multiples of a power of two and merge as the values spread,
+        so that the counts stay exact and do not depend on the order or size of the fills.
+    closed : {"left", "right"}
+        The side on which bins include their edge.
+
+    Examples
+    --------
+    >>> import truebin
+    >>> h = truebin.Histogram(4, (0, 1)).fill([0.1, 0.3]).fill([0.3, 7, float("nan")])
+    >>> h.values(), h.above, h.missing
+    (array([1, 2, 0, 0]), 1, 1)
+    >>> truebin.Histogram(4).fill([0.5, 3]).fill([11]).edges
+    array([ 0.,  4.,  8., 12., 16.])
+    """
+
+    __module__ = "truebin"  # Pickles must not depend on the private layout.
+    kind = "COUNT"
+
+    def __init__(
+        self,
+        bins: SupportsIndex = 10,
+        range: Any = None,
+        *,
+        closed: Literal["left", "right"] = "left",
+    ) -> None:
+        count, right = (
+            _arguments.bin_count("bins", bins),
+            _arguments.closed_on_right(closed, "exact"),
+        )
+        span: Span
+        if range is not None:
+            bounds = read_shared_range(range, NumberType("float64"), may_be_empty=False)
+            span = FixedSpan(count, right, *bounds)
+        elif count >= 2:
+            span = GrowingSpan(count, right)
+        else:
+            raise ValueError(f"bins must be 2 or more for a range that grows, not {count}")
+        self._start(State.empty(span))
+
+    def _start(self, state: State) -> None:
+        self._state = state
+        self._lock = threading.Lock()
+
+    @classmethod
+    def _of(cls, state: State) -> Self:
+        histogram = cls.__new__(cls)
+        histogram._start(state)
+        return histogram
+
+    def fill(self, values: Any, weights: Any = None, *, where: Any = None) -> Self:
+        """Count more values. All or nothing, and safe from several threads.
+
+        Parameters
+        ----------
+        values : array_like
+            Of any shape and real type, each binned by its own type's rule.
+        weights : array_like, optional
+            Broadcast to `values`. Integers are summed exactly.
+        where : array_like of bool, optional
+            Broadcast to `values`. Only values where it is true are looked at.
+
+        Returns
+        -------
+        Histogram
+            This one.
+        """
+        added = fill.state_of(self._state.span, values, weights, where, thread_count(None))
+        with self._lock:
+            self._state = self._state.plus(added)
+        return self
+
+    def values(self, flow: bool = False) -> NDArray[Any]:
+        """The count or sum of weights of each bin; with `flow`, `below` and `above` around them."""
+        return self._state.sums[WITH_FLOW if flow else BINS].copy()
+
+    def variances(self, flow: bool = False) -> NDArray[Any]:
+        """The sum of squared weights of each bin, which without weights is its count."""
+        return self._state.variances[WITH_FLOW if flow else BINS].copy()
+
+    def counts(self, flow: bool = False) -> NDArray[Any]:
+        """The entries of each bin; with weights their effective number, as UHI defines it."""
+        state, cells = self._state, WITH_FLOW if flow else BINS
+        if state.squares is None:
+            return state.sums[cells].copy()
+        sums, squares = state.sums[cells].astype(np.float64), state.squares[cells]
+        with np.errstate(all="ignore"):
+            return np.where(squares == 0, 0, sums * sums / squares)
+
+    @property
+    def edges(self) -> NDArray[np.float64]:
+        """One more than there are bins."""
+        return self._state.span.edges()
+
+    @property
+    def below(self) -> float:
+        """The count, or sum of weights, of the values below the range."""
+        return self._state.sums[BELOW].item()  # type: ignore[no-any-return]
+
+    @property
+    def above(self) -> float:
+        """The count, or sum of weights, of the values above the range."""
+        return self._state.sums[ABOVE].item()  # type: ignore[no-any-return]
+
+    @property
+    def missing(self) -> float:
+        """The count, or sum of weights, of NaN, masked and null values."""
+        return self._state.sums[MISSING].item()  # type: ignore[no-any-return]
+
+    @property
+    def axes(self) -> tuple[Axis]:
+        """For libraries that speak UHI."""
+        return (Axis(self.edges),)
+
+    @overload
+    def quantile(self, q: float) -> float: ...
+    @overload
+    def quantile(self, q: Sequence[float] | NDArray[Any]) -> NDArray[np.float64]: ...
+    def quantile(self, q: Any) -> float | NDArray[np.float64]:
+        """Estimate quantiles, by linear interpolation within a bin.
+
+        Values below and above count in the rank, but the answer stays within the range.
+
+        Parameters
+        ----------
+        q : float or array_like
+            From 0 to 1.
+
+        Returns
+        -------
+        float or array
+            In the shape of `q`; NaN while nothing has been counted.
+        """
+        found = quantiles(self._state, q)
+        return found if found.ndim else float(found)
+
+    def rebin(self, factor: SupportsIndex) -> Self:
+        """Return a histogram with a fixed range in which each `factor` neighbours are one bin."""
+        return self._of(self._state.rebinned(_arguments.positive_integer("factor", factor)))
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the bins with matplotlib, on `ax` or else the current axes, and return those."""
+        if ax is None:
+            try:
+                from matplotlib import pyplot
+            except ImportError:
+                raise ImportError("plot needs matplotlib: pip install matplotlib") from None
+            ax = pyplot.gca()
+        state = self._state
+        ax.stairs(state.sums[BINS], state.span.edges())
+        if not ax.get_ylabel():
+            ax.set_ylabel("count" if state.squares is None else "sum of weights")
+        return ax
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a JSON file in UHI's schema. After a failure an older file is as it was."""
+        from truebin._accumulator import files  # Slow to import, and seldom needed.
+
+        files.save(self._state, path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a file from `save`, or another library's UHI JSON with one regular axis.
+
+        Raises
+        ------
+        ValueError
+            If the file is damaged or holds another kind of histogram.
+        """
+        from truebin._accumulator import files
+
+        return cls._of(files.load(path))
+
+    def __add__(self, other: Histogram) -> Self:
+        if not isinstance(other, Histogram):
+            return NotImplemented
+        return self._of(self._state.plus(other._state))
+
+    def __radd__(self, zero: Literal[0]) -> Self:
+        """For `sum`, which starts with 0."""
+        return self._of(self._state) if type(zero) is int and zero == 0 else NotImplemented
+
+    def __eq__(self, other: object) -> bool:
+        return self._state.equals(other._state) if isinstance(other, Histogram) else NotImplemented
+
+    def __repr__(self) -> str:
+        state = self._state
+        return f"<Histogram {described(state.span)}: {sum(state.sums[BINS].tolist())} in the bins>"
+
+    def _to_uhi_(self) -> dict[str, Any]:
+        return uhi.to_document(self._state)
+
+    def _to_boost_histogram_(self) -> Any:
+        import boost_histogram
+
+        return boost_histogram.Histogram(self._to_uhi_())
+
+    @classmethod
+    def _from_uhi_(cls, document: dict[str, Any], /) -> Self:
+        return cls._of(uhi.from_document(document))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return uhi.to_plain_document(self._state)
+
+    def __setstate__(self, document: dict[str, Any]) -> None:
+        self._start(uhi.from_document(document))

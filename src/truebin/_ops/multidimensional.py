@@ -129,7 +129,7 @@ def _for_each_dimension(argument: str, given: Any, dimensions: int) -> Sequence[
         return [given] * dimensions
     if not hasattr(given, "__len__") or len(given) != dimensions:
         raise ValueError(
-            f"{argument} must have one entry for each of {dimensions} dimensions, not {shown(given)}"
+            f"{argument} must have an entry for each of {dimensions} dimensions: {shown(given)}"
         )
     return list(given)
 

@@ -1,0 +1,1 @@
+"""What a `Histogram` holds, how it grows and merges, and how it is stored."""

@@ -1,0 +1,39 @@
+"""The axis that UHI's plotting protocol asks a histogram for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from truebin._arrays.number_type import Array
+
+
+class Traits(NamedTuple):
+    circular: bool = False
+    discrete: bool = False
+    underflow: bool = True
+    overflow: bool = True
+
+
+class Axis:
+    """A sequence of (lower, upper) edges."""
+
+    traits = Traits()
+
+    def __init__(self, edges: Array) -> None:
+        self.edges = edges
+
+    def __len__(self) -> int:
+        return len(self.edges) - 1
+
+    def __getitem__(self, index: int) -> tuple[float, float]:
+        return float(self.edges[:-1][index]), float(self.edges[1:][index])
+
+    def __iter__(self) -> Iterator[tuple[float, float]]:
+        return pairwise(self.edges.tolist())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Axis) and np.array_equal(self.edges, other.edges)

@@ -1,0 +1,33 @@
+"""Quantiles of a histogram, as if each bin's values were spread evenly over it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from truebin._accumulator.state import WITH_FLOW, State
+from truebin._arguments import shown
+from truebin._arrays.number_type import Array
+
+
+def quantiles(state: State, q: object) -> Array:
+    shares = np.asarray(q)
+    if shares.dtype.kind not in "iuf":
+        raise TypeError(f"q must be a number or an array of them, not {shown(q)}")
+    if not ((shares >= 0) & (shares <= 1)).all():
+        raise ValueError(f"q must be between 0 and 1, not {shown(q)}")
+    sums = state.sums[WITH_FLOW].astype(np.float64)
+    if not ((sums >= 0) & (sums < np.inf)).all():
+        raise ValueError("quantiles need weights whose sum in each bin is finite and not negative")
+    occupied = np.flatnonzero(sums)
+    if occupied.size == 0:
+        return np.full(shares.shape, np.nan)
+
+    # What lies outside gets a bin of no width at either end.
+    edges = np.pad(state.span.edges(), 1, mode="edge")
+    reached = np.cumsum(sums[occupied])
+    ranks = shares * reached[-1]
+    found = np.searchsorted(reached, ranks)
+    cell = occupied[found]
+    part = (1 - (reached[found] - ranks) / sums[cell]).clip(0, 1)
+    lower, upper = edges[cell], edges[cell + 1]
+    return np.asarray(np.clip(lower * (1 - part) + upper * part, lower, upper))
