@@ -51,6 +51,11 @@ void bind_settings(nb::module_& module) {
   module.def("set_threads",
              [](std::size_t threads) { thread_count = std::max<std::size_t>(threads, 1); });
 
+  module.def("in_standard_float_mode", [](nb::callable work) {
+    const StandardFloatMode mode;
+    return work();
+  });
+
   module.def("tuning", [] {
     nb::dict fields;
     for_each_field(current_isa().tuning,

@@ -16,6 +16,7 @@ from truebin._accumulator.spans import FixedSpan, GrowingSpan, Span
 from truebin._accumulator.state import ABOVE, BELOW, BINS, MISSING, WITH_FLOW, State, described
 from truebin._arrays.number_type import NumberType
 from truebin._bins.ranges import read_shared_range
+from truebin._float_mode import with_subnormals
 from truebin._settings import thread_count
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ class Histogram:
     __module__ = "truebin"  # Pickles must not depend on the private layout.
     kind = "COUNT"
 
+    @with_subnormals
     def __init__(
         self,
         bins: SupportsIndex = 10,
@@ -82,6 +84,7 @@ class Histogram:
         histogram._start(state)
         return histogram
 
+    @with_subnormals
     def fill(self, values: Any, weights: Any = None, *, where: Any = None) -> Self:
         """Count more values. All or nothing, and safe from several threads.
 
@@ -122,6 +125,7 @@ class Histogram:
             return np.where(squares == 0, 0, sums * sums / squares)
 
     @property
+    @with_subnormals
     def edges(self) -> NDArray[np.float64]:
         """One more than there are bins."""
         return self._state.span.edges()
@@ -168,6 +172,7 @@ class Histogram:
         found = quantiles(self._state, q)
         return found if found.ndim else float(found)
 
+    @with_subnormals
     def rebin(self, factor: SupportsIndex) -> Self:
         """Return a histogram with a fixed range in which each `factor` neighbours are one bin."""
         return self._of(self._state.rebinned(_arguments.positive_integer("factor", factor)))
@@ -186,6 +191,7 @@ class Histogram:
             ax.set_ylabel("count" if state.squares is None else "sum of weights")
         return ax
 
+    @with_subnormals
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a JSON file in UHI's schema. After a failure an older file is as it was."""
         from truebin._accumulator import files  # Slow to import, and seldom needed.
@@ -193,6 +199,7 @@ class Histogram:
         files.save(self._state, path)
 
     @classmethod
+    @with_subnormals
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a file from `save`, or another library's UHI JSON with one regular axis.
 
@@ -205,6 +212,7 @@ class Histogram:
 
         return cls._of(files.load(path))
 
+    @with_subnormals
     def __add__(self, other: Histogram) -> Self:
         if not isinstance(other, Histogram):
             return NotImplemented
@@ -214,6 +222,7 @@ class Histogram:
         """For `sum`, which starts with 0."""
         return self._of(self._state) if type(zero) is int and zero == 0 else NotImplemented
 
+    @with_subnormals
     def __eq__(self, other: object) -> bool:
         return self._state.equals(other._state) if isinstance(other, Histogram) else NotImplemented
 
@@ -221,6 +230,7 @@ class Histogram:
         state = self._state
         return f"<Histogram {described(state.span)}: {sum(state.sums[BINS].tolist())} in the bins>"
 
+    @with_subnormals
     def _to_uhi_(self) -> dict[str, Any]:
         return uhi.to_document(self._state)
 
@@ -233,8 +243,10 @@ class Histogram:
     def _from_uhi_(cls, document: dict[str, Any], /) -> Self:
         return cls._of(uhi.from_document(document))
 
+    @with_subnormals
     def __getstate__(self) -> dict[str, Any]:
         return uhi.to_plain_document(self._state)
 
+    @with_subnormals
     def __setstate__(self, document: dict[str, Any]) -> None:
         self._start(uhi.from_document(document))

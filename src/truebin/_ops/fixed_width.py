@@ -9,9 +9,11 @@ from truebin._arrays.selection import select
 from truebin._backends import cpu
 from truebin._bins import ranges, tensorflow_rule
 from truebin._core import Binning
+from truebin._float_mode import with_subnormals
 from truebin._settings import thread_count
 
 
+@with_subnormals
 def histogram_fixed_width(
     values: object,
     value_range: object,
@@ -47,6 +49,7 @@ def histogram_fixed_width(
     return results.converted(counts, count_type)
 
 
+@with_subnormals
 def histogram_fixed_width_bins(
     values: object,
     value_range: object,

@@ -16,6 +16,7 @@ from truebin._backends import cpu
 from truebin._bins import explicit, ranges
 from truebin._bins.bins import shown_edges, widths
 from truebin._bins.resolve import Rule, count_asked_for, resolve
+from truebin._float_mode import with_subnormals
 from truebin._settings import thread_count
 
 DEFAULT_BINS = 10
@@ -43,6 +44,7 @@ class HostData(NamedTuple):
         return self.selection.copied_values()
 
 
+@with_subnormals
 def histogram(
     a: object,
     bins: Any = None,
@@ -92,6 +94,7 @@ def histogram(
     return HistogramResult(destination.receive(totals), edges)
 
 
+@with_subnormals
 def histogram_bin_edges(
     a: object, bins: Any = 10, range: Any = None, weights: object = None, *, rule: object = "exact"
 ) -> Array:

@@ -17,6 +17,7 @@ from truebin._backends import cpu
 from truebin._bins import explicit
 from truebin._bins.bins import Bins, widths
 from truebin._bins.resolve import Rule, count_asked_for, resolve
+from truebin._float_mode import with_subnormals
 from truebin._ops.histogram import HostData
 from truebin._settings import thread_count
 
@@ -60,6 +61,7 @@ def histogramdd(
     return _count(columns, "the coordinates in sample", bins, range, density, weights, **options)
 
 
+@with_subnormals
 def _count(
     columns: list[Column],
     argument: str,

@@ -1,0 +1,22 @@
+"""Shields Python's and NumPy's arithmetic from another library's floating-point mode."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+from truebin._core import in_standard_float_mode
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
+
+def with_subnormals(function: Callable[_P, _T]) -> Callable[_P, _T]:
+    """Under flush-to-zero even comparing two tiny bounds, or converting one, would go wrong."""
+
+    @functools.wraps(function)
+    def shielded(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+        return in_standard_float_mode(lambda: function(*args, **kwargs))
+
+    return shielded

@@ -1,0 +1,28 @@
+"""A pytest plugin that puts truebin in the place of NumPy's functions, before collection."""
+
+from functools import partial, update_wrapper
+
+import numpy as np
+import pytest
+
+import truebin
+
+# docs/migrating.md explains each of these.
+DIFFERENT_ON_PURPOSE = {
+    "test_bool_conversion": "bool is binned without a warning",
+    "test_exotic_weights": "complex and Decimal weights are refused",
+    "test_object_array_of_0d": "infinities are left out of the automatic range",
+    "test_some_nan_values": "NaN is left out of the automatic range",
+    "test_precision": "long double edges are refused",
+}
+
+for name in ("histogram", "histogram2d", "histogramdd", "histogram_bin_edges"):
+    ours = getattr(truebin, name)
+    setattr(np, name, update_wrapper(partial(ours, rule="numpy"), ours))
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        assert item.module.histogram.func is truebin.histogram
+        if item.name in DIFFERENT_ON_PURPOSE:
+            item.add_marker(pytest.mark.xfail(reason=DIFFERENT_ON_PURPOSE[item.name], strict=True))

@@ -1,0 +1,112 @@
+"""The counts do not depend on how the values lie in memory, and the input is only read."""
+
+import array
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import truebin
+from reference import inputs
+
+
+def misaligned(values):
+    storage = np.empty(values.nbytes + 1, np.uint8)
+    shifted = storage[1:].view(values.dtype).reshape(values.shape)
+    shifted[...] = values
+    return shifted
+
+
+def in_records(values):
+    records = np.zeros(values.shape, [("tag", "u1"), ("value", values.dtype)])
+    records["value"] = values
+    return records["value"]
+
+
+def byte_swapped(values):
+    bits = values.view(f"u{values.itemsize}")
+    return bits.byteswap().view(values.dtype.newbyteorder())
+
+
+LAYOUTS = {
+    "fortran": np.asfortranarray,
+    "permuted": lambda a: a.transpose(1, 2, 0),
+    "reversed": lambda a: a.ravel()[::-1],
+    "flipped": lambda a: a[::-1, :, ::-2],
+    "short runs": lambda a: a[:, :, 2:5],
+    "window": lambda a: a[1:, 3:, 1:],
+    **{f"every {step}": lambda a, step=step: a.ravel()[::step] for step in (2, 3, 4, 5)},
+    "broadcast": lambda a: np.broadcast_to(a[0, :, :1], (3, 30, 70)),
+    "overlapping": lambda a: np.lib.stride_tricks.sliding_window_view(a[0].ravel(), 3),
+    "scalar": lambda a: a[1, 2, 3, ...],
+    "empty": lambda a: a[:, :0],
+    "misaligned": misaligned,
+    "records": in_records,
+    "swapped": byte_swapped,
+    "swapped, misaligned and strided": lambda a: misaligned(byte_swapped(a))[:, ::2, ::3],
+}
+
+
+@pytest.mark.parametrize("dtype", inputs.DTYPES[:14], ids=str)
+def test_any_stride_alignment_and_byte_order(dtype, threads, rng):
+    cube = rng.choice(inputs.hard_values(dtype, 0.3, 90, 17), (5, 30, 70))
+    slots = inputs.expected_indices(cube, 0.3, 90, 17)
+    for name, arrange in LAYOUTS.items():
+        values = arrange(cube)
+        values.flags.writeable = False
+        expected = arrange(slots)
+        if "swapped" in name:
+            expected = expected.byteswap().view(slots.dtype)
+        options = {"nan": "omit", "threads": threads}
+        found = truebin.histogram_fixed_width_bins(values, (0.3, 90), 17, **options)
+        assert np.array_equal(found, expected), name
+        counts = truebin.histogram_fixed_width(values, (0.3, 90), 17, **options)
+        assert np.array_equal(counts, np.bincount(expected[expected >= 0], minlength=17)), name
+        contiguous = values.copy().view(f"u{dtype.itemsize}")
+        contiguous = (contiguous.byteswap() if "swapped" in name else contiguous).view(dtype)
+        for ours, plain in zip(
+            truebin.histogram(values), truebin.histogram(contiguous), strict=True
+        ):
+            assert np.array_equal(ours, plain), name
+
+
+def test_any_byte_but_zero_is_true(isa):
+    flags = np.tile(np.array([0, 1, 2, 255], np.uint8), 3000).view(np.bool_)
+    for length in (4, 12_000):
+        counts, edges = truebin.histogram(flags[:length], 2)
+        assert (counts.tolist(), edges.tolist()) == ([length // 4, 3 * length // 4], [0, 0.5, 1])
+
+
+class OnlyDLPack:
+    def __init__(self, values):
+        self.__dlpack__, self.__dlpack_device__ = values.__dlpack__, values.__dlpack_device__
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [0, 1, 1, 3],
+        ((0, 1), (1, 3.0)),
+        [0, None, 1, 1, 3],
+        array.array("h", [0, 1, 1, 3]),
+        np.array([0, 1, 1, 3], object),
+        np.array([0, 1, 1, 3], np.longlong).view(np.recarray),
+        OnlyDLPack(np.array([0, 1, 1, 3], np.float32)),
+    ],
+    ids=lambda values: type(values).__name__,
+)
+def test_lists_buffers_and_dlpack(values):
+    assert truebin.histogram(values, 3).counts.tolist() == [1, 2, 1]
+
+
+def test_the_input_is_never_copied_whole():
+    values = misaligned(np.ones((2000, 1000), ">f4"))[:, ::2].T
+    masked, flags = np.ma.array(values, mask=values > 5), values > 0
+    tracemalloc.start()
+    truebin.histogram(masked, weights=values, where=flags)
+    truebin.histogram(values, axis=0, range="slice", bins=2)
+    truebin.histogram2d(values, values, weights=values[0])
+    truebin.Histogram().fill(masked, values)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < values.size / 4
