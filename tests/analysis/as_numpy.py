@@ -13,7 +13,7 @@ DIFFERENT_ON_PURPOSE = {
     "test_exotic_weights": "complex and Decimal weights are refused",
     "test_object_array_of_0d": "infinities are left out of the automatic range",
     "test_some_nan_values": "NaN is left out of the automatic range",
-    "test_precision": "long double edges are refused",
+    "test_bins_errors": "a bin count that is no integer is always a TypeError",
 }
 
 for name in ("histogram", "histogram2d", "histogramdd", "histogram_bin_edges"):
