@@ -1,0 +1,58 @@
+"""Reads the two words after --range: numbers, ISO times or durations."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from truebin._cli.messages import UsageError, quoted
+
+Bound: TypeAlias = "float | np.datetime64[Any] | np.timedelta64[Any]"
+
+_DURATION = re.compile(r"([+-]?\d{1,18}) ?(W|D|d|h|m|min|s|ms|us|ns)")
+_UNIT_NAMES = {"d": "D", "min": "m"}
+_TIME = re.compile(r"(\d{4}-\d\d(?:-\d\d)?)(?:([T ][\d:.]+)(?:Z|([+-])(\d\d):?(\d\d)?)?)?")
+
+
+def read_bounds(low: str, high: str, *, may_be_equal: bool) -> tuple[Bound, Bound]:
+    low, high = low.strip(), high.strip()
+    lo: Any = _bound(low)
+    hi: Any = _bound(high)
+    if kind_of(lo) != kind_of(hi):
+        raise UsageError(f"--range {low} {high} mixes {kind_of(lo)} and {kind_of(hi)}")
+    if lo > hi or (lo == hi and not may_be_equal):
+        raise UsageError(f"--range {low} {high} must have LO below HI")
+    return lo, hi
+
+
+def kind_of(sample: object) -> str:
+    """Of a bound, or of the dtype of times. Only things of one kind share an axis."""
+    dtype = getattr(sample, "dtype", sample)
+    return {"M": "times", "m": "durations"}.get(getattr(dtype, "kind", ""), "numbers")
+
+
+def _bound(text: str) -> Bound:
+    try:
+        if duration := _DURATION.fullmatch(text):
+            unit = _UNIT_NAMES.get(duration[2], duration[2])
+            return np.array(int(duration[1]), f"m8[{unit}]")[()]  # type: ignore[return-value]
+        if time := _TIME.fullmatch(text):
+            return _in_utc(*time.groups(""))
+        if math.isfinite(float(text)):
+            # As an int, a whole bound stays exact beyond 2**53.
+            return int(text) if text.lstrip("+-").isdecimal() else float(text)
+    except ValueError:
+        pass
+    raise UsageError(
+        f"--range takes finite numbers, ISO times or durations such as 90s, not {quoted(text)}"
+    )
+
+
+def _in_utc(day: str, clock: str, sign: str, hours: str, minutes: str) -> Bound:
+    local = np.datetime64(day + clock)
+    if not sign:
+        return local
+    return local - np.timedelta64(int(f"{sign}1") * (int(hours) * 60 + int(minutes or 0)), "m")

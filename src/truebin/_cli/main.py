@@ -1,0 +1,110 @@
+"""The entry point: runs the steps in order, and turns every failure into one line and a status."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from importlib.util import find_spec
+
+from truebin._cli import passes
+from truebin._cli.choice import choose
+from truebin._cli.messages import InputError, UsageError, cause_of, listed, printable
+from truebin._cli.options import Options, parse
+from truebin._cli.progress import Progress
+from truebin._cli.readers.formats import open_reader
+from truebin._cli.source import Run, Source
+from truebin._settings import thread_count
+
+_EXTRA = ("matplotlib", "ml_dtypes", "pyarrow", "rich", "safetensors")
+_BAD_INPUT, _BAD_USAGE = 1, 2
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # As a shell reports SIGINT and SIGPIPE.
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        with ExitStack() as cleanup:
+            # Unwinding removes the copy of standard input.
+            before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            cleanup.callback(signal.signal, signal.SIGTERM, before)
+            _run(parse(sys.argv[1:] if arguments is None else arguments), cleanup)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        _abandon_output()
+        return _PIPE_CLOSED
+    except UsageError as error:
+        return _fail(str(error), _BAD_USAGE)
+    except InputError as error:
+        return _fail(str(error), _BAD_INPUT)
+    except ImportError as error:
+        return _fail(_what_to_install(error), _BAD_INPUT)
+    except MemoryError:
+        return _fail("there is not enough memory", _BAD_INPUT)
+    except OSError as error:
+        if error.filename is None:
+            _abandon_output()
+        return _fail(f"{error.filename or 'output'}: {cause_of(error)}", _BAD_INPUT)
+    except (OverflowError, ValueError) as error:
+        return _fail(cause_of(error), _BAD_INPUT)
+    return 0
+
+
+def _run(options: Options, cleanup: ExitStack) -> None:
+    try:
+        threads = thread_count(options.threads)
+    except ValueError as error:  # From the environment.
+        raise UsageError(str(error)) from None
+    # A missing package should stop the command before the work, not after it.
+    for package, needed in (("rich", not options.json), ("matplotlib", options.plot)):
+        if needed and find_spec(package) is None:
+            raise ModuleNotFoundError(name=package)
+
+    with closing(Progress()) as progress:
+        run = Run(threads, cleanup, progress)
+        readers = []
+        for file in options.files:
+            source = Source.of(file, run)
+            with source.blamed():
+                readers.append(open_reader(source, options.text))
+        choice = choose(readers, options)
+        if options.save and len(choice.data_sets) > 1:
+            names = listed([data_set.name for data_set in choice.data_sets])
+            raise UsageError(f"--save writes one histogram; use --column or --pool on {names}")
+        results = passes.count(choice, options, run)
+
+    for note in run.notes:
+        _say(f"note: {note}")
+    if options.json:
+        from truebin._cli.output.json_text import print_json
+
+        print_json(results)
+    else:
+        from truebin._cli.output.terminal import draw
+
+        draw(results, options, choice.passed_over)
+    sys.stdout.flush()
+
+
+def _what_to_install(error: ImportError) -> str:
+    package = (error.name or "").partition(".")[0]
+    if package not in _EXTRA or find_spec(package) is not None:
+        return cause_of(error)
+    absent = " ".join(name for name in _EXTRA if find_spec(name) is None)
+    return f"this needs {package}: pip install 'truebin[cli]', or pip install {absent}"
+
+
+def _abandon_output() -> None:
+    """Python flushes standard output once more as it exits, and would complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _say(text: str) -> None:
+    print(f"truebin: {printable(text)}", file=sys.stderr)
+
+
+def _fail(cause: str, status: int) -> int:
+    _say(cause)
+    return status

@@ -1,0 +1,51 @@
+"""What the command says about its input. Text from files is made harmless on the way out."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Sequence
+
+# Controls, direction overrides and other invisible formatting, lone surrogates, line separators.
+_UNPRINTABLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+_JOINERS = "\u200c\u200d"  # Invisible too, but part of the spelling in several scripts.
+
+
+class InputError(Exception):
+    """Ends the command with status 1."""
+
+
+class UsageError(Exception):
+    """Ends the command with status 2."""
+
+
+class NotNumericError(InputError):
+    """A series that is passed over, unless it was asked for by name."""
+
+
+def printable(text: str) -> str:
+    """One line, with whatever a terminal would act on spelled out as an escape."""
+    return "".join(
+        ascii(letter)[1:-1]
+        if unicodedata.category(letter) in _UNPRINTABLE and letter not in _JOINERS
+        else letter
+        for letter in text
+    )
+
+
+def quoted(text: str, most: int = 80) -> str:
+    return f"'{text}'" if len(text) <= most else f"'{text[:most]}...'"
+
+
+def listed(names: Sequence[str], most: int = 40) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(quoted, names[:most])) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def cause_of(error: BaseException) -> str:
+    """A library's message, as one short line."""
+    text = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return " ".join(text.split())[:300]

@@ -1,0 +1,56 @@
+"""A progress bar on standard error, which appears only on a terminal and only for long work."""
+
+from __future__ import annotations
+
+import sys
+import time
+from typing import TYPE_CHECKING
+
+from truebin._cli.messages import printable
+
+if TYPE_CHECKING:
+    import rich.progress
+
+_PATIENCE = 0.5  # Seconds before the bar appears.
+_INTERVAL = 0.1  # Seconds between two drawings of it.
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._due = time.monotonic() + _PATIENCE if sys.stderr.isatty() else float("inf")
+        self._bar: rich.progress.Progress | None = None
+
+    def show(self, doing: str, done: float | None) -> None:
+        """`done` is a fraction, or None where the end is unknown."""
+        if time.monotonic() < self._due:
+            return
+        self._due = time.monotonic() + _INTERVAL
+        if self._bar is None:
+            self._bar = _new_bar()
+            self._bar.start()
+        bar = self._bar
+        (task,) = bar.tasks
+        task.total = None if done is None else 1
+        bar.update(task.id, description=printable(doing), completed=done or 0, refresh=True)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.stop()
+
+
+def _new_bar() -> rich.progress.Progress:
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+    bar.add_task("")
+    return bar

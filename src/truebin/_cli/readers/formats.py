@@ -1,0 +1,38 @@
+"""Tells the format by the first bytes, so that a pipe is read just as a file is."""
+
+from __future__ import annotations
+
+import re
+
+from truebin._cli.options import TextOptions
+from truebin._cli.readers.reader import Reader
+from truebin._cli.source import Source
+
+_REFUSED = {
+    rb"\x80[\x02-\x05]": "a pickle is never loaded, because it can run code",
+    rb"\x89HDF": "HDF5 is not read; save the data as .npy or Parquet",
+    rb"\xd0\xcf\x11\xe0": "spreadsheets are not read; save the sheet as CSV",
+}
+
+
+def open_reader(source: Source, text: TextOptions) -> Reader:
+    """Each reader is imported when it is needed: pyarrow takes longer than a small file does."""
+    start = source.head(16)
+    if not start:
+        raise source.error("it is empty")
+    if start.startswith(b"\x93NUMPY"):
+        from truebin._cli.readers.npy import NpyReader
+
+        return NpyReader(source.uncompressed())
+    if re.match(rb"PK(\x03\x04|\x05\x06)", start):
+        from truebin._cli.readers.npy import NpzReader
+
+        return NpzReader(source.uncompressed())
+    if re.match(rb"(?s).{4}\x00{4}\{", start) or source.name.suffix == ".safetensors":
+        from truebin._cli.readers.tensors import SafetensorsReader
+
+        return SafetensorsReader(source.uncompressed())
+    for magic, cause in _REFUSED.items():
+        if re.match(magic, start):
+            raise source.error(cause)
+    raise source.error("its format is unknown")

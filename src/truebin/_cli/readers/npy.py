@@ -1,0 +1,140 @@
+"""NumPy's .npy and .npz files. Only headers are parsed, so nothing is ever unpickled."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import IO, Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.lib import format as npy
+
+from truebin._arrays.number_type import Array, NumberType, number_type_of
+from truebin._cli.readers.arrays import ArrayReader
+from truebin._cli.readers.reader import distinct
+from truebin._cli.source import Source
+
+_UNPACKED_BYTES = 2**22  # Of a member of an archive, at a time.
+_LONGEST_HEADER = 2**20  # NumPy's default is too short for records of some hundred fields.
+
+
+class _Header(NamedTuple):
+    shape: tuple[int, ...]
+    order: Literal["C", "F"]
+    dtype: np.dtype[Any]
+    offset: int
+
+    @classmethod
+    def read(cls, file: IO[bytes], size: int) -> _Header:
+        major, minor = npy.read_magic(file)
+        if major not in (1, 2, 3):
+            raise ValueError(f"version {major}.{minor} of the .npy format is unknown")
+        read = npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0
+        shape, is_fortran, dtype = read(file, max_header_size=_LONGEST_HEADER)
+        if major == 3 and dtype.names:  # It differs from version 2 only in being UTF-8.
+            dtype.names = tuple(name.encode("latin-1").decode() for name in dtype.names)
+        header = cls(shape, "F" if is_fortran else "C", dtype, file.tell())
+        if min(shape, default=0) < 0:
+            raise ValueError(f"the shape {shape} is impossible")
+        if not dtype.hasobject and header.offset + header.size > size:
+            raise ValueError(f"it is cut short: {dtype} {shape} takes {header.size:,} bytes")
+        return header
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+
+class _Series(NamedTuple):
+    member: str
+    header: _Header
+    field: str | None  # Of an array of records.
+
+    def within(self, records: Array) -> Array:
+        return records if self.field is None else records[self.field]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.header.dtype if self.field is None else self.header.dtype[self.field]
+
+
+class _NumpyReader(ArrayReader):
+    def __init__(self, source: Source, found: list[tuple[str, _Series]]) -> None:
+        self.source = source
+        self.names = distinct(name for name, _ in found)
+        self._series = {name: one for name, (_, one) in zip(self.names, found, strict=True)}
+
+    @abstractmethod
+    def _bytes_of(self, member: str) -> Array: ...
+
+    def type_of(self, name: str) -> NumberType:
+        series = self._series[name]
+        if series.header.dtype.hasobject:
+            raise self.not_numeric(name, "pickled objects, which are never loaded")
+        dtype = series.dtype.base
+        try:
+            return number_type_of(dtype, name)
+        except TypeError:
+            content = "text" if dtype.kind in "SU" else f"{dtype} data"
+            raise self.not_numeric(name, f"{content}, which cannot be binned") from None
+
+    def shape_of(self, name: str) -> tuple[int, ...]:
+        series = self._series[name]
+        return series.header.shape + series.dtype.shape
+
+    def mapped(self, name: str) -> Array:
+        series = self._series[name]
+        shape, order, dtype, offset = series.header
+        buffer = self._bytes_of(series.member)
+        return series.within(np.ndarray(shape, dtype, buffer, offset, order=order))
+
+
+class NpyReader(_NumpyReader):
+    def __init__(self, source: Source) -> None:
+        with source.path.open("rb") as file:
+            header = _Header.read(file, source.size)
+        fields = header.dtype.names or [None]
+        super().__init__(source, [(f or source.name.stem, _Series("", header, f)) for f in fields])
+        self._bytes = source.mapped()
+
+    def _bytes_of(self, member: str) -> Array:
+        return self._bytes
+
+
+class NpzReader(_NumpyReader):
+    def __init__(self, source: Source) -> None:
+        import zipfile
+
+        self._archive = source.run.cleanup.enter_context(zipfile.ZipFile(source.path))
+        self._unpacked: dict[str, Source] = {}
+        found = []
+        for entry in self._archive.infolist():
+            stem = entry.filename.removesuffix(".npy")
+            if stem == entry.filename or "__MACOSX" in stem:
+                if not entry.is_dir():
+                    source.note(f"{entry.filename} is no array, and is left out")
+                continue
+            with self._archive.open(entry) as file:
+                header = _Header.read(file, entry.file_size)
+            for field in header.dtype.names or [None]:
+                name = stem if field is None else f"{stem}.{field}"
+                found.append((name, _Series(entry.filename, header, field)))
+        super().__init__(source, found)
+
+    def parts(self, name: str) -> Iterator[Array]:
+        series = self._series[name]
+        header = series.header
+        step = max(_UNPACKED_BYTES // header.dtype.itemsize, 1) * header.dtype.itemsize
+        with self._archive.open(series.member) as file:
+            file.read(header.offset)
+            for start in range(0, header.size, step):
+                part = file.read(min(step, header.size - start))
+                yield series.within(np.frombuffer(part, header.dtype))
+
+    def _bytes_of(self, member: str) -> Array:
+        """Only weights need this: they may lie in another order than the values, or broadcast."""
+        if member not in self._unpacked:
+            with self._archive.open(member) as file:
+                self._unpacked[member] = self.source.spooled(file)
+        return self._unpacked[member].mapped()
