@@ -1,20 +1,26 @@
-"""Chooses the module that serves a call, by the type of its array."""
+"""Chooses who serves a call, by the type of its array."""
 
 from __future__ import annotations
 
 import sys
-from types import ModuleType
+from typing import Any
 
+from truebin._arrays import tensors
 from truebin._ops import host
 
 
-def server_of(array: object) -> ModuleType:
-    """A module with the functions of `truebin._ops.host`."""
-    if _is_instance(array, "cupy", "ndarray"):
+def server_of(array: object) -> Any:
+    """A module or an object with the functions of `truebin._ops.host`."""
+    if tensors.is_torch(array):
+        # torch.compile runs a plain import statement, where it would try to trace importlib.
+        from truebin._frameworks.torch import server as torch
+
+        return torch.SERVER
+    if tensors.is_instance(array, "cupy", "ndarray"):
         from truebin._frameworks import cuda
 
         return cuda
-    if _is_instance(array, "xarray", "DataArray"):
+    if tensors.is_instance(array, "xarray", "DataArray"):
         from truebin._frameworks import xarray
 
         return xarray
@@ -25,6 +31,6 @@ def server_of(array: object) -> ModuleType:
     return host
 
 
-def _is_instance(array: object, library: str, name: str) -> bool:
-    """Without importing the library: nobody has its arrays who has not imported it."""
-    return isinstance(array, getattr(sys.modules.get(library), name, ()))
+# Loading an exported program needs the operators before any call has registered them.
+if hasattr(sys.modules.get("torch.library"), "register_vmap"):
+    import truebin._frameworks.torch.operators  # noqa: F401

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from truebin._arrays import tables
+from truebin._arrays import tables, tensors
 from truebin._arrays.column import Column
 from truebin._arrays.number_type import Array, number_type_of
 
@@ -25,7 +25,7 @@ def read(data: Any, argument: str) -> Column:
         masked = sys.modules.get("numpy.ma")
         has_mask = masked is not None and masked.getmask(data) is not masked.nomask
         return _from_numpy(np.asarray(data), data.mask if has_mask else None, argument)  # type: ignore[attr-defined]
-    column = tables.read_column(data, argument)
+    column = tensors.read_tensor(data, argument) or tables.read_column(data, argument)
     return column if column is not None else _from_numpy(as_numpy(data, argument), None, argument)
 
 

@@ -1,0 +1,1 @@
+"""PyTorch: registered operators that run our kernels, or a lowering on other devices."""

@@ -1,0 +1,95 @@
+"""Serves calls on torch tensors."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from truebin._frameworks.graphs import checks
+from truebin._frameworks.graphs.call import HISTOGRAM, Call, Operands
+from truebin._frameworks.graphs.server import TensorServer
+from truebin._frameworks.torch import operators
+from truebin._frameworks.torch.ops import TorchOps
+
+
+class TorchServer(TensorServer):
+    def ops(self, like: Tensor) -> TorchOps:
+        return TorchOps(like.device)
+
+    def is_tensor(self, x: object) -> bool:
+        return isinstance(x, Tensor)
+
+    def is_concrete(self, *arguments: object) -> bool:
+        return not (
+            torch.compiler.is_compiling()
+            or torch._C._are_functorch_transforms_active()
+            or torch._C._len_torch_dispatch_stack() > 0
+            or torch._C._is_tracing()
+            or any(map(_has_no_memory, arguments))
+        )
+
+    def kernels_for(self, values: Tensor) -> Any:
+        return operators.kernels_for(values)
+
+    def needs_gradient(self, weights: object) -> bool:
+        return isinstance(weights, Tensor) and (
+            (weights.requires_grad and torch.is_grad_enabled()) or _has_tangent(weights)
+        )
+
+    def operand(self, x: Any, argument: str) -> Any:
+        if isinstance(x, Tensor):
+            return x
+        if isinstance(x, (np.ndarray, np.generic)):
+            if hasattr(x, "mask"):
+                raise TypeError(f"{argument} cannot be a masked array here: use where=")
+            return torch.as_tensor(x.copy())
+        if isinstance(x, (int, float, torch.SymInt)) and argument.endswith("range"):
+            # An operator's integers end at 64 bits, and 2**64 is the natural end of uint64.
+            return float(x) if isinstance(x, int) and x >= 2**64 and float(x) == x else x
+        given = list(x) if isinstance(x, range) else x
+        tensor = torch.tensor(given)
+        return torch.tensor(given, dtype=torch.float64) if tensor.is_floating_point() else tensor
+
+    def constant_integer(self, x: object, argument: str) -> object:
+        is_integer = isinstance(x, Tensor) and x.ndim == 0 and "int" in str(x.dtype)
+        return x.item() if is_integer else int(x) if isinstance(x, torch.SymInt) else x  # type: ignore[attr-defined]
+
+    def result(self, array: Any, like: Tensor) -> Tensor:
+        if like.is_cpu or like.is_cuda:
+            return operators.as_tensor(array).to(like.device)
+        return self.ops(like).constant(array)
+
+    def store(self, out: Any, counts: Tensor) -> Any:
+        return out.copy_(counts) if isinstance(out, Tensor) else super().store(out, counts)
+
+    def apply(self, call: Call, operands: Operands, name: object) -> list[Tensor]:
+        weights = operands.weights
+        detached = [one.detach() if isinstance(one, Tensor) else one for one in operands]
+        operands = Operands(*detached)._replace(weights=weights)
+        if (
+            call.function == HISTOGRAM
+            and checks.is_float(self.ops(operands.values), weights)
+            and not torch.compiler.is_compiling()
+            and (torch._C._are_functorch_transforms_active() or _has_tangent(weights))
+        ):
+            arguments = operators.arguments_of(call, operands)
+            return list(operators.DifferentiableHistogram.apply(*arguments))  # type: ignore[no-untyped-call]
+        return operators.run(call, operands)
+
+
+def _has_no_memory(argument: object) -> bool:
+    """Meta tensors, and subclasses that take over dispatch, such as fake ones."""
+    return isinstance(argument, Tensor) and (
+        argument.is_meta or type(argument).__torch_dispatch__ is not Tensor.__torch_dispatch__
+    )
+
+
+def _has_tangent(tensor: Tensor) -> bool:
+    return forward_ad.unpack_dual(tensor).tangent is not None  # type: ignore[no-untyped-call]
+
+
+SERVER = TorchServer()
