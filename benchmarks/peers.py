@@ -5,7 +5,9 @@ Where a library lacks a type, the conversion that its user would have to make is
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -117,6 +119,16 @@ def _ihist(work: Work) -> Call:
 
     image, bits = work.values.reshape(4096, -1), work.bins.bit_length() - 1
     return lambda: ihist.histogram(image, bits=bits, parallel=True)
+
+
+def _loop(prepare: Callable[[Work], Call], work: Work) -> Call:
+    calls = [prepare(dataclasses.replace(work, values=row)) for row in work.values]
+    return lambda: [call() for call in calls]
+
+
+def on_each_row(contender: Contender) -> Contender:
+    """The rows are cut and wrapped beforehand, which leaves only the calls to be timed."""
+    return contender._replace(prepare=partial(_loop, contender.prepare))
 
 
 TRUEBIN = Contender("truebin", _truebin)

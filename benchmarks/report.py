@@ -15,14 +15,19 @@ HEADER = (
 )
 
 
-def machine() -> str:
-    import truebin
-
+def processor() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     text = cpuinfo.read_text() if cpuinfo.exists() else ""
     facts = dict(re.findall(r"^(model name|cpu family|model)\s*: (.*)$", text, re.MULTILINE))
-    processor = ", ".join(f"{key} {value}" for key, value in facts.items()) or platform.machine()
-    return f"{processor}; {truebin.info()}"
+    if len(facts) < 3:
+        return platform.machine()
+    return f"{facts['model name']}, family {facts['cpu family']} model {facts['model']}"
+
+
+def machine() -> str:
+    import truebin
+
+    return f"{processor()}; {truebin.info()}"
 
 
 def _speed(outcome: Outcome, seconds: float) -> str:

@@ -69,15 +69,8 @@ def _same_indices(ours: Array, theirs: Array, _: Contender) -> bool:
     return bool(np.abs(ours - theirs).max() <= 1)
 
 
-def _on_each_row(prepare: Callable[[Work], Call], work: Work) -> Call:
-    calls = [prepare(dataclasses.replace(work, values=row)) for row in work.values]
-    return lambda: [call() for call in calls]
-
-
 def _many_small(name: str, at_least: float, *rivals: Contender) -> Row:
-    ours, *others = (
-        one._replace(prepare=partial(_on_each_row, one.prepare)) for one in (peers.TRUEBIN, *rivals)
-    )
+    ours, *others = map(peers.on_each_row, (peers.TRUEBIN, *rivals))
 
     def work() -> Work:
         return Work(normal()[: 256 * _CALLS].reshape(_CALLS, 256), 64, None)

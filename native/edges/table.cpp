@@ -64,6 +64,20 @@ inline void Table::append_float(double edge, int excess, bool in_lower_bin) {
   }
 }
 
+// What `add` does for edges that are far from overflow, in a loop that vectorises.
+template <class Value>
+void Table::add_inner(std::span<const double> edges) {
+  Value* to = reinterpret_cast<Value*>(storage_.data()) + 1 + size_;
+  int inexact = 0;
+  for (std::size_t i = 0; i < edges.size(); ++i) to[i] = static_cast<Value>(edges[i]);
+  for (std::size_t i = 0; i < edges.size() && sizeof(Value) == 4; ++i) inexact |= to[i] != edges[i];
+  for (std::size_t i = 0; i < edges.size() && (inexact || closed_ == Closed::right); ++i) {
+    if (to[i] < edges[i] || (to[i] == edges[i] && closed_ == Closed::right)) to[i] = next_up(to[i]);
+  }
+  size_ += edges.size();
+  edges_added_ += edges.size();
+}
+
 void Table::add(double edge, int excess) {
   switch (working_) {
     case Working::f32: return append_float<float>(edge, excess, next_edge_is_in_lower_bin());
@@ -94,7 +108,7 @@ void Table::narrow_integers() {
   const double largest =
       std::max(std::abs(value_of(whole[0])), std::abs(value_of(whole[size_ - 1])));
   if (largest >= 0x1p53) return;
-  const bool single = info(type_).size <= 4 && largest < 0x1p24 && bins_ <= max_float32_bins;
+  const bool single = largest < 0x1p24 && bins_ <= max_float32_bins;
   working_ = single ? Working::f32 : Working::f64;
   std::byte* bytes = storage_.data();
   for (std::size_t i = 1; i <= size_; ++i) {  // In place, so the types may alias only as bytes.
@@ -114,7 +128,14 @@ void Table::finish(const Spacing& spacing) {
 void Table::assign_edges(Type type, std::span<const double> edges, Closed closed,
                          const Spacing& spacing) {
   begin(type, edges.size() - 1, closed);
-  for (const double edge : edges) add(edge);
+  if (working_ == Working::i64 || !(std::max(-edges.front(), edges.back()) < 0x1p127)) {
+    for (const double edge : edges) add(edge);
+  } else {
+    add(edges.front());
+    const std::span<const double> inner = edges.subspan(1, bins_ - 1);
+    working_ == Working::f32 ? add_inner<float>(inner) : add_inner<double>(inner);
+    add(edges.back());
+  }
   finish(spacing);
 }
 

@@ -55,6 +55,8 @@ class Table {
   void append(Value threshold);
   template <class Value>
   void append_float(double edge, int excess, bool in_lower_bin);
+  template <class Value>
+  void add_inner(std::span<const double> edges);
   void narrow_integers();
 
   Type type_ = Type::float64;

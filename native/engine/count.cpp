@@ -91,7 +91,8 @@ class Counter {
     tallies_.reserve(plan.layout.width());
     for (size_t column = 0; column < plan.layout.width(); ++column) {
       if constexpr (std::is_same_v<Tally, CountTally>) {
-        tallies_.emplace_back(plan.slots, plan.strategy, plan.kernels);
+        tallies_.emplace_back(plan.slots, plan.strategy, info(reader_.first_values().type()).size,
+                              plan.kernels);
       } else if constexpr (std::is_same_v<Tally, FloatTally>) {
         tallies_.emplace_back(plan.slots, striped, plan.kernels);
       } else {
@@ -124,25 +125,25 @@ class Counter {
  private:
   void add(const Block& block, std::span<const Locator> locators) {
     Tally& tally = tallies_[block.column];
-    Reader& values = reader_.first_values();
     if constexpr (!weighted) {
+      Reader& values = reader_.first_values();
       if (tally.takes_patterns()) {
-        return tally.add_patterns(values.read(block), block.count, info(values.type()).size);
+        const auto [first, step] = values.read_spaced(block);
+        return tally.add_patterns(first, step, block.count);
       }
-      Slot* slots = reader_.read(block, locators);
-      tally.add(slots, block.count, values.ahead());
+      Slot* slots = reader_.read(block, locators, true);
+      tally.add(slots, block.count, values.half_ahead(1));
     } else {
       const Slot* slots = reader_.read(block, locators);
       const std::byte* weights = weights_->read(block);
       if constexpr (std::is_same_v<Tally, FloatTally>) {
-        tally.add(slots, widen(weights, block.count, Working::f64), block.count, values.ahead(),
-                  weights_->ahead());
+        tally.add(slots, widen(weights, block.count, Working::f64), block.count, weights_->ahead());
       } else {
         tally.add(slots, widen(weights, block.count, Working::i64), block.count);
       }
       if (squares_.empty()) return;
       plan_.kernels.square(widen(weights, block.count, Working::f64), block.count, widened_);
-      squares_[block.column].add(slots, widened_, block.count, values.ahead(), weights_->ahead());
+      squares_[block.column].add(slots, widened_, block.count, weights_->ahead());
     }
   }
 

@@ -152,8 +152,8 @@ class Chooser {
          start += batch) {
       const std::size_t count = std::min(batch, size_ - start);
       for (std::size_t i = 0; i < count; ++i) below[i] = predecessor(thresholds_[start + i]);
-      kernel(method)(p_, thresholds_ + start, count, at_slots);
-      kernel(method)(p_, below, count, below_slots);
+      kernel(method)(p_, thresholds_ + start, count, at_slots, {});
+      kernel(method)(p_, below, count, below_slots, {});
       int wrong = 0;
       for (Slot i = 0; i < count; ++i) {
         const auto slot_before = static_cast<Slot>(start) + i + below_slot;
@@ -179,7 +179,7 @@ class Chooser {
 
   bool places_rightly(Method method, Value x) const {
     Slot slots[1 + block_slack];
-    kernel(method)(p_, &x, 1, slots);
+    kernel(method)(p_, &x, 1, slots, {});
     return slots[0] - below_slot ==
            std::upper_bound(thresholds_, thresholds_ + size_, x) - thresholds_;
   }

@@ -14,9 +14,10 @@ class Locator {
 
   // From contiguous values of the table's type, in native byte order. `scratch` holds a block of
   // float64, and `slots` has block_slack to spare.
-  void locate(const std::byte* values, std::size_t count, void* scratch, Slot* slots) const {
+  void locate(const std::byte* values, std::size_t count, void* scratch, Slot* slots,
+              Ahead ahead = {}) const {
     if (widen_) widen_(values, count, float8_, scratch);
-    locate_(parameters_, widen_ ? scratch : static_cast<const void*>(values), count, slots);
+    locate_(parameters_, widen_ ? scratch : static_cast<const void*>(values), count, slots, ahead);
   }
 
   Method method() const { return method_; }

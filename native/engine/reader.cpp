@@ -16,24 +16,38 @@ Reader::Reader(const Operand& operand, const Layout& layout, const Kernels& kern
       log_size_(std::countr_zero(info(operand.type).size)),
       pitch_((block_size << log_size_) + cache_line) {}
 
+Reader::Spaced Reader::read_spaced(const Block& block) {
+  const Layout::Run run = layout_.run(operand_, block.group, block.begin);
+  const std::ptrdiff_t step = run.stride >> log_size_;
+  if (const std::byte* first = in_place(block, run); first && !operand_.swapped &&
+                                                     step * size_ == run.stride && step >= 1 &&
+                                                     step <= std::ptrdiff_t{max_pattern_step}) {
+    return {first, static_cast<std::size_t>(step)};
+  }
+  return {read(block), 1};
+}
+
+const std::byte* Reader::in_place(const Block& block, const Layout::Run& run) const {
+  if (operand_.type == Type::bit || run.length < block.count) return nullptr;
+  return operand_.data + run.offset + static_cast<std::ptrdiff_t>(block.column) * column_stride_;
+}
+
 const std::byte* Reader::read(const Block& block) {
   const Layout::Run run = layout_.run(operand_, block.group, block.begin);
-  const bool bits = operand_.type == Type::bit;
-  const bool one_run = !bits && run.length >= block.count;
-  ahead_ = {reinterpret_cast<const std::byte*>(this), 0};
-  if (one_run) {
-    const std::byte* first =
-        operand_.data + run.offset + static_cast<std::ptrdiff_t>(block.column) * column_stride_;
-    if (run.stride > 0 && run.stride <= 8) {
-      const auto stride = static_cast<std::size_t>(run.stride);
-      const std::uintptr_t next = reinterpret_cast<std::uintptr_t>(first) + block.count * stride;
-      ahead_ = {reinterpret_cast<const std::byte*>(next), stride};
-    }
-    if (run.stride == size_ && !operand_.swapped) return first;
+  const std::byte* first = in_place(block, run);
+  // A group's slices lie in the same memory, so each prefetches its share of that.
+  const auto stride = static_cast<std::size_t>(run.stride);
+  const std::size_t share = first && run.stride > 0 ? 16 * stride / block.group.width : SIZE_MAX;
+  ahead_ = {reinterpret_cast<std::uintptr_t>(this), 0};
+  if (share <= 2 * cache_line) {
+    ahead_ = {reinterpret_cast<std::uintptr_t>(first) + block.count * stride +
+                  block.column * share * (block_size / 16),
+              share};
   }
+  if (first && run.stride == size_ && !operand_.swapped) return first;
 
   // Far-apart rows would leave the cache before the next slice came back for them.
-  if (!bits && block.group.width > 1 && std::abs(run.stride) > 4 * size_) {
+  if (operand_.type != Type::bit && block.group.width > 1 && std::abs(run.stride) > 4 * size_) {
     if (block.column == 0) copy(block, 0, block.group.width);
     return copies_.data() + block.column * pitch_;
   }

@@ -27,11 +27,24 @@ class Reader {
     return reinterpret_cast<const std::uint8_t*>(read(block));
   }
 
-  // What follows the block that was last read.
+  // The same, except that values which are at most max_pattern_step apart stay where they are.
+  struct Spaced {
+    const std::byte* first;
+    std::size_t step;
+  };
+  Spaced read_spaced(const Block& block);
+
+  // What follows the block that was last read, whole or in two halves.
   Ahead ahead() const { return ahead_; }
+  Ahead half_ahead(std::size_t half) const {
+    const std::size_t bytes = ahead_.bytes_per_16_values / 2;
+    return {ahead_.address + half * bytes * (block_size / 16), bytes};
+  }
   Type type() const { return operand_.type; }
 
  private:
+  // Null unless the block has one stride.
+  const std::byte* in_place(const Block& block, const Layout::Run& run) const;
   // Copies the block of `columns` slices, from `first_column` on.
   void copy(const Block& block, std::size_t first_column, std::size_t columns);
 

@@ -11,9 +11,11 @@ SlotReader::SlotReader(const Input& input, const Layout& layout, const Kernels& 
   for (const Mask& mask : input.masks) others_.emplace_back(mask.flags, layout, kernels);
 }
 
-void SlotReader::locate(Reader& reader, const Block& block, const Locator& locator, Slot* slots) {
+void SlotReader::locate(Reader& reader, const Block& block, const Locator& locator,
+                        bool shares_prefetching, Slot* slots) {
   const std::byte* values = reader.read(block);
-  locator.locate(values, block.count, widened_, slots);
+  locator.locate(values, block.count, widened_, slots,
+                 shares_prefetching ? reader.half_ahead(0) : reader.ahead());
   if (reader.type() == Type::time64) {
     std::uint8_t is_nat[block_size];
     kernels_.flag_nat(values, block.count, is_nat);
@@ -21,12 +23,13 @@ void SlotReader::locate(Reader& reader, const Block& block, const Locator& locat
   }
 }
 
-Slot* SlotReader::read(const Block& block, std::span<const Locator> locators) {
-  locate(first_, block, locators[0], slots_);
+Slot* SlotReader::read(const Block& block, std::span<const Locator> locators,
+                       bool shares_prefetching) {
+  locate(first_, block, locators[0], shares_prefetching, slots_);
   Slot bins = locators[0].bins();
   auto reader = others_.begin();
   for (const Locator& locator : locators.subspan(1)) {
-    locate(*reader++, block, locator, inner_slots_);
+    locate(*reader++, block, locator, false, inner_slots_);
     kernels_.nest(inner_slots_, bins, locator.bins(), block.count, slots_);
     bins *= locator.bins();
   }

@@ -13,13 +13,16 @@ class SlotReader {
  public:
   SlotReader(const Input& input, const Layout& layout, const Kernels& kernels);
 
-  // Takes a locator for each dimension. The slots are the caller's until the next call.
-  Slot* read(const Block& block, std::span<const Locator> locators);
+  // Takes a locator for each dimension. The slots are the caller's until the next call. With
+  // `shares_prefetching`, so is fetching the second half of the first dimension's next block.
+  Slot* read(const Block& block, std::span<const Locator> locators,
+             bool shares_prefetching = false);
 
   Reader& first_values() { return first_; }
 
  private:
-  void locate(Reader& reader, const Block& block, const Locator& locator, Slot* slots);
+  void locate(Reader& reader, const Block& block, const Locator& locator, bool shares_prefetching,
+              Slot* slots);
 
   const Input& input_;
   const Kernels& kernels_;

@@ -40,7 +40,10 @@ Strategy choose_strategy(const Input& input, size_t slots, size_t values, size_t
   if (tuning.forced_strategy >= 0 && applies(forced, input, slots)) return forced;
 
   if (applies(Strategy::byte_pairs, input, slots)) {
-    if (width == 1 && values >= tuning.byte_pairs_min_values) return Strategy::byte_pairs;
+    const std::ptrdiff_t* strides = input.values[0].strides;
+    const bool adjacent = std::find(strides + input.kept, strides + input.shape.size(), 1) !=
+                          strides + input.shape.size();
+    if (adjacent && values >= tuning.byte_pairs_min_values) return Strategy::byte_pairs;
     if (values >= 4 * block_size) return Strategy::patterns;
   } else if (applies(Strategy::patterns, input, slots)) {
     if (width <= 4 && values >= tuning.word_patterns_min_values) return Strategy::patterns;
@@ -48,7 +51,7 @@ Strategy choose_strategy(const Input& input, size_t slots, size_t values, size_t
   if (slots <= tuning.sliced_max_slots && values >= 4 * block_size) return Strategy::sliced;
   if (slots * width <= tuning.pairs_max_slots && values >= 4 * slots * slots)
     return Strategy::pairs;
-  if (slots * width <= tuning.striped_max_slots && values >= 8 * slots) return Strategy::striped;
+  if (slots * width <= tuning.striped_max_slots && values >= 4 * slots) return Strategy::striped;
   return Strategy::plain;
 }
 

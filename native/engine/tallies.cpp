@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
+#include <numeric>
 #include <utility>
 
 namespace truebin {
@@ -17,81 +19,111 @@ constexpr size_t pitch_for(size_t cells) {
   return ((cells + per_line - 1) / per_line | 1) * per_line;
 }
 
-constexpr size_t byte_pitch = pitch_for<std::uint32_t>(1 << 8);
-constexpr size_t word_pitch = pitch_for<std::uint32_t>(1 << 16);
-constexpr size_t word_stripes = 2;
+constexpr size_t byte_patterns = 1 << 8, word_patterns = 1 << 16;
 
 template <class Cell>
-void fold_stripes(Cell* cells, size_t size, size_t pitch, size_t copies) {
-  for (size_t k = 1; k < copies; ++k) {
-    Cell* copy = cells + k * pitch;
-    for (size_t i = 0; i < size; ++i) cells[i] += std::exchange(copy[i], 0);
+void fold(Cell* copies, size_t count, size_t pitch, size_t size, Cell* sums) {
+  for (size_t k = 0; k < count; ++k) {
+    Cell* copy = copies + k * pitch;
+    for (size_t i = 0; i < size; ++i) sums[i] += copy[i];
+    std::fill_n(copy, size, 0);
   }
 }
 
 size_t groups_of_eight(size_t slots) { return (slots + 7) / 8; }
 
+Copies copies_for(Strategy strategy, size_t slots, size_t value_size) {
+  if (strategy == Strategy::striped) return {slots, stripes};
+  if (strategy == Strategy::patterns && value_size == 1) return {byte_patterns, stripes};
+  return {word_patterns, word_stripes};
+}
+
 }  // namespace
 
-CountTally::CountTally(size_t slots, Strategy strategy, const Kernels& kernels)
-    : slots_(slots), pitch_(pitch_for<Cell>(slots)), strategy_(strategy), kernels_(kernels) {
-  counters_.assign_zeros(strategy == Strategy::striped ? stripes * pitch_ : pitch_);
-  if (strategy == Strategy::pairs) pairs_.assign_zeros(slots * slots);
-  if (strategy == Strategy::byte_pairs) pairs_.assign_zeros(word_stripes * word_pitch);
-  if (strategy == Strategy::sliced)
-    planes_.assign_zeros(groups_of_eight(slots) * planes_per_group * plane_bytes);
+Copies::Copies(size_t size, size_t count)
+    : size_(size), count_(count), pitch_(pitch_for<std::uint32_t>(size)) {}
+
+std::uint32_t* Copies::use() {
+  if (counters_.size() == 0) counters_.assign_zeros(count_ * pitch_);
+  used_ = true;
+  return counters_.data();
+}
+
+void Copies::fold_into(std::uint32_t* counters) {
+  if (std::exchange(used_, false)) fold(counters_.data(), count_, pitch_, size_, counters);
+}
+
+CountTally::CountTally(size_t slots, Strategy strategy, size_t value_size, const Kernels& kernels)
+    : slots_(slots),
+      value_size_(value_size),
+      strategy_(strategy),
+      kernels_(kernels),
+      copies_(copies_for(strategy, slots, value_size)) {
+  counters_.assign_zeros(8 * groups_of_eight(slots));
+  switch (strategy) {
+    case Strategy::plain:
+    case Strategy::striped: break;
+    case Strategy::pairs: pairs_.assign_zeros(slots * slots); break;
+    case Strategy::sliced:
+      planes_.assign_zeros(groups_of_eight(slots) * planes_per_group * plane_bytes);
+      break;
+    case Strategy::byte_pairs: pairs_.assign_zeros(word_patterns); [[fallthrough]];
+    case Strategy::patterns:
+      patterns_.assign_zeros(value_size == 1 ? byte_patterns : word_patterns);
+  }
 }
 
 void CountTally::add(Slot* slots, size_t count, Ahead ahead) {
   // Constant and sorted data would otherwise wait on one counter.
   if (slots[0] == slots[count - 1] && slots[0] == slots[count / 2] &&
-      kernels_.all_equal(slots, count)) {
+      kernels_.all_equal(slots, count, ahead)) {
     counters_[slots[0]] += static_cast<Cell>(count);
   } else if (strategy_ == Strategy::sliced && count == block_size) {
     kernels_.tally_sliced(slots, groups_of_eight(slots_), planes_.data(), cells(), ahead);
   } else if (strategy_ == Strategy::pairs) {
     if (count % 2 == 1) ++counters_[slots[count - 1]];
     kernels_.tally_pairs(slots, count / 2, pairs_.data(), static_cast<Slot>(slots_), ahead);
-  } else if (strategy_ == Strategy::striped) {
-    kernels_.tally_striped(slots, count, cells(), pitch_, ahead);
+  } else if (strategy_ == Strategy::striped && kernels_.slots_repeat(slots, 1, count)) {
+    kernels_.tally_striped(slots, count, copies_.use(), copies_.pitch(), ahead);
   } else {
     kernels_.tally_plain(slots, count, cells(), ahead);
   }
 }
 
-void CountTally::add_patterns(const std::byte* values, size_t count, size_t value_size) {
-  if (patterns_.size() == 0)
-    patterns_.assign_zeros(value_size == 1 ? stripes * byte_pitch : word_stripes * word_pitch);
-  const size_t last = (count - 1) * value_size;
-  if (values[0] == values[last] && std::memcmp(values, values + value_size, last) == 0) {
+void CountTally::add_patterns(const std::byte* values, size_t step, size_t count) {
+  const size_t last = (count - 1) * value_size_;
+  if (step == 1 && values[0] == values[last] &&
+      std::memcmp(values, values + value_size_, last) == 0) {
     std::uint16_t pattern = static_cast<std::uint8_t>(values[0]);
-    if (value_size == 2) std::memcpy(&pattern, values, 2);
+    if (value_size_ == 2) std::memcpy(&pattern, values, 2);
     patterns_[pattern] += static_cast<Cell>(count);
-  } else if (value_size == 2) {
-    kernels_.tally_words(values, count, patterns_.data(), word_pitch);
-  } else if (strategy_ == Strategy::byte_pairs) {
+  } else if (value_size_ == 2) {
+    add_words(values, step, count, patterns_.data());
+  } else if (strategy_ == Strategy::byte_pairs && step == 1) {
     if (count % 2 == 1) ++patterns_[static_cast<std::uint8_t>(values[last])];
-    kernels_.tally_words(values, count / 2, pairs_.data(), word_pitch);
+    add_words(values, 1, count / 2, pairs_.data());
+  } else if (strategy_ == Strategy::byte_pairs) {
+    kernels_.tally_bytes(values, step, count, patterns_.data(), 0);
   } else {
-    kernels_.tally_bytes(values, count, patterns_.data(), byte_pitch);
+    kernels_.tally_bytes(values, step, count, copies_.use(), copies_.pitch());
   }
 }
 
-void CountTally::fold_byte_pairs() {
-  for (size_t k = 0; k < word_stripes; ++k) {
-    kernels_.settle_pairs(pairs_.data() + k * word_pitch, 256, patterns_.data());
+void CountTally::add_words(const std::byte* words, size_t step, size_t count, Cell* counters) {
+  if (kernels_.words_repeat(words, step, count)) {
+    kernels_.tally_words(words, step, count, copies_.use(), copies_.pitch());
+  } else {
+    kernels_.tally_words(words, step, count, counters, 0);
   }
 }
 
 // Every pattern is located like any other value, and brings its count along.
 template <class Pattern>
 void CountTally::fold_patterns(const Locator& locator) {
-  constexpr size_t total = size_t{1} << 8 * sizeof(Pattern), batch = 256;
-  fold_stripes(patterns_.data(), total, total == 256 ? byte_pitch : word_pitch,
-               total == 256 ? stripes : word_stripes);
-  for (size_t first = 0; first < total; first += batch) {
+  constexpr size_t batch = 256;
+  for (size_t first = 0; first < patterns_.size(); first += batch) {
     Cell* counts = patterns_.data() + first;
-    if (counts[0] == 0 && kernels_.all_equal(counts, batch)) continue;
+    if (std::accumulate(counts, counts + batch, Cell{0}, std::bit_or{}) == 0) continue;
     Pattern patterns[batch];
     double widened[batch];
     Slot slots[batch + block_slack];
@@ -104,17 +136,16 @@ void CountTally::fold_patterns(const Locator& locator) {
 void CountTally::settle(const Locator& locator) {
   switch (strategy_) {
     case Strategy::plain: return;
-    case Strategy::striped: return fold_stripes(cells(), slots_, pitch_, stripes);
+    case Strategy::striped: return copies_.fold_into(cells());
     case Strategy::pairs: return kernels_.settle_pairs(pairs_.data(), slots_, cells());
     case Strategy::sliced:
       return kernels_.settle_sliced(groups_of_eight(slots_), planes_.data(), cells());
-    case Strategy::patterns:
+    case Strategy::patterns: copies_.fold_into(patterns_.data()); break;
     case Strategy::byte_pairs:
-      if (patterns_.size() == 0) return;
-      if (strategy_ == Strategy::byte_pairs) fold_byte_pairs();
-      return info(locator.type()).size == 1 ? fold_patterns<std::uint8_t>(locator)
-                                            : fold_patterns<std::uint16_t>(locator);
+      copies_.fold_into(pairs_.data());
+      kernels_.settle_pairs(pairs_.data(), byte_patterns, patterns_.data());
   }
+  value_size_ == 1 ? fold_patterns<std::uint8_t>(locator) : fold_patterns<std::uint16_t>(locator);
 }
 
 FloatTally::FloatTally(size_t slots, bool striped, const Kernels& kernels)
@@ -123,7 +154,7 @@ FloatTally::FloatTally(size_t slots, bool striped, const Kernels& kernels)
 }
 
 void FloatTally::settle() {
-  if (pitch_ != 0) fold_stripes(cells(), slots_, pitch_, weight_stripes);
+  if (pitch_ != 0) fold(cells() + pitch_, weight_stripes - 1, pitch_, slots_, cells());
 }
 
 IntegerTally::IntegerTally(size_t slots, bool is_unsigned, const Kernels& kernels)

@@ -13,31 +13,44 @@
 
 namespace truebin {
 
+// Copies of a table of counters, which exist only once a block has needed them.
+class Copies {
+ public:
+  Copies(std::size_t size, std::size_t count);
+
+  std::size_t pitch() const { return pitch_; }
+  std::uint32_t* use();
+  void fold_into(std::uint32_t* counters);
+
+ private:
+  std::size_t size_, count_, pitch_;
+  bool used_ = false;
+  Buffer<std::uint32_t> counters_;
+};
+
 class CountTally {
  public:
   using Cell = std::uint32_t;
 
-  CountTally(std::size_t slots, Strategy strategy, const Kernels& kernels);
+  CountTally(std::size_t slots, Strategy strategy, std::size_t value_size, const Kernels& kernels);
 
-  bool takes_patterns() const {
-    return strategy_ == Strategy::patterns || strategy_ == Strategy::byte_pairs;
-  }
-  void add_patterns(const std::byte* values, std::size_t count, std::size_t value_size);
+  bool takes_patterns() const { return patterns_.size() != 0; }
+  void add_patterns(const std::byte* values, std::size_t step, std::size_t count);
   void add(Slot* slots, std::size_t count, Ahead ahead);
   void settle(const Locator& locator);
   Cell* cells() { return counters_.data(); }
 
  private:
-  void fold_byte_pairs();
+  void add_words(const std::byte* words, std::size_t step, std::size_t count, Cell* counters);
   template <class Pattern>
   void fold_patterns(const Locator& locator);
 
-  std::size_t slots_, pitch_;
+  std::size_t slots_, value_size_;
   Strategy strategy_;
   const Kernels& kernels_;
-  Buffer<Cell> counters_;
-  Buffer<Cell> pairs_, patterns_;
+  Buffer<Cell> counters_, pairs_, patterns_;
   Buffer<std::byte> planes_;
+  Copies copies_;  // Of whichever table the values go to first.
 };
 
 class FloatTally {
@@ -46,9 +59,8 @@ class FloatTally {
 
   FloatTally(std::size_t slots, bool striped, const Kernels& kernels);
 
-  void add(const Slot* slots, const void* weights, std::size_t count, Ahead values_ahead,
-           Ahead weights_ahead) {
-    kernels_.sum_floats(slots, weights, count, sums_.data(), pitch_, values_ahead, weights_ahead);
+  void add(const Slot* slots, const void* weights, std::size_t count, Ahead ahead) {
+    kernels_.sum_floats(slots, weights, count, sums_.data(), pitch_, ahead);
   }
   void settle();
   Cell* cells() { return sums_.data(); }

@@ -6,6 +6,12 @@
 namespace truebin::avx2 {
 namespace {
 
+TRUEBIN_INLINE __m128i low_halves(__m256i wide) {
+  const __m256 halves = _mm256_castsi256_ps(wide);
+  return _mm_castps_si128(
+      _mm_shuffle_ps(_mm256_castps256_ps128(halves), _mm256_extractf128_ps(halves, 1), 0x88));
+}
+
 // Lane by lane, because the gather instruction is slower than this on Zen 3 and older, and on
 // Intel processors with the fix for Gather Data Sampling.
 TRUEBIN_INLINE __m128 gather_four(const float* table, __m128i slots) {
@@ -15,8 +21,8 @@ TRUEBIN_INLINE __m128 gather_four(const float* table, __m128i slots) {
                      table[high >> 32]);
 }
 
-TRUEBIN_INLINE __m256d gather_four(const void* table, __m256d whole) {
-  const __m128i slots = _mm256_cvttpd_epi32(whole);
+TRUEBIN_INLINE __m256d gather_four(const void* table, __m256i wide) {
+  const __m128i slots = low_halves(wide);
   const auto low = static_cast<uint64_t>(_mm_cvtsi128_si64(slots));
   const auto high = static_cast<uint64_t>(_mm_extract_epi64(slots, 1));
   return _mm256_setr_pd(read<double>(table, low & UINT32_MAX), read<double>(table, low >> 32),
@@ -32,6 +38,25 @@ struct F32 {
 
   static Vec load(const void* from) { return read<Vec>(from); }
   static Vec load_half(const void* from) { return _mm256_cvtph_ps(read<__m128i>(from)); }
+  template <bool is_signed>
+  static Vec load_int64(const void* from) {
+    const Vec first = read<Vec>(from, 0), second = read<Vec>(from, 1);
+    const __m256i low = _mm256_castps_si256(_mm256_shuffle_ps(first, second, 0x88));
+    const __m256i high = _mm256_castps_si256(_mm256_shuffle_ps(first, second, 0xDD));
+    Vec x;
+    if constexpr (is_signed) {
+      // With the low half read as signed, the high half owes it 1 whenever that is negative.
+      const Vec rest =
+          _mm256_sub_ps(_mm256_cvtepi32_ps(high), _mm256_cvtepi32_ps(_mm256_srai_epi32(low, 31)));
+      x = fma(rest, broadcast(0x1p32f), _mm256_cvtepi32_ps(low));
+    } else {
+      const __m256i large =
+          _mm256_cmpeq_epi32(_mm256_cmpeq_epi32(high, broadcast_slot(0)), broadcast_slot(0));
+      x = _mm256_cvtepi32_ps(
+          _mm256_min_epu32(_mm256_or_si256(low, large), broadcast_slot(INT32_MAX)));
+    }
+    return _mm256_castpd_ps(_mm256_permute4x64_pd(_mm256_castps_pd(x), 0xD8));
+  }
   static void store(float* to, Vec x) { _mm256_storeu_ps(to, x); }
   static Vec broadcast(float x) { return _mm256_set1_ps(x); }
 
@@ -56,6 +81,9 @@ struct F32 {
     return _mm256_max_epi32(_mm256_add_epi32(_mm256_cvttps_epi32(whole), base),
                             _mm256_setzero_si256());
   }
+  static Slots add_if(Mask mask, Slots slots, Slots amount) {
+    return _mm256_add_epi32(slots, _mm256_and_si256(_mm256_castps_si256(mask), amount));
+  }
   static Slots increment_if(Mask mask, Slots slots) {
     return _mm256_sub_epi32(slots, _mm256_castps_si256(mask));
   }
@@ -73,7 +101,7 @@ struct F64 {
   using Value = double;
   using Vec = __m256d;
   using Mask = __m256d;
-  using Slots = __m256d;  // As wide as the masks, until they are stored.
+  using Slots = __m256i;  // As wide as the masks; only the low halves count.
   static constexpr size_t lanes = 4;
 
   static Vec load(const void* from) { return read<Vec>(from); }
@@ -94,18 +122,24 @@ struct F64 {
   static Mask gt(Vec a, Vec b) { return _mm256_cmp_pd(a, b, _CMP_GT_OQ); }
   static Mask eq(Vec a, Vec b) { return _mm256_cmp_pd(a, b, _CMP_EQ_OQ); }
 
-  static Slots broadcast_slot(int32_t slot) { return broadcast(slot); }
+  static Slots broadcast_slot(int32_t slot) { return _mm256_set1_epi64x(slot); }
+  // Added to 2**52, a whole number is the low half of the sum's bits.
   static Slots to_slots(Vec whole, Slots base) {
-    return max_number(add(whole, base), broadcast(0));
+    const Vec zero = broadcast(0x1p52);
+    return _mm256_castpd_si256(
+        max_number(add(whole, _mm256_or_pd(zero, _mm256_castsi256_pd(base))), zero));
+  }
+  static Slots add_if(Mask mask, Slots slots, Slots amount) {
+    return F32::add_if(_mm256_castpd_ps(mask), slots, amount);
   }
   static Slots increment_if(Mask mask, Slots slots) {
-    return add(slots, _mm256_and_pd(mask, broadcast(1)));
+    return F32::increment_if(_mm256_castpd_ps(mask), slots);
   }
   static Slots decrement_if(Mask mask, Slots slots) {
-    return add(slots, _mm256_and_pd(mask, broadcast(-1)));
+    return F32::decrement_if(_mm256_castpd_ps(mask), slots);
   }
   static Vec gather(const double* table, Slots slots) { return gather_four(table, slots); }
-  static void store_slots(Slot* to, Slots slots) { write(to, 0, _mm256_cvttpd_epi32(slots)); }
+  static void store_slots(Slot* to, Slots slots) { write(to, 0, low_halves(slots)); }
 };
 
 struct I64 {

@@ -18,6 +18,14 @@ struct F32 {
 
   static Vec load(const void* from) { return _mm512_loadu_ps(from); }
   static Vec load_half(const void* from) { return _mm512_cvtph_ps(read<__m256i>(from)); }
+  template <bool is_signed>
+  static Vec load_int64(const void* from) {
+    const auto half = [from](size_t i) {
+      return is_signed ? _mm512_cvtepi64_ps(read<__m512i>(from, i))
+                       : _mm512_cvtepu64_ps(read<__m512i>(from, i));
+    };
+    return _mm512_insertf32x8(_mm512_castps256_ps512(half(0)), half(1), 1);
+  }
   static void store(float* to, Vec x) { _mm512_storeu_ps(to, x); }
   static Vec broadcast(float x) { return _mm512_set1_ps(x); }
 
@@ -42,8 +50,11 @@ struct F32 {
     return _mm512_max_epi32(_mm512_add_epi32(_mm512_cvttps_epi32(whole), base),
                             _mm512_setzero_si512());
   }
+  static Slots add_if(Mask mask, Slots slots, Slots amount) {
+    return _mm512_mask_add_epi32(slots, mask, slots, amount);
+  }
   static Slots increment_if(Mask mask, Slots slots) {
-    return _mm512_mask_add_epi32(slots, mask, slots, broadcast_slot(1));
+    return add_if(mask, slots, broadcast_slot(1));
   }
   static Slots decrement_if(Mask mask, Slots slots) {
     return _mm512_mask_sub_epi32(slots, mask, slots, broadcast_slot(1));
@@ -84,8 +95,11 @@ struct F64 {
     return _mm256_max_epi32(_mm256_add_epi32(_mm512_cvttpd_epi32(whole), base),
                             _mm256_setzero_si256());
   }
+  static Slots add_if(Mask mask, Slots slots, Slots amount) {
+    return _mm256_mask_add_epi32(slots, mask, slots, amount);
+  }
   static Slots increment_if(Mask mask, Slots slots) {
-    return _mm256_mask_add_epi32(slots, mask, slots, broadcast_slot(1));
+    return add_if(mask, slots, broadcast_slot(1));
   }
   static Slots decrement_if(Mask mask, Slots slots) {
     return _mm256_mask_sub_epi32(slots, mask, slots, broadcast_slot(1));

@@ -17,6 +17,16 @@ struct F32 {
   static Vec load_half(const void* from) {
     return vcvt_f32_f16(vreinterpret_f16_u16(read<uint16x4_t>(from)));
   }
+  template <bool is_signed>
+  static Vec load_int64(const void* from) {
+    if constexpr (is_signed) {
+      return vcvtq_f32_s32(
+          vqmovn_high_s64(vqmovn_s64(read<int64x2_t>(from, 0)), read<int64x2_t>(from, 1)));
+    } else {
+      return vcvtq_f32_u32(
+          vqmovn_high_u64(vqmovn_u64(read<uint64x2_t>(from, 0)), read<uint64x2_t>(from, 1)));
+    }
+  }
   static void store(float* to, Vec x) { vst1q_f32(to, x); }
   static Vec broadcast(float x) { return vdupq_n_f32(x); }
 
@@ -39,6 +49,9 @@ struct F32 {
   // NaN converts to zero, and float32 holds every slot that it is used for.
   static Slots to_slots(Vec whole, Slots base) {
     return vcvtq_u32_f32(add(whole, vcvtq_f32_u32(base)));
+  }
+  static Slots add_if(Mask mask, Slots slots, Slots amount) {
+    return vaddq_u32(slots, vandq_u32(mask, amount));
   }
   static Slots increment_if(Mask mask, Slots slots) { return vsubq_u32(slots, mask); }
   static Slots decrement_if(Mask mask, Slots slots) { return vaddq_u32(slots, mask); }
@@ -79,6 +92,9 @@ struct F64 {
   static Slots broadcast_slot(int32_t slot) { return vdupq_n_u64(static_cast<uint64_t>(slot)); }
   static Slots to_slots(Vec whole, Slots base) {
     return vcvtq_u64_f64(add(whole, vcvtq_f64_u64(base)));
+  }
+  static Slots add_if(Mask mask, Slots slots, Slots amount) {
+    return vaddq_u64(slots, vandq_u64(mask, amount));
   }
   static Slots increment_if(Mask mask, Slots slots) { return vsubq_u64(slots, mask); }
   static Slots decrement_if(Mask mask, Slots slots) { return vaddq_u64(slots, mask); }

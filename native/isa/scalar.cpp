@@ -14,6 +14,11 @@ struct Floats {
 
   static Vec load(const void* from) { return read<T>(from); }
   static Vec load_half(const void* from) { return decode_half(read<uint16_t>(from)); }
+  // Exact below 2**24; beyond that it need only be as far out, and on the right side.
+  template <bool is_signed>
+  static Vec load_int64(const void* from) {
+    return is_signed ? static_cast<T>(read<int64_t>(from)) : static_cast<T>(read<uint64_t>(from));
+  }
   static void store(T* to, Vec x) { *to = x; }
   static Vec broadcast(T x) { return x; }
 
@@ -43,6 +48,9 @@ struct Floats {
   // whole + base, and zero for NaN.
   static Slots to_slots(Vec whole, Slots base) {
     return whole == whole ? static_cast<Slots>(whole) + base : 0;
+  }
+  static Slots add_if(Mask mask, Slots slots, Slots amount) {
+    return slots + (amount & -int32_t{mask});
   }
   static Slots increment_if(Mask mask, Slots slots) { return slots + mask; }
   static Slots decrement_if(Mask mask, Slots slots) { return slots - mask; }

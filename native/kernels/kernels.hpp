@@ -14,7 +14,7 @@ namespace truebin {
 // Values pass through the stages this many at a time, so that they stay in the first-level cache.
 inline constexpr std::size_t block_size = 1024;
 // Locating may write up to this many slots past the last.
-inline constexpr std::size_t block_slack = 16;
+inline constexpr std::size_t block_slack = 64;
 
 // A slot is where a value is tallied: missing, below, each bin in turn, above, skipped.
 using Slot = std::uint32_t;
@@ -61,16 +61,21 @@ struct IndexRange {
   bool any_missing;
 };
 
+// Bit patterns are counted in place up to this many elements apart, as an image's channels are.
+inline constexpr std::size_t max_pattern_step = 4;
+
 // Bit-sliced counters: planes of up to 64 bytes for each group of eight slots.
 inline constexpr std::size_t plane_bytes = 64;
 inline constexpr std::size_t planes_per_group = 5;
 inline constexpr std::size_t stripes = 8;
+inline constexpr std::size_t word_stripes = 4;
 inline constexpr std::size_t weight_stripes = 4;
 
-// `ahead` points to input that will be needed next. Tallying reads no input, so it prefetches.
+// Input to prefetch while working on a block. The stages share the next block between them:
+// fetched in one burst, it would leave first the processor idle and then the memory.
 struct Ahead {
-  const std::byte* data;
-  std::size_t value_size;
+  std::uintptr_t address;
+  std::size_t bytes_per_16_values;
 };
 
 struct Kernels {
@@ -82,7 +87,7 @@ struct Kernels {
   using Swap = void (*)(std::byte* values, std::size_t count);
   using Widen = void (*)(const std::byte* from, std::size_t count, const float* float8, void* to);
   using Locate = void (*)(const LocateParameters&, const void* values, std::size_t count,
-                          Slot* slots);
+                          Slot* slots, Ahead);
   using Measure = void (*)(const void* values, const std::uint8_t* dropped, std::size_t count,
                            double headroom, Extent&);
   using StoreIndices = void (*)(const Slot*, std::size_t count, Slot bins, void* to, IndexRange&);
@@ -105,7 +110,9 @@ struct Kernels {
   StoreIndices store_indices[4];
 
   // Tally.
-  bool (*all_equal)(const Slot*, std::size_t count);
+  bool (*all_equal)(const Slot*, std::size_t count, Ahead);
+  bool (*slots_repeat)(const void*, std::size_t step, std::size_t count);
+  bool (*words_repeat)(const void*, std::size_t step, std::size_t count);
   void (*tally_plain)(const Slot*, std::size_t count, std::uint32_t* counters, Ahead);
   void (*tally_striped)(const Slot*, std::size_t count, std::uint32_t* counters, std::size_t pitch,
                         Ahead);
@@ -114,12 +121,12 @@ struct Kernels {
   void (*tally_sliced)(const Slot*, std::size_t groups, std::byte* planes, std::uint32_t* counters,
                        Ahead);
   void (*settle_sliced)(std::size_t groups, std::byte* planes, std::uint32_t* counters);
-  void (*tally_bytes)(const std::byte*, std::size_t count, std::uint32_t* counters,
-                      std::size_t pitch);
-  void (*tally_words)(const std::byte*, std::size_t count, std::uint32_t* counters,
-                      std::size_t pitch);
+  void (*tally_bytes)(const std::byte*, std::size_t step, std::size_t count,
+                      std::uint32_t* counters, std::size_t pitch);
+  void (*tally_words)(const std::byte*, std::size_t step, std::size_t count,
+                      std::uint32_t* counters, std::size_t pitch);
   void (*sum_floats)(const Slot*, const void* weights, std::size_t count, double* sums,
-                     std::size_t pitch, Ahead, Ahead);
+                     std::size_t pitch, Ahead);
   void (*sum_integers)(const Slot*, const void* weights, bool is_unsigned, std::size_t count,
                        WideSum* sums);
   void (*square)(const void* weights, std::size_t count, double* to);

@@ -127,6 +127,10 @@ void widen(const byte* __restrict from, size_t count, const float* float8, void*
   if constexpr (std::is_same_v<From, Float16> && std::is_same_v<To, float>) {
     for (; i + F32::lanes <= count; i += F32::lanes)
       F32::store(out + i, F32::load_half(from + 2 * i));
+  } else if constexpr (std::is_integral_v<From> && sizeof(From) == 8 && std::is_same_v<To, float>) {
+    for (; i + F32::lanes <= count; i += F32::lanes) {
+      F32::store(out + i, F32::load_int64<std::is_signed_v<From>>(from + 8 * i));
+    }
   } else if constexpr (std::is_integral_v<From> && sizeof(From) == 8 &&
                        std::is_same_v<To, double>) {
     for (; i + F64::lanes <= count; i += F64::lanes) {

@@ -5,18 +5,20 @@
 
 // Calls `slots_of` with whole vectors, and never reads past the last value.
 template <class V, class Out, class SlotsOf>
-TRUEBIN_INLINE void for_each_vector(const void* values, size_t count, Slot* slots,
+TRUEBIN_INLINE void for_each_vector(const void* values, size_t count, Slot* slots, Ahead ahead,
                                     SlotsOf slots_of) {
   constexpr size_t size = sizeof(typename V::Value);
   const byte* from = static_cast<const byte*>(values);
   size_t i = 0;
-  for (; i + 2 * V::lanes <= count; i += 2 * V::lanes) {
-    const auto first = slots_of(V::load(from + i * size));
-    const auto second = slots_of(V::load(from + (i + V::lanes) * size));
-    Out::store_slots(slots + i, first);
-    Out::store_slots(slots + i + V::lanes, second);
+  for (constexpr size_t run = 32; i + run <= count; i += run) {
+    prefetch_for<run>(ahead, i);
+    TRUEBIN_UNROLL
+    for (size_t k = 0; k < run; k += V::lanes)
+      Out::store_slots(slots + i + k, slots_of(V::load(from + (i + k) * size)));
   }
-  for (; i < count; i += V::lanes) {
+  for (; i + V::lanes <= count; i += V::lanes)
+    Out::store_slots(slots + i, slots_of(V::load(from + i * size)));
+  if (i < count) {
     typename V::Value padded[V::lanes] = {};
     for (size_t k = 0; k < V::lanes && i + k < count; ++k)
       padded[k] = read<typename V::Value>(from, i + k);
@@ -50,13 +52,13 @@ struct Guesser {
 };
 
 template <class V, Method method, Closed closed>
-void locate_by_arithmetic(const LocateParameters& p, const void* values, size_t count,
-                          Slot* slots) {
+void locate_by_arithmetic(const LocateParameters& p, const void* values, size_t count, Slot* slots,
+                          Ahead ahead) {
   const Guesser<V> guesser(p);
   const auto origin_high = constant<V>(p.origin_high), origin_low = constant<V>(p.origin_low);
   const auto step_high = constant<V>(p.step_high), step_low = constant<V>(p.step_low);
   const auto closed_end = constant<V>(p.closed_end);
-  for_each_vector<V, V>(values, count, slots, [&](typename V::Vec x) {
+  for_each_vector<V, V>(values, count, slots, ahead, [&](typename V::Vec x) {
     const auto guess = guesser.guess(x);
     auto slot = guesser.slots(guess);
     if constexpr (method != Method::direct) {
@@ -72,21 +74,22 @@ void locate_by_arithmetic(const LocateParameters& p, const void* values, size_t 
 }
 
 template <class V>
-void locate_by_lookup(const LocateParameters& p, const void* values, size_t count, Slot* slots) {
+void locate_by_lookup(const LocateParameters& p, const void* values, size_t count, Slot* slots,
+                      Ahead ahead) {
   const Guesser<V> guesser(p);
   const auto* end_of_slot = static_cast<const typename V::Value*>(p.thresholds) - below_slot;
-  for_each_vector<V, V>(values, count, slots, [&](typename V::Vec x) {
+  for_each_vector<V, V>(values, count, slots, ahead, [&](typename V::Vec x) {
     const auto slot = guesser.slots(guesser.guess(x));
     return V::increment_if(V::ge(x, V::gather(end_of_slot, slot)), slot);
   });
 }
 
 void locate_int64_by_lookup(const LocateParameters& p, const void* values, size_t count,
-                            Slot* slots) {
+                            Slot* slots, Ahead ahead) {
   const Guesser<F64> guesser(p);
   const auto* end_of_slot = static_cast<const int64_t*>(p.thresholds) - below_slot;
   const I64::Vec anchor = I64::broadcast(p.anchor);
-  for_each_vector<I64, F64>(values, count, slots, [&](I64::Vec x) {
+  for_each_vector<I64, F64>(values, count, slots, ahead, [&](I64::Vec x) {
     const auto slot =
         guesser.slots(guesser.guess(I64::to_double<false>(I64::excess_over(x, anchor))));
     return F64::increment_if(I64::ge(x, I64::gather(end_of_slot, slot)), slot);
@@ -94,10 +97,11 @@ void locate_int64_by_lookup(const LocateParameters& p, const void* values, size_
 }
 
 template <class V>
-void locate_by_scan(const LocateParameters& p, const void* values, size_t count, Slot* slots) {
+void locate_by_scan(const LocateParameters& p, const void* values, size_t count, Slot* slots,
+                    Ahead ahead) {
   const auto* thresholds = static_cast<const typename V::Value*>(p.thresholds);
   const size_t size = p.size;
-  for_each_vector<V, V>(values, count, slots, [&](typename V::Vec x) {
+  for_each_vector<V, V>(values, count, slots, ahead, [&](typename V::Vec x) {
     auto slot = V::increment_if(V::eq(x, x), V::broadcast_slot(missing_slot));
     for (size_t k = 0; k < size; ++k)
       slot = V::increment_if(V::ge(x, V::broadcast(thresholds[k])), slot);
@@ -105,31 +109,36 @@ void locate_by_scan(const LocateParameters& p, const void* values, size_t count,
   });
 }
 
-// Several searches advance together, so that their loads overlap.
-template <class Value, size_t width>
-TRUEBIN_INLINE void bisect(const Value* thresholds, size_t size, const byte* values, Slot* slots) {
-  Value x[width];
-  size_t passed[width] = {};
-  for (size_t k = 0; k < width; ++k) x[k] = read<Value>(values, k);
-  while (size > 0) {
-    const size_t half = (size + 1) / 2;
-    const Value* probe = thresholds + (half - 1);
-    TRUEBIN_UNROLL
-    for (size_t k = 0; k < width; ++k) passed[k] += half & (0 - size_t{x[k] >= probe[passed[k]]});
-    size -= half;
+// Several vectors are searched in step, so that their loads overlap. `Out` has the slots for V.
+template <class V, class Out>
+void locate_by_search(const LocateParameters& p, const void* values, size_t count, Slot* slots,
+                      Ahead ahead) {
+  constexpr size_t size = sizeof(typename V::Value), ways = block_slack / V::lanes;
+  const auto* end_of_slot = static_cast<const typename V::Value*>(p.thresholds) - below_slot;
+  for (size_t i = 0; i < count; i += block_slack) {
+    const byte* from = static_cast<const byte*>(values) + i * size;
+    prefetch_for<32>(ahead, i);
+    prefetch_for<32>(ahead, i + 32);
+    byte padded[block_slack * size];
+    if (count - i < block_slack) {
+      std::memset(padded, 0, sizeof padded);
+      from = static_cast<const byte*>(std::memcpy(padded, from, (count - i) * size));
+    }
+    typename Out::Slots found[ways];
+    for (size_t k = 0; k < ways; ++k) {
+      const auto x = V::load(from + k * V::lanes * size);
+      found[k] = Out::increment_if(V::ge(x, x), Out::broadcast_slot(missing_slot));
+    }
+    for (size_t left = p.size; left > 0; left /= 2) {
+      const size_t half = (left + 1) / 2;
+      const auto stride = Out::broadcast_slot(static_cast<int32_t>(half));
+      for (size_t k = 0; k < ways; ++k) {
+        const auto probe = V::gather(end_of_slot + (half - 1), found[k]);
+        found[k] = Out::add_if(V::ge(V::load(from + k * V::lanes * size), probe), found[k], stride);
+      }
+    }
+    for (size_t k = 0; k < ways; ++k) Out::store_slots(slots + i + k * V::lanes, found[k]);
   }
-  for (size_t k = 0; k < width; ++k) slots[k] = static_cast<Slot>(passed[k] + (x[k] == x[k]));
-}
-
-template <class Value>
-void locate_by_search(const LocateParameters& p, const void* values, size_t count, Slot* slots) {
-  constexpr size_t width = 8;
-  const auto* thresholds = static_cast<const Value*>(p.thresholds);
-  const byte* from = static_cast<const byte*>(values);
-  size_t i = 0;
-  for (; i + width <= count; i += width)
-    bisect<Value, width>(thresholds, p.size, from + i * sizeof(Value), slots + i);
-  for (; i < count; ++i) bisect<Value, 1>(thresholds, p.size, from + i * sizeof(Value), slots + i);
 }
 
 void redirect(const uint8_t* __restrict flags, bool when, Slot to, size_t count,

@@ -60,6 +60,15 @@ TRUEBIN_INLINE void prefetch(const void* base, ptrdiff_t offset) {
   TRUEBIN_PREFETCH(reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(offset));
 }
 
+// The share of `ahead` that goes with `count` values from `first` on. Must be inlined: as a call
+// it has no effect that the compiler can see, and is deleted.
+template <size_t count>
+TRUEBIN_INLINE void prefetch_for(const Ahead& ahead, size_t first) {
+  const std::uintptr_t address = ahead.address + first / 16 * ahead.bytes_per_16_values;
+  TRUEBIN_PREFETCH(address);
+  if (ahead.bytes_per_16_values * count > 16 * 64) TRUEBIN_PREFETCH(address + 64);
+}
+
 TRUEBIN_INLINE float decode_half(uint16_t half) {
   const uint32_t sign = uint32_t{half} >> 15 << 31, magnitude = half & 0x7FFFu;
   const float subnormal = static_cast<float>(static_cast<int32_t>(magnitude)) * 0x1p-24f;

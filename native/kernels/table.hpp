@@ -16,7 +16,7 @@ constexpr void add_size(Kernels& k, int log_size) {
 template <class From>
 constexpr void add_type(Kernels& k, Type type) {
   const int t = static_cast<int>(type);
-  if constexpr (sizeof(From) <= 4 && !std::is_same_v<From, float>) {
+  if constexpr (!std::is_floating_point_v<From>) {
     k.widen[static_cast<int>(Working::f32)][t] = widen<float, From>;
   }
   if constexpr (!std::is_same_v<From, double>) {
@@ -48,7 +48,7 @@ constexpr void add_float_methods(Kernels& k, Working working) {
    ...);
   add_method(k, working, Method::lookup, locate_by_lookup<V>);
   add_method(k, working, Method::scan, locate_by_scan<V>);
-  add_method(k, working, Method::search, locate_by_search<typename V::Value>);
+  add_method(k, working, Method::search, locate_by_search<V, V>);
 }
 
 // Evaluated by the compiler: none of this set's instructions may run before it has been chosen.
@@ -84,19 +84,21 @@ consteval Kernels make_kernels() {
   add_float_methods<F32, Method::direct, Method::through_zero, Method::formula>(k, Working::f32);
   add_float_methods<F64, Method::direct, Method::through_zero, Method::formula>(k, Working::f64);
   add_method(k, Working::i64, Method::lookup, locate_int64_by_lookup);
-  add_method(k, Working::i64, Method::search, locate_by_search<int64_t>);
+  add_method(k, Working::i64, Method::search, locate_by_search<I64, F64>);
   k.redirect = redirect;
   k.nest = nest;
 
   k.all_equal = all_equal;
+  k.slots_repeat = repeats_often<Slot>;
+  k.words_repeat = repeats_often<uint16_t>;
   k.tally_plain = tally_plain;
   k.tally_striped = tally_striped;
   k.tally_pairs = tally_pairs;
   k.settle_pairs = settle_pairs;
   k.tally_sliced = tally_sliced;
   k.settle_sliced = settle_sliced;
-  k.tally_bytes = tally_bytes;
-  k.tally_words = tally_words;
+  k.tally_bytes = tally_patterns<uint8_t, stripes>;
+  k.tally_words = tally_patterns<uint16_t, word_stripes>;
   k.sum_floats = sum_floats;
   k.sum_integers = sum_integers;
   k.square = square;

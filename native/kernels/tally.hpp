@@ -6,21 +6,31 @@ template <size_t run, size_t per_step, class Step, class... Aheads>
 TRUEBIN_INLINE void unrolled(size_t count, Step step, Aheads... aheads) {
   size_t i = 0;
   for (; i + run <= count; i += run) {
-    [[maybe_unused]] const auto fetch = [i](const Ahead& ahead) {
-      const auto offset = static_cast<ptrdiff_t>(i * per_step * ahead.value_size);
-      prefetch(ahead.data, offset);
-      if (ahead.value_size * run * per_step > 64) prefetch(ahead.data, offset + 64);
-    };
-    (fetch(aheads), ...);
+    (prefetch_for<run * per_step>(aheads, i * per_step), ...);
     TRUEBIN_UNROLL
     for (size_t k = 0; k < run; ++k) step(i + k, k);
   }
   for (size_t k = 0; i < count; ++i, ++k) step(i, k);
 }
 
-bool all_equal(const Slot* slots, size_t count) {
+// Whether so many close neighbours are equal that they would queue for one counter.
+template <class T>
+bool repeats_often(const void* values, size_t step, size_t count) {
+  constexpr size_t sample = 64;
+  if (count < sample + 2) return false;
+  T repeats = 0;
+  for (size_t i = 0; i < sample; ++i) {
+    const T value = read<T>(values, i);
+    repeats = static_cast<T>(repeats + (value == read<T>(values, i + step)) +
+                             (value == read<T>(values, i + 2 * step)));
+  }
+  return repeats >= 12;
+}
+
+bool all_equal(const Slot* slots, size_t count, Ahead ahead) {
   Slot difference = 0;
   for (size_t i = 0; i < count; ++i) difference |= slots[i] ^ slots[0];
+  for (size_t i = 0; i < count && difference == 0; i += 16) prefetch_for<16>(ahead, i);
   return difference == 0;
 }
 
@@ -105,11 +115,10 @@ void tally_sliced(const Slot* slots, size_t group_count, byte* state, uint32_t* 
   for (size_t v = 0; v < vectors_per_block; ++v)
     Bytes::split(slots + v * Bytes::lanes, bits[v], groups[v]);
 
-  const size_t lines_per_group = block_size * ahead.value_size / 64 / group_count + 1;
-  ptrdiff_t fetched = 0;
+  const size_t lines_per_group = block_size / 16 * ahead.bytes_per_16_values / 64 / group_count + 1;
   for (size_t g = 0; g < group_count; ++g, state += planes_per_group * plane_bytes) {
-    for (size_t line = 0; line < lines_per_group; ++line, fetched += 64)
-      prefetch(ahead.data, fetched);
+    for (size_t line = 0; line < lines_per_group; ++line, ahead.address += 64)
+      TRUEBIN_PREFETCH(ahead.address);
     Bytes::Vec planes[adder_depth];
     for (size_t p = 0; p < adder_depth; ++p) planes[p] = read<Bytes::Vec>(state + p * plane_bytes);
     const Bytes::Vec group = Bytes::broadcast(static_cast<uint8_t>(g));
@@ -132,23 +141,25 @@ void settle_sliced(size_t group_count, byte* state, uint32_t* counters) {
 }
 
 // 8- and 16-bit values need no arithmetic: their bit patterns are counted.
-void tally_bytes(const byte* values, size_t count, uint32_t* counters, size_t pitch) {
-  const Stripes<uint32_t, stripes> copies(counters, pitch);
-  unrolled<16, 1>(count, [&](size_t i, size_t k) { ++copies[k][read<uint8_t>(values, i)]; });
-}
-
-void tally_words(const byte* values, size_t count, uint32_t* counters, size_t pitch) {
-  const Stripes<uint32_t, 2> copies(counters, pitch);
-  unrolled<16, 1>(count, [&](size_t i, size_t k) { ++copies[k][read<uint16_t>(values, i)]; });
+template <class Pattern, size_t copy_count, size_t fixed_step = 1>
+void tally_patterns(const byte* values, size_t step, size_t count, uint32_t* counters,
+                    size_t pitch) {
+  if constexpr (fixed_step < max_pattern_step) {
+    if (step > fixed_step)
+      return tally_patterns<Pattern, copy_count, fixed_step + 1>(values, step, count, counters,
+                                                                 pitch);
+  }
+  const Stripes<uint32_t, copy_count> copies(counters, pitch);
+  unrolled<16, 1>(count,
+                  [&](size_t i, size_t k) { ++copies[k][read<Pattern>(values, i * fixed_step)]; });
 }
 
 // The stripe depends on the position alone, so every instruction set adds in the same order.
 void sum_floats(const Slot* slots, const void* weights, size_t count, double* sums, size_t pitch,
-                Ahead values_ahead, Ahead weights_ahead) {
+                Ahead ahead) {
   const Stripes<double, weight_stripes> copies(sums, pitch);
   unrolled<16, 1>(
-      count, [&](size_t i, size_t k) { copies[k][slots[i]] += read<double>(weights, i); },
-      values_ahead, weights_ahead);
+      count, [&](size_t i, size_t k) { copies[k][slots[i]] += read<double>(weights, i); }, ahead);
 }
 
 // In 128 bits, so that only a total can overflow, whatever the order of the weights.

@@ -1,0 +1,56 @@
+"""What truebin costs beside counting: memory, the import, and processor time while idle. Linux only."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import truebin
+from benchmarks.data import normal
+from benchmarks.row import Call
+
+_TIME_IMPORT = (
+    "import numpy, time; start = time.perf_counter(); import truebin; "
+    "print(time.perf_counter() - start)"
+)
+
+
+def _megabytes(field: str) -> float:
+    found = re.search(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
+    assert found is not None
+    return int(found[1]) * 1024 / 1e6
+
+
+def peak_beside_input(call: Call) -> float:
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = _megabytes("VmRSS")
+    call()
+    return _megabytes("VmHWM") - before
+
+
+def main() -> None:
+    values = normal(10 * 2**25)
+    print(
+        "| values | bins | slices | seconds | MB beside the input |\n| ---: | ---: | ---: | ---: | ---: |"
+    )
+    usual = [(2**25, 100, 1), (2**25, 2**20, 1), (2**25, 64, 2**15)]
+    tenfold = [(10 * 2**25, 100, 1), (2**25, 10 * 2**20, 1), (10 * 2**25, 64, 10 * 2**15)]
+    for size, bins, slices in (one for pair in zip(usual, tenfold, strict=True) for one in pair):
+        rows, start = values[:size].reshape(slices, -1), time.perf_counter()
+        peak = peak_beside_input(lambda: truebin.histogram(rows, bins, (-4, 4), axis=1))  # noqa: B023
+        print(
+            f"| {size:,} | {bins:,} | {slices:,} | {time.perf_counter() - start:.3f} | {peak:.1f} |"
+        )
+
+    start = time.process_time()
+    time.sleep(1)
+    print(f"\nProcessor time in an idle second: {(time.process_time() - start) * 1e3:.2f} ms")
+    runs = [subprocess.check_output([sys.executable, "-c", _TIME_IMPORT]) for _ in range(15)]
+    print(f"Import, after NumPy's: {min(map(float, runs)) * 1e3:.1f} ms")
+
+
+if __name__ == "__main__":
+    main()
