@@ -49,4 +49,5 @@ NB_MODULE(_core, module) {
   truebin::bind_binning(module);
   truebin::bind_operations(module);
   truebin::bind_plain_calls(module);
+  truebin::bind_xla_handler(module);
 }

@@ -26,6 +26,7 @@ void bind_settings(nb::module_& module);
 void bind_binning(nb::module_& module);
 void bind_operations(nb::module_& module);
 void bind_plain_calls(nb::module_& module);
+void bind_xla_handler(nb::module_& module);
 
 // Plain calls keep the binning that they last used, and the choices that went into it.
 void forget_last_binning();

@@ -16,6 +16,10 @@ def server_of(array: object) -> Any:
         from truebin._frameworks.torch import server as torch
 
         return torch.SERVER
+    if tensors.is_jax(array):
+        from truebin._frameworks.jax import server as jax
+
+        return jax.SERVER
     if tensors.is_instance(array, "cupy", "ndarray"):
         from truebin._frameworks import cuda
 

@@ -90,8 +90,21 @@ def is_constant(operand: object) -> bool:
     return operand is None or isinstance(operand, (int, float, np.ndarray, np.generic))
 
 
+def as_constant(given: Any, argument: str) -> Any:
+    """Python's numbers stay, since NumPy's rule and large integers need them as they are."""
+    if isinstance(given, int | float):
+        return given
+    if getattr(given, "mask", None) is not None and isinstance(given, np.ndarray):
+        raise TypeError(f"{argument} cannot be a masked array here: use where=")
+    return np.array(given)
+
+
 def rank_of(operand: Any) -> int:
     return 0 if isinstance(operand, int | float) else len(getattr(operand, "shape", ()))
+
+
+def run_time_count_error(argument: str) -> ValueError:
+    return ValueError(f"{argument} sets the shape of the result, so a graph needs it constant")
 
 
 def run_time_range_error(who: str) -> ValueError:

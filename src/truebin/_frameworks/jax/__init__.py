@@ -1,0 +1,1 @@
+"""JAX: a primitive that runs our kernels on the CPU, and a lowering elsewhere."""

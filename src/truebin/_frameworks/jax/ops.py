@@ -1,0 +1,100 @@
+"""JAX's operations, as the lowering calls them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array as Tensor
+from jax import lax
+
+from truebin._arrays.number_type import Array
+from truebin._frameworks.graphs.ops import Ops, Spec
+from truebin._frameworks.jax import callback
+
+
+def available(dtype: str) -> str:
+    """Without 64-bit mode, the type of 32 bits."""
+    return str(jax.dtypes.canonicalize_dtype(dtype))
+
+
+def is_traced(x: object) -> bool:
+    return isinstance(x, jax.core.Tracer)
+
+
+def _sharding(like: Tensor, *, replicated: bool = False) -> Any:
+    """On a mesh with explicit axes JAX wants to be told how a result is sharded."""
+    sharding = jax.typeof(like).sharding
+    if not sharding.mesh.explicit_axes:
+        return None
+    return sharding.update(spec=jax.sharding.PartitionSpec()) if replicated else sharding  # type: ignore[no-untyped-call]
+
+
+class JaxOps(Ops):
+    def __init__(self, *, can_raise: bool = True) -> None:
+        self.can_raise = can_raise
+        self.widest_float = available("float64")
+
+    def spec(self, x: Any) -> Spec:
+        return Spec(x.shape, x.dtype.name)
+
+    def constant(self, array: Array) -> Tensor:
+        return jnp.asarray(array)
+
+    def arange(self, size: Any, dtype: str) -> Tensor:
+        return lax.iota(dtype, size)
+
+    def cast(self, x: Tensor, dtype: str) -> Tensor:
+        return x.astype(dtype)
+
+    def bitcast(self, x: Tensor, dtype: str) -> Tensor:
+        return lax.bitcast_convert_type(x, dtype)
+
+    def reshape(self, x: Tensor, shape: Sequence[Any]) -> Tensor:
+        return jnp.reshape(x, shape)
+
+    def broadcast(self, x: Tensor, like: Tensor) -> Tensor:
+        return jnp.broadcast_to(x, like.shape, out_sharding=_sharding(like))
+
+    def where(self, condition: Tensor, x: Tensor, otherwise: Tensor | float) -> Tensor:
+        return jnp.where(condition, x, otherwise)
+
+    def clip(self, x: Tensor, lowest: int, highest: int) -> Tensor:
+        return jnp.clip(x, lowest, highest)
+
+    def take(self, vector: Tensor, indices: Tensor) -> Tensor:
+        return vector.at[indices].get(
+            mode="promise_in_bounds", wrap_negative_indices=False, out_sharding=_sharding(indices)
+        )
+
+    def sum_last(self, x: Tensor) -> Tensor:
+        return x.sum(-1, keepdims=True)
+
+    def lowest(self, x: Tensor, axis: tuple[int, ...] | None, initial: int) -> Tensor:
+        return jnp.min(x, axis, initial=initial)
+
+    def tally(self, slots: Tensor, weights: Tensor, length: Any) -> Tensor:
+        zeros, sharding = jnp.zeros(length, weights.dtype), _sharding(slots, replicated=True)
+        return zeros.at[slots].add(weights, wrap_negative_indices=False, out_sharding=sharding)
+
+    def require(self, holds: Tensor, error: Exception) -> None:
+        if self.can_raise and not holds.all():
+            raise error
+
+    def on_host(
+        self, work: Callable[..., Sequence[Array]], inputs: Sequence[Tensor], specs: Sequence[Spec]
+    ) -> Sequence[Tensor]:
+        return callback.on_host(work, inputs, specs)
+
+    def is_traced(self, x: Tensor) -> bool:
+        return is_traced(x)
+
+    def float32_bits(self, float8s: Tensor) -> Tensor:
+        """By table, since XLA may skip a rounding to 8 bits that a conversion undoes."""
+        with np.errstate(invalid="ignore"):
+            table = np.arange(256, dtype=np.uint8).view(float8s.dtype).astype(np.float32)
+        patterns = self.cast(self.bitcast(float8s, "uint8"), "int32")
+        return self.take(self.constant(table.view(np.int32)), patterns)
