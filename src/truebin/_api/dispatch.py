@@ -20,6 +20,10 @@ def server_of(array: object) -> Any:
         from truebin._frameworks.jax import server as jax
 
         return jax.SERVER
+    if tensors.is_tensorflow(array):
+        from truebin._frameworks.tensorflow import server as tensorflow
+
+        return tensorflow.SERVER
     if tensors.is_instance(array, "cupy", "ndarray"):
         from truebin._frameworks import cuda
 

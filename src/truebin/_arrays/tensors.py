@@ -29,18 +29,27 @@ def is_tensorflow(data: object) -> bool:
     return is_instance(data, "tensorflow", "Tensor", "Variable")
 
 
+def is_traced(data: object) -> bool:
+    """Whether it is a tensor of JAX or TensorFlow that stands for values yet to come."""
+    if is_tensorflow(data):
+        tensorflow = sys.modules["tensorflow"]
+        return bool(tensorflow.is_symbolic_tensor(tensorflow.convert_to_tensor(data)))
+    return is_instance(data, "jax.core", "Tracer")
+
+
 def read_tensor(data: Any, argument: str) -> Column | None:
     """None for anything else. DLPack would not do: NumPy takes no bfloat16 or float8 from it."""
     if is_torch(data):
         return _from_torch(sys.modules["torch"], data, argument)
+    if is_traced(data):
+        raise TypeError(
+            f"{argument} is being traced and has no values yet; only histogram, histogram_bin_edges"
+            " and the fixed_width functions can be traced, with a tensor as their first argument"
+        )
     if is_jax(data):
-        if is_instance(data, "jax.core", "Tracer"):
-            raise _being_traced(argument)
         device = next(iter(data.devices())).platform
     elif is_tensorflow(data):
         data = sys.modules["tensorflow"].convert_to_tensor(data)
-        if not hasattr(data, "backing_device"):
-            raise _being_traced(argument)
         device = data.backing_device.split(":")[-2].lower()
     else:
         return None
@@ -72,10 +81,3 @@ def _from_torch(torch: Any, tensor: Any, argument: str) -> Column:
 def _require_host(device: str, argument: str) -> None:
     if device != "cpu":
         raise TypeError(f"{argument} is a tensor that is not in host memory, but on {device}")
-
-
-def _being_traced(argument: str) -> TypeError:
-    return TypeError(
-        f"{argument} is being traced and has no values yet; only histogram, histogram_bin_edges "
-        "and the fixed_width functions can be traced, with a tensor as their first argument"
-    )

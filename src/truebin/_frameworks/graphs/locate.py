@@ -22,6 +22,8 @@ def table_for(ops: Ops, call: Call, operands: Operands, space: KeySpace, found: 
     slices = kept if results.has_range_per_slice(call, operands, kept) else ()
     given = Operands(None, None, None, operands.lo, operands.hi, operands.edges)
     extent = []
+    if slices and operands.has_constant_range:  # The kept axes' sizes may not be known.
+        slices = np.broadcast_shapes((1,) * len(kept), np.shape(given.lo), np.shape(given.hi))
     if operands.has_automatic_range:
         extent = _extent(ops, found, space, operands.where, call.axis if slices else None)
 
@@ -49,10 +51,10 @@ def places(ops: Ops, call: Call, space: KeySpace, found: Keyed, table: Table) ->
 
     thresholds, reachable = (ops.reshape(as_tensor(ops, one), [-1]) for one in table[:2])
     length = tables.padded_length(call.bins)
-    if len(table.keys.shape) == 1:
+    if call.axis is None or len(table.keys.shape) == 1:
         row = ops.constant(np.zeros((), np.int32))
     else:
-        row = slice_numbers(ops, call, found.keys)
+        row = slice_numbers(ops, call.axis, table.keys.shape[:-1])
     start = row * length
     place = start
     for step in (1 << power for power in reversed(range(length.bit_length()))):
@@ -65,11 +67,11 @@ def places(ops: Ops, call: Call, space: KeySpace, found: Keyed, table: Table) ->
     return ops.where(place < most, place, most)
 
 
-def slice_numbers(ops: Ops, call: Call, values: Tensor) -> Tensor:
+def slice_numbers(ops: Ops, axis: tuple[int, ...], kept: Sequence[Any]) -> Tensor:
     """The number of each value's slice, in a shape that broadcasts to the values."""
-    assert call.axis is not None
-    sizes: Sequence[Any] = ops.sizes(values)
-    shape = [1 if one in call.axis else size for one, size in enumerate(sizes)]
+    shape = list(kept)
+    for one in axis:
+        shape.insert(one, 1)
     return ops.reshape(ops.arange(math.prod(shape), "int64"), shape)
 
 

@@ -22,7 +22,7 @@ def lower(ops: Ops, call: Call, operands: Operands) -> list[Tensor]:
     found = keys.keyed(ops, operands.values, space)
     table = locate.table_for(ops, call, operands, space, found)
     if call.function == EDGES:
-        return [as_tensor(ops, table.edges), as_tensor(ops, table.widths)]
+        return [_for_each_slice(ops, call, found.keys, one) for one in (table.edges, table.widths)]
 
     bins = locate.places(ops, call, space, found, table) - 1
     counted = found.is_number
@@ -42,7 +42,8 @@ def lower(ops: Ops, call: Call, operands: Operands) -> list[Tensor]:
         return [_narrowed(ops, bins, call.dtype, "an index")]
     slots = bins
     if call.axis is not None:
-        slots = locate.slice_numbers(ops, call, bins) * (call.bins + 1) + ops.cast(bins, "int64")
+        numbers = locate.slice_numbers(ops, call.axis, call.kept(ops.sizes(bins)))
+        slots = numbers * (call.bins + 1) + ops.cast(bins, "int64")
     if call.function == SLOTS:
         return [ops.cast(slots, call.dtype)]
 
@@ -50,18 +51,28 @@ def lower(ops: Ops, call: Call, operands: Operands) -> list[Tensor]:
     if call.density:
         totals = densities(ops, ops.cast(totals, ops.widest_float), as_tensor(ops, table.widths))
     counts = _narrowed(ops, totals, call.dtype, "a count")
-    return [counts] if call.function == COUNTS else [counts, as_tensor(ops, table.edges)]
+    if call.function == COUNTS:
+        return [counts]
+    return [counts, _for_each_slice(ops, call, found.keys, table.edges)]
 
 
 def sums(ops: Ops, call: Call, slots: Tensor, weights: Tensor) -> Tensor:
     """The weights in each bin of each slice, in their own type."""
     shape = (*call.kept(() if call.axis is None else ops.sizes(slots)), call.bins + 1)
-    flat = ops.tally(slots, ops.broadcast(weights, slots), math.prod(shape))
+    flat = ops.tally(slots, weights, math.prod(shape))
     return ops.reshape(flat, shape)[..., :-1]
 
 
 def densities(ops: Ops, totals: Tensor, widths: Tensor) -> Tensor:
     return totals / widths / ops.sum_last(totals)
+
+
+def _for_each_slice(ops: Ops, call: Call, values: Tensor, rows: Tensor) -> Tensor:
+    """A vector that all slices share stays a vector."""
+    rows = as_tensor(ops, rows)
+    if len(rows.shape) == 1:
+        return rows
+    return ops.broadcast(rows, [*call.kept(ops.sizes(values)), rows.shape[-1]])
 
 
 def _totals(ops: Ops, call: Call, slots: Tensor, weights: Tensor | None) -> Tensor:

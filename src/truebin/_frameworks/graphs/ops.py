@@ -39,7 +39,7 @@ class Ops(ABC):
     @abstractmethod
     def reshape(self, x: Tensor, shape: Sequence[Any]) -> Tensor: ...
     @abstractmethod
-    def broadcast(self, x: Tensor, like: Tensor) -> Tensor: ...
+    def broadcast(self, x: Tensor, shape: Sequence[Any]) -> Tensor: ...
     @abstractmethod
     def where(self, condition: Tensor, x: Tensor, otherwise: Tensor | float) -> Tensor: ...
     @abstractmethod
@@ -56,7 +56,7 @@ class Ops(ABC):
 
     @abstractmethod
     def tally(self, slots: Tensor, weights: Tensor, length: Any) -> Tensor:
-        """The vector of each slot's sum of weights. The two tensors have one shape."""
+        """The vector of each slot's sum of weights. `weights` broadcast to `slots`."""
 
     @abstractmethod
     def require(self, holds: Tensor, error: Exception) -> None:

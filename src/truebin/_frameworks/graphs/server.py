@@ -62,6 +62,11 @@ class TensorServer(ABC):
     def constant_integer(self, x: object, argument: str) -> object:
         return x
 
+    def bounds(self, given: Any, argument: str) -> tuple[Any, Any]:
+        pair = given if isinstance(given, list | tuple) else self.operand(given, argument)
+        checks.require_pair(pair, argument)
+        return self.operand(pair[0], argument), self.operand(pair[1], argument)
+
     def store(self, out: Any, counts: Tensor) -> Any:
         if not isinstance(out, np.ndarray) or not self.is_concrete(counts):
             raise TypeError("out must be a NumPy array, and cannot be used in a graph")
@@ -158,7 +163,7 @@ class TensorServer(ABC):
             nan=_arguments.one_of("nan", options["nan"], "raise", "omit"),
             threads=checks.threads(options["threads"]),
         )
-        lo, hi = self._bounds(value_range, "value_range")
+        lo, hi = self.bounds(value_range, "value_range")
         operands = Operands(values, lo=lo, hi=hi)
         checks.require_operands(ops, call, operands)
         return self.apply(call, operands, name)[0]
@@ -177,7 +182,7 @@ class TensorServer(ABC):
         else:
             count = checks.bins_between(ops, edges)
         has_bounds = edges is None and range is not None and not by_slice
-        lo, hi = self._bounds(range, "range") if has_bounds else (None, None)
+        lo, hi = self.bounds(range, "range") if has_bounds else (None, None)
         weights = None if weights is None else self.operand(weights, "weights")
         where = None if where is None else self.operand(where, "where")
         operands = Operands(a, weights, where, lo, hi, edges)
@@ -195,11 +200,6 @@ class TensorServer(ABC):
         )
         checks.require_operands(ops, call, operands)
         return call, operands
-
-    def _bounds(self, given: Any, argument: str) -> tuple[Any, Any]:
-        pair = given if isinstance(given, list | tuple) else self.operand(given, argument)
-        checks.require_pair(pair, argument)
-        return self.operand(pair[0], argument), self.operand(pair[1], argument)
 
     def _on_host(self, argument: Any, like: Tensor) -> Any:
         """With NumPy arrays for the concrete tensors in it."""

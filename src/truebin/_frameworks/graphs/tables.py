@@ -17,7 +17,7 @@ from truebin._ops.fixed_width import binning_of
 
 
 class Table(NamedTuple):
-    """Each field starts with the kept axes if the slices have ranges of their own."""
+    """Where slices have ranges of their own, each field's first axes broadcast to theirs."""
 
     keys: Any  # Padded with the highest key, to `padded_length`.
     reachable: Any  # How many are not padding.
@@ -67,7 +67,7 @@ def bins_of(call: Call, data: NumberType, given: Operands, extent: tuple[Array, 
 def table_of(
     call: Call, space: KeySpace, given: Operands, slices: tuple[int, ...], *extent_keys: Array
 ) -> Table:
-    """`slices` is the shape of the kept axes if each has its own range, else empty."""
+    """`slices` is the shape of the ranges: empty if all slices share one."""
     extent = [space.numbers(keys) for keys in extent_keys] or [np.zeros(slices)] * 2
     if slices and given.lo is not None:
         argument = "value_range" if call.function == COUNTS else "range"

@@ -56,8 +56,8 @@ class JaxOps(Ops):
     def reshape(self, x: Tensor, shape: Sequence[Any]) -> Tensor:
         return jnp.reshape(x, shape)
 
-    def broadcast(self, x: Tensor, like: Tensor) -> Tensor:
-        return jnp.broadcast_to(x, like.shape, out_sharding=_sharding(like))
+    def broadcast(self, x: Tensor, shape: Sequence[Any]) -> Tensor:
+        return jnp.broadcast_to(x, shape)
 
     def where(self, condition: Tensor, x: Tensor, otherwise: Tensor | float) -> Tensor:
         return jnp.where(condition, x, otherwise)
@@ -77,8 +77,9 @@ class JaxOps(Ops):
         return jnp.min(x, axis, initial=initial)
 
     def tally(self, slots: Tensor, weights: Tensor, length: Any) -> Tensor:
+        each = jnp.broadcast_to(weights, slots.shape, out_sharding=_sharding(slots))
         zeros, sharding = jnp.zeros(length, weights.dtype), _sharding(slots, replicated=True)
-        return zeros.at[slots].add(weights, wrap_negative_indices=False, out_sharding=sharding)
+        return zeros.at[slots].add(each, wrap_negative_indices=False, out_sharding=sharding)
 
     def require(self, holds: Tensor, error: Exception) -> None:
         if self.can_raise and not holds.all():

@@ -38,8 +38,8 @@ class TorchOps(Ops):
     def reshape(self, x: Tensor, shape: Sequence[Any]) -> Tensor:
         return x.reshape(shape)
 
-    def broadcast(self, x: Tensor, like: Tensor) -> Tensor:
-        return x.to(self.device).expand(like.shape)
+    def broadcast(self, x: Tensor, shape: Sequence[Any]) -> Tensor:
+        return x.expand(shape)
 
     def where(self, condition: Tensor, x: Tensor, otherwise: Tensor | float) -> Tensor:
         return torch.where(condition, x, otherwise)
@@ -62,7 +62,8 @@ class TorchOps(Ops):
         return x if axis == () else x.amin(axis or ())
 
     def tally(self, slots: Tensor, weights: Tensor, length: int) -> Tensor:
-        return weights.new_zeros(length).index_add(0, slots.reshape(-1), weights.reshape(-1))
+        each = weights.to(self.device).expand(slots.shape).reshape(-1)
+        return each.new_zeros(length).index_add(0, slots.reshape(-1), each)
 
     def require(self, holds: Tensor, error: Exception) -> None:
         if not holds.all():
