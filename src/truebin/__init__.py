@@ -1,5 +1,6 @@
 """Fixed-width histograms that put every value in the right bin, as fast as memory delivers it."""
 
+from truebin import graph
 from truebin._api.accumulator import Histogram
 from truebin._api.fixed_width import histogram_fixed_width, histogram_fixed_width_bins
 from truebin._api.histogram import histogram, histogram_bin_edges
@@ -11,6 +12,7 @@ __version__ = _VERSION
 
 __all__ = [
     "Histogram",
+    "graph",
     "histogram",
     "histogram2d",
     "histogram_bin_edges",

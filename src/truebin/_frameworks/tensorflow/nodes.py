@@ -1,0 +1,106 @@
+"""Reads a HistogramFixedWidth node, and those of its inputs that are constant, from a GraphDef."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from inspect import Parameter, Signature
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from truebin._arguments import shown
+from truebin._arrays.number_type import Array
+from truebin._frameworks.graphs.checks import type_name
+
+_OPERATION = "HistogramFixedWidth"
+_INPUTS = ("values", "value_range", "nbins")
+
+
+class HistogramNode(NamedTuple):
+    numbers: np.dtype[Any]  # Of the values and the range.
+    counts: np.dtype[Any]
+    constants: dict[str, Array]
+    signature: Signature  # The other inputs.
+
+    def inputs(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        given = self.signature.bind(*args, **kwargs).arguments
+        return {**self.constants, **given, "values": self._fed(given["values"])}
+
+    def _fed(self, values: Any) -> Any:
+        """As in a session, lists and NumPy arrays take the node's type. Tensors must have it."""
+        if isinstance(values, np.ndarray) or not hasattr(values, "dtype"):
+            array = np.asanyarray(values)
+            if array.size == 0 or np.can_cast(array.dtype, self.numbers, "same_kind"):
+                fed = array.astype(self.numbers, copy=False)
+                if fed is array or self.numbers.kind == "f" or (fed == array).all():
+                    return fed
+            values = array
+        elif type_name(values.dtype) == self.numbers.name:
+            return values
+        raise TypeError(f"values holds {values.dtype} data, but the node takes {self.numbers}")
+
+
+def read(graph_def: Any, name: str) -> HistogramNode:
+    if not isinstance(graph_def, tf.compat.v1.GraphDef):
+        raise TypeError(f"graph_def must be a GraphDef, not {type(graph_def).__name__}")
+    node, neighbours = _find(graph_def, name)
+    sources = dict(zip(_INPUTS, _sources(node), strict=True))
+    values = {one: _constant(sources[one], neighbours) for one in _INPUTS[1:]}
+    constants = {one: value for one, value in values.items() if value is not None}
+    free = [
+        Parameter(one, Parameter.POSITIONAL_OR_KEYWORD) for one in _INPUTS if one not in constants
+    ]
+    # A SavedModel leaves out attributes that have their default.
+    counts = node.attr["dtype"].type if "dtype" in node.attr else tf.int32
+    numbers, counts = (np.dtype(tf.as_dtype(one).name) for one in (node.attr["T"].type, counts))
+    return HistogramNode(numbers, counts, constants, Signature(free))
+
+
+def _find(graph_def: Any, name: str) -> tuple[Any, Mapping[str, Any]]:
+    """The node, and all those in the same graph or function."""
+    bodies = [graph_def.node, *(function.node_def for function in graph_def.library.function)]
+    scopes = [{node.name: node for node in body} for body in bodies]
+    bare = name.removesuffix(":0")
+    holding = [scope for scope in scopes if bare in scope and scope[bare].op == _OPERATION]
+    if len(holding) > 1 and holding[0] is not scopes[0]:
+        raise ValueError(f"node_name is {name!r}, but several of the graph's functions have one")
+    if holding:
+        return holding[0][bare], holding[0]
+    other = next((f"its operation is {one[bare].op}" for one in scopes if bare in one), None)
+    names = [node.name for body in bodies for node in body if node.op == _OPERATION]
+    raise ValueError(
+        f"node_name is {name!r}, but {other or 'the graph has no such node'}; "
+        f"the {_OPERATION} nodes are {shown(names)}"
+    )
+
+
+def _sources(node: Any) -> list[str]:
+    """As "node:index". A function also names the output between the two."""
+    parts = [one.split(":") for one in node.input if not one.startswith("^")]
+    return [f"{one[0]}:{one[-1] if len(one) > 1 else 0}" for one in parts]
+
+
+def _constant(source: str, nodes: Mapping[str, Any]) -> Array | None:
+    """The value, if it follows from constants alone."""
+    part, pending, seen = tf.compat.v1.GraphDef(), [source], set()
+    while pending:
+        name = pending.pop().partition(":")[0]
+        if name in seen:
+            continue
+        seen.add(name)
+        if name not in nodes or nodes[name].op.startswith("Placeholder"):
+            return None
+        node = nodes[name]
+        part.node.add(name=name, op=node.op, input=_sources(node), attr=node.attr)
+        part.node[-1].attr.pop("_class", None)  # It ties the node to others that are left out.
+        pending += _sources(node)
+    with tf.Graph().as_default() as graph:
+        try:
+            tf.graph_util.import_graph_def(part, name="")
+        except (tf.errors.NotFoundError, ValueError):  # It calls a function or a custom operation.
+            return None
+    if any(operation.op_def.is_stateful for operation in graph.get_operations()):
+        return None
+    with tf.compat.v1.Session(graph=graph) as session:
+        return np.asarray(session.run(source))
