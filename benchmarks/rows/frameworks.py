@@ -1,0 +1,78 @@
+"""float32 in 100 bins, as a tensor of PyTorch, JAX and TensorFlow, against each one's own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from benchmarks import peers
+from benchmarks.data import SIZE, normal
+from benchmarks.row import Call, Contender, Row, Work
+
+
+def _in_torch(work: Work, *, compiled: bool = False) -> Call:
+    import torch
+
+    import truebin
+
+    def counts(values: Any) -> Any:
+        return truebin.histogram(values, work.bins, work.range).counts
+
+    function = torch.compile(counts, fullgraph=True) if compiled else counts
+    return partial(function, peers.as_tensor(work.values))
+
+
+def _in_jax(work: Work, *, ours: bool = True, exported: bool = False) -> Call:
+    import jax
+
+    import truebin
+
+    histogram: Any = truebin.histogram if ours else jax.numpy.histogram
+    values = jax.numpy.asarray(work.values)
+    function = jax.jit(lambda x: histogram(x, work.bins, work.range)[0])
+    if exported:
+        function = jax.jit(jax.export.export(function)(values).call)
+    return lambda: function(values).block_until_ready()
+
+
+def _in_tensorflow(work: Work, *, graph: bool = False, xla: bool = False) -> Call:
+    import tensorflow as tf
+
+    import truebin
+
+    def counts(values: Any) -> Any:
+        return truebin.histogram_fixed_width(values, work.range, work.bins)
+
+    function = tf.function(counts, jit_compile=xla) if graph else counts
+    return partial(function, tf.constant(work.values))
+
+
+def _row(
+    name: str, ours: Callable[[Work], Call], peer: Contender, at_least: float, size: int = SIZE
+) -> Row:
+    return Row(
+        name,
+        lambda: Work(normal()[:size]),
+        Contender("truebin", ours),
+        [peer],
+        at_least,
+        against_reading=size == SIZE,
+    )
+
+
+_ON_NUMPY = peers.TRUEBIN._replace(name="truebin on a NumPy array")
+_JAX = Contender("jnp.histogram", partial(_in_jax, ours=False))
+_TENSORFLOW = peers.TENSORFLOW._replace(clamps=False)  # Both clamp, so all bins are compared.
+
+ROWS = [
+    _row("torch tensor, against an array", _in_torch, _ON_NUMPY, 0.9),
+    _row("torch tensor", _in_torch, peers.TORCH, 6),
+    _row("torch tensor of 1,000 values", _in_torch, peers.TORCH, 0, 1000),
+    _row("torch.compile", partial(_in_torch, compiled=True), peers.TORCH, 0),
+    _row("jax.jit", _in_jax, _JAX, 6),
+    _row("jax.export", partial(_in_jax, exported=True), _JAX, 0),
+    _row("TensorFlow, eager", _in_tensorflow, _TENSORFLOW, 5),
+    _row("tf.function", partial(_in_tensorflow, graph=True), _TENSORFLOW, 0),
+    _row("tf.function with XLA", partial(_in_tensorflow, graph=True, xla=True), _TENSORFLOW, 0),
+]
