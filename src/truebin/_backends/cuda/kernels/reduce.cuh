@@ -1,0 +1,107 @@
+// The kernel that reduces each slice: to its minimum and maximum, or to its sum.
+
+// Of the finite values. The result is two keys that sort like the values, the minimum's inverted,
+// so that both only rise and zeroed memory stands for no value at all.
+template <class Number_>
+struct Extent {
+  using Number = Number_;
+  using Value = typename Number::Value;
+
+  struct Result {
+    u64 inverted_low, high;
+
+    void join(const Result& other) {
+      inverted_low = other.inverted_low > inverted_low ? other.inverted_low : inverted_low;
+      high = other.high > high ? other.high : high;
+    }
+    void join_atomically(const Result& other) {
+      atomicMax(&inverted_low, other.inverted_low);
+      atomicMax(&high, other.high);
+    }
+  };
+
+  Value low{}, high{};
+  bool any = false;
+
+  // A float counts only if it is finite once multiplied by `headroom`.
+  void add(Value x, double headroom) {
+    if constexpr (is_same<Value, double>) {
+      if (!is_finite(x * headroom)) return;
+    } else if (!is_finite(x)) {
+      return;
+    }
+    low = any && low < x ? low : x;
+    high = any && high > x ? high : x;
+    any = true;
+  }
+
+  Result result() const { return any ? Result{~key(low), key(high)} : Result{}; }
+
+  static u64 key(Value x) {
+    if constexpr (is_float<Value>) {
+      const u64 bits = bit_cast<u64>(static_cast<double>(x));
+      return bits & top_bit ? ~bits : bits | top_bit;
+    } else {
+      return static_cast<u64>(as_ordered_integer(x)) ^ top_bit;
+    }
+  }
+};
+
+template <class Number_>
+struct FloatSum {
+  using Number = Number_;
+
+  struct Result {
+    double sum;
+
+    void join(const Result& other) { sum += other.sum; }
+    void join_atomically(const Result& other) { atomicAdd(&sum, other.sum); }
+  };
+
+  double sum = 0;
+
+  void add(typename Number::Value x, double) { sum += static_cast<double>(x); }
+  Result result() const { return {sum}; }
+};
+
+template <class Layout, class Reduction, class Mask>
+struct Reduce {
+  using Result = typename Reduction::Result;
+
+  Layout layout;
+  double headroom;
+  Result* results;
+
+  void run() const {
+    layout.for_each_task([&](const Seat& seat) {
+      Reduction reduction;
+      if (seat.taken) {
+        layout.sweep(seat, [&](const auto& batch) {
+#pragma unroll
+          for (int i = 0; i < batch.count; ++i) {
+            if (!is_selected<Mask>(batch, i)) continue;
+            reduction.add(batch.loaded[0].template get<typename Reduction::Number>(i), headroom);
+          }
+        });
+      }
+      const Result result = of_all_lanes(seat, reduction.result());
+      if (seat.taken && seat.lane == 0) results[seat.slice()].join_atomically(result);
+    });
+  }
+
+ private:
+  // Folds the upper half of a slice's lanes onto the lower, until lane 0 has it all.
+  Result of_all_lanes(const Seat& seat, Result result) const {
+    Result* const mine = reinterpret_cast<Result*>(shared_memory) + threadIdx.x;
+    const auto next_lane =
+        static_cast<u32>(layout.schedule.side_by_side ? layout.schedule.members : 1);
+    for (auto lanes = static_cast<u32>(layout.schedule.lanes); lanes > 1; lanes = (lanes + 1) / 2) {
+      const u32 half = (lanes + 1) / 2;
+      *mine = result;
+      __syncthreads();
+      if (seat.taken && seat.lane + half < lanes) result.join(mine[half * next_lane]);
+      __syncthreads();
+    }
+    return result;
+  }
+};

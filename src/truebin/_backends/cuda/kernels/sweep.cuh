@@ -1,0 +1,194 @@
+// Shares out the slices of strided arrays among threads, and loads each thread's values.
+
+constexpr int block_threads = 512;
+constexpr int widest_load = 16;
+
+// What one load brings: a single value, or several neighbours.
+struct Words {
+  u32 words[widest_load / 4];
+
+  template <int bytes>
+  void load(const char* from) {
+    if constexpr (bytes == 16) {
+      const uint4 loaded = __ldg(reinterpret_cast<const uint4*>(from));
+      words[0] = loaded.x, words[1] = loaded.y, words[2] = loaded.z, words[3] = loaded.w;
+    } else if constexpr (bytes == 8) {
+      const uint2 loaded = __ldg(reinterpret_cast<const uint2*>(from));
+      words[0] = loaded.x, words[1] = loaded.y;
+    } else if constexpr (bytes == 4) {
+      words[0] = __ldg(reinterpret_cast<const u32*>(from));
+    } else if constexpr (bytes == 2) {
+      words[0] = __ldg(reinterpret_cast<const u16*>(from));
+    } else {
+      words[0] = __ldg(reinterpret_cast<const u8*>(from));
+    }
+  }
+
+  template <class Number>
+  typename Number::Value get(int i) const {
+    if constexpr (Number::size == 8) {
+      return Number::decode(u64{words[2 * i + 1]} << 32 | words[2 * i]);
+    } else {
+      return Number::decode(words[i * Number::size / 4] >> (i * Number::size % 4 * 8));
+    }
+  }
+};
+
+// `count` neighbouring elements of every operand.
+template <int count_, int operands>
+struct Batch {
+  static constexpr int count = count_;
+  char* addresses[operands];
+  Words loaded[operands];
+};
+
+template <int axes, int operands>
+struct Axes {
+  u64 lengths[axes];
+  i64 strides[operands][axes];  // In bytes.
+
+  // Moves from the first element to the one with this index in row-major order.
+  void advance(char* (&addresses)[operands], u64 index) const {
+#pragma unroll
+    for (int axis = axes - 1; axis >= 0; --axis) {
+      const u64 outer = axis == 0 ? 0 : index / lengths[axis];
+      const auto steps = static_cast<i64>(index - outer * lengths[axis]);
+#pragma unroll
+      for (int k = 0; k < operands; ++k) addresses[k] += steps * strides[k][axis];
+      index = outer;
+    }
+  }
+};
+
+// A block takes a group of `members` slices at a time, with `lanes` threads for each. The values
+// of a slice are dealt out in turn to the lanes of `parts` blocks.
+struct Schedule {
+  u64 slices, length, groups, parts, members, lanes;
+  u64 side_by_side;  // Neighbours in memory, and so neighbouring threads, have different slices.
+  u64 contiguous;    // Within a slice, for every operand.
+};
+
+// A thread's share of a task.
+struct Seat {
+  u64 first_slice, part;
+  u32 member, lane;
+  bool taken;
+
+  u64 slice() const { return first_slice + member; }
+};
+
+template <int kept_axes, int reduced_axes, int... sizes>
+struct Layout {
+  static constexpr int operands = sizeof...(sizes);
+
+  Schedule schedule;
+  char* origins[operands];
+  Axes<kept_axes, operands> kept;
+  Axes<reduced_axes, operands> reduced;
+
+  // All threads of a block make the same calls, so `work` may hold barriers.
+  template <class Work>
+  void for_each_task(Work work) const {
+    const auto members = static_cast<u32>(schedule.members);
+    const auto lanes = static_cast<u32>(schedule.lanes);
+    Seat seat;
+    seat.member = schedule.side_by_side ? threadIdx.x % members : threadIdx.x / lanes;
+    seat.lane = schedule.side_by_side ? threadIdx.x / members : threadIdx.x % lanes;
+    for (u64 task = blockIdx.x; task < schedule.groups * schedule.parts; task += gridDim.x) {
+      seat.first_slice = task % schedule.groups * members;
+      seat.part = task / schedule.groups;
+      seat.taken = threadIdx.x < members * lanes && seat.slice() < schedule.slices;
+      work(seat);
+    }
+  }
+
+  // Visits the batches of a taken seat. Only the first `inputs` operands are read.
+  template <int inputs = operands, class Visit>
+  void sweep(const Seat& seat, Visit visit) const {
+    char* start[operands];
+#pragma unroll
+    for (int k = 0; k < operands; ++k) start[k] = origins[k];
+    kept.advance(start, seat.slice());
+
+    // Wide loads cover the middle, and single ones what is left at either end.
+    constexpr int width = widest_load / largest_size();
+    const u64 length = schedule.length;
+    const u64 head = aligned_from<width>(start), wide = (length - head) / width;
+    const u64 lane = seat.part * schedule.lanes + seat.lane;
+    const u64 lanes = schedule.parts * schedule.lanes;
+    const auto share_of = [&](u64 batches) {
+      return static_cast<u32>(lane < batches ? (batches - 1 - lane) / lanes + 1 : 0);
+    };
+
+    u64 element = head + lane * width;
+    visit_all<width, inputs>(share_of(wide), visit, [&](char*(&next)[operands]) {
+      int k = 0;
+      ((next[k] = start[k] + element * sizes, ++k), ...);
+      element += lanes * width;
+    });
+    u64 single = lane;
+    visit_all<1, inputs>(share_of(length - wide * width), visit, [&](char*(&next)[operands]) {
+#pragma unroll
+      for (int k = 0; k < operands; ++k) next[k] = start[k];
+      reduced.advance(next, single < head ? single : single + wide * width);
+      single += lanes;
+    });
+  }
+
+ private:
+  static constexpr int largest_size() {
+    int largest = 1;
+    ((largest = sizes > largest ? sizes : largest), ...);
+    return largest;
+  }
+
+  // The first element at which every operand allows a wide load; the length if there is none.
+  template <int width>
+  u64 aligned_from(char* const (&start)[operands]) const {
+    int k = 0;
+    const u64 heads[] = {(0 - reinterpret_cast<u64>(start[k++]) / sizes) % width...};
+    bool found = schedule.contiguous && heads[0] < schedule.length;
+#pragma unroll
+    for (k = 1; k < operands; ++k) found = found && heads[k] == heads[0];
+    return found ? heads[0] : schedule.length;
+  }
+
+  template <int width, int inputs, class Visit, class FindNext>
+  static void visit_all(u32 batches, Visit& visit, FindNext find_next) {
+    const auto load = [&](Batch<width, operands>& batch) {
+      find_next(batch.addresses);
+      int k = 0;
+      (((k < inputs ? batch.loaded[k].template load<width * sizes>(batch.addresses[k]) : void()),
+        ++k),
+       ...);
+    };
+    // Memory is only kept busy with several loads in flight before the first is used. The branches
+    // also keep the compiler from moving each load down to its use.
+    constexpr int depth = inputs == 1 && width <= 4 ? 4 : 2;
+#pragma unroll 1
+    for (u32 done = 0; done < batches; done += depth) {
+      Batch<width, operands> in_flight[depth];
+#pragma unroll
+      for (int i = 0; i < depth; ++i) {
+        if (done + i < batches) load(in_flight[i]);
+      }
+#pragma unroll
+      for (int i = 0; i < depth; ++i) {
+        if (done + i < batches) visit(in_flight[i]);
+      }
+    }
+  }
+};
+
+// The mask, where there is one, is the last operand.
+template <class Mask, int count, int operands>
+bool is_selected(const Batch<count, operands>& batch, int i) {
+  if constexpr (is_same<Mask, Absent>) {
+    return true;
+  } else {
+    return batch.loaded[operands - 1].template get<Mask>(i);
+  }
+}
+
+// As many bytes as the launch asked for.
+extern __shared__ u64 shared_memory[];

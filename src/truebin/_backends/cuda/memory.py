@@ -1,0 +1,68 @@
+"""Device memory as the kernels see it, and the array library that owns it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple, Protocol
+
+from truebin._arrays.number_type import Array, NumberType
+
+
+class DeviceArray(NamedTuple):
+    address: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]  # In bytes.
+    itemsize: int
+    type: NumberType
+    owner: Any  # The library's array, which keeps the memory.
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def broadcast_to(self, shape: tuple[int, ...]) -> DeviceArray:
+        """`shape` is known to be one that it broadcasts to."""
+        own = (0 if n == 1 else stride for n, stride in zip(self.shape, self.strides, strict=True))
+        return self._replace(shape=shape, strides=(0,) * (len(shape) - len(self.shape)) + (*own,))
+
+    def column(self, index: int) -> DeviceArray:
+        """`[..., index]`"""
+        address = self.address + index * self.strides[-1]
+        return self._replace(address=address, shape=self.shape[:-1], strides=self.strides[:-1])
+
+
+class Library(Protocol):
+    """CuPy or PyTorch, on one device and its current stream.
+
+    All memory comes from the library's pool, which hands a freed block only to later work on the
+    same stream. So scratch arrays may be dropped as soon as their kernel is launched.
+    """
+
+    device: int
+    stream: int
+
+    def current(self) -> AbstractContextManager[object]:
+        """Makes the device the library's current one, which the other methods rely on."""
+
+    def owns(self, array: object) -> bool:
+        """Whether it is a device array of this library."""
+
+    def borrow(self, array: Any) -> Any:
+        """Another library's array, made safe to read on the stream as DLPack prescribes."""
+
+    def describe(self, array: Any, argument: str) -> DeviceArray: ...
+
+    def empty(self, shape: tuple[int, ...], dtype: str) -> Any: ...
+
+    def zeros(self, shape: tuple[int, ...], dtype: str) -> Any: ...
+
+    def upload(self, array: Array) -> Any:
+        """Without waiting for the stream. `array` is contiguous and in native byte order."""
+
+    def download(self, array: Any) -> Array:
+        """Waits for the stream."""
+
+    def keep(self, arrays: Sequence[Any]) -> None:
+        """Keeps these from being reused, by any stream, until the work so far is done."""

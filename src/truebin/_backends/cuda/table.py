@@ -1,0 +1,97 @@
+"""Packs thresholds for kernels/locate.cuh, and proves where a bin can be guessed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from truebin._arrays.number_type import Array, NumberType
+from truebin._core import Binning
+
+_MOST_SLACK = 0.5  # Each threshold must be guessed nearest to its own index.
+
+
+class Table(NamedTuple):
+    """One record for all slices, or one for each."""
+
+    records: Array
+    bins: int
+    working: str  # The type in which values meet thresholds.
+    method: str
+
+    @property
+    def slice_stride(self) -> int:
+        return self.records.itemsize if len(self.records) > 1 else 0
+
+
+def table_of(binnings: Sequence[Binning], data: NumberType) -> Table:
+    """Of one or more binnings with the same number of bins."""
+    bins = binnings[0].bins
+    rows = _in_one_type([binning.thresholds() for binning in binnings], data)
+    records = np.zeros(len(rows), _record_type(rows[0].dtype, bins))
+    records["bins"] = bins
+
+    by_length: dict[int, list[int]] = {}
+    for index, row in enumerate(rows):
+        by_length.setdefault(len(row), []).append(index)
+    guessable = True
+    for indices in by_length.values():
+        if len(by_length) == 1:
+            guessable = _fill(records, np.array(rows), bins)
+        else:
+            some = records[indices]
+            guessable &= _fill(some, np.array([rows[index] for index in indices]), bins)
+            records[indices] = some
+    return Table(records, bins, rows[0].dtype.name, "guess" if guessable else "search")
+
+
+def _in_one_type(rows: list[Array], data: NumberType) -> list[Array]:
+    """The core picks the narrowest type for each table, but a kernel has only one."""
+    types = {row.dtype for row in rows}
+    if len(types) == 1:
+        return rows
+    if np.dtype(np.int64) not in types:
+        return [row.astype(np.float64) for row in rows]
+    shift = np.int64(-(2**63) if data.name == "uint64" else 0)
+    return [row if row.dtype.kind == "i" else row.astype(np.int64) + shift for row in rows]
+
+
+@lru_cache(maxsize=64)
+def _record_type(working: np.dtype[Any], bins: int) -> np.dtype[Any]:
+    real = f"f{working.itemsize}"
+    fields = [
+        *((name, real) for name in ("origin", "scale", "slack")),
+        *((name, working) for name in ("first", "last")),
+        *((name, np.uint32) for name in ("has_first", "has_last", "inner_count", "bins")),
+    ]
+    return np.dtype([*fields, ("inner", working, (bins - 1,))])
+
+
+def _fill(records: Array, thresholds: Array, bins: int) -> bool:
+    """Whether all rows can be guessed. The outer thresholds are exempt: they are often uneven."""
+    reached = thresholds.shape[1]
+    if reached > 0:
+        records["first"], records["has_first"] = thresholds[:, 0], 1
+    if reached > bins:
+        records["last"], records["has_last"] = thresholds[:, bins], 1
+    inner = thresholds[:, 1:bins]
+    count = inner.shape[1]
+    records["inner_count"], records["inner"][:, :count] = count, inner
+    if count == 0:
+        return False
+
+    # The kernel's arithmetic, operation for operation. It is monotone, so what holds at the
+    # thresholds holds for every value between them.
+    real = records.dtype["scale"].type
+    with np.errstate(all="ignore"):
+        offsets = inner.astype(real)
+        records["origin"] = offsets[:, 0]
+        offsets -= records["origin"][:, np.newaxis]
+        records["scale"] = real(count - 1) / offsets[:, -1] if count > 1 else 1
+        offsets *= records["scale"][:, np.newaxis]
+        offsets -= np.arange(count, dtype=real)
+        records["slack"] = np.abs(offsets).max(axis=1)
+        return bool(records["slack"].max() < _MOST_SLACK)

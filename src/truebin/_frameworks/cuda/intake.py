@@ -1,0 +1,121 @@
+"""Reads the arguments of a call on the GPU. Only edges and bounds are ever brought to the host."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from truebin import _arguments
+from truebin._arrays import intake, selection, tensors
+from truebin._arrays.column import Column
+from truebin._arrays.number_type import Array
+from truebin._backends.cuda.memory import DeviceArray, Library
+from truebin._backends.cuda.operations import Selection
+from truebin._backends.cuda.queue import Queue
+
+_DLPACK_GPUS = (2, 10, 13)  # CUDA, ROCm (to be refused by name) and CUDA's managed memory.
+
+
+def is_on_gpu(array: object) -> bool:
+    return _device_of(array) is not None
+
+
+def _device_of(array: Any) -> int | None:
+    if not hasattr(type(array), "__dlpack_device__"):
+        return None
+    try:
+        kind, device = array.__dlpack_device__()
+    except (TypeError, ValueError, BufferError):  # Arrow's booleans, for one.
+        return None
+    return int(device) if kind in _DLPACK_GPUS else None
+
+
+def queue_for(array: object, argument: str) -> AbstractContextManager[Queue]:
+    """On the array's device, and the stream that is current there in its library."""
+    return Queue.on(_library_of(array, argument))
+
+
+def _library_of(array: Any, argument: str) -> Library:
+    device = _device_of(array)
+    if device is None:
+        raise TypeError(f"{argument} is a {type(array).__name__} that is not on a GPU")
+    if tensors.is_torch(array):
+        from truebin._frameworks.cuda.torch_library import TorchLibrary
+
+        return TorchLibrary(array)
+    try:
+        from truebin._frameworks.cuda.cupy_library import CuPyLibrary
+    except ImportError as error:
+        raise ImportError(
+            f"{argument} is a {type(array).__name__} on a GPU, which is read through CuPy: "
+            "pip install cupy-cuda13x, or cupy-cuda12x for CUDA 12"
+        ) from error
+    return CuPyLibrary(device)
+
+
+def read(queue: Queue, given: object, argument: str) -> DeviceArray:
+    """What is in host memory is copied to the device."""
+    device = _device_of(given)
+    if device is None:
+        return _uploaded(queue, intake.read(given, argument), argument)
+    if device != queue.library.device:
+        raise ValueError(
+            f"{argument} is on GPU {device}, but the values are on GPU {queue.library.device}"
+        )
+    array = queue.take(given, argument)
+    steps = (stride for n, stride in zip(array.shape, array.strides, strict=True) if n > 1)
+    if array.size and any(offset % array.itemsize for offset in (array.address, *steps)):
+        raise ValueError(f"{argument} is not aligned to the size of its elements, as a GPU needs")
+    return array
+
+
+def _uploaded(queue: Queue, column: Column, argument: str) -> DeviceArray:
+    values, nulls, _ = column.in_one_piece()
+    if nulls is not None or column.type.time is not None:
+        raise TypeError(f"{argument} cannot have masked, null or time entries on a GPU: use where=")
+    bits = values.array.view(f"{values.array.dtype.str[0]}i{values.array.itemsize}")
+    return queue.upload(bits)._replace(type=column.type)
+
+
+def on_host(queue: Queue, given: Any) -> Any:
+    """`bins` or `range`, with any device arrays in it downloaded: edges are found on the host."""
+    if isinstance(given, list | tuple) and not all(type(one) in (int, float) for one in given):
+        items = [on_host(queue, one) for one in given]
+        return items if isinstance(given, list) else tuple(items)
+    if not is_on_gpu(given):
+        return given
+    return queue.download(read(queue, given, "a bound, an edge or a bin count"))
+
+
+def stand_in(array: DeviceArray, dtype: Any = np.uint8) -> Array:
+    """A host array of the same shape and one element, for the checks that host arrays get."""
+    return as_strided(np.zeros(1, dtype), array.shape, (0,) * len(array.shape))
+
+
+def select(
+    queue: Queue,
+    columns: Sequence[DeviceArray],
+    *,
+    weights: object = None,
+    where: object = None,
+    axis: object = None,
+) -> Selection:
+    """`columns` have one shape, to which `weights` and `where` are broadcast."""
+    shape = columns[0].shape
+    reduced = _arguments.reduced_axes(axis, len(shape))
+
+    def lined_up(argument: str, given: object) -> DeviceArray | None:
+        if given is None:
+            return None
+        array = read(queue, given, argument)
+        if array.shape != shape or (argument == "where" and array.type.name != "bool"):
+            values, other = (Column.of(stand_in(one), one.type) for one in (columns[0], array))
+            options: dict[str, Any] = {argument: other}
+            selection.select([values], **options)  # For its errors.
+        return array.broadcast_to(shape)
+
+    return Selection((*columns,), lined_up("weights", weights), lined_up("where", where), reduced)
