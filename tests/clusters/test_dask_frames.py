@@ -71,6 +71,9 @@ CALLS = {
     "list": lambda t: truebin.histogramdd([t.n, t.x * 2], 3),
     "array": lambda t: truebin.histogram(t.x, weights=t.n.values),
     "each column": lambda t: truebin.histogram(t[["x", "n"]], 4, "slice", axis=0),
+    "bounds of each column": lambda t: truebin.histogram_fixed_width(
+        t[["x", "n"]], (-1, t[["x", "n"]].max()), 4, axis=0, nan="omit"
+    ),
 }
 
 

@@ -9,9 +9,11 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import truebin
 from clusters.lazy_checks import arrays_in, assert_same, refuse_to_compute, tenths
+from reference import inputs
 from truebin import _core
 
 X = da.from_array(np.arange(24.0).reshape(6, 4), (2, 3))
@@ -24,6 +26,7 @@ CALLS = {
     "slices": lambda **k: truebin.histogram(X, 5, "slice", axis=0, **k),
     "lazy bounds": lambda **k: truebin.histogram(X, 5, (X.min(), X.max(0)), axis=0, **k),
     "lazy edges": lambda **k: truebin.histogram(X, ROWS, **k),
+    "listed weights": lambda **k: truebin.histogram(X, weights=list(X[0]), **k),
     "estimator": lambda **k: truebin.histogram(X, "auto", **k),
     "column": lambda **k: truebin.histogram(COLUMN, 5, (0, COLUMN.max()), weights=COLUMN, **k),
     "2d": lambda **k: truebin.histogram2d(X, X, **k),
@@ -120,6 +123,24 @@ def test_float_weights_sum_to_the_same_bits_on_any_scheduler(rng):
     assert set(runs) == {counts.compute().tobytes()}
 
 
+def test_arguments_changed_after_the_call_do_not_reach_the_graph():
+    edges, weights = np.array([0.0, 3, 6]), np.ones(6, np.int64)
+    counts = truebin.histogram(ROWS, edges, weights=weights).counts
+    edges[1], weights[:] = 1, 9
+    assert counts.compute().tolist() == [3, 3]
+
+
+def test_subnormals_are_binned_in_a_thread_that_flushes_them():
+    values = np.arange(1, 41) * 5e-324
+    expected = inputs.expected_counts(values, values[0], values[-1], 5)
+    counts = truebin.histogram(da.from_array(values, 7), 5).counts
+    assert torch.set_flush_denormal(True)
+    try:
+        assert_same(counts, expected)
+    finally:
+        torch.set_flush_denormal(False)
+
+
 def test_tasks_do_not_write_to_their_inputs():
     """A cluster runs a lost task again on the same inputs."""
     values = da.from_array(np.array([[np.nan] * 20, range(20)]), 1)
@@ -148,6 +169,7 @@ def test_tasks_do_not_write_to_their_inputs():
         ({"bins": 2.5}, TypeError, "integer scalar"),
         ({"bins": [2, 1]}, ValueError, "monotonically"),
         ({"bins": X}, ValueError, "bins must be 1d"),
+        ({"bins": dask.delayed(3)}, TypeError, "bins is a Delayed"),
         ({"bins": "best"}, ValueError, "estimator"),
         ({"bins": "auto", "weights": X}, TypeError, "weighted"),
         ({"bins": "auto", "range": (1, 0)}, ValueError, "larger than its min"),

@@ -95,7 +95,7 @@ def _coordinates_of(sample: Any) -> dict[str, Any]:
         sample = [sample.iloc[:, index] for index in range(len(sample.columns))]
     if isinstance(sample, list | tuple):
         if isinstance(sample[0], da.Array) and sample[0].ndim == 0:
-            return {"sample": da.stack(sample)}
+            return {"sample": sample}
         return {f"sample[{index}]": one for index, one in enumerate(sample)}
 
     whole = operands.read({"sample": sample})["sample"]

@@ -17,6 +17,7 @@ from dask.highlevelgraph import HighLevelGraph
 
 from truebin._arrays import intake
 from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.tensors import is_instance
 from truebin._frameworks.dask.grid import Chunks, Grid, as_array, tupled
 from truebin._frameworks.dask.reading import Reader, values_and_nulls
 
@@ -66,7 +67,7 @@ def columns_of(table: da.Array, argument: str) -> dict[str, Operand]:
 
 
 def is_frame(value: object, kind: str) -> bool:
-    return isinstance(value, getattr(sys.modules.get("dask.dataframe"), kind, ()))
+    return is_instance(value, "dask.dataframe", kind)
 
 
 def aligned(array: da.Array | Array, chunks: Chunks, argument: str, may_broadcast: bool) -> Any:
@@ -107,10 +108,12 @@ def aligned(array: da.Array | Array, chunks: Chunks, argument: str, may_broadcas
 def _from_array(given: Any, argument: str) -> Operand:
     if isinstance(given, Operand):
         return given
-    if type(given).__module__.startswith("xarray.") and hasattr(given, "data"):
+    if is_instance(given, "xarray", "DataArray", "Variable"):
         given = given.data
     if is_frame(given, "DataFrame"):
         given = given.to_dask_array()
+    elif isinstance(given, list | tuple) and any(isinstance(one, da.Array) for one in given):
+        given = da.stack(given)
     if isinstance(given, da.Array):
         return Operand(given, Reader(argument, _declared_type(given, argument)))
     if is_dask_collection(given):

@@ -38,7 +38,7 @@ class _Finding(NamedTuple):
 
 
 def lists_edges(bins: Any) -> bool:
-    return operands.is_frame(bins, "Series") or explicit.lists_edges(bins)
+    return _is_array(bins) if is_dask_collection(bins) else explicit.lists_edges(bins)
 
 
 def bins_asked(dimension: Dimension, *, weighted: bool) -> float:
@@ -46,6 +46,8 @@ def bins_asked(dimension: Dimension, *, weighted: bool) -> float:
     bins, argument = dimension.bins, dimension.argument
     if lists_edges(bins) and is_lazy(bins):
         return _lazy_length(bins, argument) - 1
+    if is_dask_collection(bins) and not isinstance(bins, da.Array):
+        raise TypeError(f"{argument} is a {type(bins).__name__}, but its shape must be known")
     return count_asked_for(bins, argument, weighted=weighted) or math.nan
 
 
@@ -115,15 +117,17 @@ def _pair(range: Any) -> tuple[Any, Any] | None:
     return (pair[0], pair[1]) if has_length and len(pair) == 2 else None
 
 
-def _is_array(bound: Any) -> bool:
-    if is_dask_collection(bound):
-        return isinstance(bound, da.Array) and bound.ndim > 0
-    return np.ndim(bound) > 0
+def _is_array(value: Any) -> bool:
+    if isinstance(value, da.Array) or not is_dask_collection(value):
+        return np.ndim(value) > 0
+    return operands.is_frame(value, "Series")
 
 
 def _bound_grid(source: Source, bound: Any, argument: str) -> Grid:
     if not _is_array(bound):
         return grid.constant("bound", bound)
+    if operands.is_frame(bound, "Series"):
+        bound = bound.to_dask_array()
     array = bound if isinstance(bound, da.Array) else np.asarray(bound)
     array = operands.aligned(array, source.kept_chunks, argument, may_broadcast=True)
     return Grid(array, source.kept[-array.ndim :])
