@@ -11,7 +11,7 @@ from importlib.util import find_spec
 
 from truebin._cli import passes
 from truebin._cli.choice import choose
-from truebin._cli.messages import InputError, UsageError, cause_of, listed, printable
+from truebin._cli.messages import InputError, UsageError, cause_of, counted, listed, printable
 from truebin._cli.options import Options, parse
 from truebin._cli.progress import Progress
 from truebin._cli.readers.formats import open_reader
@@ -19,6 +19,7 @@ from truebin._cli.source import Run, Source
 from truebin._settings import thread_count
 
 _EXTRA = ("matplotlib", "ml_dtypes", "pyarrow", "rich", "safetensors")
+_MOST_PANELS = 64
 _BAD_INPUT, _BAD_USAGE = 1, 2
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 
@@ -70,13 +71,20 @@ def _run(options: Options, cleanup: ExitStack) -> None:
             with source.blamed():
                 readers.append(open_reader(source, options.text))
         choice = choose(readers, options)
-        if options.save and len(choice.data_sets) > 1:
-            names = listed([data_set.name for data_set in choice.data_sets])
-            raise UsageError(f"--save writes one histogram; use --column or --pool on {names}")
+        _require_room([data_set.name for data_set in choice.data_sets], options)
         results = passes.count(choice, options, run)
 
     for note in run.notes:
         _say(f"note: {note}")
+    if options.save:
+        from truebin._cli.output.saved import save
+
+        save(results[0], options.save, right=options.closed == "right")
+    if options.plot:
+        from truebin._cli.output.plot import plot
+
+        for note in plot(results, options.plot, options.weights):
+            _say(f"note: {note}")
     if options.json:
         from truebin._cli.output.json_text import print_json
 
@@ -86,6 +94,15 @@ def _run(options: Options, cleanup: ExitStack) -> None:
 
         draw(results, options, choice.passed_over)
     sys.stdout.flush()
+
+
+def _require_room(names: Sequence[str], options: Options) -> None:
+    for flag, output, most in (("--save", options.save, 1), ("--plot", options.plot, _MOST_PANELS)):
+        if output and len(names) > most:
+            raise UsageError(
+                f"{flag} writes at most {counted(most, 'histogram')}; choose with --column or "
+                f"join with --pool: {listed(names)}"
+            )
 
 
 def _what_to_install(error: ImportError) -> str:

@@ -40,6 +40,12 @@ class Run:
     cleanup: ExitStack
     progress: Progress
     notes: dict[str, None] = field(default_factory=dict)  # In order, and each only once.
+    replay_bytes: int = 0  # Of parsed text that is kept on disk.
+
+    def scratch_file(self) -> Path:
+        """It lasts until the command ends."""
+        folder = self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="truebin-"))
+        return Path(folder, "spool")
 
 
 @dataclass(frozen=True)
@@ -118,9 +124,8 @@ class Source:
             return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
 
     def spooled(self, content: IO[bytes]) -> Source:
-        """A copy on disk, which lasts until the command ends."""
-        folder = self.run.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="truebin-"))
-        path = Path(folder, "spool")
+        """A copy on disk."""
+        path = self.run.scratch_file()
         is_typed = content.isatty()
         with path.open("wb") as copy:
             while block := getattr(content, "read1", content.read)(_COPY_BYTES):

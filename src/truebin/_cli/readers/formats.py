@@ -11,6 +11,7 @@ from truebin._cli.source import Source
 _REFUSED = {
     rb"\x80[\x02-\x05]": "a pickle is never loaded, because it can run code",
     rb"\x89HDF": "HDF5 is not read; save the data as .npy or Parquet",
+    rb"FEA1\0": "Feather version 1 is not read; save the data in version 2",
     rb"\xd0\xcf\x11\xe0": "spreadsheets are not read; save the sheet as CSV",
 }
 
@@ -32,7 +33,17 @@ def open_reader(source: Source, text: TextOptions) -> Reader:
         from truebin._cli.readers.tensors import SafetensorsReader
 
         return SafetensorsReader(source.uncompressed())
+    if start.startswith(b"PAR1\x15") or source.name.suffix == ".parquet":
+        from truebin._cli.readers.parquet import ParquetReader
+
+        return ParquetReader(source.uncompressed())
+    if start.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
+        from truebin._cli.readers.arrow import ArrowReader
+
+        return ArrowReader(source.uncompressed())
     for magic, cause in _REFUSED.items():
         if re.match(magic, start):
             raise source.error(cause)
-    raise source.error("its format is unknown")
+    from truebin._cli.text.formats import open_text
+
+    return open_text(source, text)

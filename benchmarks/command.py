@@ -1,0 +1,187 @@
+"""Races the command, as a whole process, against the scripts that people write instead."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import gettempdir
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks import report
+
+_PANDAS = """
+import sys, numpy as np, pandas as pd
+print(np.histogram(pd.{read}["x"].to_numpy(), 20)[0].sum())
+"""
+_TORCH = """
+import sys, torch
+from safetensors.torch import load_file
+tensors = load_file(sys.argv[1]).values()
+ends = torch.stack([torch.stack(torch.aminmax(tensor)) for tensor in tensors])
+lo, hi = ends.min().item(), ends.max().item()
+print(sum(torch.histc(tensor.float(), 2048, lo, hi).long() for tensor in tensors).sum().item())
+"""
+# Linux's count of the most memory held at once. That of `wait4` would include this process's.
+_COMMAND = """
+import sys
+from truebin._cli.main import main
+status = main()
+if sys.platform == "linux":
+    print(open("/proc/self/status").read(), file=sys.stderr)
+sys.exit(status)
+"""
+
+
+class Race(NamedTuple):
+    name: str
+    file: Callable[[Path], Path]
+    flags: list[str]
+    peer: str
+    script: str
+    at_least: float
+
+
+def _made(name: str, write: Callable[[Path], object]) -> Callable[[Path], Path]:
+    def file(folder: Path) -> Path:
+        if not (folder / name).exists():
+            write(folder / f"draft-{name}")
+            (folder / f"draft-{name}").rename(folder / name)
+        return folder / name
+
+    return file
+
+
+def _normal(size: int) -> np.ndarray[tuple[int], np.dtype[np.float64]]:
+    return np.random.default_rng(0).normal(100, 15, size)
+
+
+def _write_parquet(path: Path) -> None:
+    import pyarrow
+    from pyarrow import parquet
+
+    parquet.write_table(pyarrow.table({"x": _normal(50_000_000)}), path)
+
+
+def _write_csv(path: Path, *, alone: bool) -> None:
+    import pyarrow
+    from pyarrow import csv
+
+    x = _normal(10_000_000)
+    row = np.arange(x.size)
+    label = pyarrow.array(["north", "south", "east", "west"]).take(row % 4)
+    columns = {"x": x} if alone else {"id": row, "label": label, "x": x.round(4), "y": x.round(1)}
+    csv.write_csv(pyarrow.table(columns), path, csv.WriteOptions(quoting_style="none"))
+
+
+def _model(_: Path) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    return Path(hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "model.safetensors"))
+
+
+_READ_CSV = _PANDAS.format(read="read_csv(sys.argv[1], usecols=['x'])")
+RACES = [
+    Race(
+        "Parquet, 50 million float64",
+        _made("normal.parquet", _write_parquet),
+        ["-c", "x"],
+        "pandas + NumPy",
+        _PANDAS.format(read="read_parquet(sys.argv[1], columns=['x'])"),
+        2,
+    ),
+    Race(
+        "CSV, 10 million rows, 1 column of 4",
+        _made("four.csv", lambda path: _write_csv(path, alone=False)),
+        ["-c", "x"],
+        "pandas + NumPy",
+        _READ_CSV,
+        2,
+    ),
+    Race(
+        "CSV, 10 million rows, 17 digits",
+        _made("one.csv", lambda path: _write_csv(path, alone=True)),
+        [],
+        "pandas + NumPy",
+        _READ_CSV,
+        2,
+    ),
+    Race(
+        "SmolLM2, 134 million bfloat16, 2048 bins",
+        _model,
+        ["--pool", "-b", "2048"],
+        "safetensors + torch.histc",
+        _TORCH,
+        5,
+    ),
+    Race(
+        "start-up, 1,000 values in .npy",
+        _made("small.npy", lambda path: np.save(path, _normal(1000))),
+        [],
+        "importing NumPy and rich",
+        "import numpy, rich.console",
+        0.5,
+    ),
+]
+
+
+def _run(script: str, *arguments: str) -> tuple[float, subprocess.CompletedProcess[str]]:
+    command = [sys.executable, "-c", script, *arguments]
+    start = time.perf_counter()
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return time.perf_counter() - start, done
+
+
+def _line(race: Race, file: str, rounds: int) -> str:
+    """The best of each, by turns. The timed command draws its picture."""
+    ours, theirs = [], []
+    for _ in range(rounds):
+        seconds, drawn = _run(_COMMAND, file, *race.flags)
+        ours.append(seconds)
+        seconds, peer = _run(race.script, file)
+        theirs.append(seconds)
+    (histogram,) = json.loads(_run(_COMMAND, file, *race.flags, "--json")[1].stdout)["histograms"]
+    if peer.stdout and sum(histogram["counts"]) != int(peer.stdout):
+        raise RuntimeError(f"{race.peer} counted {peer.stdout}, truebin {sum(histogram['counts'])}")
+    peak = re.search(r"VmHWM:\s*(\d+) kB", drawn.stderr)
+    cells = [
+        race.name,
+        f"{min(ours):.3f} s",
+        f"{race.peer} {min(theirs):.3f} s",
+        f"{min(theirs) / min(ours):.2f}x",
+        f"{race.at_least:g}x",
+        f"{int(peak[1]) * 1024 / 1e6:.0f} MB" if peak else "",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.command", description=__doc__)
+    parser.add_argument("-k", "--only", default="", metavar="REGEX", help="only rows so named")
+    parser.add_argument("--rounds", type=int, default=5, help="0 only makes the files")
+    parser.add_argument(
+        "--folder",
+        type=Path,
+        default=Path(gettempdir(), "truebin-benchmarks"),
+        help="where 900 MB of input files are made and kept",
+    )
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    files = [(r, r.file(arguments.folder)) for r in RACES if re.search(arguments.only, r.name)]
+    if arguments.rounds > 0:
+        print(f"{report.machine()}\n")
+        print("| work | truebin | peer | ratio | target | peak memory, with mapped pages |")
+        print("| --- | ---: | --- | ---: | ---: | ---: |")
+        for race, file in files:
+            print(_line(race, str(file), arguments.rounds), flush=True)
+
+
+if __name__ == "__main__":
+    main()

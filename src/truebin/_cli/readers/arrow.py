@@ -1,0 +1,42 @@
+"""Arrow's file and stream formats, and so Feather. What is not compressed is counted in place."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from truebin._cli.readers.arrays import BLOCK_VALUES
+from truebin._cli.readers.columnar import ColumnarReader
+from truebin._cli.readers.reader import Blocks, Request
+from truebin._cli.source import Source
+
+
+class ArrowReader(ColumnarReader):
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._is_stream = source.head(6) != b"ARROW1"
+        super().__init__(source, self._opened([])[0].schema)
+
+    def blocks(self, request: Request) -> Blocks:
+        fields = sorted({self.leaves[name].field for name in request.needed})
+        for batch, done in self._batches(fields):
+            batch.validate(full=True)  # The kernels trust the lengths of buffers.
+            for start in range(0, len(batch), BLOCK_VALUES):
+                columns = dict(zip(fields, batch.slice(start, BLOCK_VALUES).columns, strict=True))
+                yield from self.blocks_in(columns, request.names, request.weights, done)
+
+    def _opened(self, fields: list[int]) -> tuple[Any, Any]:
+        content = pa.BufferReader(self.source.mapped())
+        options = pa.ipc.IpcReadOptions(included_fields=fields, use_threads=False)
+        open_as = pa.ipc.open_stream if self._is_stream else pa.ipc.open_file
+        return open_as(content, options=options), content
+
+    def _batches(self, fields: list[int]) -> Iterator[tuple[Any, float]]:
+        reader, content = self._opened(fields)
+        if self._is_stream:
+            yield from ((batch, content.tell() / content.size()) for batch in reader)
+        else:
+            total = reader.num_record_batches
+            yield from ((reader.get_batch(i), (i + 1) / total) for i in range(total))

@@ -1,0 +1,95 @@
+"""Parquet files, decoded a few pages at a time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import Any
+
+import pyarrow as pa
+from pyarrow.parquet import ParquetFile
+
+from truebin._cli.readers.ahead import interleaved
+from truebin._cli.readers.columnar import ColumnarReader
+from truebin._cli.readers.reader import Block, Blocks, Extent, Request
+from truebin._cli.source import Source
+
+_BATCH_VALUES = 2**18
+_TASK_ROWS = 2**20  # Row groups are joined up to this, since each task opens the file.
+_TASK_COLUMNS = 4  # Each holds a page and a dictionary.
+_BUFFER_BYTES = 2**16  # Without a buffer, a column of a row group is read whole.
+
+
+class ParquetReader(ColumnarReader):
+    def __init__(self, source: Source) -> None:
+        with ParquetFile(source.path) as file:
+            self._metadata, self._schema = file.metadata, file.schema_arrow
+        super().__init__(source, self._schema)
+        stored = self._metadata.schema
+        self._paths = [stored.column(position).path for position in range(len(stored))]
+        self._groups = [self._metadata.row_group(i) for i in range(self._metadata.num_row_groups)]
+
+    def stated_extent(self, name: str) -> Extent | None:
+        kind = self.leaves[name].type
+        is_plain = pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64())
+        if not is_plain or name not in self._paths:
+            return None
+        position, ends = self._paths.index(name), []
+        for group in self._groups:
+            stated = group.column(position).statistics
+            if stated is not None and stated.has_min_max:
+                ends += [stated.min, stated.max]
+        if not ends or not all(isinstance(e, int | float) and math.isfinite(e) for e in ends):
+            return None
+        return min(ends), max(ends)
+
+    def blocks(self, request: Request) -> Blocks:
+        names = request.names
+        tasks = (
+            self._read(groups, Request(names[first : first + _TASK_COLUMNS], request.weights))
+            for first in range(0, len(names), _TASK_COLUMNS)
+            for groups in self._runs_of_groups()
+        )
+        done, total = 0, self._metadata.num_rows * len(names) or 1
+        with closing(interleaved(tasks, self.source.run.threads)) as batches:
+            for rows, blocks in batches:
+                done += rows * len(blocks)
+                yield from (block._replace(done=done / total) for block in blocks)
+
+    def _runs_of_groups(self) -> Iterator[range]:
+        first = rows = 0
+        for stop, group in enumerate(self._groups, 1):
+            rows += group.num_rows
+            if rows >= _TASK_ROWS or stop == len(self._groups):
+                yield range(first, stop)
+                first, rows = stop, 0
+
+    def _read(self, groups: range, request: Request) -> Iterator[tuple[int, list[Block]]]:
+        leaves = [self.leaves[name] for name in request.needed]
+        # Parquet's own path through a list has levels that Arrow's lacks.
+        wanted = [leaf.path[0] if leaf.in_list else ".".join(leaf.path) for leaf in leaves]
+        rows = max(int(_BATCH_VALUES / self._values_per_row(groups, wanted)), 1)
+        with ParquetFile(
+            self.source.path, metadata=self._metadata, buffer_size=_BUFFER_BYTES, pre_buffer=False
+        ) as file:
+            paths = list(dict.fromkeys(wanted))
+            for batch in file.iter_batches(rows, groups, paths, use_threads=False):
+                columns = {leaf.field: self._column(batch, leaf.field) for leaf in leaves}
+                yield len(batch), list(self.blocks_in(columns, request.names, request.weights, 0))
+
+    def _values_per_row(self, groups: range, wanted: Sequence[str]) -> float:
+        prefixes = tuple(f"{path}." for path in wanted)
+        positions = [i for i, path in enumerate(self._paths) if f"{path}.".startswith(prefixes)]
+        densities = (
+            sum(group.column(position).num_values for position in positions) / group.num_rows
+            for group in self._groups[groups.start : groups.stop]
+            if group.num_rows
+        )
+        return max([1.0, *densities])
+
+    def _column(self, batch: Any, field: int) -> Any:
+        """A name brings all the columns that have it."""
+        name = self._schema.field(field).name
+        repeat = self._schema.get_all_field_indices(name).index(field)
+        return batch.column(batch.schema.get_all_field_indices(name)[repeat])

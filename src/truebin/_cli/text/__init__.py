@@ -1,0 +1,1 @@
+"""Text formats: bytes -> chunks of whole rows -> cells -> numbers."""

@@ -1,0 +1,192 @@
+"""CSV, TSV and their relatives. Arrow splits regular chunks; Python's csv takes the others."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache, partial
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from truebin._cli.messages import counted, quoted
+from truebin._cli.readers.reader import distinct
+from truebin._cli.text import spelling
+from truebin._cli.text.cells import Cells
+from truebin._cli.text.layout import ONE_COLUMN, Layout, Row, split
+from truebin._cli.text.quotes import after_last_row
+from truebin._cli.text.reader import TextReader
+from truebin._cli.text.stream import Chunk, RowError, Text, decoded
+
+_TOTAL = re.compile(rb"\W*((?:grand |sub)?totale?s?|sum|summe|gesamt|somme|suma)\W*?[\t;,| ]", re.I)
+
+
+class DelimitedReader(TextReader):
+    def __init__(self, text: Text, layout: Layout, decimal: str | None) -> None:
+        super().__init__(text, decimal)
+        self._layout, self.delimiter = layout, layout.delimiter
+        self.names = distinct(layout.names)
+        self._keys = {name: str(position) for position, name in enumerate(self.names)}
+        self._mark = layout.delimiter.encode()
+        # In one column or between spaces, nothing else tells a comment from a row.
+        self._has_comments = len(self.names) == 1 or self.delimiter == " "
+        comment = rb"| *(?:#+(?: [^\n]*)?|```)" if self._has_comments else b""
+        self._empty_row = re.compile(rb"(?m)^(?:[ \t%b]+%b)$" % (re.escape(self._mark), comment))
+        self._empty_rows: dict[int, int] = {}  # By the first row of their chunk.
+        self._remarks: set[int] = set()
+        self._last: Chunk | None = None
+        self._row_numbers = lru_cache(1)(lambda chunk: [row.number for row in self._rows(chunk)])
+
+    def chunks(self) -> Generator[Chunk, None, None]:
+        cut = partial(after_last_row, delimiter=self._mark)
+        last = None
+        for last in self.text.chunks(cut, self._layout.first_row):
+            yield last
+        self._last = last
+
+    def cells_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Cells]:
+        data, emptied = self._without_empty_rows(chunk.data)
+        found = None
+        # Arrow does not see a quote after a space.
+        if b'"' not in data or self.delimiter == " " or not self._has_spaced_quotes(data):
+            with suppress(pa.ArrowInvalid):
+                found = self._split_by_arrow(data, names)
+        if found is None:
+            rows = [row.cells for row in self._rows(chunk)]
+            found = {
+                name: pa.array([row[at].encode("latin-1") for row in rows], pa.binary())
+                for name, at in ((name, int(self._keys[name])) for name in names)
+            }
+        # These may have been meant as missing values.
+        if len(self.names) == 1:
+            emptied = chunk.lines - len(found[names[0]])
+        if emptied:
+            self._empty_rows[chunk.first_row] = emptied
+        return found
+
+    def row_of(self, chunk: Chunk, index: int) -> int:
+        return self._row_numbers(chunk)[index]
+
+    def advice(self, row: int) -> str:
+        is_near_top = row < self._layout.first_row + 3
+        return f"; if the names are in this row, pass --header {row}" if is_near_top else ""
+
+    def after_pass(self) -> None:
+        if empty := sum(self._empty_rows.values()):
+            self.source.note(f"skipped {counted(empty, 'empty row')}")
+        if self._remarks:
+            lines = counted(len(self._remarks), "line")
+            self.source.note(f"skipped {lines} of plain text, from row {min(self._remarks)} on")
+        if self._last is not None:
+            tail = self._last.data[-4096:].rstrip(b' \t\n"' + self._mark)
+            if total := _TOTAL.match(tail.rpartition(b"\n")[2]):
+                label = quoted(total[1].decode())
+                self.source.note(f"the last row is called {label}, and is counted like any other")
+
+    def _has_spaced_quotes(self, data: bytes) -> bool:
+        return b' "' in data and bool(re.search(rb'(?<![^\n%b]) +"' % re.escape(self._mark), data))
+
+    def _without_empty_rows(self, data: bytes) -> tuple[bytes, int]:
+        """They become empty lines, so that rows keep their numbers."""
+        if self.delimiter == " ":
+            data = re.sub(rb"  +", b" ", data.replace(b"\t", b" ")).lstrip(b" ")
+            data = data.replace(b" \n", b"\n").replace(b"\n ", b"\n")
+        starts = {self._mark, b" ", b"\t", *([b"#", b"`"] if self._has_comments else [])}
+        if any(_starts_a_line(letter, data) for letter in starts):
+            emptied = sum(self._mark in row for row in self._empty_row.findall(data))
+            return self._empty_row.sub(b"", data), 0 if self.delimiter == " " else emptied
+        return data, 0
+
+    def _split_by_arrow(self, data: bytes, names: Sequence[str]) -> dict[str, Cells]:
+        keys = [self._keys[name] for name in names]
+        table = csv.read_csv(
+            pa.BufferReader(data),
+            csv.ReadOptions(
+                column_names=list(self._keys.values()), use_threads=False, block_size=len(data) + 1
+            ),
+            csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True),
+            csv.ConvertOptions(
+                include_columns=keys,
+                column_types=dict.fromkeys(keys, pa.binary()),
+                null_values=spelling.COMMON_MISSING,
+                strings_can_be_null=True,
+            ),
+        )
+        return {
+            name: column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+            for name, column in zip(names, table.columns, strict=True)
+        }
+
+    def _rows(self, chunk: Chunk) -> Iterator[Row]:
+        """With the bytes of each cell as Latin-1."""
+        lines = self._without_empty_rows(chunk.data)[0].decode("latin-1").split("\n")
+        width = len(self.names)
+        named = max((at for at, name in enumerate(self._layout.names, 1) if name), default=width)
+        for number, cells in split(lines, self._layout.delimiter, chunk.first_row):
+            if len(cells) >= named and not "".join(cells[width:]).strip():
+                yield Row(number, cells + [""] * (width - len(cells)))
+            elif _is_remark(cells):
+                self._remarks.add(number)
+            else:
+                raise self._uneven(number, len(cells))
+
+    def _uneven(self, row: int, cells: int) -> RowError:
+        layout = self._layout
+        model = f"row {layout.header_row or layout.first_row} has {len(self.names)}"
+        delimiter = "" if layout.delimiter == ONE_COLUMN else f" split at {layout.delimiter!r}"
+        return RowError(
+            row,
+            f"it has {counted(cells, 'cell')}{delimiter}, but {model}; "
+            "if the file is whole, set --delimiter or --header",
+        )
+
+
+class LooseReader(TextReader):
+    """Plain numbers, however many on a line."""
+
+    def __init__(self, text: Text, layout: Layout, decimal: str | None) -> None:
+        super().__init__(text, decimal)
+        self.names, self.delimiter, self._first_row = (
+            layout.names,
+            layout.delimiter,
+            layout.first_row,
+        )
+        self._marks = b" \t" if layout.delimiter == " " else layout.delimiter.encode()
+
+    def chunks(self) -> Generator[Chunk, None, None]:
+        ends = b"\n" + self._marks
+        return self.text.chunks(lambda data, _: max(map(data.rfind, ends)) + 1, self._first_row)
+
+    def cells_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Cells]:
+        return {name: pa.array(self._words(chunk.data), pa.binary()) for name in names}
+
+    def row_of(self, chunk: Chunk, index: int) -> int:
+        lines = enumerate(chunk.data.split(b"\n"), chunk.first_row)
+        return next(islice((row for row, line in lines for _ in self._words(line)), index, None))
+
+    def _words(self, data: bytes) -> list[bytes]:
+        if self.delimiter == " ":
+            return data.split()
+        lines = (line.removesuffix(self._marks) for line in data.split(b"\n") if line.strip())
+        return [word.strip(b' "') for line in lines for word in line.split(self._marks)]
+
+
+def _starts_a_line(letter: bytes, data: bytes) -> bool:
+    if letter not in data:
+        return False
+    content = np.frombuffer(data, np.uint8)
+    return data.startswith(letter) or bool(
+        ((content[:-1] == 10) & (content[1:] == letter[0])).any()
+    )
+
+
+def _is_remark(cells: Sequence[str]) -> bool:
+    """A comment or a footnote, but not a row that has another delimiter."""
+    first = decoded(cells[0].encode("latin-1"))
+    if re.match(r"#+( |$)", first):
+        return True
+    is_one_text = len(cells) == 1 and spelling.kind_of(first) == "text"
+    return is_one_text and not re.search(r"[\t;,|][-+\d]", first)
