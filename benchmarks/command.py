@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import compileall
 import json
 import re
 import subprocess
@@ -15,6 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+import truebin
 from benchmarks import report
 
 _PANDAS = """
@@ -88,6 +90,7 @@ def _model(_: Path) -> Path:
 
 
 _READ_CSV = _PANDAS.format(read="read_csv(sys.argv[1], usecols=['x'])")
+_FOUR_COLUMNS = _made("four.csv", lambda path: _write_csv(path, alone=False))
 RACES = [
     Race(
         "Parquet, 50 million float64",
@@ -99,7 +102,15 @@ RACES = [
     ),
     Race(
         "CSV, 10 million rows, 1 column of 4",
-        _made("four.csv", lambda path: _write_csv(path, alone=False)),
+        _FOUR_COLUMNS,
+        ["-c", "x"],
+        "pandas + NumPy",
+        _PANDAS.format(read="read_csv(sys.argv[1])"),
+        2,
+    ),
+    Race(
+        "CSV, the same, with `usecols`",
+        _FOUR_COLUMNS,
         ["-c", "x"],
         "pandas + NumPy",
         _READ_CSV,
@@ -176,6 +187,8 @@ def main() -> None:
     arguments.folder.mkdir(parents=True, exist_ok=True)
     files = [(r, r.file(arguments.folder)) for r in RACES if re.search(arguments.only, r.name)]
     if arguments.rounds > 0:
+        # As pip has done for the peers. A checkout may otherwise be compiled in every process.
+        compileall.compile_dir(Path(truebin.__file__).parent, quiet=1)
         print(f"{report.machine()}\n")
         print("| work | truebin | peer | ratio | target | peak memory, with mapped pages |")
         print("| --- | ---: | --- | ---: | ---: | ---: |")

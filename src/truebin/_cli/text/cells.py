@@ -9,6 +9,9 @@ from typing import Any, NamedTuple, TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from truebin._arrays import intake
+from truebin._arrays.selection import select
+from truebin._backends import cpu
 from truebin._cli.text import spelling
 from truebin._cli.text.stream import decoded
 
@@ -29,7 +32,7 @@ class Values(NamedTuple):
 
     @classmethod
     def of_integers(cls, array: Any) -> Values:
-        low, high = (end or 0 for end in pc.min_max(array).as_py().values())
+        low, high = _extent(array)
         return cls(array, low < 0, max(-low, high) > WHOLE_LIMIT)
 
 
@@ -126,7 +129,13 @@ def first(flags: Any) -> int | None:
 
 
 def may_be_rounded(floats: Any) -> bool:
-    return any(abs(end or 0) >= WHOLE_LIMIT for end in pc.min_max(floats).as_py().values())
+    low, high = _extent(floats)
+    return max(-low, high) >= WHOLE_LIMIT
+
+
+def _extent(array: Any) -> tuple[float, float]:
+    low, high = cpu.extents(select([intake.read(array, "cells")]), threads=1)
+    return (low.item(), high.item()) if low <= high else (0, 0)
 
 
 def _match(text: Cells, pattern: str) -> Any:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
-from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ from pyarrow import csv
 from truebin._cli.messages import counted, quoted
 from truebin._cli.readers.reader import distinct
 from truebin._cli.text import spelling
-from truebin._cli.text.cells import Cells
+from truebin._cli.text.cells import Cells, Values, may_be_rounded
 from truebin._cli.text.layout import ONE_COLUMN, Layout, Row, split
 from truebin._cli.text.quotes import after_last_row
 from truebin._cli.text.reader import TextReader
@@ -36,6 +36,7 @@ class DelimitedReader(TextReader):
         comment = rb"| *(?:#+(?: [^\n]*)?|```)" if self._has_comments else b""
         self._empty_row = re.compile(rb"(?m)^(?:[ \t%b]+%b)$" % (re.escape(self._mark), comment))
         self._empty_rows: dict[int, int] = {}  # By the first row of their chunk.
+        self._is_tidy = self._is_full = True  # So far. These only choose the faster way.
         self._remarks: set[int] = set()
         self._last: Chunk | None = None
         self._row_numbers = lru_cache(1)(lambda chunk: [row.number for row in self._rows(chunk)])
@@ -47,25 +48,31 @@ class DelimitedReader(TextReader):
             yield last
         self._last = last
 
+    def values_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Values]:
+        """Arrow converts floats as it splits, until it meets one that needs tidying."""
+        types = {name: pa.binary() for name in names}
+        for name in names:
+            if self.columns[name].type == pa.float64() and self.columns[name].decimal == ".":
+                types[name] = pa.float64()
+        if self._is_tidy and (found := self._split_by_arrow(chunk, types)):
+            floats = {name for name in names if types[name] == pa.float64()}
+            if not any(may_be_rounded(found[name]) for name in floats):
+                return {
+                    name: Values(cells) if name in floats else self.converted(chunk, name, cells)
+                    for name, cells in found.items()
+                }
+        self._is_tidy = False
+        return super().values_in(chunk, names)
+
     def cells_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Cells]:
-        data, emptied = self._without_empty_rows(chunk.data)
-        found = None
-        # Arrow does not see a quote after a space.
-        if b'"' not in data or self.delimiter == " " or not self._has_spaced_quotes(data):
-            with suppress(pa.ArrowInvalid):
-                found = self._split_by_arrow(data, names)
-        if found is None:
-            rows = [row.cells for row in self._rows(chunk)]
-            found = {
-                name: pa.array([row[at].encode("latin-1") for row in rows], pa.binary())
-                for name, at in ((name, int(self._keys[name])) for name in names)
-            }
-        # These may have been meant as missing values.
-        if len(self.names) == 1:
-            emptied = chunk.lines - len(found[names[0]])
-        if emptied:
-            self._empty_rows[chunk.first_row] = emptied
-        return found
+        if found := self._split_by_arrow(chunk, dict.fromkeys(names, pa.binary())):
+            return found
+        rows = [row.cells for row in self._rows(chunk)]
+        self._count_empty_rows(chunk, len(rows))
+        return {
+            name: pa.array([row[at].encode("latin-1") for row in rows], pa.binary())
+            for name, at in ((name, int(self._keys[name])) for name in names)
+        }
 
     def row_of(self, chunk: Chunk, index: int) -> int:
         return self._row_numbers(chunk)[index]
@@ -89,40 +96,72 @@ class DelimitedReader(TextReader):
     def _has_spaced_quotes(self, data: bytes) -> bool:
         return b' "' in data and bool(re.search(rb'(?<![^\n%b]) +"' % re.escape(self._mark), data))
 
-    def _without_empty_rows(self, data: bytes) -> tuple[bytes, int]:
+    def _without_empty_rows(self, chunk: Chunk) -> bytes:
         """They become empty lines, so that rows keep their numbers."""
+        data = chunk.data
         if self.delimiter == " ":
             data = re.sub(rb"  +", b" ", data.replace(b"\t", b" ")).lstrip(b" ")
             data = data.replace(b" \n", b"\n").replace(b"\n ", b"\n")
         starts = {self._mark, b" ", b"\t", *([b"#", b"`"] if self._has_comments else [])}
-        if any(_starts_a_line(letter, data) for letter in starts):
+        if not any(_starts_a_line(letter, data) for letter in starts):
+            return data
+        if not self._has_comments:
             emptied = sum(self._mark in row for row in self._empty_row.findall(data))
-            return self._empty_row.sub(b"", data), 0 if self.delimiter == " " else emptied
-        return data, 0
+            self._empty_rows[chunk.first_row] = emptied
+        return self._empty_row.sub(b"", data)
 
-    def _split_by_arrow(self, data: bytes, names: Sequence[str]) -> dict[str, Cells]:
-        keys = [self._keys[name] for name in names]
-        table = csv.read_csv(
-            pa.BufferReader(data),
-            csv.ReadOptions(
-                column_names=list(self._keys.values()), use_threads=False, block_size=len(data) + 1
-            ),
-            csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True),
-            csv.ConvertOptions(
-                include_columns=keys,
-                column_types=dict.fromkeys(keys, pa.binary()),
-                null_values=spelling.COMMON_MISSING,
-                strings_can_be_null=True,
-            ),
-        )
+    def _count_empty_rows(self, chunk: Chunk, rows: int) -> None:
+        """In a single column, an empty line may have been meant as a missing value."""
+        if len(self.names) == 1:
+            self._empty_rows[chunk.first_row] = chunk.lines - rows
+
+    def _split_by_arrow(self, chunk: Chunk, types: dict[str, Any]) -> dict[str, Any] | None:
+        has_quotes = b'"' in chunk.data
+        if has_quotes and self.delimiter != " " and self._has_spaced_quotes(chunk.data):
+            return None  # Arrow does not see a quote after a space.
+        keys = {self._keys[name]: wanted for name, wanted in types.items()}
+
+        def read(data: bytes) -> Any:
+            return csv.read_csv(
+                pa.BufferReader(data),
+                csv.ReadOptions(
+                    column_names=list(self._keys.values()),
+                    use_threads=False,
+                    block_size=len(data) + 1,
+                ),
+                csv.ParseOptions(
+                    delimiter=self.delimiter,
+                    quote_char=has_quotes and '"',
+                    newlines_in_values=has_quotes,
+                ),
+                csv.ConvertOptions(
+                    include_columns=list(keys),
+                    column_types=keys,
+                    null_values=spelling.COMMON_MISSING,
+                    strings_can_be_null=True,
+                ),
+            )
+
+        table = None
+        if pa.float64() in types.values() and self.delimiter != " " and self._is_full:
+            # A float in every row shows that none is empty, which saves the search for such rows.
+            with suppress(pa.ArrowInvalid):
+                table = read(chunk.data)
+            if not table or all(c.null_count or c.type != pa.float64() for c in table.columns):
+                table, self._is_full = None, False
+        try:
+            table = table or read(self._without_empty_rows(chunk))
+        except pa.ArrowInvalid:
+            return None
+        self._count_empty_rows(chunk, len(table))
         return {
             name: column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-            for name, column in zip(names, table.columns, strict=True)
+            for name, column in zip(types, table.columns, strict=True)
         }
 
     def _rows(self, chunk: Chunk) -> Iterator[Row]:
         """With the bytes of each cell as Latin-1."""
-        lines = self._without_empty_rows(chunk.data)[0].decode("latin-1").split("\n")
+        lines = self._without_empty_rows(chunk).decode("latin-1").split("\n")
         width = len(self.names)
         named = max((at for at, name in enumerate(self._layout.names, 1) if name), default=width)
         for number, cells in split(lines, self._layout.delimiter, chunk.first_row):
@@ -142,36 +181,6 @@ class DelimitedReader(TextReader):
             f"it has {counted(cells, 'cell')}{delimiter}, but {model}; "
             "if the file is whole, set --delimiter or --header",
         )
-
-
-class LooseReader(TextReader):
-    """Plain numbers, however many on a line."""
-
-    def __init__(self, text: Text, layout: Layout, decimal: str | None) -> None:
-        super().__init__(text, decimal)
-        self.names, self.delimiter, self._first_row = (
-            layout.names,
-            layout.delimiter,
-            layout.first_row,
-        )
-        self._marks = b" \t" if layout.delimiter == " " else layout.delimiter.encode()
-
-    def chunks(self) -> Generator[Chunk, None, None]:
-        ends = b"\n" + self._marks
-        return self.text.chunks(lambda data, _: max(map(data.rfind, ends)) + 1, self._first_row)
-
-    def cells_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Cells]:
-        return {name: pa.array(self._words(chunk.data), pa.binary()) for name in names}
-
-    def row_of(self, chunk: Chunk, index: int) -> int:
-        lines = enumerate(chunk.data.split(b"\n"), chunk.first_row)
-        return next(islice((row for row, line in lines for _ in self._words(line)), index, None))
-
-    def _words(self, data: bytes) -> list[bytes]:
-        if self.delimiter == " ":
-            return data.split()
-        lines = (line.removesuffix(self._marks) for line in data.split(b"\n") if line.strip())
-        return [word.strip(b' "') for line in lines for word in line.split(self._marks)]
 
 
 def _starts_a_line(letter: bytes, data: bytes) -> bool:

@@ -7,8 +7,9 @@ import re
 from truebin._cli.options import TextOptions
 from truebin._cli.readers.reader import Reader
 from truebin._cli.source import Source
-from truebin._cli.text.delimited import DelimitedReader, LooseReader
+from truebin._cli.text.delimited import DelimitedReader
 from truebin._cli.text.layout import SAMPLE_LINES, detect
+from truebin._cli.text.loose import LooseReader
 from truebin._cli.text.stream import Text, decoded
 
 _JSON_OBJECT = re.compile(rb'\s*(?:(?://|```).*\n\s*)*\{\s*["}]')

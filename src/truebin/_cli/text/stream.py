@@ -6,7 +6,7 @@ import codecs
 import re
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -103,6 +103,8 @@ class Text:
                 while block := content.read(wanted):
                     yield block if is_kept else decoder.decode(block).encode(), stored.tell() / size
                     wanted = CHUNK_BYTES
+                    if content is stored and is_kept:
+                        wanted += _to_line_end(stored, wanted)
                 decoder.decode(b"", final=True)
             except UnicodeError as error:
                 cause = f"it is not {self.encoding} text ({getattr(error, 'reason', error)})"
@@ -119,6 +121,15 @@ def decoded(data: bytes) -> str:
 
 def after_last_line(data: bytes, row: int) -> int:
     return data.rfind(b"\n") + 1
+
+
+def _to_line_end(file: IO[bytes], ahead: int) -> int:
+    """A block that ends with a line becomes a chunk without being copied."""
+    here = file.tell()
+    file.seek(here + ahead)
+    more = file.read(4096).find(b"\n") + 1
+    file.seek(here)
+    return more
 
 
 def _encoding_of(source: Source) -> str | None:
