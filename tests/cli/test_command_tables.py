@@ -215,6 +215,7 @@ def test_every_spelling_of_missing_is_counted_and_leaves_integers_whole(truebin)
         ("x,y\n1,2\n3,4\n5,6\nthe end\n", "skipped 1 line of plain text, from row 5 on"),
         ("s,x\na,1\nb,2\nTotal,3\n", "the last row is called 'Total'"),
         ("x,y\n1,$2\n3,$4\n", "row 2, column 'y': '$2' is no number or ISO time, so the column"),
+        ("x,y\n1,31 Jan 2013\n", "'31 Jan 2013' is no number or ISO time, so the column"),
         ("x\n9007199254740993\n0.5\n", "rounded to float64"),
         ("x\n18446744073709551615\n-1\n", "rounded to float64"),
         ("größe\n1\n".encode("cp1252"), "--encoding"),
@@ -223,6 +224,11 @@ def test_every_spelling_of_missing_is_counted_and_leaves_integers_whole(truebin)
 def test_what_is_skipped_or_rounded_is_said(truebin, text, note):
     truebin.output(write(text))
     assert note in truebin.notes
+
+
+def test_a_delimiter_after_each_row_makes_no_column_unless_a_value_follows_it(truebin):
+    assert list(truebin.histograms(write("x,y,\n1,,\n2,,\n"))) == ["x", "y"]
+    assert list(truebin.histograms(write("x,\n" + "1,\n" * 50_000 + "2,3\n"))) == ["x", "column2"]
 
 
 def test_names_are_read_in_the_code_page_that_is_given(truebin):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from truebin._arrays.number_type import NumberType
 from truebin._cli.bounds import kind_of
-from truebin._cli.messages import InputError, NotNumericError, listed, quoted
+from truebin._cli.messages import FillerError, InputError, NotNumericError, listed, quoted
 from truebin._cli.options import Options
 from truebin._cli.readers.reader import Reader
 
@@ -60,7 +60,7 @@ def choose(readers: Sequence[Reader], options: Options) -> Choice:
             data_sets.append(DataSet(name, tuple(known[name])))
         elif outright or len(errors) < len(known[name]):
             raise errors[0]
-        else:
+        elif not isinstance(errors[0], FillerError):
             refusals[name] = errors[0]
     if not data_sets:
         raise _nothing_to_draw(readers, refusals)

@@ -22,6 +22,10 @@ class NotNumericError(InputError):
     """A series that is passed over, unless it was asked for by name."""
 
 
+class FillerError(NotNumericError):
+    """A column with neither a name nor a value, as a delimiter at the end of each row makes."""
+
+
 def printable(text: str) -> str:
     """One line, with whatever a terminal would act on spelled out as an escape."""
     return "".join(

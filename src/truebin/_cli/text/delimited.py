@@ -6,6 +6,7 @@ import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ class DelimitedReader(TextReader):
         self._layout, self.delimiter = layout, layout.delimiter
         self.names = distinct(layout.names)
         self._keys = {name: str(position) for position, name in enumerate(self.names)}
+        self.unnamed = {name for name, at in self._keys.items() if not layout.names[int(at)]}
         self._mark = layout.delimiter.encode()
         # In one column or between spaces, nothing else tells a comment from a row.
         self._has_comments = len(self.names) == 1 or self.delimiter == " "
@@ -43,10 +45,9 @@ class DelimitedReader(TextReader):
 
     def chunks(self) -> Generator[Chunk, None, None]:
         cut = partial(after_last_row, delimiter=self._mark)
-        last = None
-        for last in self.text.chunks(cut, self._layout.first_row):
-            yield last
-        self._last = last
+        for chunk in self.text.chunks(cut, self._layout.first_row):
+            yield chunk
+            self._last = chunk
 
     def values_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Values]:
         """Arrow converts floats as it splits, until it meets one that needs tidying."""
@@ -77,9 +78,11 @@ class DelimitedReader(TextReader):
     def row_of(self, chunk: Chunk, index: int) -> int:
         return self._row_numbers(chunk)[index]
 
-    def advice(self, row: int) -> str:
-        is_near_top = row < self._layout.first_row + 3
-        return f"; if the names are in this row, pass --header {row}" if is_near_top else ""
+    def advice(self, chunk: Chunk, index: int) -> str:
+        row, cells = next(islice(self._rows(chunk), index, None))
+        if row != self._layout.first_row or any(map(spelling.is_value, cells)):
+            return ""
+        return f"; if the names are in this row, pass --header {row}"
 
     def after_pass(self) -> None:
         if empty := sum(self._empty_rows.values()):

@@ -6,7 +6,7 @@ import re
 import threading
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Container, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from truebin._arrays import intake
 from truebin._arrays.number_type import NumberType
-from truebin._cli.messages import InputError, NotNumericError, quoted
+from truebin._cli.messages import FillerError, InputError, NotNumericError, quoted
 from truebin._cli.readers.ahead import interleaved
 from truebin._cli.readers.reader import Block, Blocks, Reader, Request
 from truebin._cli.text import cells, spelling
@@ -30,7 +30,8 @@ _WIDENING = [
     *(pa.bool_(), pa.int64(), pa.uint64(), pa.float64()),
     *(pa.date32(), *map(pa.timestamp, ("s", "ms", "us", "ns"))),
 ]
-_NEARLY_A_NUMBER = re.compile(r"\W{0,2}\d[\d\W]*\D{0,4}")  # $12, 12 kg, 31/01/2013.
+# $12, 12 kg, 31/01/2013, 31 Jan 2013, January 31, 2013.
+_NEARLY_A_NUMBER = re.compile(r"\W{0,2}\d[\d\W]*\D{0,4}|(\d\d?\W+\w+|\w+ \d\d?)\W+\d{4}[\d :]*")
 
 
 class _Sample(NamedTuple):
@@ -63,6 +64,7 @@ class _Column:
 
 class TextReader(Reader):
     delimiter: str | None = None
+    unnamed: Container[str] = ()
 
     def __init__(self, text: Text, decimal: str | None) -> None:
         self.source, self.text, self.decimal = text.source, text, decimal
@@ -81,8 +83,8 @@ class TextReader(Reader):
     def row_of(self, chunk: Chunk, index: int) -> int:
         """The row of the file in which a cell lies."""
 
-    def advice(self, row: int) -> str:
-        """On a cell in this row that is no number."""
+    def advice(self, chunk: Chunk, index: int) -> str:
+        """On a cell that is no number."""
         return ""
 
     def after_pass(self) -> None:
@@ -119,7 +121,8 @@ class TextReader(Reader):
                 return cells.truth_values(found)
             return cells.numbers(found, partial(self._decimal_mark, name))
         except CellError as error:
-            raise InputError(self._about(chunk, name, found, error.index, error.cause)) from None
+            about = self._about(chunk, name, found, error.index, error.cause)
+            raise InputError(about + self.advice(chunk, error.index)) from None
 
     def _parsed(self, names: Sequence[str]) -> Iterator[tuple[dict[str, Any], float]]:
         def parse(chunk: Chunk) -> Iterator[tuple[dict[str, Values], float]]:
@@ -175,6 +178,8 @@ class TextReader(Reader):
 
     def _classify(self, name: str) -> None:
         sample = self._early_sample(name) or self._late_samples.get(name)
+        if sample is None and name in self.unnamed:
+            raise FillerError(f"{self.source.label}: column {quoted(name)} is empty")
         if sample is None:
             self.columns[name] = _Column("number", type=pa.float64())
             return
@@ -252,8 +257,7 @@ class TextReader(Reader):
         cell, row = found[index].as_py(), self.row_of(chunk, index)
         word = (decoded(cell) if isinstance(cell, bytes) else cell).strip()
         place = f"{self.source.label}: row {row}, column {quoted(name)}"
-        advice = "" if "--" in cause or " or ISO" in cause else self.advice(row)
-        return f"{place}: {quoted(word, 40)} {cause}{advice}"
+        return f"{place}: {quoted(word, 40)} {cause}"
 
 
 def _kind_of_column(words: Sequence[str]) -> spelling.Kind:

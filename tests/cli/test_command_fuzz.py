@@ -1,0 +1,113 @@
+"""Seeded fuzzing of the parsers that are our own."""
+
+import csv
+import io
+import random
+import re
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from command_reference import expected, slots
+from safetensors.numpy import save
+
+from truebin._cli.text import cells, stream
+from truebin._cli.text.quotes import after_last_row
+
+
+def test_rows_are_cut_where_the_csv_module_ends_them():
+    rng = random.Random(0)
+    cut = 0
+    for _ in range(3000):
+        text = "".join(rng.choices(['"', '""', ",", "\n", "\n", "a", " "], k=rng.randrange(14)))
+        lines = io.StringIO(text[: text.rfind("\n") + 1]).readlines()
+        # A row that swallows the line after the text has a quote open.
+        reader = csv.reader([*lines, "end\n"], skipinitialspace=True)
+        ends = [reader.line_num for _ in reader if reader.line_num <= len(lines)]
+        try:
+            end = after_last_row(text.encode(), 1, b",")
+        except stream.RowError:
+            assert re.search(r'"[^"]*\n(?s:.*)" *[^\n, ]', text), text
+            continue
+        assert end == len("".join(lines[: max(ends, default=0)])), text
+        cut += 0 < end < len(text)
+    assert cut > 500
+
+
+@pytest.mark.parametrize(("decimal", "thousands"), [(".", ","), (",", ".")])
+def test_a_cell_is_refused_or_means_what_its_digits_say(decimal, thousands):
+    rng = random.Random(1)
+    parts = ["1", "23", "456", "0", ".", ",", "-", "+", "e", " ", "'", "x", "\u2212"]
+    accepted = 0
+    for _ in range(1500):
+        cell = "".join(rng.choices(parts, [4, 4, 6, 2, 3, 3, *[1] * 7], k=rng.randrange(1, 6)))
+        try:
+            (value,) = cells.numbers(pa.array([cell.encode()]), lambda: decimal).array.to_pylist()
+        except cells.CellError:
+            assert not re.fullmatch(rf"[-+]?\d+([{decimal}]\d+)?(e[-+]?\d+)?", cell)
+            continue
+        if value is None:
+            assert not re.search(r"\d", cell)
+            continue
+        bare = re.sub(rf"(?<=\d)[{thousands} '](?=\d\d\d(?!\d))", "", cell.strip())
+        assert thousands not in bare
+        assert value == type(value)(Decimal(bare.replace(",", ".").replace("\u2212", "-"))), cell
+        accepted += 1
+    assert accepted > 400
+
+
+def test_random_tables_in_random_dialects_give_their_counts(truebin, monkeypatch):
+    rng = random.Random(2)
+    for _ in range(150):
+        monkeypatch.setattr(stream, "FIRST_BYTES", rng.randrange(4, 200))
+        monkeypatch.setattr(stream, "CHUNK_BYTES", rng.randrange(30, 200))
+        values = [0.25, *(rng.randrange(-9000, 9000) / 4 for _ in range(rng.randrange(2, 20)))]
+        decimal, text = rng.choice(".,"), io.StringIO()
+        writer = csv.writer(
+            text,
+            delimiter=rng.choice(",;\t|"),
+            quoting=rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+            lineterminator=rng.choice(["\n", "\r\n"]),
+        )
+        order = rng.choice([1, -1])
+        writer.writerow(["note", "x"][::order])
+        for value in values:
+            note = "é" + "".join(rng.choices(',;|\t\n" a1', k=rng.randrange(4)))
+            writer.writerow([note, str(value).replace(".", decimal)][::order])
+        content = text.getvalue().encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+        assert slots(truebin.histogram("-", stdin=content)) == expected(values), content
+
+
+def saved(write, *arguments):
+    file = io.BytesIO()
+    write(file, *arguments)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b'Title\n\na;b;t\n1;"2,5";2013-01-01\n3;1.234,5;2013-01-02 10:00\nNA;4;\n',
+        b"# x y\n1 2.5\n3 4e2\n",
+        b"1, 2, 3.5",
+        b'{"a": 1, "b": {"c": 2.5}}\n{"a": null, "t": "2013-01-01"}\n',
+        saved(np.save, np.arange(6.0).reshape(2, 3)),
+        saved(np.savez, np.arange(3)),
+        save({"w": np.ones(2, "f4")}),
+    ],
+    ids=["csv", "spaces", "list", "jsonl", "npy", "npz", "safetensors"],
+)
+def test_damaged_files_give_a_result_or_one_line_and_never_a_fault_of_ours(truebin, content):
+    rng = random.Random(3)
+    for _ in range(120):
+        damaged = bytearray(content)
+        for _ in range(rng.randrange(1, 4)):
+            at = rng.randrange(len(damaged) + 1)
+            damaged[at : at + rng.choice([0, 1, 1, 9])] = rng.choices(
+                b'\n\r\t",;.-# 09{}[:\x00\xff', k=rng.randrange(3)
+            )
+        status, out, err = truebin("-", stdin=bytes(damaged))
+        assert status == 0 or (status, out, err.count("\n")) == (1, "", 1), damaged
+        assert status == 0 or err.startswith("truebin: stdin: "), damaged
+        assert not re.search("out of range|NoneType|empty sequence|StopIteration", err), damaged
