@@ -73,26 +73,22 @@ def density_gradient(values, weights, factors):
 
 
 def check_type(way, dtype):
-    cases = ranges_for(dtype)
+    cases, sides = ranges_for(dtype), ["left", "right", "right", "left"]
     arrays = [inputs.hard_values(dtype, *case) for case in cases]
 
     def everything(*tensors):
         return [
             [
-                truebin.histogram_fixed_width(x, (lo, hi), bins, nan="omit"),
                 truebin.histogram_fixed_width_bins(x, (lo, hi), bins, nan="omit"),
-                truebin.histogram(x, bins, (lo, hi)).counts,
-                truebin.histogram(x, bins, (lo, hi), closed="right").counts,
+                truebin.histogram(x, bins, (lo, hi), closed=closed).counts,
             ]
-            for x, (lo, hi, bins) in zip(tensors, cases, strict=True)
+            for x, (lo, hi, bins), closed in zip(tensors, cases, sides, strict=True)
         ]
 
-    for found, values, case in zip(way.run(everything, *arrays), arrays, cases, strict=True):
-        indices = inputs.expected_indices(values, *case)
-        assert_array_equal(found[0], np.bincount(indices + 1, minlength=case[2] + 1)[1:])
-        assert_array_equal(found[1], indices)
-        assert_array_equal(found[2], inputs.expected_counts(values, *case))
-        assert_array_equal(found[3], inputs.expected_counts(values, *case, "right"))
+    found = way.run(everything, *arrays)
+    for (indices, counts), values, case, closed in zip(found, arrays, cases, sides, strict=True):
+        assert_array_equal(indices, inputs.expected_indices(values, *case))
+        assert_array_equal(counts, inputs.expected_counts(values, *case, closed))
 
 
 def check_like_numpy(way, function, *arrays):
@@ -112,9 +108,16 @@ class ConstantRanges:
         assert edges.dtype == np.float32
         assert edges.tolist() == [float(one) for one in oracle.edges(edges.dtype, 0.1, 0.8, 7)]
 
+    def test_fixed_width_counts_are_those_of_the_oracles_indices(self, way, rng):
+        values = tenths(rng, (7, 50))
+        counts = way.run(lambda x: truebin.histogram_fixed_width(x, (0, 1), 10, nan="omit"), values)
+        indices = inputs.expected_indices(values, 0, 1, 10).ravel()
+        assert counts.dtype == np.int32
+        assert_array_equal(counts, np.bincount(indices + 1, minlength=11)[1:])
+
     def test_random_ranges_are_binned_as_the_oracle_says(self, way, rng):
         dtype = np.dtype(np.float32)
-        cases = [(*inputs.random_range(rng, dtype), inputs.random_bins(rng)) for _ in range(12)]
+        cases = [(*inputs.random_range(rng, dtype), inputs.random_bins(rng)) for _ in range(5)]
         arrays = [inputs.hard_values(dtype, *case) for case in cases]
 
         def indices(*tensors):

@@ -31,9 +31,11 @@ for kind in (AxisType.Auto, AxisType.Explicit):
     with jax.set_mesh(mesh):
         sharded = jax.device_put(values, NamedSharding(mesh, P("data")))
         by_shard = jax.shard_map(summed, in_specs=P("data"), out_specs=(P(), P(), P("data")))
-        for function in (calls, jax.jit(calls), jax.jit(by_shard)):
+        jitted = jax.jit(calls).lower(sharded).compile()
+        assert "all-gather" not in jitted.as_text()
+        assert_array_equal(truebin.histogram_fixed_width(sharded, (0, 1), 10), counts)
+        for function in (jitted, jax.jit(by_shard)):
             found = function(sharded)
             for ours, expected in zip(found, (counts, counts, indices), strict=True):
                 assert_array_equal(ours, expected)
             assert not found[2].is_fully_replicated
-        assert "all-gather" not in jax.jit(calls).lower(sharded).compile().as_text()

@@ -30,7 +30,17 @@ import truebin
 from reference import inputs
 from truebin._frameworks.jax import primitive
 
-DTYPES = [dtype for dtype in inputs.DTYPES if dtype.itemsize < 8]
+# One of each kind that the lowering tells apart.
+DTYPES = [
+    "bool",
+    "int32",
+    "uint32",
+    "float16",
+    "bfloat16",
+    "float32",
+    "float8_e4m3fnuz",
+    "float8_e8m0fnu",
+]
 WIDE_DTYPES = [dtype for dtype in inputs.DTYPES if dtype.itemsize == 8]
 
 
@@ -106,9 +116,9 @@ class TestExported(ConstantRanges):
     def way(self):
         return EXPORTED
 
-    @pytest.mark.parametrize("dtype", DTYPES, ids=str)
-    def test_every_type_is_binned_as_the_oracle_says(self, way, dtype):
-        check_type(way, dtype)
+    @pytest.mark.parametrize("dtype", DTYPES)
+    def test_types_are_binned_as_the_oracle_says(self, way, dtype):
+        check_type(way, np.dtype(dtype))
 
     def test_a_serialized_program_takes_any_length_on_any_platform(self, rng, x64):
         function = jax.jit(lambda x: truebin.histogram(x, 10, (0, 1), axis=1).counts)

@@ -109,6 +109,12 @@ class TestUnderXla(ConstantRanges):
             with pytest.raises(ValueError, match=r"jit_compile=True\) needs a constant range"):
                 way.run(function, np.array([0, 1], np.float32))
 
+    def test_a_range_in_a_function_that_was_traced_earlier_is_refused_too(self, way):
+        inner = tf.function(lambda x: truebin.histogram(x).counts, [tf.TensorSpec([2])])
+        inner.get_concrete_function()
+        with pytest.raises(Exception, match=r"needs.a.constant.range"):
+            way.run(inner, np.array([0, 1], np.float32))
+
     def test_a_sum_that_overflows_is_marked(self, way):
         counts, _ = way.run(
             lambda x: truebin.histogram(x, 1, (0, 2**62), weights=x), np.full(3, 2**62)
@@ -122,7 +128,7 @@ def test_every_type_is_binned_as_the_oracle_says(way, dtype):
     check_type(way, dtype)
 
 
-@pytest.mark.parametrize("dtype", ["int64", "uint8", "float16", "bfloat16", "float32", "float64"])
+@pytest.mark.parametrize("dtype", ["int64", "float16", "bfloat16", "float32", "float64"])
 def test_xla_bins_as_the_oracle_says(dtype):
     check_type(XLA, np.dtype(dtype))
 

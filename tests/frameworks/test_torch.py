@@ -22,6 +22,7 @@ from framework_contract import (
     tenths,
 )
 from numpy.testing import assert_allclose, assert_array_equal
+from torch._subclasses import FakeTensorMode
 from torch.autograd import forward_ad
 
 import truebin
@@ -152,11 +153,18 @@ class TestCompiled(ConstantRanges, RunTimeRanges):
         )
         assert found.tolist() == [0, 3]
 
-    def test_what_cannot_be_compiled_says_so(self, way):
-        with pytest.raises(Exception, match="needs a constant count"):
-            way.run(lambda x: truebin.histogram(x, "auto"), np.ones(3))
-        with pytest.raises(Exception, match="histogram2d runs only eagerly"):
-            way.run(lambda x: truebin.histogram2d(x, x), np.ones(3))
+    def test_nbins_from_the_data_is_refused(self, way):
+        with pytest.raises(Exception, match="a graph needs it constant"):
+            way.run(lambda x: truebin.histogram_fixed_width(x, (0, 1), x[0]), np.ones(3, int))
+
+    def test_calls_without_an_operator_break_the_graph(self, rng):
+        def calls(x):
+            return [*truebin.histogram(x, "auto"), *truebin.histogram2d(x, 1 - x)]
+
+        way = Way(lambda function, x: run_eagerly(torch.compile(function, backend="eager"), x))
+        check_like_numpy(way, calls, finite_tenths(rng, 50))
+        with pytest.raises(ValueError, match="needs a constant count"):
+            torch.export.export(Module(calls), (torch.ones(3),))
 
 
 @pytest.mark.parametrize("strict", [False, True])
@@ -256,6 +264,23 @@ def test_meta_tensors_give_shapes_and_types():
     assert (edges.shape, edges.dtype) == ((3, 8), torch.float32)
 
 
+def test_cuda_tensors_go_to_the_cuda_kernels():
+    from truebin._frameworks import cuda
+
+    with FakeTensorMode():
+        assert operators.kernels_for(torch.empty(3, device="cuda")) is cuda
+
+
+def test_numpys_rule_gives_bfloat16_edges():
+    _, edges = truebin.histogram(torch.tensor([0, 1], dtype=torch.bfloat16), 2, rule="numpy")
+    assert edges.tolist() == [0, 0.5, 1]
+
+
+def test_an_accumulator_cannot_be_filled_inside_a_transform():
+    with pytest.raises(TypeError, match="values is being traced"):
+        torch.vmap(truebin.Histogram().fill)(torch.ones(2, 2))
+
+
 def test_bounds_may_be_bfloat16_and_track_gradients():
     x = torch.tensor([0, 0.5, 1], dtype=torch.bfloat16, requires_grad=True)
     assert truebin.histogram(x, 2, (x.min(), x.max())).counts.tolist() == [1, 2]
@@ -283,3 +308,13 @@ step = torch.compile(lambda x: truebin.histogram(x, 2), fullgraph=True, backend=
 print(step(torch.arange(3)).counts.tolist())
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[1, 2]\n"
+
+
+def test_importing_truebin_after_torch_registers_the_operators_but_loads_no_compiler():
+    script = """
+import sys, torch, truebin
+assert hasattr(torch.ops.truebin, "histogram")
+truebin.histogram2d(torch.ones(2), torch.ones(2))
+assert "torch._dynamo" not in sys.modules
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

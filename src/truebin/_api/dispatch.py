@@ -5,12 +5,16 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+import numpy as np
+
 from truebin._arrays import tensors
 from truebin._ops import host
 
 
 def server_of(array: object) -> Any:
     """A module or an object with the functions of `truebin._ops.host`."""
+    if type(array) is np.ndarray:
+        return host
     if tensors.is_torch(array):
         # torch.compile runs a plain import statement, where it would try to trace importlib.
         from truebin._frameworks.torch import server as torch

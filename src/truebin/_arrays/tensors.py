@@ -42,10 +42,7 @@ def read_tensor(data: Any, argument: str) -> Column | None:
     if is_torch(data):
         return _from_torch(sys.modules["torch"], data, argument)
     if is_traced(data):
-        raise TypeError(
-            f"{argument} is being traced and has no values yet; only histogram, histogram_bin_edges"
-            " and the fixed_width functions can be traced, with a tensor as their first argument"
-        )
+        raise _being_traced(argument)
     if is_jax(data):
         device = next(iter(data.devices())).platform
     elif is_tensorflow(data):
@@ -75,9 +72,19 @@ def _from_torch(torch: Any, tensor: Any, argument: str) -> Column:
     if number_type.name.startswith(("bfloat", "float8")):
         patterns = torch.int16 if tensor.itemsize == 2 else torch.int8
         tensor = tensor.detach().resolve_neg().view(patterns)
-    return Column.of(tensor.numpy(force=True), number_type)
+    try:
+        return Column.of(tensor.numpy(force=True), number_type)
+    except RuntimeError as error:  # It is a fake tensor, or inside a transform of torch.func.
+        raise _being_traced(argument) from error
 
 
 def _require_host(device: str, argument: str) -> None:
     if device != "cpu":
         raise TypeError(f"{argument} is a tensor that is not in host memory, but on {device}")
+
+
+def _being_traced(argument: str) -> TypeError:
+    return TypeError(
+        f"{argument} is being traced and has no values yet; only histogram, histogram_bin_edges "
+        "and the fixed_width functions can be traced, with a tensor as their first argument"
+    )

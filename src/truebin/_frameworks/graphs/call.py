@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -94,7 +96,9 @@ def as_constant(given: Any, argument: str) -> Any:
     """Python's numbers stay, since NumPy's rule and large integers need them as they are."""
     if isinstance(given, int | float):
         return given
-    if getattr(given, "mask", None) is not None and isinstance(given, np.ndarray):
+    if isinstance(given, Decimal | Fraction):
+        return float(given)
+    if isinstance(given, np.ndarray) and hasattr(given, "mask"):
         raise TypeError(f"{argument} cannot be a masked array here: use where=")
     return np.array(given)
 

@@ -64,7 +64,7 @@ def sums(ops: Ops, call: Call, slots: Tensor, weights: Tensor) -> Tensor:
 
 
 def densities(ops: Ops, totals: Tensor, widths: Tensor) -> Tensor:
-    return totals / widths / ops.sum_last(totals)
+    return totals / ops.broadcast(widths, ops.sizes(totals)) / ops.sum_last(totals)
 
 
 def _for_each_slice(ops: Ops, call: Call, values: Tensor, rows: Tensor) -> Tensor:

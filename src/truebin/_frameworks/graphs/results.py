@@ -71,7 +71,7 @@ def _edges_type(ops: Ops, call: Call, operands: Operands, data: NumberType) -> s
     """
 
     def stand_in(operand: Any, ordinary: Any) -> Any:
-        if operand is None or type(operand) in (int, float):
+        if not hasattr(operand, "dtype"):
             return None if operand is None else type(operand)(ordinary)
         name = operand.dtype.name if is_constant(operand) else ops.spec(operand).dtype
         return np.asarray(ordinary).astype("float32" if name.startswith(("bf", "float8")) else name)

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from truebin import _arguments
+from truebin import _arguments, _core
+from truebin._arrays import intake
 from truebin._arrays.tensors import number_type_named
 from truebin._frameworks.graphs import checks, lowering
 from truebin._frameworks.graphs.call import (
@@ -68,8 +69,10 @@ class TensorServer(ABC):
         return self.operand(pair[0], argument), self.operand(pair[1], argument)
 
     def store(self, out: Any, counts: Tensor) -> Any:
-        if not isinstance(out, np.ndarray) or not self.is_concrete(counts):
-            raise TypeError("out must be a NumPy array, and cannot be used in a graph")
+        if not isinstance(out, np.ndarray):
+            raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
+        if not self.is_concrete(counts):
+            raise TypeError("out is a NumPy array, which a graph cannot write to")
         out[...] = self.ops(counts).to_numpy(counts)
         return out
 
@@ -87,7 +90,9 @@ class TensorServer(ABC):
         kernels = self.kernels_for(a) if concrete and not self.needs_gradient(weights) else None
         if kernels is not None and not self.is_tensor(out):
             bins, range = self._on_host(bins, a), self._on_host(range, a)
-            counts, edges = kernels.histogram(a, bins, range, density, weights, **options)
+            is_plain = kernels is host and weights is None and not density
+            found = _plain_histogram(a, bins, range, **options) if is_plain else None
+            counts, edges = found or kernels.histogram(a, bins, range, density, weights, **options)
             return HistogramResult(
                 self.result(counts, a) if out is None else out, self.result(edges, a)
             )
@@ -203,8 +208,11 @@ class TensorServer(ABC):
 
     def _on_host(self, argument: Any, like: Tensor) -> Any:
         """With NumPy arrays for the concrete tensors in it."""
+        if argument is None or type(argument) in (int, float):
+            return argument
         if isinstance(argument, list | tuple):
-            return type(argument)(self._on_host(one, like) for one in argument)
+            parts = [self._on_host(one, like) for one in argument]
+            return parts if isinstance(argument, list) else tuple(parts)
         return self.ops(like).to_numpy(argument) if self.is_tensor(argument) else argument
 
     def _estimated(self, a: Tensor, name: str, *arguments: Any) -> int:
@@ -224,3 +232,16 @@ class TensorServer(ABC):
             options["where"] = self._on_host(options["where"], like)
         arguments[-4:-2] = self._on_host(arguments[-4:-2], like)
         return getattr(kernels, function)(*arguments, **options)
+
+
+def _plain_histogram(
+    a: Tensor, bins: Any, range: Any, closed: Any, rule: Any, **others: Any
+) -> Any:
+    """The one native call that a plain ndarray gets, or None. Most tensors of a model are small."""
+    if closed != "left" or rule != "exact" or any(one is not None for one in others.values()):
+        return None
+    column = intake.read(a, "a")
+    array = column.pieces[0].values.array
+    if column.type.is_float and array.dtype.kind != "f":
+        return None  # These are the bit patterns of a type that NumPy lacks.
+    return _core.plain_histogram(array, DEFAULT_BINS if bins is None else bins, range)

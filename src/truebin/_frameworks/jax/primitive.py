@@ -15,7 +15,7 @@ from jax.interpreters import batching as jax_batching
 
 from truebin._arrays.number_type import Array
 from truebin._arrays.results import converted
-from truebin._frameworks.graphs import batching, lowering, results
+from truebin._frameworks.graphs import batching, checks, lowering, results
 from truebin._frameworks.graphs.call import (
     EDGES,
     INDICES,
@@ -171,7 +171,11 @@ def _differentiate(primals: Any, tangents: Any, *, node: _Node) -> tuple[Any, An
     found = run(call, operands)
     changes: list[Any] = [ad.Zero(jax.typeof(one).to_tangent_aval()) for one in found]
     change = node.constants.with_tensors(tangents).weights
-    if not is_constant(node.constants.weights) and not isinstance(change, ad.Zero):
+    if (
+        not is_constant(node.constants.weights)
+        and checks.is_float(JaxOps(), operands.weights)
+        and not isinstance(change, ad.Zero)
+    ):
         slot_call = call._replace(function=SLOTS, dtype=available("int64"))
         (slots,) = run(slot_call, operands._replace(weights=None))
         ops = JaxOps()

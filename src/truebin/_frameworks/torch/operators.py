@@ -20,6 +20,7 @@ from truebin._frameworks.graphs.call import (
     SLOTS,
     Call,
     Operands,
+    run_time_count_error,
 )
 from truebin._frameworks.torch.ops import TorchOps
 from truebin._ops import host
@@ -42,7 +43,13 @@ def kernels_for(values: Tensor) -> Any:
 
 def as_tensor(array: Any) -> Tensor:
     """Of what a server from `kernels_for` returns, without a copy."""
-    return array if isinstance(array, Tensor) else torch.from_numpy(array)
+    if isinstance(array, Tensor):
+        return array
+    if array.dtype.kind == "V":  # NumPy's rule gives bfloat16 data edges of that type.
+        return torch.from_numpy(array.view(f"i{array.itemsize}")).view(
+            getattr(torch, array.dtype.name)
+        )
+    return torch.from_numpy(array)
 
 
 def arguments_of(call: Call, operands: Operands) -> tuple[Any, ...]:
@@ -66,6 +73,8 @@ def weights_gradient(call: Call, operands: Operands, cotangent: Tensor) -> Tenso
 def _read(function: str, arguments: tuple[Any, ...]) -> tuple[Call, Operands]:
     operands = Operands(*arguments[:_TENSORS])
     lo, hi, bins, axis, *rest = arguments[_TENSORS:]
+    if isinstance(bins, torch.SymInt) and bins.node.hint is None:
+        raise run_time_count_error("the bin count")
     # Edges are computed for concrete numbers, so compiled code is specialised to them.
     if lo is not None:
         operands = operands._replace(lo=_concrete(lo))

@@ -10,13 +10,24 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from truebin._frameworks.graphs import checks
-from truebin._frameworks.graphs.call import HISTOGRAM, Call, Operands
+from truebin._frameworks.graphs.call import HISTOGRAM, Call, Operands, run_time_count_error
 from truebin._frameworks.graphs.server import TensorServer
 from truebin._frameworks.torch import operators
 from truebin._frameworks.torch.ops import TorchOps
 
 
 class TorchServer(TensorServer):
+    def histogram(self, a: Tensor, bins: Any, *arguments: Any, **options: Any) -> Any:
+        if isinstance(bins, str):
+            return _outside_the_graph(super().histogram, a, bins, *arguments, **options)
+        return super().histogram(a, bins, *arguments, **options)
+
+    def histogram2d(self, *arguments: Any, **options: Any) -> Any:
+        return _outside_the_graph(super().histogram2d, *arguments, **options)
+
+    def histogramdd(self, *arguments: Any, **options: Any) -> Any:
+        return _outside_the_graph(super().histogramdd, *arguments, **options)
+
     def ops(self, like: Tensor) -> TorchOps:
         return TorchOps(like.device)
 
@@ -55,12 +66,21 @@ class TorchServer(TensorServer):
         return torch.tensor(given, dtype=torch.float64) if tensor.is_floating_point() else tensor
 
     def constant_integer(self, x: object, argument: str) -> object:
-        is_integer = isinstance(x, Tensor) and x.ndim == 0 and "int" in str(x.dtype)
-        return x.item() if is_integer else int(x) if isinstance(x, torch.SymInt) else x  # type: ignore[attr-defined]
+        if isinstance(x, np.ndarray):  # As torch.compile sees NumPy's scalars.
+            x = torch.as_tensor(x)
+        if isinstance(x, Tensor) and x.ndim == 0 and "int" in str(x.dtype):
+            count = x.item()
+            if torch.compiler.is_compiling():
+                from torch.fx.experimental.symbolic_shapes import guard_or_false
+
+                if not (guard_or_false(count > 0) or guard_or_false(count <= 0)):
+                    raise run_time_count_error(argument)
+            return count
+        return int(x) if isinstance(x, torch.SymInt) else x
 
     def result(self, array: Any, like: Tensor) -> Tensor:
-        if like.is_cpu or like.is_cuda:
-            return operators.as_tensor(array).to(like.device)
+        if like.is_cpu or isinstance(array, Tensor):
+            return operators.as_tensor(array)
         return self.ops(like).constant(array)
 
     def store(self, out: Any, counts: Tensor) -> Any:
@@ -79,6 +99,19 @@ class TorchServer(TensorServer):
             arguments = operators.arguments_of(call, operands)
             return list(operators.DifferentiableHistogram.apply(*arguments))  # type: ignore[no-untyped-call]
         return operators.run(call, operands)
+
+
+# Unlike torch.compiler.disable, this does not import the compiler until it is called.
+@torch._disable_dynamo  # type: ignore[attr-defined]
+def _call_that_has_no_operator(function: Any, *arguments: Any, **options: Any) -> Any:
+    return function(*arguments, **options)
+
+
+def _outside_the_graph(function: Any, *arguments: Any, **options: Any) -> Any:
+    """Makes torch.compile break its graph and run `function` eagerly."""
+    if torch.compiler.is_compiling():
+        return _call_that_has_no_operator(function, *arguments, **options)
+    return function(*arguments, **options)
 
 
 def _has_no_memory(argument: object) -> bool:
