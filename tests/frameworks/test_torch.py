@@ -271,6 +271,11 @@ def test_cuda_tensors_go_to_the_cuda_kernels():
         assert operators.kernels_for(torch.empty(3, device="cuda")) is cuda
 
 
+def test_an_operator_refuses_a_bound_that_it_would_have_to_round():
+    with pytest.raises(ValueError, match="range holds 18446744073709551617"):
+        torch.vmap(lambda x: truebin.histogram(x, 2, (0, 2**64 + 1)))(torch.ones(2, 2))
+
+
 def test_numpys_rule_gives_bfloat16_edges():
     _, edges = truebin.histogram(torch.tensor([0, 1], dtype=torch.bfloat16), 2, rule="numpy")
     assert edges.tolist() == [0, 0.5, 1]

@@ -45,10 +45,9 @@ def as_tensor(array: Any) -> Tensor:
     """Of what a server from `kernels_for` returns, without a copy."""
     if isinstance(array, Tensor):
         return array
-    if array.dtype.kind == "V":  # NumPy's rule gives bfloat16 data edges of that type.
-        return torch.from_numpy(array.view(f"i{array.itemsize}")).view(
-            getattr(torch, array.dtype.name)
-        )
+    if array.dtype.type.__module__ == "ml_dtypes":  # NumPy's rule gives edges in the data's type.
+        patterns = torch.from_numpy(array.view(f"i{array.itemsize}"))
+        return patterns.view(getattr(torch, array.dtype.name))
     return torch.from_numpy(array)
 
 

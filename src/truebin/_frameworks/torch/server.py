@@ -59,8 +59,7 @@ class TorchServer(TensorServer):
                 raise TypeError(f"{argument} cannot be a masked array here: use where=")
             return torch.as_tensor(x.copy())
         if isinstance(x, (int, float, torch.SymInt)) and argument.endswith("range"):
-            # An operator's integers end at 64 bits, and 2**64 is the natural end of uint64.
-            return float(x) if isinstance(x, int) and x >= 2**64 and float(x) == x else x
+            return _as_scalar(x, argument)
         given = list(x) if isinstance(x, range) else x
         tensor = torch.tensor(given)
         return torch.tensor(given, dtype=torch.float64) if tensor.is_floating_point() else tensor
@@ -112,6 +111,15 @@ def _outside_the_graph(function: Any, *arguments: Any, **options: Any) -> Any:
     if torch.compiler.is_compiling():
         return _call_that_has_no_operator(function, *arguments, **options)
     return function(*arguments, **options)
+
+
+def _as_scalar(bound: Any, argument: str) -> Any:
+    """An operator's integers end at 64 bits, but 2**64 is the natural end of uint64."""
+    if not isinstance(bound, int) or -(2**63) <= bound < 2**64:
+        return bound
+    if int(float(bound)) != bound:
+        raise ValueError(f"{argument} holds {bound}, but a PyTorch operator's numbers have 64 bits")
+    return float(bound)
 
 
 def _has_no_memory(argument: object) -> bool:
