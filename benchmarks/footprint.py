@@ -1,4 +1,4 @@
-"""What truebin costs beside counting: memory, the import, and processor time while idle. Linux only."""
+"""What truebin costs beside counting: memory, its import, and idle processor time. For Linux."""
 
 from __future__ import annotations
 
@@ -33,9 +33,7 @@ def peak_beside_input(call: Call) -> float:
 
 def main() -> None:
     values = normal(10 * 2**25)
-    print(
-        "| values | bins | slices | seconds | MB beside the input |\n| ---: | ---: | ---: | ---: | ---: |"
-    )
+    print("| values | bins | slices | seconds | MB beside the input |\n" + "| ---: " * 5 + "|")
     usual = [(2**25, 100, 1), (2**25, 2**20, 1), (2**25, 64, 2**15)]
     tenfold = [(10 * 2**25, 100, 1), (2**25, 10 * 2**20, 1), (10 * 2**25, 64, 10 * 2**15)]
     for size, bins, slices in (one for pair in zip(usual, tenfold, strict=True) for one in pair):
