@@ -33,9 +33,9 @@ def deliver(
     sums = totals.sums
     natural = np.dtype(np.float64) if widths else sums.type.dtype
     dtype = natural if dtype is None else dtype
-    require_device_type(dtype)
     if dtype == natural and out is None and not widths and not totals.wide:
         return sums
+    require_device_type(dtype)
     destination = queue.empty(sums.shape, dtype.name) if out is None else out
     if sums.size == 0:
         return destination

@@ -11,6 +11,7 @@ import numpy as np
 from truebin._arrays.number_type import Array, NumberType
 from truebin._core import Binning
 
+_MOST_REMEMBERED_BINS = 2**14
 _MOST_SLACK = 0.5  # Each threshold must be guessed nearest to its own index.
 
 
@@ -31,6 +32,18 @@ def table_of(binnings: Sequence[Binning], data: NumberType) -> Table:
     """Of one or more binnings with the same number of bins."""
     bins = binnings[0].bins
     rows = _in_one_type([binning.thresholds() for binning in binnings], data)
+    if len(rows) == 1 and bins <= _MOST_REMEMBERED_BINS:
+        return _remembered_table(rows[0].tobytes(), rows[0].dtype, bins)
+    return _table(rows, bins)
+
+
+@lru_cache(maxsize=32)
+def _remembered_table(thresholds: bytes, working: np.dtype[Any], bins: int) -> Table:
+    """Preparing a call takes the host about as long as a large array takes the device."""
+    return _table([np.frombuffer(thresholds, working)], bins)
+
+
+def _table(rows: list[Array], bins: int) -> Table:
     records = np.zeros(len(rows), _record_type(rows[0].dtype, bins))
     records["bins"] = bins
 
