@@ -5,7 +5,6 @@ The host's results are held to the oracle by the other folders' tests.
 
 import ml_dtypes
 import numpy as np
-import pyarrow
 import pytest
 
 import truebin
@@ -80,6 +79,11 @@ def test_each_slice_can_have_its_own_range(shape, axis, rule, on_cupy, rng):
     lo = rng.integers(-30, 0, slices.shape[:-1]) / 10
     assert_like_host(on_cupy, "histogram", values, 12, [lo, 2.5], axis=axis, rule=rule)
     assert_like_host(on_cupy, "histogram_fixed_width", values, [lo, 2.5], 12, axis=axis, nan="omit")
+
+
+def test_a_block_measures_one_group_of_slices_after_another(on_cupy, rng):
+    values = rng.normal(size=(4000, 40)).astype("f4")
+    assert_like_host(on_cupy, "histogram", values, 3, "slice", axis=1)
 
 
 @pytest.mark.parametrize("dtype", ["i4", "i8", "u8"])
@@ -171,7 +175,7 @@ def test_weights_and_masks_broadcast(axis, gpu, rng):
     "weights", [2.5, [1.0, 2.0, 4.0], np.array([1, 2, 4], ">f8"), np.ones(3, ml_dtypes.bfloat16)]
 )
 def test_weights_and_masks_in_host_memory_are_uploaded(weights, gpu):
-    values, where = np.array([0, 1, 1], "f4"), pyarrow.array([True, False, True])
+    values, where = np.array([0, 1, 1], "f4"), [True, False, True]
     counts, _ = cuda.histogram(gpu.put(values), 2, (0, 2), weights=weights, where=where)
     assert_identical(
         gpu.get(counts), truebin.histogram(values, 2, (0, 2), 0, weights, where=where)[0]

@@ -78,6 +78,13 @@ def test_what_would_need_the_host_is_refused(options, message, gpu):
         cuda.histogram(gpu.put(VALUES), **options)
 
 
+def test_a_mask_that_dlpack_cannot_describe_is_read_on_the_host(on_cupy):
+    import pyarrow
+
+    values, where = on_cupy.put(np.arange(3, dtype="f4")), pyarrow.array([True, False, True])
+    assert on_cupy.get(cuda.histogram(values, 3, (0, 3), where=where).counts).tolist() == [1, 0, 1]
+
+
 def test_complex_data_is_refused(gpu):
     with pytest.raises(TypeError, match="a holds complex64 data"):
         cuda.histogram(gpu.put(np.ones(3, "c8")))
