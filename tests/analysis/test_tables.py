@@ -1,6 +1,7 @@
 """Columns of pandas, Polars and Arrow, with nulls, chunks and offsets."""
 
 import datetime
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -124,3 +125,15 @@ def test_less_usual_columns_and_whole_frames(column, counts):
 def test_text_columns_are_refused(column):
     with pytest.raises(TypeError, match=r"a holds (text|.*string)"):
         truebin.histogram(column)
+
+
+@pytest.mark.parametrize(
+    ("closed", "counts"),
+    [("left", [6537, 176997, 59253, 24060]), ("right", [12428, 187620, 45598, 21201])],
+)
+def test_the_departure_delays_of_new_york(closed, counts):
+    delays = np.load(Path(__file__).parents[2] / "examples" / "dep_delay.npz")["dep_delay"]
+    nullable = pd.Series(delays).astype("Int16")
+    assert (len(nullable), nullable.isna().sum()) == (336_776, 8255)
+    for column in (delays, nullable, pa.array(nullable), pl.from_pandas(nullable)):
+        assert truebin.histogram(column, 4, (-20, 20), closed=closed).counts.tolist() == counts

@@ -14,6 +14,7 @@ from truebin._accumulator.axis import Axis
 from truebin._accumulator.quantiles import quantiles
 from truebin._accumulator.spans import FixedSpan, GrowingSpan, Span
 from truebin._accumulator.state import ABOVE, BELOW, BINS, MISSING, WITH_FLOW, State, described
+from truebin._api import dispatch
 from truebin._arrays.number_type import NumberType
 from truebin._bins.ranges import read_shared_range
 from truebin._float_mode import with_subnormals
@@ -102,7 +103,13 @@ class Histogram:
         Histogram
             This one.
         """
-        added = fill.state_of(self._state.span, values, weights, where, thread_count(None))
+        span, threads = self._state.span, thread_count(None)
+        if dispatch.is_on_gpu(values):
+            from truebin._frameworks import cuda
+
+            added = cuda.accumulate(span, values, weights, where)
+        else:
+            added = fill.state_of(span, values, weights, where, threads)
         with self._lock:
             self._state = self._state.plus(added)
         return self

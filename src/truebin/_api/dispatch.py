@@ -36,11 +36,16 @@ def server_of(array: object) -> Any:
         from truebin._frameworks import xarray
 
         return xarray
-    if hasattr(type(array), "__dask_graph__"):
+    if "dask" in sys.modules and sys.modules["dask"].is_dask_collection(array):
         from truebin._frameworks import dask
 
         return dask
     return host
+
+
+def is_on_gpu(array: object) -> bool:
+    on_cuda = tensors.is_torch(array) and array.is_cuda  # type: ignore[attr-defined]
+    return on_cuda or tensors.is_instance(array, "cupy", "ndarray")
 
 
 # Loading an exported program needs the operators before any call has registered them.

@@ -80,9 +80,9 @@ def _count(
     if len(set(shapes)) != 1:
         raise ValueError(f"{argument} must have the same length and shape, not {shapes}")
     if chosen_rule.like_numpy:
-        chosen_rule = chosen_rule._replace(common_dtype=_common_dtype(columns))
-    all_bins = _for_each_dimension("bins", bins, len(columns))
-    all_ranges = _for_each_dimension("range", range, len(columns))
+        chosen_rule = chosen_rule._replace(common_dtype=common_dtype_of(columns))
+    all_bins = for_each_dimension("bins", bins, len(columns))
+    all_ranges = for_each_dimension("range", range, len(columns))
     counts = [
         count_asked_for(one, f"bins[{index}]", weighted=weights is not None) or 1
         for index, one in enumerate(all_bins)
@@ -99,7 +99,7 @@ def _count(
     _arguments.bin_count("bins", math.prod(shape))
     totals = cpu.count(selection, binnings, team).bins.reshape(shape)
     if density:
-        totals = _densities(totals, dimensions)
+        totals = densities_in_grid(totals, dimensions)
     return HistogramDDResult(totals, [dimension.edges for dimension in dimensions])
 
 
@@ -126,7 +126,7 @@ def _dimensions_of(sample: Any) -> list[Column]:
     return [column(index) for index in range(whole.shape[1])]
 
 
-def _for_each_dimension(argument: str, given: Any, dimensions: int) -> Sequence[Any]:
+def for_each_dimension(argument: str, given: Any, dimensions: int) -> Sequence[Any]:
     if given is None or (argument == "bins" and not explicit.lists_edges(given)):
         return [given] * dimensions
     if not hasattr(given, "__len__") or len(given) != dimensions:
@@ -136,14 +136,14 @@ def _for_each_dimension(argument: str, given: Any, dimensions: int) -> Sequence[
     return list(given)
 
 
-def _common_dtype(columns: list[Column]) -> np.dtype[Any]:
+def common_dtype_of(columns: list[Column]) -> np.dtype[Any]:
     try:
         return np.result_type(*(column.type.dtype for column in columns))
     except TypeError as error:
         raise ValueError(f"rule='numpy' has no answer where NumPy fails: {error}") from None
 
 
-def _densities(totals: Any, dimensions: list[Bins]) -> Any:
+def densities_in_grid(totals: Any, dimensions: list[Bins]) -> Any:
     whole = totals.sum(dtype=np.float64)
     with np.errstate(all="ignore"):
         for along_axis in np.ix_(*(widths(one.edges, one.exact_width) for one in dimensions)):

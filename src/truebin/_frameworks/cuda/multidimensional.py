@@ -17,7 +17,7 @@ from truebin._bins.resolve import Rule, count_asked_for
 from truebin._float_mode import with_subnormals
 from truebin._frameworks.cuda import intake
 from truebin._frameworks.cuda.bins import shared_bins
-from truebin._ops.multidimensional import Histogram2DResult, HistogramDDResult, _for_each_dimension
+from truebin._ops.multidimensional import Histogram2DResult, HistogramDDResult, for_each_dimension
 from truebin._settings import thread_count
 
 _MOST_DIMENSIONS = 32  # A kernel's arguments end at 4 KiB.
@@ -92,8 +92,8 @@ def _count(
     if chosen_rule.like_numpy:
         common = np.result_type(*(column.type.dtype for column in columns))
         chosen_rule = chosen_rule._replace(common_dtype=common)
-    all_bins = _for_each_dimension("bins", bins, len(columns))
-    all_ranges = _for_each_dimension("range", intake.on_host(queue, range), len(columns))
+    all_bins = for_each_dimension("bins", bins, len(columns))
+    all_ranges = for_each_dimension("range", intake.on_host(queue, range), len(columns))
     asked = [
         count_asked_for(one, f"bins[{k}]", weighted=weights is not None) or 1
         for k, one in enumerate(all_bins)

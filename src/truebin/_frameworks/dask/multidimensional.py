@@ -22,9 +22,9 @@ from truebin._frameworks.dask.source import Source
 from truebin._ops.multidimensional import (
     Histogram2DResult,
     HistogramDDResult,
-    _common_dtype,
-    _densities,
-    _for_each_dimension,
+    common_dtype_of,
+    densities_in_grid,
+    for_each_dimension,
 )
 
 
@@ -57,10 +57,10 @@ def _count(
     chosen_rule = Rule.of(closed, rule)
     source = Source.of(coordinates, weights=weights, where=where, threads=threads)
     if chosen_rule.like_numpy:
-        common = _common_dtype([zeros((0,), one) for one in source.types])
+        common = common_dtype_of([zeros((0,), one) for one in source.types])
         chosen_rule = chosen_rule._replace(common_dtype=common)
-    all_bins = _for_each_dimension("bins", bins, len(coordinates))
-    all_ranges = _for_each_dimension("range", range, len(coordinates))
+    all_bins = for_each_dimension("bins", bins, len(coordinates))
+    all_ranges = for_each_dimension("range", range, len(coordinates))
     asked = [
         Dimension(*given, chosen_rule, f"bins[{index}]")
         for index, given in enumerate(zip(source.types, all_bins, all_ranges, strict=True))
@@ -110,4 +110,4 @@ def _coordinates_of(sample: Any) -> dict[str, Any]:
 def _finished(density: bool, totals: Array, plan: SharedPlan) -> Array:
     if not density:
         return totals
-    return np.asarray(_densities(totals, [one.resolved() for one in plan.dimensions]))
+    return np.asarray(densities_in_grid(totals, [one.resolved() for one in plan.dimensions]))

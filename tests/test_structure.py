@@ -1,0 +1,68 @@
+"""Imports go one way, and importing truebin loads no other library than NumPy."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import truebin
+
+PACKAGE = Path(truebin.__file__).parent
+
+# A layer may import from itself and from those before it. docs/architecture.md describes them.
+LAYERS = [
+    {"_core"},
+    {"_arguments", "_float_mode", "_threadpoolctl"},
+    {"_settings"},
+    {"_arrays"},
+    {"_bins"},
+    {"_backends"},
+    {"_ops", "_accumulator"},
+    {"_frameworks"},
+    {"_api"},
+    {"graph"},
+    {"__init__"},
+    {"_cli"},
+    {"__main__"},
+]
+LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}
+
+
+def imported_by(path):
+    """As dotted names within the package, split up; public names stand for `__init__`."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{path} has a relative import"
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        else:
+            continue
+        for package, *rest in (name.split(".") for name in names):
+            if package == "truebin":
+                yield rest if rest and rest[0] in LEVELS else ["__init__"]
+
+
+def test_imports_go_one_way():
+    wrong = []
+    for path in PACKAGE.rglob("*.py"):
+        own = path.relative_to(PACKAGE).with_suffix("").parts
+        for other in imported_by(path):
+            is_other_backend = own[0] == other[0] == "_backends" and own[1] != other[1]
+            if LEVELS[other[0]] > LEVELS[own[0]] or is_other_backend:
+                wrong.append(f"{'.'.join(own)} imports {'.'.join(other)}")
+    assert wrong == []
+
+
+def test_importing_and_counting_load_no_optional_library():
+    script = (
+        "import sys, numpy; before = set(sys.modules); import truebin;"
+        "truebin.histogram([1.0]); truebin.Histogram().fill([1]);"
+        "print(*{name.partition('.')[0] for name in set(sys.modules) - before})"
+    )
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert loaded - sys.stdlib_module_names - {"numpy", "threadpoolctl"} == {"truebin"}
+
+
+def test_only_the_contract_is_public():
+    assert {name for name in dir(truebin) if not name.startswith("_")} == set(truebin.__all__)
