@@ -231,6 +231,11 @@ def test_a_delimiter_after_each_row_makes_no_column_unless_a_value_follows_it(tr
     assert list(truebin.histograms(write("x,\n" + "1,\n" * 50_000 + "2,3\n"))) == ["x", "column2"]
 
 
+def test_a_bad_first_cell_does_not_make_text_of_a_column_with_long_rows(truebin):
+    rows = "".join(f"{cell},{'a' * 40_000}\n" for cell in ["oops", 1, 2, 3])
+    assert "row 2, column 'x': 'oops' is no number;" in truebin.refusal(write(f"x,y\n{rows}"))
+
+
 def test_names_are_read_in_the_code_page_that_is_given(truebin):
     write("цена;b\n1;x\n".encode("cp1251"))
     assert list(truebin.histograms("t.csv", "--encoding", "cp1251", "-c", "ЦЕНА")) == ["цена"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import accumulate
 from typing import Any
 
 import pyarrow as pa
@@ -16,7 +17,7 @@ from truebin._cli.readers.reader import Block, Blocks, Extent, Request
 from truebin._cli.source import Source
 
 _BATCH_VALUES = 2**18
-_TASK_ROWS = 2**20  # Row groups are joined up to this, since each task opens the file.
+_TASK_ROWS = 2**20  # Small row groups are joined up to this.
 _TASK_COLUMNS = 4  # Each holds a page and a dictionary.
 _BUFFER_BYTES = 2**16  # Without a buffer, a column of a row group is read whole.
 
@@ -27,15 +28,18 @@ class ParquetReader(ColumnarReader):
             self._metadata, self._schema = file.metadata, file.schema_arrow
         super().__init__(source, self._schema)
         stored = self._metadata.schema
-        self._paths = [stored.column(position).path for position in range(len(stored))]
+        self._stored_under: dict[str, list[int]] = {}  # By each start of their paths.
+        for position in range(len(stored)):
+            for path in accumulate(stored.column(position).path.split("."), "{}.{}".format):
+                self._stored_under.setdefault(path, []).append(position)
         self._groups = [self._metadata.row_group(i) for i in range(self._metadata.num_row_groups)]
 
     def stated_extent(self, name: str) -> Extent | None:
         kind = self.leaves[name].type
         is_plain = pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64())
-        if not is_plain or name not in self._paths:
+        if not is_plain or len(self._stored_under.get(name, [])) != 1:
             return None
-        position, ends = self._paths.index(name), []
+        position, ends = self._stored_under[name][0], []
         for group in self._groups:
             stated = group.column(position).statistics
             if stated is not None and stated.has_min_max:
@@ -46,8 +50,9 @@ class ParquetReader(ColumnarReader):
 
     def blocks(self, request: Request) -> Blocks:
         names = request.names
+        idle: list[Any] = []  # Open files, since opening takes as long as the schema is wide.
         tasks = (
-            self._read(groups, Request(names[first : first + _TASK_COLUMNS], request.weights))
+            self._read(groups, Request(names[first : first + _TASK_COLUMNS], request.weights), idle)
             for first in range(0, len(names), _TASK_COLUMNS)
             for groups in self._runs_of_groups()
         )
@@ -65,22 +70,29 @@ class ParquetReader(ColumnarReader):
                 yield range(first, stop)
                 first, rows = stop, 0
 
-    def _read(self, groups: range, request: Request) -> Iterator[tuple[int, list[Block]]]:
+    def _read(
+        self, groups: range, request: Request, idle: list[Any]
+    ) -> Iterator[tuple[int, list[Block]]]:
         leaves = [self.leaves[name] for name in request.needed]
         # Parquet's own path through a list has levels that Arrow's lacks.
-        wanted = [leaf.path[0] if leaf.in_list else ".".join(leaf.path) for leaf in leaves]
+        wanted = list({leaf.path[0] if leaf.in_list else ".".join(leaf.path): 0 for leaf in leaves})
         rows = max(int(_BATCH_VALUES / self._values_per_row(groups, wanted)), 1)
-        with ParquetFile(
-            self.source.path, metadata=self._metadata, buffer_size=_BUFFER_BYTES, pre_buffer=False
-        ) as file:
-            paths = list(dict.fromkeys(wanted))
-            for batch in file.iter_batches(rows, groups, paths, use_threads=False):
-                columns = {leaf.field: self._column(batch, leaf.field) for leaf in leaves}
-                yield len(batch), list(self.blocks_in(columns, request.names, request.weights, 0))
+        try:
+            file = idle.pop()
+        except IndexError:
+            file = ParquetFile(
+                self.source.path,
+                metadata=self._metadata,
+                buffer_size=_BUFFER_BYTES,
+                pre_buffer=False,
+            )
+        for batch in file.iter_batches(rows, groups, wanted, use_threads=False):
+            columns = {leaf.field: self._column(batch, leaf.field) for leaf in leaves}
+            yield len(batch), list(self.blocks_in(columns, request.names, request.weights, 0))
+        idle.append(file)
 
     def _values_per_row(self, groups: range, wanted: Sequence[str]) -> float:
-        prefixes = tuple(f"{path}." for path in wanted)
-        positions = [i for i, path in enumerate(self._paths) if f"{path}.".startswith(prefixes)]
+        positions = [position for path in wanted for position in self._stored_under.get(path, [])]
         densities = (
             sum(group.column(position).num_values for position in positions) / group.num_rows
             for group in self._groups[groups.start : groups.stop]

@@ -19,6 +19,7 @@ _JSON_ARRAY = re.compile(rb'\s*\[\s*(?:[\[{"]|-?\d[\d.eE+-]*\s*[,\]])')
 def open_text(source: Source, options: TextOptions) -> Reader:
     text = Text(source, options.encoding)
     lines = text.start(SAMPLE_LINES + (options.header or 0))
+    text.expect_rows_of(len(lines[-1]))
     start = b"\n".join(line[:1000] for line in lines[:10])
     if options.delimiter is None and _JSON_OBJECT.match(start):
         from truebin._cli.text.json_lines import JsonLinesReader
