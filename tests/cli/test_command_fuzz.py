@@ -5,6 +5,7 @@ import io
 import random
 import re
 from decimal import Decimal
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -77,6 +78,28 @@ def test_random_tables_in_random_dialects_give_their_counts(truebin, monkeypatch
             writer.writerow([note, str(value).replace(".", decimal)][::order])
         content = text.getvalue().encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
         assert slots(truebin.histogram("-", stdin=content)) == expected(values), content
+
+
+def test_neighbouring_cells_are_never_taken_for_one(truebin):
+    """Side by side, 10:00:00 and 5 look like a fraction of a second, and 1 and 234 like 1,234."""
+    rng = random.Random(4)
+    spellings = {
+        "1{}": "int64",
+        "23{}": "int64",
+        "-{}": "int64",
+        "{}.5": "float64",
+        "2013-01-0{}": "datetime64[D]",
+        "2013-01-01T10:00:0{}": "datetime64[s]",
+        "2013-01-01 10:0{}:00": "datetime64[s]",
+    }
+    for delimiter, cells_in_row in product(",;\t ", product(spellings, repeat=2)):
+        if delimiter == " " and " " in "".join(cells_in_row):
+            continue
+        rows = [[cell.format(rng.randrange(1, 10)) for cell in cells_in_row] for _ in range(3)]
+        text = "".join(delimiter.join(row) + "\n" for row in [["a", "b"], *rows])
+        found = truebin.histograms("-", stdin=text.encode())
+        wanted = [(name, spellings[cell]) for name, cell in zip("ab", cells_in_row, strict=True)]
+        assert [(name, one["dtype"]) for name, one in found.items()] == wanted, text
 
 
 def saved(write, *arguments):

@@ -137,10 +137,15 @@ def _is_one_column(lines: Sequence[str], delimiter: str, options: TextOptions) -
         return False
     if any("text" not in map(kind_of, row.cells) for row in others):
         return False
-    if whole[values[0].number] == "time" if values else True:
+    if not values:
         return True
+    above = [row for row in others if row.number < values[0].number]
+    if above and delimiter == ",":
+        return len(above[-1].cells) == 1
+    if whole[values[0].number] == "time":
+        return delimiter == " "
     is_even = len({len(row.cells) for row in values}) == 1
-    if above := [row for row in others if row.number < values[0].number]:
+    if above:
         return not is_even or len(above[-1].cells) != len(values[0].cells)
     if delimiter == "," and (options.decimal == "," or not is_even):
         return True

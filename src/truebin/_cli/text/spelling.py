@@ -31,11 +31,15 @@ def _number(decimal: str, thousands: str) -> str:
 THOUSANDS = {".": ",", ",": "."}
 NUMBER = {decimal: _number(decimal, thousands) for decimal, thousands in THOUSANDS.items()}
 
+_CLOCK = r"(?:T\d\d|[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?)"
 _PATTERNS: list[tuple[Kind, re.Pattern[str]]] = [
     ("number", re.compile(NUMBER["."])),
     ("missing", re.compile(MISSING)),
     ("number", re.compile(NUMBER[","])),
-    ("time", re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d[\d:.,]* ?(?:Z|UTC|[+-][\d:]+)?)?$")),
+    (
+        "time",
+        re.compile(rf"\d{{4}}-\d\d-\d\d(?:{_CLOCK}(?: ?(?:Z|UTC|[+-]\d\d:?\d\d)|[+-]\d\d)?)?$"),
+    ),
     ("truth value", re.compile("(?i)(?:true|false)$")),
 ]
 
