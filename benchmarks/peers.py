@@ -79,7 +79,8 @@ def _pygram11(work: Work) -> Call:
     values, bins, given = work.values, work.bins, work.range
     if values.dtype == np.float32 and values.flags.c_contiguous:
         return lambda: fix1d(values, bins, given)[0]
-    return lambda: fix1d(np.ascontiguousarray(_widened(values)), bins, given)[0]
+    dtype = np.float32 if values.itemsize <= 2 else None
+    return lambda: fix1d(np.ascontiguousarray(values, dtype), bins, given)[0]
 
 
 def _torch(work: Work) -> Call:

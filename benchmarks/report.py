@@ -31,7 +31,7 @@ def machine() -> str:
 
 
 def _speed(outcome: Outcome, seconds: float) -> str:
-    if seconds / outcome.row.calls < 2e-4 and outcome.values / outcome.row.calls <= 1000:
+    if outcome.values / outcome.row.calls <= 1000:
         return f"{seconds / outcome.row.calls * 1e6:.1f} µs"
     return f"{outcome.values / seconds / 1e9:.2f} G/s"
 

@@ -103,9 +103,15 @@ class Counter {
   }
 
   void add(const Group& group, const GroupLocators& locators, size_t begin, size_t end) {
-    for (; begin < end; begin += block_size) {
+    size_t length = block_size;
+    if constexpr (!weighted) {
+      // Patterns that are counted where they lie need no buffer, and are too quick for short
+      // blocks.
+      if (tallies_[0].takes_patterns() && reader_.first_values().always_spaced()) length *= 8;
+    }
+    for (; begin < end; begin += length) {
       for (size_t column = 0; column < group.width; ++column) {
-        add({group, column, begin, std::min(block_size, end - begin)}, locators.of(column));
+        add({group, column, begin, std::min(length, end - begin)}, locators.of(column));
       }
     }
   }

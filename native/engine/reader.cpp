@@ -16,15 +16,20 @@ Reader::Reader(const Operand& operand, const Layout& layout, const Kernels& kern
       log_size_(std::countr_zero(info(operand.type).size)),
       pitch_((block_size << log_size_) + cache_line) {}
 
+bool Reader::is_spaced(const Layout::Run& run, std::size_t count) const {
+  const std::ptrdiff_t step = run.stride >> log_size_;
+  return operand_.type != Type::bit && !operand_.swapped && run.length >= count &&
+         step * size_ == run.stride && step >= 1 && step <= std::ptrdiff_t{max_pattern_step};
+}
+
+bool Reader::always_spaced() const {
+  return is_spaced(layout_.run(operand_, Group{}, 0), layout_.length());
+}
+
 Reader::Spaced Reader::read_spaced(const Block& block) {
   const Layout::Run run = layout_.run(operand_, block.group, block.begin);
-  const std::ptrdiff_t step = run.stride >> log_size_;
-  if (const std::byte* first = in_place(block, run); first && !operand_.swapped &&
-                                                     step * size_ == run.stride && step >= 1 &&
-                                                     step <= std::ptrdiff_t{max_pattern_step}) {
-    return {first, static_cast<std::size_t>(step)};
-  }
-  return {read(block), 1};
+  if (!is_spaced(run, block.count)) return {read(block), 1};
+  return {in_place(block, run), static_cast<std::size_t>(run.stride >> log_size_)};
 }
 
 const std::byte* Reader::in_place(const Block& block, const Layout::Run& run) const {

@@ -33,6 +33,8 @@ class Reader {
     std::size_t step;
   };
   Spaced read_spaced(const Block& block);
+  // Whether that holds for every block, however long.
+  bool always_spaced() const;
 
   // What follows the block that was last read, whole or in two halves.
   Ahead ahead() const { return ahead_; }
@@ -43,6 +45,7 @@ class Reader {
   Type type() const { return operand_.type; }
 
  private:
+  bool is_spaced(const Layout::Run& run, std::size_t count) const;
   // Null unless the block has one stride.
   const std::byte* in_place(const Block& block, const Layout::Run& run) const;
   // Copies the block of `columns` slices, from `first_column` on.

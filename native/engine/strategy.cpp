@@ -76,7 +76,10 @@ Schedule choose_schedule(const Layout& layout, size_t slots, size_t bytes_per_sl
   const bool too_few_groups =
       split_parts > 1 && layout.groups() < 4 * split_parts && split_parts >= whole_parts;
   if (too_few_groups || group_values > max_unsplit_values) {
-    const size_t share = std::min(values_per_chunk, values_per_thread / 2) / layout.width();
+    const size_t share =
+        std::clamp(group_values / (16 * split_parts),
+                   std::min(values_per_chunk, values_per_thread / 2), 4 * values_per_chunk) /
+        layout.width();
     return {split_parts, true, std::max(share / block_size, size_t{1}) * block_size, repeatable};
   }
   return {whole_parts, false, std::max<size_t>(1, values_per_chunk / group_cost), repeatable};

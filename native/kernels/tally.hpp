@@ -13,6 +13,26 @@ TRUEBIN_INLINE void unrolled(size_t count, Step step, Aheads... aheads) {
   for (size_t k = 0; i < count; ++i, ++k) step(i, k);
 }
 
+// Calls step(number, k) for each of `count` numbers. Several come with one load, which leaves more
+// of the processor's memory ports to the counters.
+template <class T, size_t per_step, class Step>
+TRUEBIN_INLINE void for_each_packed(const void* numbers, size_t count, Step step, Ahead ahead) {
+  using Word = std::conditional_t<sizeof(T) == 4, uint64_t, uint32_t>;
+  constexpr size_t per_word = sizeof(Word) / sizeof(T), run = 32 / per_step;
+  size_t i = 0;
+  for (; i + run <= count; i += run) {
+    prefetch_for<run * per_step>(ahead, i * per_step);
+    TRUEBIN_UNROLL
+    for (size_t k = 0; k < run; k += per_word) {
+      const auto word = read<Word>(static_cast<const byte*>(numbers) + (i + k) * sizeof(T));
+      TRUEBIN_UNROLL
+      for (size_t part = 0; part < per_word; ++part)
+        step(static_cast<T>(word >> 8 * sizeof(T) * part), k + part);
+    }
+  }
+  for (; i < count; ++i) step(read<T>(numbers, i), 0);
+}
+
 // Whether so many close neighbours are equal that they would queue for one counter.
 template <class T>
 bool repeats_often(const void* values, size_t step, size_t count) {
@@ -35,7 +55,7 @@ bool all_equal(const Slot* slots, size_t count, Ahead ahead) {
 }
 
 void tally_plain(const Slot* slots, size_t count, uint32_t* counters, Ahead ahead) {
-  unrolled<16, 1>(count, [=](size_t i, size_t) { ++counters[slots[i]]; }, ahead);
+  for_each_packed<Slot, 1>(slots, count, [=](size_t slot, size_t) { ++counters[slot]; }, ahead);
 }
 
 // Neighbours go to different copies of the counters, so that equal ones do not wait in line.
@@ -58,7 +78,7 @@ struct Stripes {
 
 void tally_striped(const Slot* slots, size_t count, uint32_t* counters, size_t pitch, Ahead ahead) {
   const Stripes<uint32_t, stripes> copies(counters, pitch);
-  unrolled<16, 1>(count, [&](size_t i, size_t k) { ++copies[k][slots[i]]; }, ahead);
+  for_each_packed<Slot, 1>(slots, count, [&](size_t slot, size_t k) { ++copies[k][slot]; }, ahead);
 }
 
 // One increment counts two values, in a square table. Overwrites the slots.
@@ -66,7 +86,7 @@ void tally_pairs(Slot* slots, size_t pairs, uint32_t* counters, Slot pitch, Ahea
   Slot* __restrict first = slots;
   const Slot* __restrict second = slots + pairs;
   for (size_t i = 0; i < pairs; ++i) first[i] = first[i] * pitch + second[i];
-  unrolled<8, 2>(pairs, [=](size_t i, size_t) { ++counters[first[i]]; }, ahead);
+  for_each_packed<Slot, 2>(first, pairs, [=](size_t pair, size_t) { ++counters[pair]; }, ahead);
 }
 
 void settle_pairs(uint32_t* __restrict pair_counters, size_t slots, uint32_t* __restrict counters) {
@@ -150,8 +170,14 @@ void tally_patterns(const byte* values, size_t step, size_t count, uint32_t* cou
                                                                  pitch);
   }
   const Stripes<uint32_t, copy_count> copies(counters, pitch);
-  unrolled<16, 1>(count,
-                  [&](size_t i, size_t k) { ++copies[k][read<Pattern>(values, i * fixed_step)]; });
+  if constexpr (fixed_step == 1) {
+    for_each_packed<Pattern, 1>(
+        values, count, [&](size_t pattern, size_t k) { ++copies[k][pattern]; },
+        Ahead{reinterpret_cast<std::uintptr_t>(values) + 2048, 16 * sizeof(Pattern)});
+  } else {
+    unrolled<16, 1>(
+        count, [&](size_t i, size_t k) { ++copies[k][read<Pattern>(values, i * fixed_step)]; });
+  }
 }
 
 // The stripe depends on the position alone, so every instruction set adds in the same order.
