@@ -1,0 +1,66 @@
+"""Builds the replay program for a processor, and reads what it prints."""
+
+import functools
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[2]
+
+
+def tool(name):
+    path = shutil.which(name)
+    assert path, f"{name} is not installed; tests/native/README.md lists the packages"
+    return path
+
+
+def output_of(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@functools.cache
+def build(processor):
+    """Linked statically, so that an emulator needs no libraries. A second build is incremental."""
+    folder = ROOT / "build" / f"replay-{processor}"
+    folder.mkdir(parents=True, exist_ok=True)
+    cmake = tool("flock"), folder, tool("cmake")  # Parallel test runs share the folder.
+    output_of(
+        *cmake,
+        *("-S", ROOT, "-B", folder, "-G", "Ninja"),
+        "-DCMAKE_BUILD_TYPE=Release",
+        "-DCMAKE_SYSTEM_NAME=Linux",
+        f"-DCMAKE_SYSTEM_PROCESSOR={processor}",
+        f"-DCMAKE_CXX_COMPILER={tool(f'{processor}-linux-gnu-g++')}",
+        f"-DCMAKE_MAKE_PROGRAM={tool('ninja')}",
+        "-DCMAKE_EXE_LINKER_FLAGS=-static",
+        "-DTRUEBIN_WERROR=ON",
+    )
+    output_of(*cmake, "--build", folder)
+    return folder / "replay"
+
+
+class Replay(NamedTuple):
+    status: int
+    output: str
+
+    @property
+    def chosen(self):
+        return re.search(r"^chosen (\w+)", self.output, re.MULTILINE)[1]
+
+    @property
+    def ran(self):
+        """The figures of each instruction set that was run."""
+        return {
+            isa: {name: int(number) for name, number in re.findall(r"(\S+)=(\d+)", figures)}
+            for isa, figures in re.findall(r"^ran (\w+):(.*)", self.output, re.MULTILINE)
+        }
+
+
+def run_in_qemu(processor, model, *arguments):
+    command = [tool(f"qemu-{processor}"), "-cpu", model, build(processor), *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=900)
+    return Replay(done.returncode, done.stdout + done.stderr)
