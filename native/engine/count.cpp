@@ -107,7 +107,15 @@ class Counter {
     if constexpr (!weighted) {
       // Patterns that are counted where they lie need no buffer, and are too quick for short
       // blocks.
-      if (tallies_[0].takes_patterns() && reader_.first_values().always_spaced()) length *= 8;
+      Reader& values = reader_.first_values();
+      if (tallies_[0].takes_patterns() && values.always_spaced()) {
+        length *= 8;
+        const auto [first, step] = values.read_spaced({group, 0, begin, end - begin});
+        if (tallies_[0].takes_channels() && step > 1 && step == group.width &&
+            plan_.layout.column_stride(plan_.request.input.values[0]) == 1) {
+          return CountTally::add_channels({tallies_.data(), step}, first, end - begin);
+        }
+      }
     }
     for (; begin < end; begin += length) {
       for (size_t column = 0; column < group.width; ++column) {

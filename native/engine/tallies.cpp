@@ -109,6 +109,14 @@ void CountTally::add_patterns(const std::byte* values, size_t step, size_t count
   }
 }
 
+void CountTally::add_channels(std::span<CountTally> channels, const std::byte* pixels,
+                              size_t count) {
+  static_assert(byte_pitch == pitch_for<Cell>(byte_patterns));
+  Cell* counters[max_pattern_step];
+  for (size_t c = 0; c < channels.size(); ++c) counters[c] = channels[c].copies_.use();
+  channels[0].kernels_.tally_channels(pixels, channels.size(), count, counters);
+}
+
 void CountTally::add_words(const std::byte* words, size_t step, size_t count, Cell* counters) {
   if (kernels_.words_repeat(words, step, count)) {
     kernels_.tally_words(words, step, count, copies_.use(), copies_.pitch());

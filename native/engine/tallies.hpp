@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "buffer.hpp"
 #include "engine/locator.hpp"
@@ -36,6 +37,10 @@ class CountTally {
 
   bool takes_patterns() const { return patterns_.size() != 0; }
   void add_patterns(const std::byte* values, std::size_t step, std::size_t count);
+  // One tally for each of 2 to max_pattern_step channels, whose bytes fill the pixels.
+  bool takes_channels() const { return strategy_ == Strategy::patterns && value_size_ == 1; }
+  static void add_channels(std::span<CountTally> channels, const std::byte* pixels,
+                           std::size_t count);
   void add(Slot* slots, std::size_t count, Ahead ahead);
   void settle(const Locator& locator);
   Cell* cells() { return counters_.data(); }

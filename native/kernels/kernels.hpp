@@ -63,6 +63,8 @@ struct IndexRange {
 
 // Bit patterns are counted in place up to this many elements apart, as an image's channels are.
 inline constexpr std::size_t max_pattern_step = 4;
+// The distance between the copies of a table for bytes: an odd number of cache lines.
+inline constexpr std::size_t byte_pitch = 256 + 16;
 
 // Bit-sliced counters: planes of up to 64 bytes for each group of eight slots.
 inline constexpr std::size_t plane_bytes = 64;
@@ -125,6 +127,8 @@ struct Kernels {
                       std::uint32_t* counters, std::size_t pitch);
   void (*tally_words)(const std::byte*, std::size_t step, std::size_t count,
                       std::uint32_t* counters, std::size_t pitch);
+  void (*tally_channels)(const std::byte*, std::size_t channels, std::size_t count,
+                         std::uint32_t* const* counters);
   void (*sum_floats)(const Slot*, const void* weights, std::size_t count, double* sums,
                      std::size_t pitch, Ahead);
   void (*sum_integers)(const Slot*, const void* weights, bool is_unsigned, std::size_t count,

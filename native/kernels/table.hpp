@@ -99,6 +99,7 @@ consteval Kernels make_kernels() {
   k.settle_sliced = settle_sliced;
   k.tally_bytes = tally_patterns<uint8_t, stripes>;
   k.tally_words = tally_patterns<uint16_t, word_stripes>;
+  k.tally_channels = tally_channels<>;
   k.sum_floats = sum_floats;
   k.sum_integers = sum_integers;
   k.square = square;

@@ -180,6 +180,30 @@ void tally_patterns(const byte* values, size_t step, size_t count, uint32_t* cou
   }
 }
 
+// All the channels of an 8-bit image in one pass, each into its own striped counters.
+template <size_t fixed_channels = 2>
+void tally_channels(const byte* pixels, size_t channels, size_t count, uint32_t* const* counters) {
+  if constexpr (fixed_channels < max_pattern_step) {
+    if (channels > fixed_channels)
+      return tally_channels<fixed_channels + 1>(pixels, channels, count, counters);
+  }
+  constexpr size_t run = 4 * fixed_channels;
+  uint32_t* tables[fixed_channels];
+  for (size_t c = 0; c < fixed_channels; ++c) tables[c] = counters[c];
+  const byte* end = pixels + count * fixed_channels;
+  for (; end - pixels >= ptrdiff_t{run}; pixels += run) {
+    prefetch(pixels, 2048);
+    uint32_t word = 0;
+    TRUEBIN_UNROLL
+    for (size_t k = 0; k < run; ++k) {
+      if (k % 4 == 0) word = read<uint32_t>(pixels + k);
+      const size_t pattern = static_cast<uint8_t>(word >> k % 4 * 8);
+      ++tables[k % fixed_channels][k / fixed_channels * byte_pitch + pattern];
+    }
+  }
+  for (size_t k = 0; pixels + k < end; ++k) ++tables[k % fixed_channels][read<uint8_t>(pixels, k)];
+}
+
 // The stripe depends on the position alone, so every instruction set adds in the same order.
 void sum_floats(const Slot* slots, const void* weights, size_t count, double* sums, size_t pitch,
                 Ahead ahead) {

@@ -72,6 +72,16 @@ def test_indices_at_every_length(dtype, threads, rng):
         assert np.array_equal(found, expected[:length])
 
 
+@pytest.mark.parametrize("dtype", ["u1", "u2"])
+@pytest.mark.parametrize("channels", [2, 3, 4, 5])
+def test_the_channels_of_an_image(dtype, channels, threads, tune, rng):
+    tune(forced_strategy=_core.STRATEGIES.index("patterns"))
+    image = rng.integers(0, 256, (20_003, channels), dtype)
+    for pixels in (image, image[:, ::-1], image[:, 1:], image[::-1]):
+        counts, _ = truebin.histogram(pixels, 256, (0, 256), axis=0, threads=threads)
+        assert np.array_equal(counts, [np.bincount(one, minlength=256) for one in pixels.T])
+
+
 def test_large_tables_are_merged_by_several_threads(threads, rng):
     values = rng.integers(-5, 200_005, 1_500_000, np.int32)
     counts = truebin.histogram_fixed_width(values, (0, 200_000), 200_000, threads=threads)
