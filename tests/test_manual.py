@@ -21,21 +21,16 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-def assert_examples_pass(text, name):
-    examples = doctest.DocTestParser().get_doctest(text, {}, name, name, 0)
-    runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
-    failed, attempted = runner.run(examples)
-    assert attempted > 0
-    assert failed == 0
-
-
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
 )
-def test_python_examples(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_python_examples(page, tmp_path):
+    """In a process of its own, as a reader would run them."""
     assert all(">>>" in block for block in blocks(page, "python"))
-    assert_examples_pass("\n".join(blocks(page, "python")), page.name)
+    (tmp_path / page.name).write_text("\n".join(blocks(page, "python")))
+    command = [sys.executable, "-m", "doctest", "-o", "NORMALIZE_WHITESPACE", page.name]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
 
 
 @pytest.mark.parametrize("public", PUBLIC, ids=lambda public: public.__name__)
@@ -44,7 +39,12 @@ def test_docstring_examples(public):
         [getattr(public, name) for name in public.__all__] if inspect.ismodule(public) else [public]
     )
     for member in members:
-        assert_examples_pass(inspect.getdoc(member), member.__name__)
+        examples = doctest.DocTestParser().get_doctest(
+            inspect.getdoc(member), {}, member.__name__, None, 0
+        )
+        failed, attempted = doctest.DocTestRunner().run(examples)
+        assert attempted > 0
+        assert failed == 0
 
 
 def test_the_readmes_first_command_draws_what_it_shows(monkeypatch):
