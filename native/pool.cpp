@@ -169,4 +169,9 @@ bool Team::cancelled() {
   return false;
 }
 
+// The team already holds the failure that the caller will see.
+void Checkpoint::throw_if_cancelled() const {
+  if (team_ && team_->cancelled()) throw std::runtime_error("cancelled");
+}
+
 }  // namespace truebin

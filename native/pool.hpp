@@ -48,6 +48,22 @@ class Team {
   std::exception_ptr error_;
 };
 
+// Lets Ctrl-C, or another part's failure, end a long loop that is not made of chunks.
+class Checkpoint {
+ public:
+  Checkpoint() = default;
+  explicit Checkpoint(Team& team) : team_(&team) {}
+
+  // To be called on every step of the loop. Throws if the call is cancelled.
+  void pass(std::size_t step) const {
+    if ((step + 1) % 4096 == 0) throw_if_cancelled();
+  }
+
+ private:
+  void throw_if_cancelled() const;
+  Team* team_ = nullptr;
+};
+
 // Hands out [0, total) in chunks to the parts of a run.
 class Chunks {
  public:

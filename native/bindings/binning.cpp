@@ -42,22 +42,22 @@ void require_ascending(std::span<const T> values, std::size_t bins) {
 template <class Fill>
 std::unique_ptr<Binning> build(std::size_t bins, const Fill& fill) {
   auto binning = std::make_unique<Binning>();
-  run_natively(bins, 1, [&](Team&) { fill(*binning); });
+  run_natively(bins, 1, [&](Team& team) { fill(*binning, team); });
   return binning;
 }
 
 std::unique_ptr<Binning> from_range(int type, nb::handle lo, nb::handle hi, std::size_t bins,
                                     bool right) {
   const Bound low = bound_of(lo), high = bound_of(hi);
-  return build(bins, [&](Binning& binning) {
-    binning.apply_rule(type_of(type), low, high, bins, closed_of(right), current_isa());
+  return build(bins, [&](Binning& binning, Team& team) {
+    binning.apply_rule(type_of(type), low, high, bins, closed_of(right), current_isa(), team);
   });
 }
 
 std::unique_ptr<Binning> from_edges(int type, nb::handle array, bool right) {
   const std::span<const double> edges = vector_of<double>(array, 'f');
   const std::size_t bins = edges.size() - 1;
-  return build(bins, [&](Binning& binning) {
+  return build(bins, [&](Binning& binning, Team&) {
     require_ascending(edges, bins);
     binning.table.assign_edges(type_of(type), edges, closed_of(right),
                                Spacing::through(edges.front(), edges.back(), bins));
@@ -69,7 +69,7 @@ std::unique_ptr<Binning> from_thresholds(int code, nb::handle array, std::size_t
                                          double last) {
   const Type type = type_of(code);
   const auto assign = [&](auto thresholds) {
-    return build(bins, [&](Binning& binning) {
+    return build(bins, [&](Binning& binning, Team&) {
       require_ascending(thresholds, bins);
       binning.table.assign_thresholds(type, bins, thresholds.data(), thresholds.size(),
                                       Spacing::through(first, last, bins));

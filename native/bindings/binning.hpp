@@ -16,8 +16,8 @@ struct Binning {
   Locator locator;
 
   void apply_rule(Type type, const Bound& lo, const Bound& hi, std::size_t bins, Closed closed,
-                  const Isa& isa) {
-    truebin::apply_rule(type, lo, hi, bins, closed, edges, table);
+                  const Isa& isa, Team& team) {
+    truebin::apply_rule(type, lo, hi, bins, closed, edges, table, Checkpoint(team));
     locator = Locator(table, isa);
   }
 

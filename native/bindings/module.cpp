@@ -45,6 +45,8 @@ void ReleasedGil::check_signals(void* self) {
 
 NB_MODULE(_core, module) {
   if (PyArray_ImportNumPyAPI() < 0) throw nanobind::python_error();
+  // What a daemon thread holds at exit is no leak, and no business of the user.
+  nanobind::set_leak_warnings(false);
   truebin::bind_settings(module);
   truebin::bind_binning(module);
   truebin::bind_operations(module);

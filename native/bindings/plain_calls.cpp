@@ -101,7 +101,7 @@ class PlainCall {
       if (!binning) {
         const auto fresh = std::make_shared<Binning>();
         fresh->apply_rule(key_.type, key_.lo.bound(), key_.hi.bound(), key_.bins, Closed::left,
-                          *key_.isa);
+                          *key_.isa, team);
         binning = fresh;
       }
       truebin::count({input_, {&binning->locator, 1}, nullptr, {counts, flow}}, *key_.isa, team);

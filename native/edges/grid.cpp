@@ -120,8 +120,11 @@ Spacing Spacing::through(double first, double last, std::size_t bins) {
   return {index, {origin, 0}, {step, 0}, std::max(std::abs(first), std::abs(last)) * 0x1p-50};
 }
 
-Grid::Grid(const Exact& lo, const Exact& hi, std::size_t bins)
-    : denominator_(static_cast<int64_t>(bins)), twos_(std::min(lo.twos, hi.twos)), bins_(bins) {
+Grid::Grid(const Exact& lo, const Exact& hi, std::size_t bins, Checkpoint checkpoint)
+    : denominator_(static_cast<int64_t>(bins)),
+      twos_(std::min(lo.twos, hi.twos)),
+      bins_(bins),
+      checkpoint_(checkpoint) {
   const int fives = std::min({lo.fives, hi.fives, 0});
   start_ = lo.mantissa_at(twos_, fives);
   span_ = hi.mantissa_at(twos_, fives) - start_;
@@ -144,7 +147,10 @@ Spacing Grid::walk(double* edges) const {
   const FloatFormat& format = info(precision).format;
   const int unit_exponent = magnitude() - walk_bits;
   if (unit_exponent < -1022) {  // Scaling would round a second time.
-    for (std::size_t i = 0; i <= bins_; ++i) edges[i] = edge(i).nearest(format).value;
+    for (std::size_t i = 0; i <= bins_; ++i) {
+      checkpoint_.pass(i);
+      edges[i] = edge(i).nearest(format).value;
+    }
     return Spacing::through(edges[0], edges[bins_], bins_);
   }
   const double unit = std::ldexp(1.0, unit_exponent);
@@ -153,6 +159,7 @@ Spacing Grid::walk(double* edges) const {
       static_cast<double>(walker.at().high), static_cast<double>(walker.step().high), bins_);
   Fixed origin = walker.at();
   for (std::size_t i = 0; i <= bins_; ++i, walker.advance()) {
+    checkpoint_.pass(i);
     if (i == origin_index) origin = walker.at();
     if (!try_rounding<precision>(walker.at(), unit, edges[i]) || walker.in_doubt()) {
       edges[i] = edge(i).nearest(format).value;
@@ -168,11 +175,15 @@ Spacing Grid::round(Type precision, double* edges) const {
 
 void Grid::among_integers(const std::function<void(const IntegerEdge&)>& visit) const {
   if (magnitude() > walk_bits) {
-    for (std::size_t i = 0; i <= bins_; ++i) visit(integer_edge(edge(i)));
+    for (std::size_t i = 0; i <= bins_; ++i) {
+      checkpoint_.pass(i);
+      visit(integer_edge(edge(i)));
+    }
     return;
   }
   Walker walker(edge(0), width(), 0, bins_);
   for (std::size_t i = 0; i <= bins_; ++i, walker.advance()) {
+    checkpoint_.pass(i);
     visit(walker.in_doubt() ? integer_edge(edge(i)) : integer_edge(walker.at()));
   }
 }

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "edges/exact.hpp"
+#include "pool.hpp"
 
 namespace truebin {
 
@@ -32,7 +33,7 @@ struct IntegerEdge {
 
 class Grid {
  public:
-  Grid(const Exact& lo, const Exact& hi, std::size_t bins);
+  Grid(const Exact& lo, const Exact& hi, std::size_t bins, Checkpoint checkpoint);
 
   bool ascends() const { return span_.sign() > 0; }
   Ratio edge(std::size_t i) const;
@@ -53,6 +54,7 @@ class Grid {
   BigInt start_, span_, denominator_;
   int twos_;
   std::size_t bins_;
+  Checkpoint checkpoint_;
 };
 
 }  // namespace truebin

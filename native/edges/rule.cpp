@@ -22,8 +22,14 @@ double nearest_double(const Ratio& number) {
 
 class Rule {
  public:
-  Rule(Type type, std::size_t bins, Closed closed, Edges& edges, Table& table)
-      : type_(type), bins_(bins), closed_(closed), edges_(edges), table_(table) {
+  Rule(Type type, std::size_t bins, Closed closed, Edges& edges, Table& table,
+       Checkpoint checkpoint)
+      : type_(type),
+        bins_(bins),
+        closed_(closed),
+        edges_(edges),
+        table_(table),
+        checkpoint_(checkpoint) {
     edges.values.resize(bins + 1);
   }
 
@@ -66,7 +72,7 @@ class Rule {
   }
 
   bool try_rounded(const Bound& lo, const Bound& hi, Type precision) {
-    const Grid grid(lo.as_typed(precision), hi.as_typed(precision), bins_);
+    const Grid grid(lo.as_typed(precision), hi.as_typed(precision), bins_, checkpoint_);
     if (!grid.ascends()) return false;
     Buffer<double>& values = edges_.values;
     const Spacing spacing = grid.round(precision, values.data());
@@ -86,10 +92,11 @@ class Rule {
   }
 
   void compare_floats_exactly(const Bound& lo, const Bound& hi) {
-    const Grid grid(lo.exact(), hi.exact(), bins_);
+    const Grid grid(lo.exact(), hi.exact(), bins_, checkpoint_);
     const double stored_lo = lo.as_stored(type_), stored_hi = hi.as_stored(type_);
     table_.begin(type_, bins_, closed_);
     for (std::size_t i = 0; i <= bins_; ++i) {
+      checkpoint_.pass(i);
       Rounded edge = grid.edge(i).nearest(info(Type::float64).format);
       if (i == 0 && stored_lo <= edge.value && (stored_lo < edge.value || edge.excess > 0)) {
         edge = {stored_lo, 0};
@@ -109,11 +116,11 @@ class Rule {
     table_.begin(type_, bins_, closed_);
     const Exact shift{type_ == Type::uint64, 63, 0};
     std::size_t i = 0;
-    Grid(lo - shift, hi - shift, bins_).among_integers([&](const IntegerEdge& edge) {
+    Grid(lo - shift, hi - shift, bins_, checkpoint_).among_integers([&](const IntegerEdge& edge) {
       table_.add(edge);
       if (times) edges_.ticks[i++] = tick_of(edge);
     });
-    const Grid grid(lo, hi, bins_);
+    const Grid grid(lo, hi, bins_, checkpoint_);
     finish_exactly(grid, grid.round(Type::float64, edges_.values.data()));
   }
 
@@ -137,16 +144,17 @@ class Rule {
   Closed closed_;
   Edges& edges_;
   Table& table_;
+  Checkpoint checkpoint_;
 };
 
 }  // namespace
 
 void apply_rule(Type type, const Bound& lo, const Bound& hi, std::size_t bins, Closed closed,
-                Edges& edges, Table& table) {
+                Edges& edges, Table& table, Checkpoint checkpoint) {
   if (bins < 1 || bins > max_bins) throw std::invalid_argument("bins must be from 1 to 2**28");
   const int order = (hi.exact() - lo.exact()).mantissa.sign();
   if (order < 0) throw std::invalid_argument("range must have lo <= hi");
-  Rule rule(type, bins, closed, edges, table);
+  Rule rule(type, bins, closed, edges, table, checkpoint);
   order == 0 ? rule.apply_around(lo.exact()) : rule.apply(lo, hi);
 }
 

@@ -7,6 +7,7 @@
 #include "buffer.hpp"
 #include "edges/bound.hpp"
 #include "edges/table.hpp"
+#include "pool.hpp"
 
 namespace truebin {
 
@@ -20,6 +21,6 @@ struct Edges {
 
 // Equal bounds are moved apart as for constant data; lo > hi is std::invalid_argument.
 void apply_rule(Type type, const Bound& lo, const Bound& hi, std::size_t bins, Closed closed,
-                Edges& edges, Table& table);
+                Edges& edges, Table& table, Checkpoint checkpoint = {});
 
 }  // namespace truebin

@@ -26,10 +26,10 @@ class GroupLocators {
         tables_(request.ranges ? width : 0),
         locators_(tables_.size()) {}
 
-  void prepare(const Group& group) {
+  void prepare(const Group& group, Team& team) {
     for (size_t column = 0; request_.ranges && column < group.width; ++column) {
       request_.ranges->apply(request_.input.values[0].type, group.slice(column), edges_,
-                             tables_[column]);
+                             tables_[column], team);
       locators_[column] = Locator(tables_[column], isa_);
     }
   }
@@ -197,8 +197,10 @@ class Counting {
       chunks.for_each(part, [&](size_t first, size_t last) {
         for (size_t index = first; index < last; ++index) {
           const Group group = layout.group(index);
-          locators.prepare(group);
-          counter.add(group, locators, 0, layout.length());
+          locators.prepare(group, team_);
+          Chunks(team_, layout.length(), values_between_polls, 1)
+              .for_each(
+                  0, [&](size_t begin, size_t end) { counter.add(group, locators, begin, end); });
           counter.settle(group, locators);
           for (size_t column = 0; column < group.width; ++column) {
             Cell* const cells = counter.cells(column);
@@ -220,7 +222,7 @@ class Counting {
     GroupLocators locators(plan_.request, isa_, layout.width());
     for (size_t index = 0; index < layout.groups() && !team_.cancelled(); ++index) {
       const Group group = layout.group(index);
-      locators.prepare(group);
+      locators.prepare(group, team_);
       for (size_t start = 0; start < layout.length(); start += round) {
         Chunks chunks(team_, std::min(round, layout.length() - start), plan_.schedule.chunk, parts,
                       plan_.schedule.repeatable);

@@ -108,7 +108,9 @@ void measure(const Input& input, double headroom, void* lows, void* highs, const
           const Group group = layout.group(index);
           Extent extents[Layout::widest_group];
           std::fill_n(extents, group.width, empty);
-          measurer.add(group, 0, layout.length(), extents);
+          Chunks(team, layout.length(), values_between_polls, 1)
+              .for_each(
+                  0, [&](size_t begin, size_t end) { measurer.add(group, begin, end, extents); });
           finish(group, extents);
         }
       });

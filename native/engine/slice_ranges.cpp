@@ -17,9 +17,10 @@ Bound bound_at(const void* numbers, Type type, std::size_t index) {
   return Bound(number);
 }
 
-void SliceRanges::apply(Type type, std::size_t slice, Edges& scratch, Table& table) const {
+void SliceRanges::apply(Type type, std::size_t slice, Edges& scratch, Table& table,
+                        Team& team) const {
   apply_rule(type, bound_at(lows, low_type, slice), bound_at(highs, high_type, slice), bins, closed,
-             scratch, table);
+             scratch, table, Checkpoint(team));
   const std::size_t bytes = (bins + 1) * 8;
   const void* shown =
       is_time(type) ? static_cast<const void*>(scratch.ticks.data()) : scratch.values.data();

@@ -24,7 +24,7 @@ struct SliceRanges {
   bool* single;
   double* exact_widths;
 
-  void apply(Type type, std::size_t slice, Edges& scratch, Table& table) const;
+  void apply(Type type, std::size_t slice, Edges& scratch, Table& table, Team& team) const;
 };
 
 }  // namespace truebin

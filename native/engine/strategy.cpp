@@ -14,7 +14,7 @@ constexpr size_t scratch_budget = size_t{256} << 20;  // For all threads' counte
 constexpr size_t group_budget = size_t{1} << 20;      // For the counters of one thread's group.
 constexpr size_t repeatable_values_per_thread = size_t{1} << 17;
 constexpr size_t values_per_chunk = 32 * block_size;
-// A thread takes no more than this without looking up, and its counters cannot overflow.
+// A longer group is split, so that no thread's counters can overflow.
 constexpr size_t max_unsplit_values = size_t{1} << 26;
 
 bool applies(Strategy strategy, const Input& input, size_t slots) {

@@ -29,6 +29,9 @@ bool stripe_weights(std::size_t slots, std::size_t values);
 // How many slices may be read together, given the memory that each one's counters take.
 std::size_t max_group_width(std::size_t bytes_per_slice);
 
+// A thread that has a slice to itself asks this often whether the call is cancelled.
+inline constexpr std::size_t values_between_polls = std::size_t{1} << 16;
+
 struct Schedule {
   std::size_t parts;
   bool split_slices;  // The parts share each group of slices, rather than taking whole ones.

@@ -35,10 +35,14 @@ constexpr void add_type(Kernels& k, Type type) {
 }
 
 constexpr void add_method(Kernels& k, Working working, Method method, Kernels::Locate left,
-                          Kernels::Locate right = nullptr) {
+                          Kernels::Locate right) {
   auto& sides = k.locate[static_cast<int>(working)][static_cast<int>(method)];
   sides[static_cast<int>(Closed::left)] = left;
-  sides[static_cast<int>(Closed::right)] = right ? right : left;
+  sides[static_cast<int>(Closed::right)] = right;
+}
+
+constexpr void add_method(Kernels& k, Working working, Method method, Kernels::Locate either) {
+  add_method(k, working, method, either, either);
 }
 
 template <class V, Method... arithmetic>
