@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import TypedDict
 
-from truebin import _arguments, _core
+from truebin import _arguments, _core, _threadpoolctl
 
 _MAX_THREADS = 1024
 
@@ -48,8 +48,8 @@ def thread_count(threads: object) -> int:
 
 def _read(path: str) -> str:
     try:
-        with open(path, encoding="ascii", errors="replace") as file:  # noqa: PTH123
-            return file.read()
+        with open(path, "rb") as file:  # noqa: PTH123
+            return os.fsdecode(file.read())
     except OSError:
         return ""
 
@@ -77,20 +77,27 @@ def _available_cores() -> int:
     return min([cores or 1, *_cgroup_quotas(_read("/proc/self/cgroup"), "/sys/fs/cgroup")])
 
 
+def _threads_in(text: str) -> int:
+    """Zero for what is no count. Unlike `int`, `float` takes any number of digits."""
+    return int(min(float(text), _MAX_THREADS)) if text.isdecimal() else 0
+
+
 def _apply(environment: Mapping[str, str]) -> str | None:
     """Returns what is wrong, for the first call to raise: a mere import should not fail."""
     isa = environment.get("TRUEBIN_ISA", "").strip()
-    if isa and not _core.use_isa(isa.lower()):
+    if isa and not (isa.isascii() and _core.use_isa(isa.lower())):
         return f"TRUEBIN_ISA is {isa!r}, but this processor runs only {', '.join(_core.isas())}"
 
     ours = environment.get("TRUEBIN_NUM_THREADS", "").strip()
-    if ours and not (ours.isdecimal() and int(ours) > 0):
+    if ours and not _threads_in(ours):
         return f"TRUEBIN_NUM_THREADS must be a positive integer, not {ours!r}"
     # OpenMP's variable may list a count for each level of nesting, and is not ours to reject.
     asked = ours or environment.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    threads = int(asked) if asked.isdecimal() else 0
-    _core.set_threads(min(threads or _available_cores(), _MAX_THREADS))
+    _core.set_threads(_threads_in(asked) or min(_available_cores(), _MAX_THREADS))
     return None
 
 
 _problem = _apply(os.environ)
+# A limit set from outside would let the plain calls run, which must report the problem too.
+if _problem is None:
+    _threadpoolctl.register_when_imported()

@@ -1,0 +1,189 @@
+"""Forks, signals and exits, with the pool at rest and in the middle of a call."""
+
+import os
+import signal
+import threading
+import time
+import traceback
+
+import numpy as np
+import pytest
+from isolation import isolated, run_python
+from workload import check_every_operation, endless
+
+import truebin
+
+LONG_CALLS = {
+    "plain": lambda threads: truebin.histogram(endless(), 10, (0, 1000)),
+    "count": lambda threads: truebin.histogram(endless("u1"), 10, (0, 99), threads=threads),
+    "range": lambda threads: truebin.histogram(endless(), threads=threads),
+    "weights": lambda threads: truebin.histogram(endless(), 9, (0, 9), weights=2, threads=threads),
+    "slices": lambda threads: truebin.histogram(
+        endless()[: 2**30].reshape(2**20, -1, 1000), 2, (0, 9), axis=(1, 2), threads=threads
+    ),
+    # Each of the long slices goes to one thread, and takes it many seconds.
+    "long slices": lambda threads: truebin.histogram(
+        np.broadcast_to(np.random.default_rng(0).random(2**20), (16, 64, 2**20)),
+        np.linspace(0, 1, 2**21) ** 3,
+        axis=(1, 2),
+        threads=threads,
+    ),
+    "fill": lambda threads: truebin.Histogram().fill(endless()),
+    # Edges that collide, or that are subnormal or huge, are each worked out in wide integers.
+    "colliding edges": lambda threads: truebin.histogram([1.0], 2**25, (1, 1 + 2**-50)),
+    "tiny edges": lambda threads: truebin.histogram(np.zeros(1), 2**25, (0, 1e-300)),
+    "huge edges": lambda threads: truebin.histogram([1], 2**25, (0, 10**300)),
+    "edges by slice": lambda threads: truebin.histogram(
+        np.zeros((2, 1)), 2**24, (0, [1e-300, 2e-300]), axis=1, threads=threads
+    ),
+}
+
+
+def in_child(work):
+    """Forks, and returns the child's exit status. One that hangs ends by its alarm."""
+    child = os.fork()
+    if child == 0:
+        signal.alarm(60)
+        try:
+            work()
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+        os._exit(0)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+def after_working(seconds, handler):
+    """By the processor time that this process uses, so that a busy machine changes nothing."""
+    signal.signal(signal.SIGPROF, handler)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+
+
+def count_in_the_background():
+    for _ in range(2):
+        options = {"range": (0, 1000), "threads": 3}
+        threading.Thread(
+            target=truebin.histogram, args=[endless()], kwargs=options, daemon=True
+        ).start()
+
+
+@isolated
+def test_a_child_and_its_child_get_pools_of_their_own():
+    def use_and_fork():
+        check_every_operation()
+        assert len(os.listdir("/proc/self/task")) > 1  # noqa: PTH208
+        assert in_child(check_every_operation) == 0
+
+    check_every_operation()
+    assert in_child(use_and_fork) == 0
+    check_every_operation()
+
+
+@isolated
+def test_a_fork_while_other_threads_keep_entering_the_pool():
+    def keep_calling():
+        while True:
+            check_every_operation()
+
+    for _ in range(2):
+        threading.Thread(target=keep_calling, daemon=True).start()
+    for _ in range(15):
+        assert in_child(check_every_operation) == 0
+
+
+@isolated
+def test_a_fork_while_the_whole_pool_is_taken():
+    count_in_the_background()
+    check_every_operation()
+    assert in_child(check_every_operation) == 0
+
+
+@isolated
+def test_a_signal_handler_may_count_and_fork_in_the_middle_of_a_call():
+    def handler(*_):
+        check_every_operation()
+        assert in_child(check_every_operation) == 0
+        raise TimeoutError
+
+    after_working(0.1, handler)
+    with pytest.raises(TimeoutError):
+        LONG_CALLS["count"](3)
+    check_every_operation()
+
+
+@isolated
+def test_a_child_that_returns_into_a_call_gets_an_error_for_the_threads_it_lost():
+    children = []
+
+    def fork_and_stop_the_parent(*_):
+        children.append(os.fork())
+        if children != [0]:
+            raise TimeoutError
+        signal.alarm(60)
+
+    after_working(0.1, fork_and_stop_the_parent)
+    try:
+        truebin.histogram(endless()[: 2**22], 100, (0, 1000), threads=3)
+    except RuntimeError as error:
+        check_every_operation()
+        os._exit(0 if "forked" in str(error) else 1)
+    except TimeoutError:
+        assert os.waitpid(children[0], 0)[1] == 0
+    else:
+        raise AssertionError("the call ended as if nothing had happened")
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@isolated
+def test_ctrl_c_ends_a_long_call_and_the_next_call_works(threads):
+    for name, call in LONG_CALLS.items():
+        start = time.process_time()
+        after_working(0.2, signal.default_int_handler)
+        with pytest.raises(KeyboardInterrupt):
+            call(threads)
+        # A second of work for each thread, and not of the clock, which a busy machine stretches.
+        assert time.process_time() - start < 0.2 + max(threads, truebin.info()["threads"]), name
+        check_every_operation()
+
+
+@isolated
+def test_ctrl_c_leaves_out_and_an_accumulator_as_they_were():
+    out, filled = np.full(10, 7), truebin.Histogram(2, (0, 2)).fill([0, 1, 1])
+    for call in (lambda a: truebin.histogram(a, range=(0, 9), out=out), filled.fill):
+        after_working(0.05, lambda *_: signal.raise_signal(signal.SIGINT))
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with pytest.raises(KeyboardInterrupt):
+            call(endless())
+    assert out.tolist() == [7] * 10
+    assert filled.fill([0]).values().tolist() == [2, 2]
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "",
+        "import atexit; atexit.register(check_every_operation)",
+        "count_in_the_background(); time.sleep(0.2)",
+        # Finalization outlasts the daemon threads' next wish for the GIL.
+        "count_in_the_background(); slow = SlowToGo()",
+        "threading.Thread(target=count_forever, daemon=True).start(); slow = SlowToGo()",
+    ],
+    ids=["pool alive", "atexit", "inside a call", "polling for signals", "returning from calls"],
+)
+def test_the_interpreter_exits_quietly(ending):
+    script = f"""
+import threading, time
+from test_process_life import check_every_operation, count_in_the_background
+
+class SlowToGo:
+    def __init__(self):
+        time.sleep(0.1)
+    def __del__(self, sleep=time.sleep):
+        sleep(0.3)
+
+check_every_operation()
+count_forever = eval("lambda: [check() for _ in iter(int, 1)]", {{"check": check_every_operation}})
+{ending}
+print("done")
+"""
+    assert run_python(script) == "done"
