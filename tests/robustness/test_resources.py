@@ -1,0 +1,196 @@
+"""Memory and threads that are not to be had, requests beyond the limits, and leaks."""
+
+import ctypes
+import gc
+import os
+import resource
+import sys
+import threading
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from isolation import isolated
+from workload import BINS, REPEATS, check_every_operation, endless, ramp
+
+import truebin
+from truebin import Histogram  # Now, while there is memory to import it.
+
+MEBIBYTE = 2**20
+
+
+def address_space():
+    return int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+
+
+@contextmanager
+def address_space_capped(size):
+    before = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)
+
+
+def thread_count():
+    return len(os.listdir("/proc/self/task"))  # noqa: PTH208
+
+
+@isolated
+def test_without_threads_the_caller_does_all_the_work_and_later_gets_them():
+    libc, attributes = ctypes.CDLL(None), ctypes.create_string_buffer(128)
+
+    def set_stack_size(size):
+        assert libc.pthread_attr_init(attributes) == 0
+        assert libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(size)) == 0
+        assert libc.pthread_setattr_default_np(attributes) == 0
+
+    def float_sums():
+        values, weights = np.random.default_rng(0).random((2, 10**6))
+        return truebin.histogram(values, weights=weights, threads=4).counts.tolist()
+
+    set_stack_size(2**60)
+    with pytest.raises(RuntimeError, match="can't start new thread"):
+        threading.Thread().start()
+    check_every_operation()
+    alone = float_sums()
+    assert thread_count() == 1
+    set_stack_size(8 * MEBIBYTE)
+    assert float_sums() == alone
+    assert thread_count() >= 4
+
+
+@pytest.mark.parametrize("pool", ["not started", "started"])
+@isolated
+def test_memory_may_run_out_at_any_point_of_a_call(pool):
+    values, bins = np.tile(ramp(), 4), 2**18
+    rows, bounds, options = values.reshape(8, -1), (0, bins), {"threads": 4}
+    calls = [
+        lambda: truebin.histogram(values, bins, bounds).counts,
+        lambda: truebin.histogram_fixed_width(values, bounds, bins, **options),
+        lambda: truebin.histogram(values, bins, bounds, weights=1, **options).counts,
+        lambda: truebin.histogram(rows, bins, (0, [bins] * 8), axis=1, **options).counts.sum(0),
+        lambda: Histogram(bins, bounds).fill(values).values(),
+    ]
+    if pool == "started":
+        check_every_operation()
+    outcomes = {(call, outcome): 0 for call in calls for outcome in ("right", "refused")}
+    for spare in (int(1.4**power * 4096) for power in range(35)):
+        for call in calls:
+            try:
+                with address_space_capped(address_space() + spare):
+                    counts = call()
+            except MemoryError:
+                outcomes[call, "refused"] += 1
+            else:
+                assert (counts[:BINS] == 4 * REPEATS).all()
+                assert counts.sum() == values.size
+                outcomes[call, "right"] += 1
+    assert all(outcomes.values())
+    check_every_operation()
+
+
+@isolated
+def test_a_request_beyond_the_limits_is_refused_before_any_work():
+    """The values would take hours, and the bins more memory than there is."""
+    a, over = endless(), 2**28 + 1
+    too_many_bins = [
+        lambda: truebin.histogram(a, over),
+        lambda: truebin.histogram(a, 10**30, (0, 1)),
+        lambda: truebin.histogram(a, over, rule="numpy"),
+        lambda: truebin.histogram(a, over, "slice", axis=0),
+        lambda: truebin.histogram(a, range(over + 1)),
+        lambda: truebin.histogram(a, np.broadcast_to(0.0, over + 1)),
+        lambda: truebin.histogram([*np.linspace(0, 1, 100), 1e15], "fd"),
+        lambda: truebin.histogram_bin_edges(a, over),
+        lambda: truebin.histogram_fixed_width(a, (0, 1), over),
+        lambda: truebin.histogram_fixed_width_bins(a, (0, 1), over, rule="tensorflow"),
+        lambda: truebin.histogram2d(a, a, 2**28),
+        lambda: truebin.histogram2d(a, a, (2**14, 2**14 + 1)),
+        lambda: truebin.histogramdd(np.broadcast_to(0.0, (2**40, 29)), 2),
+        lambda: Histogram(over),
+        lambda: Histogram(over, (0, 1)),
+    ]
+    too_large_results = [
+        lambda: truebin.histogram(a, 10, (0, 1), axis=1),
+        lambda: truebin.histogram(a, 10, "slice", axis=1),
+        lambda: truebin.histogram(a, 2**20, (0, 1), axis=0),
+        lambda: truebin.histogram(a, 2**28, (0, 1)),
+        lambda: truebin.histogram_fixed_width(a, (0, 1), axis=1),
+        lambda: truebin.histogram_fixed_width_bins(a, (0, 1)),
+    ]
+    start = time.process_time()
+    with address_space_capped(2048 * MEBIBYTE):
+        for call in too_many_bins:
+            with pytest.raises(ValueError, match=r"limit is 2\*\*28"):
+                call()
+        for call in too_large_results:
+            with pytest.raises(MemoryError):
+                call()
+        assert time.process_time() - start < 1
+        check_every_operation(threads=10**9)
+
+
+class HeapUse(ctypes.Structure):
+    """glibc's `mallinfo2`."""
+
+    _fields_ = [
+        (name, ctypes.c_size_t)
+        for name in ("arena", "_1", "_2", "_3", "mapped", "_5", "_6", "used", "_8", "_9")
+    ]
+
+
+def memory_in_use():
+    gc.collect()
+    measure = ctypes.CDLL(None).mallinfo2
+    measure.restype = HeapUse
+    heap = measure()
+    return np.array([heap.used + heap.mapped, sys.getallocatedblocks()])
+
+
+@isolated
+def test_a_million_calls_leak_nothing():
+    a, large, bounds = np.arange(12.0), ramp()[:300_000], (0.5, 11.5)
+    table, edges, out = a.reshape(3, 4), np.array([0, 1, 5.0]), np.zeros(3, int)
+    filled = Histogram()
+
+    def refused(call):
+        with suppress(ValueError, OverflowError):
+            call()
+            raise AssertionError
+
+    def rounds(count):
+        """A thousand calls each."""
+        for _ in range(count):
+            for bins in range(1, 330):
+                truebin.histogram(a, bins % 9 + 1, bounds)
+                truebin.histogram(a, 3)
+                truebin.histogram_fixed_width(a, bounds, 4)
+            truebin.histogram(large, threads=2)
+            truebin.histogram(a, edges, weights=a, where=a > 1)
+            truebin.histogram(a, range=(0, 10**30), out=out)
+            truebin.histogram(a, 3, bounds, rule="numpy")
+            truebin.histogram(table, 3, "slice", axis=1)
+            truebin.histogram_bin_edges(a)
+            truebin.histogram_fixed_width(a, bounds, rule="tensorflow")
+            truebin.histogram_fixed_width_bins(a, bounds)
+            truebin.histogram2d(a, a)
+            filled.fill(a, a)
+            refused(lambda: truebin.histogram(a, 3, (1, 0)))
+            refused(lambda: truebin.histogram(a, 1, weights=2**62))
+            refused(lambda: truebin.histogram_fixed_width(np.array([np.nan]), bounds))
+
+    def references():
+        return [sys.getrefcount(one) for one in (a, a.dtype, large, bounds, edges, out, *bounds)]
+
+    rounds(200)  # Fills the caches of NumPy and the allocators.
+    before, held = memory_in_use(), references()
+    rounds(1000)
+    leaked_bytes, leaked_objects = memory_in_use() - before
+    # Less than the smallest allocation, and than one object, for each of the rarest calls.
+    assert leaked_bytes < 32 * 1000
+    assert leaked_objects < 500
+    assert references() == held
