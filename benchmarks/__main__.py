@@ -22,6 +22,9 @@ def main() -> None:
         "-k", "--only", default="", metavar="REGEX", help="only rows with such a name"
     )
     parser.add_argument("--rounds", type=int, default=7, help="turns that each contender gets")
+    parser.add_argument(
+        "--passes", type=int, default=1, help="over a suite, to outlast a busy host"
+    )
     parser.add_argument("--all-peers", action="store_true", help="list every peer's speed")
     parser.add_argument("--chart", metavar="FILE", help="draw the suite `sizes` into this file")
     arguments = parser.parse_args()
@@ -30,11 +33,15 @@ def main() -> None:
     with closing(Track(arguments.rounds)) as track:
         for suite in arguments.suites or ["core"]:
             print(f"\n{report.HEADER}")
+            chosen = importlib.import_module(f"benchmarks.rows.{suite}").ROWS
+            chosen = [row for row in chosen if re.search(arguments.only, row.name)]
+            earlier = [[track.race(row) for row in chosen] for _ in range(arguments.passes - 1)]
             outcomes = []
-            for row in importlib.import_module(f"benchmarks.rows.{suite}").ROWS:
-                if re.search(arguments.only, row.name):
-                    outcomes.append(track.race(row))
-                    print(report.line(outcomes[-1], all_peers=arguments.all_peers), flush=True)
+            for index, row in enumerate(chosen):
+                outcomes.append(track.race(row))
+                for one_pass in earlier:
+                    outcomes[-1].keep_best(one_pass[index])
+                print(report.line(outcomes[-1], all_peers=arguments.all_peers), flush=True)
             print(report.exclusions(outcomes))
             if suite == "sizes" and arguments.chart:
                 report.draw_sizes(outcomes, arguments.chart)

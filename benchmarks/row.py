@@ -51,6 +51,12 @@ class Outcome:
     excluded: dict[str, str] = field(default_factory=dict)  # Peers, each with the reason.
     reading: float | None = None
 
+    def keep_best(self, other: Outcome) -> None:
+        for name in self.seconds.keys() & other.seconds.keys():
+            self.seconds[name] = min(self.seconds[name], other.seconds[name])
+        if self.reading and other.reading:
+            self.reading = min(self.reading, other.reading)
+
     @property
     def peers(self) -> Mapping[str, float]:
         return {name: time for name, time in self.seconds.items() if name != self.row.ours.name}

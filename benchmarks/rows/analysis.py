@@ -87,7 +87,9 @@ def _plane(library: str, work: Work) -> Call:
 
 def _after_selecting(prepare: Callable[[Work], Call], work: Work) -> Call:
     """Preparing these peers costs microseconds, so it can be part of the call."""
-    return lambda: prepare(dataclasses.replace(work, values=np.compress(work.other, work.values)))()
+    mask = work.other
+    assert mask is not None
+    return lambda: prepare(dataclasses.replace(work, values=np.compress(mask, work.values)))()
 
 
 def _mask_as_weights(work: Work) -> Call:

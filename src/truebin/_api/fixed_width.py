@@ -2,14 +2,56 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, SupportsIndex
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, overload
 
 import numpy as np
 
 from truebin import _core
 from truebin._api import dispatch
 
+if TYPE_CHECKING:
+    from truebin._api.hints import Array, Host, Int32
 
+
+@overload
+def histogram_fixed_width(
+    values: Host,
+    value_range: Any,
+    nbins: SupportsIndex = ...,
+    dtype: type[np.int32] = ...,
+    name: str | None = ...,
+    *,
+    axis: int | tuple[int, ...] | None = ...,
+    nan: Literal["raise", "omit"] = ...,
+    rule: Literal["exact", "tensorflow"] = ...,
+    threads: int | None = ...,
+) -> Int32: ...
+@overload
+def histogram_fixed_width(
+    values: Host,
+    value_range: Any,
+    nbins: SupportsIndex = ...,
+    dtype: Any = ...,
+    name: str | None = ...,
+    *,
+    axis: int | tuple[int, ...] | None = ...,
+    nan: Literal["raise", "omit"] = ...,
+    rule: Literal["exact", "tensorflow"] = ...,
+    threads: int | None = ...,
+) -> Array: ...
+@overload
+def histogram_fixed_width(
+    values: Any,
+    value_range: Any,
+    nbins: SupportsIndex = ...,
+    dtype: Any = ...,
+    name: str | None = ...,
+    *,
+    axis: int | tuple[int, ...] | None = ...,
+    nan: Literal["raise", "omit"] = ...,
+    rule: Literal["exact", "tensorflow"] = ...,
+    threads: int | None = ...,
+) -> Any: ...
 def histogram_fixed_width(
     values: Any,
     value_range: Any,
@@ -81,6 +123,42 @@ def histogram_fixed_width(
     )
 
 
+@overload
+def histogram_fixed_width_bins(
+    values: Host,
+    value_range: Any,
+    nbins: SupportsIndex = ...,
+    dtype: type[np.int32] = ...,
+    name: str | None = ...,
+    *,
+    nan: Literal["raise", "omit"] = ...,
+    rule: Literal["exact", "tensorflow"] = ...,
+    threads: int | None = ...,
+) -> Int32: ...
+@overload
+def histogram_fixed_width_bins(
+    values: Host,
+    value_range: Any,
+    nbins: SupportsIndex = ...,
+    dtype: Any = ...,
+    name: str | None = ...,
+    *,
+    nan: Literal["raise", "omit"] = ...,
+    rule: Literal["exact", "tensorflow"] = ...,
+    threads: int | None = ...,
+) -> Array: ...
+@overload
+def histogram_fixed_width_bins(
+    values: Any,
+    value_range: Any,
+    nbins: SupportsIndex = ...,
+    dtype: Any = ...,
+    name: str | None = ...,
+    *,
+    nan: Literal["raise", "omit"] = ...,
+    rule: Literal["exact", "tensorflow"] = ...,
+    threads: int | None = ...,
+) -> Any: ...
 def histogram_fixed_width_bins(
     values: Any,
     value_range: Any,

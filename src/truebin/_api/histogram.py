@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
@@ -10,7 +10,58 @@ from truebin import _core
 from truebin._api import dispatch
 from truebin._ops.histogram import DEFAULT_BINS, HistogramResult
 
+if TYPE_CHECKING:
+    from truebin._api.hints import Array, Host, Int64
 
+
+@overload
+def histogram(
+    a: Host,
+    bins: Any = ...,
+    range: Any = ...,
+    density: Literal[False] | None = ...,
+    weights: None = ...,
+    *,
+    axis: int | tuple[int, ...] | None = ...,
+    where: Any = ...,
+    out: None = ...,
+    dtype: None = ...,
+    closed: Literal["left", "right"] = ...,
+    rule: Literal["exact", "numpy"] = ...,
+    threads: int | None = ...,
+) -> HistogramResult[Int64, Array]: ...
+@overload
+def histogram(
+    a: Host,
+    bins: Any = ...,
+    range: Any = ...,
+    density: bool | None = ...,
+    weights: Any = ...,
+    *,
+    axis: int | tuple[int, ...] | None = ...,
+    where: Any = ...,
+    out: Any = ...,
+    dtype: Any = ...,
+    closed: Literal["left", "right"] = ...,
+    rule: Literal["exact", "numpy"] = ...,
+    threads: int | None = ...,
+) -> HistogramResult[Array, Array]: ...
+@overload
+def histogram(
+    a: Any,
+    bins: Any = ...,
+    range: Any = ...,
+    density: bool | None = ...,
+    weights: Any = ...,
+    *,
+    axis: int | tuple[int, ...] | None = ...,
+    where: Any = ...,
+    out: Any = ...,
+    dtype: Any = ...,
+    closed: Literal["left", "right"] = ...,
+    rule: Literal["exact", "numpy"] = ...,
+    threads: int | None = ...,
+) -> HistogramResult[Any, Any]: ...
 def histogram(
     a: Any,
     bins: Any = None,
@@ -25,7 +76,7 @@ def histogram(
     closed: Literal["left", "right"] = "left",
     rule: Literal["exact", "numpy"] = "exact",
     threads: int | None = None,
-) -> HistogramResult:
+) -> HistogramResult[Any, Any]:
     """Count values in bins. Those outside the range, NaN, masked and null ones are left out.
 
     Parameters
@@ -112,6 +163,24 @@ def histogram(
     )
 
 
+@overload
+def histogram_bin_edges(
+    a: Host,
+    bins: Any = ...,
+    range: Any = ...,
+    weights: Any = ...,
+    *,
+    rule: Literal["exact", "numpy"] = ...,
+) -> Array: ...
+@overload
+def histogram_bin_edges(
+    a: Any,
+    bins: Any = ...,
+    range: Any = ...,
+    weights: Any = ...,
+    *,
+    rule: Literal["exact", "numpy"] = ...,
+) -> Any: ...
 def histogram_bin_edges(
     a: Any,
     bins: Any = 10,

@@ -2,12 +2,43 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from truebin._api import dispatch
 from truebin._ops.multidimensional import Histogram2DResult, HistogramDDResult
 
+if TYPE_CHECKING:
+    from truebin._api.hints import Array, Host
 
+
+@overload
+def histogram2d(
+    x: Host,
+    y: Any,
+    bins: Any = ...,
+    range: Any = ...,
+    density: bool | None = ...,
+    weights: Any = ...,
+    *,
+    where: Any = ...,
+    closed: Literal["left", "right"] = ...,
+    rule: Literal["exact", "numpy"] = ...,
+    threads: int | None = ...,
+) -> Histogram2DResult[Array]: ...
+@overload
+def histogram2d(
+    x: Any,
+    y: Any,
+    bins: Any = ...,
+    range: Any = ...,
+    density: bool | None = ...,
+    weights: Any = ...,
+    *,
+    where: Any = ...,
+    closed: Literal["left", "right"] = ...,
+    rule: Literal["exact", "numpy"] = ...,
+    threads: int | None = ...,
+) -> Histogram2DResult[Any]: ...
 def histogram2d(
     x: Any,
     y: Any,
@@ -20,7 +51,7 @@ def histogram2d(
     closed: Literal["left", "right"] = "left",
     rule: Literal["exact", "numpy"] = "exact",
     threads: int | None = None,
-) -> Histogram2DResult:
+) -> Histogram2DResult[Any]:
     """Count points in a grid of bins. Each coordinate is binned by the rule of its own type.
 
     Parameters
@@ -52,6 +83,32 @@ def histogram2d(
     )
 
 
+@overload
+def histogramdd(
+    sample: Host,
+    bins: Any = ...,
+    range: Any = ...,
+    density: bool | None = ...,
+    weights: Any = ...,
+    *,
+    where: Any = ...,
+    closed: Literal["left", "right"] = ...,
+    rule: Literal["exact", "numpy"] = ...,
+    threads: int | None = ...,
+) -> HistogramDDResult[Array]: ...
+@overload
+def histogramdd(
+    sample: Any,
+    bins: Any = ...,
+    range: Any = ...,
+    density: bool | None = ...,
+    weights: Any = ...,
+    *,
+    where: Any = ...,
+    closed: Literal["left", "right"] = ...,
+    rule: Literal["exact", "numpy"] = ...,
+    threads: int | None = ...,
+) -> HistogramDDResult[Any]: ...
 def histogramdd(
     sample: Any,
     bins: Any = 10,
@@ -63,7 +120,7 @@ def histogramdd(
     closed: Literal["left", "right"] = "left",
     rule: Literal["exact", "numpy"] = "exact",
     threads: int | None = None,
-) -> HistogramDDResult:
+) -> HistogramDDResult[Any]:
     """Count points in any number of dimensions.
 
     Parameters

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,7 +64,8 @@ class Selection(NamedTuple):
         return self._replace(views=views, kept_shape=())
 
     def one_slice(self, index: tuple[int, ...]) -> Selection:
-        views = tuple(view.rearranged(lambda array: array[*index, ...], 0) for view in self.views)
+        place: Any = (*index, ...)  # The dots keep a slice of no axes an array.
+        views = tuple(view.rearranged(lambda array: array[place], 0) for view in self.views)
         return self._replace(views=views, kept_shape=())
 
     def copied_values(self) -> Array:

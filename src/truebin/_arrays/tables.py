@@ -46,7 +46,7 @@ def as_numpy_time(time: Any) -> np.datetime64[Any] | np.timedelta64[Any]:
         return np.timedelta64(time)
     if getattr(time, "tzinfo", None) is not None:
         time = time.astimezone(datetime.UTC).replace(tzinfo=None)
-    return np.datetime64(time)  # type: ignore[no-any-return]
+    return np.datetime64(time)
 
 
 def _from_pandas(pandas: Any, array: Any, argument: str) -> Column | None:

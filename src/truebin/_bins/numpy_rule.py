@@ -34,7 +34,8 @@ def measured_bounds(
 
 def even_bins(data: NumberType, bounds: tuple[Any, Any], count: int) -> Bins:
     """Those of `np.histogram`."""
-    lo, hi = (bound if type(bound) in (int, float) else np.asarray(bound)[()] for bound in bounds)
+    scalars: list[Any] = [b if type(b) in (int, float) else np.asarray(b)[()] for b in bounds]
+    lo, hi = scalars
     find = _remembered_even_bins if count <= _MAX_REMEMBERED_BINS else _even_bins
     bins = find(data, lo, hi, count)
     return bins._replace(edges=bins.edges.copy())

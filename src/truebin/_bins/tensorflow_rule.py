@@ -79,7 +79,7 @@ def _counting(lo: Array, hi: Array, count: int) -> Callable[[Array], Array]:
         if count == 1:
             return np.zeros(values.shape)
         offset = _flushed(np.clip(values, lo, hi).astype(np.float64) - first)
-        return np.minimum(offset / step, count - 1)  # type: ignore[no-any-return]
+        return np.minimum(offset / step, count - 1)
 
     return index_of
 

@@ -61,7 +61,7 @@ def _first_reaching(
         reached = place_at(middle) >= wanted[unsettled]
         reaches[unsettled[reached]] = middle[reached]
         short[unsettled[~reached]] = middle[~reached]
-    return reaches  # type: ignore[no-any-return]
+    return reaches
 
 
 def _line_of(dtype: np.dtype[Any]) -> _Line:

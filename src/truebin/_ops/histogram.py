@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,9 +22,13 @@ from truebin._settings import thread_count
 DEFAULT_BINS = 10
 
 
-class HistogramResult(NamedTuple):
-    counts: Any
-    edges: Any
+_Counts = TypeVar("_Counts")
+_Edges = TypeVar("_Edges")
+
+
+class HistogramResult(NamedTuple, Generic[_Counts, _Edges]):
+    counts: _Counts
+    edges: _Edges
 
 
 class HostData(NamedTuple):
@@ -59,7 +63,7 @@ def histogram(
     closed: object = "left",
     rule: object = "exact",
     threads: object = None,
-) -> HistogramResult:
+) -> HistogramResult[Any, Any]:
     chosen_rule, team = Rule.of(closed, rule), thread_count(threads)
     selection = select([intake.read(a, "a")], weights=weights, where=where, axis=axis)
     weight_type = selection.weight_type

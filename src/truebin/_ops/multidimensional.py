@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,16 +21,18 @@ from truebin._float_mode import with_subnormals
 from truebin._ops.histogram import HostData
 from truebin._settings import thread_count
 
-
-class HistogramDDResult(NamedTuple):
-    counts: Any
-    edges: list[Any]
+_Array = TypeVar("_Array")
 
 
-class Histogram2DResult(NamedTuple):
-    counts: Any
-    xedges: Any
-    yedges: Any
+class HistogramDDResult(NamedTuple, Generic[_Array]):
+    counts: _Array
+    edges: list[_Array]
+
+
+class Histogram2DResult(NamedTuple, Generic[_Array]):
+    counts: _Array
+    xedges: _Array
+    yedges: _Array
 
 
 def histogram2d(
@@ -41,7 +43,7 @@ def histogram2d(
     density: object = False,
     weights: object = None,
     **options: Any,
-) -> Histogram2DResult:
+) -> Histogram2DResult[Any]:
     columns = [intake.read(x, "x"), intake.read(y, "y")]
     if explicit.lists_edges(bins) and len(bins) != 2:
         bins = [bins, bins]
@@ -56,7 +58,7 @@ def histogramdd(
     density: object = False,
     weights: object = None,
     **options: Any,
-) -> HistogramDDResult:
+) -> HistogramDDResult[Any]:
     columns = _dimensions_of(sample)
     return _count(columns, "the coordinates in sample", bins, range, density, weights, **options)
 
@@ -74,7 +76,7 @@ def _count(
     closed: object = "left",
     rule: object = "exact",
     threads: object = None,
-) -> HistogramDDResult:
+) -> HistogramDDResult[Any]:
     chosen_rule, team = Rule.of(closed, rule), thread_count(threads)
     shapes = [column.shape for column in columns]
     if len(set(shapes)) != 1:

@@ -40,7 +40,7 @@ def histogram(
     closed: object = "left",
     rule: object = "exact",
     threads: object = None,
-) -> HistogramResult:
+) -> HistogramResult[Any, Any]:
     chosen_rule = Rule.of(closed, rule)
     thread_count(threads)
     with intake.queue_for(a, "a") as queue:

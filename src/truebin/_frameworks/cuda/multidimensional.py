@@ -31,7 +31,7 @@ def histogram2d(
     density: object = False,
     weights: object = None,
     **options: Any,
-) -> Histogram2DResult:
+) -> Histogram2DResult[Any]:
     with intake.queue_for(x, "x") as queue:
         columns = [intake.read(queue, x, "x"), intake.read(queue, y, "y")]
         bins = intake.on_host(queue, bins)
@@ -48,7 +48,7 @@ def histogramdd(
     density: object = False,
     weights: object = None,
     **options: Any,
-) -> HistogramDDResult:
+) -> HistogramDDResult[Any]:
     listed = isinstance(sample, list | tuple)
     with intake.queue_for(sample[0] if listed else sample, "sample") as queue:
         if listed:
@@ -81,7 +81,7 @@ def _count(
     closed: object = "left",
     rule: object = "exact",
     threads: object = None,
-) -> HistogramDDResult:
+) -> HistogramDDResult[Any]:
     chosen_rule = Rule.of(closed, rule)
     thread_count(threads)
     if len({column.shape for column in columns}) != 1:

@@ -41,7 +41,7 @@ def histogram(
     closed: object = "left",
     rule: object = "exact",
     threads: object = None,
-) -> HistogramResult:
+) -> HistogramResult[Any, Any]:
     chosen_rule, weighted = Rule.of(closed, rule), weights is not None
     source = Source.of({"a": a}, weights=weights, where=where, axis=axis, threads=threads)
     natural = source.result_type(density=bool(density))

@@ -30,14 +30,14 @@ from truebin._ops.multidimensional import (
 
 def histogram2d(
     x: object, y: object, bins: Any = 10, *arguments: Any, **options: Any
-) -> Histogram2DResult:
+) -> Histogram2DResult[Any]:
     if planning.lists_edges(bins) and not _has_two_entries(bins):
         bins = [bins, bins]
     counts, edges = _count({"x": x, "y": y}, bins, *arguments, **options)
     return Histogram2DResult(counts, *edges)
 
 
-def histogramdd(sample: object, *arguments: Any, **options: Any) -> HistogramDDResult:
+def histogramdd(sample: object, *arguments: Any, **options: Any) -> HistogramDDResult[Any]:
     return _count(_coordinates_of(sample), *arguments, **options)
 
 
@@ -53,7 +53,7 @@ def _count(
     closed: object = "left",
     rule: object = "exact",
     threads: object = None,
-) -> HistogramDDResult:
+) -> HistogramDDResult[Any]:
     chosen_rule = Rule.of(closed, rule)
     source = Source.of(coordinates, weights=weights, where=where, threads=threads)
     if chosen_rule.like_numpy:

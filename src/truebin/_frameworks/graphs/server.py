@@ -84,7 +84,7 @@ class TensorServer(ABC):
 
     def histogram(
         self, a: Tensor, bins: Any, range: Any, density: Any, weights: Any, **options: Any
-    ) -> HistogramResult:
+    ) -> HistogramResult[Any, Any]:
         out, where = options["out"], options["where"]
         concrete = self.is_concrete(a, bins, range, weights, where)
         kernels = self.kernels_for(a) if concrete and not self.needs_gradient(weights) else None
@@ -133,11 +133,11 @@ class TensorServer(ABC):
         call, operands = self._histogram_call(a, bins, range, False, weights, rule=rule)
         return self.apply(call._replace(function=EDGES), operands._replace(weights=None), None)[0]
 
-    def histogram2d(self, x: Tensor, *arguments: Any, **options: Any) -> Histogram2DResult:
+    def histogram2d(self, x: Tensor, *arguments: Any, **options: Any) -> Histogram2DResult[Any]:
         found = self._eagerly("histogram2d", x, [x, *arguments], options)
         return Histogram2DResult(*[self.result(one, x) for one in found])
 
-    def histogramdd(self, sample: Any, *arguments: Any, **options: Any) -> HistogramDDResult:
+    def histogramdd(self, sample: Any, *arguments: Any, **options: Any) -> HistogramDDResult[Any]:
         like = sample if self.is_tensor(sample) else sample[0]
         counts, edges = self._eagerly("histogramdd", like, [sample, *arguments], options)
         return HistogramDDResult(self.result(counts, like), [self.result(e, like) for e in edges])

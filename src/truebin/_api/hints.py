@@ -1,0 +1,12 @@
+"""Names for the overloads that give NumPy's results their types. Never imported at run time."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Host: TypeAlias = NDArray[Any] | Sequence[float] | Sequence[Sequence[float]]
+Int32: TypeAlias = NDArray[np.int32]
+Int64: TypeAlias = NDArray[np.int64]
