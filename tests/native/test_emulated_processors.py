@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 import replay_cases
+from bochs_machine import run_in_bochs
 from replay_format import RESULTS, Case, encode
 from replay_program import build, output_of, run_in_qemu, tool
 
@@ -64,6 +65,13 @@ def test_neon_equals_the_oracle_with_the_same_methods_as_avx2(cases, haswell):
     replay = run_in_qemu(*BASELINE_ARM, cases.path)
     assert_right(replay, cases, ["scalar", "neon"])
     assert replay.ran["neon"] == haswell.ran["avx2"]
+
+
+@pytest.mark.slow_emulation
+def test_avx512_equals_the_oracle_with_the_same_methods_as_avx2(cases, haswell, tmp_path):
+    replay = run_in_bochs(tmp_path, build("x86_64"), cases.path, "avx512")
+    assert_right(replay, cases, ["avx512"])
+    assert replay.ran["avx512"] == haswell.ran["avx2"]
 
 
 @pytest.mark.emulated
