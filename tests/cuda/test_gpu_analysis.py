@@ -9,8 +9,6 @@ import pytest
 
 import truebin
 from reference import inputs
-from truebin._accumulator import fill
-from truebin._accumulator.spans import FixedSpan, GrowingSpan
 from truebin._frameworks import cuda
 
 
@@ -281,13 +279,13 @@ def test_many_dimensions(gpu, rng):
     assert_like_host(gpu, "histogramdd", points[:, 0], 5)
 
 
-@pytest.mark.parametrize("span", [FixedSpan(20, False, -2, 2), GrowingSpan(16, True, None)])
+@pytest.mark.parametrize(("bounds", "closed"), [((-2, 2), "left"), (None, "right")])
 @pytest.mark.parametrize("weights", [None, "i8", "f4"])
-def test_a_fill_adds_what_it_adds_on_the_host(span, weights, gpu, rng):
+def test_a_fill_adds_what_it_adds_on_the_host(bounds, closed, weights, gpu, rng):
     values, where = tenths(rng, 20_000, "f8"), rng.random(20_000) < 0.9
     values[5], where[5] = 1e308, True
     weights = weights and eighths(rng, values.size).astype(weights)
-    found = cuda.accumulate(span, *(on_device(gpu, one) for one in (values, weights, where)))
-    expected = fill.state_of(span, values, weights, where, 1)
-    assert found.equals(expected)
-    assert found.sums.dtype == expected.sums.dtype
+    found, expected = (truebin.Histogram(20, bounds, closed=closed) for _ in range(2))
+    found.fill(on_device(gpu, values), on_device(gpu, weights), where=on_device(gpu, where))
+    assert found == expected.fill(values, weights, where=where)
+    assert found.values().dtype == expected.values().dtype
