@@ -102,11 +102,12 @@ def test_lists_buffers_and_dlpack(values):
 def test_the_input_is_never_copied_whole():
     values = misaligned(np.ones((2000, 1000), ">f4"))[:, ::2].T
     masked, flags = np.ma.array(values, mask=values > 5), values > 0
+    accumulator = truebin.Histogram()  # Its first use imports it.
     tracemalloc.start()
     truebin.histogram(masked, weights=values, where=flags)
     truebin.histogram(values, axis=0, range="slice", bins=2)
     truebin.histogram2d(values, values, weights=values[0])
-    truebin.Histogram().fill(masked, values)
+    accumulator.fill(masked, values)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < values.size / 4

@@ -323,3 +323,10 @@ truebin.histogram2d(torch.ones(2), torch.ones(2))
 assert "torch._dynamo" not in sys.modules
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])
+def test_a_tensor_may_be_the_range_of_a_numpy_array(dtype):
+    bounds = torch.tensor([0, 3], dtype=dtype, requires_grad=True)
+    for given in (bounds, tuple(bounds)):
+        assert truebin.histogram(np.array([0, 1, 1, 3]), 3, given).counts.tolist() == [1, 2, 1]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from truebin._arguments import shown
+from truebin._arrays import tensors
 from truebin._arrays.number_type import Array, NumberType
 from truebin._bins import times
 
@@ -86,7 +87,7 @@ def automatic_slice_ranges(lowest: Array, highest: Array) -> SliceRanges:
 
 def _pair(given: Any, data: NumberType, argument: str) -> tuple[Any, Any]:
     # Sequences are taken apart first: as one array, a large int beside a float would be rounded.
-    pair = given if isinstance(given, tuple | list) else np.asarray(given)
+    pair = given if isinstance(given, tuple | list) else _as_array(given)
     if len(pair) != 2:
         raise TypeError
     if data.time is None:
@@ -95,10 +96,15 @@ def _pair(given: Any, data: NumberType, argument: str) -> tuple[Any, Any]:
     return lo if lo.ndim else lo.item(), hi if hi.ndim else hi.item()
 
 
+def _as_array(given: Any) -> Array:
+    """NumPy takes no tensor of PyTorch's that is bfloat16 or tracks gradients."""
+    return np.asarray(given.tolist() if tensors.is_torch(given) else given)
+
+
 def _number(bound: Any) -> float | Array:
     if type(bound) in (int, float):
         return bound  # type: ignore[no-any-return]
-    array = np.asarray(bound)
+    array = _as_array(bound)
     if array.dtype.kind == "O" and isinstance(bound, numbers.Number):
         return _fraction_or_decimal(bound)
     if array.dtype.kind in "biu":

@@ -25,6 +25,20 @@ class Data(Protocol):
         """A copy of those values, for an estimator."""
 
 
+class Measured(NamedTuple):
+    """Data of which only the minimum and maximum are at hand, as from a device."""
+
+    type: NumberType
+    lowest: Array
+    highest: Array
+
+    def extent(self) -> tuple[Array, Array]:
+        return self.lowest, self.highest
+
+    def sample(self) -> Array:
+        raise AssertionError("an estimator needs the values themselves")
+
+
 class Rule(NamedTuple):
     right: bool = False
     like_numpy: bool = False

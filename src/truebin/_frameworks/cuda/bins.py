@@ -14,7 +14,7 @@ from truebin._backends.cuda.queue import Queue
 from truebin._backends.cuda.table import Table, table_of
 from truebin._bins import ranges
 from truebin._bins.bins import Bins, widths
-from truebin._bins.resolve import Rule, resolve
+from truebin._bins.resolve import Measured, Rule, resolve
 
 
 class DeviceBins(NamedTuple):
@@ -48,20 +48,6 @@ class _DeviceData(NamedTuple):
         )
 
 
-class _MeasuredSlice(NamedTuple):
-    """Answers them for a slice whose range is known."""
-
-    type: NumberType
-    lowest: Array
-    highest: Array
-
-    def extent(self) -> tuple[Array, Array]:
-        return self.lowest, self.highest
-
-    def sample(self) -> Array:
-        raise AssertionError("a range for each slice goes with a number of bins")
-
-
 def shared_bins(
     queue: Queue, selection: Selection, bins: Any, range: Any, rule: Rule, argument: str = "bins"
 ) -> DeviceBins:
@@ -86,7 +72,7 @@ def numpy_bins_by_slice(
     as_passed = [] if range is None else [np.broadcast_to(one, lowest.shape) for one in range]
     each = [
         resolve(
-            _MeasuredSlice(data, lowest[*index, ...], highest[*index, ...]),
+            Measured(data, lowest[*index, ...], highest[*index, ...]),
             count,
             [one[index] for one in as_passed] or None,
             Rule(like_numpy=True),

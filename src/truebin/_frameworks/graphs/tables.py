@@ -9,7 +9,7 @@ import numpy as np
 from truebin._arrays.number_type import Array, NumberType
 from truebin._bins import ranges
 from truebin._bins.bins import Bins, widths
-from truebin._bins.resolve import Rule, resolve
+from truebin._bins.resolve import Measured, Rule, resolve
 from truebin._float_mode import with_subnormals
 from truebin._frameworks.graphs.call import COUNTS, Call, Operands
 from truebin._frameworks.graphs.keys import KeySpace
@@ -32,20 +32,6 @@ class Guess(NamedTuple):
     scale: Array
 
 
-class _Measured(NamedTuple):
-    """Answers `resolve` with a minimum and maximum that were found on the device."""
-
-    type: NumberType
-    lowest: Array
-    highest: Array
-
-    def extent(self) -> tuple[Array, Array]:
-        return self.lowest, self.highest
-
-    def sample(self) -> Array:
-        raise AssertionError("estimators are resolved before a call is made")
-
-
 def padded_length(bins: int) -> int:
     """What a binary search among `bins + 1` thresholds can touch."""
     return (1 << (bins + 1).bit_length()) - 1
@@ -57,7 +43,7 @@ def bins_of(call: Call, data: NumberType, given: Operands, extent: tuple[Array, 
     bounds = None if given.lo is None else (given.lo, given.hi)
     if not call.clamps:
         bins = call.bins if given.edges is None else given.edges
-        return resolve(_Measured(data, *extent), bins, bounds, Rule.of(call.closed, call.rule))
+        return resolve(Measured(data, *extent), bins, bounds, Rule.of(call.closed, call.rule))
     checked = ranges.read_shared_range(bounds, data, "value_range", may_be_empty=False)
     function: Any = call.function
     return Bins(binning_of(function, data, checked, call.bins, call.rule), np.zeros(0))
