@@ -191,6 +191,6 @@ def test_a_million_calls_leak_nothing():
     rounds(1000)
     leaked_bytes, leaked_objects = memory_in_use() - before
     # Less than the smallest allocation, and than one object, for each of the rarest calls.
-    assert leaked_bytes < 32 * 1000
+    assert leaked_bytes < 24 * 1000
     assert leaked_objects < 500
     assert references() == held
