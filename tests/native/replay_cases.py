@@ -99,6 +99,8 @@ def slices(rng):
         MAIN_DTYPES, [((3, 1100), "F"), ((70, 23), "F"), ((9, 130), "C")]
     ):
         yield Case([dimension(rng, dtype, shape, span=(0, 200), bins=9, order=order)], kept=1)
+    for channels in (2, 4):
+        yield Case([dimension(rng, "u1", (channels, 1103), span=(0, 200), order="F")], kept=1)
 
 
 def random_mask(rng, length):
