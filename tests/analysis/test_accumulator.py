@@ -1,6 +1,8 @@
 """A Histogram filled in pieces equals one call of `histogram`, or arithmetic on fractions."""
 
 import math
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
@@ -205,3 +207,16 @@ def test_plot_draws_the_counts_between_the_edges():
 def test_bad_arguments_are_refused(error, arguments):
     with pytest.raises(error, match=r"bins|range"):
         truebin.Histogram(*arguments)
+
+
+def test_a_child_can_fill_although_another_thread_was_filling_at_the_fork():
+    script = """
+import os, signal, truebin
+histogram = truebin.Histogram()
+with truebin._api.accumulator._swapping:
+    if os.fork() == 0:
+        signal.alarm(20)
+        os._exit(int(histogram.fill([1, 2, 3]).values().sum()))
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "3\n"

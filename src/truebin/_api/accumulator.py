@@ -27,6 +27,19 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
+_swapping = threading.Lock()
+
+
+def _renew_lock() -> None:
+    """The thread that held it at a fork does not exist in the child."""
+    global _swapping
+    _swapping = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
+
+
 class Histogram:
     """A histogram of one dimension that accumulates, over a fixed range or one that grows.
 
@@ -73,16 +86,12 @@ class Histogram:
             span = GrowingSpan(count, right)
         else:
             raise ValueError(f"bins must be 2 or more for a range that grows, not {count}")
-        self._start(State.empty(span))
-
-    def _start(self, state: State) -> None:
-        self._state = state
-        self._lock = threading.Lock()
+        self._state = State.empty(span)
 
     @classmethod
     def _of(cls, state: State) -> Self:
         histogram = cls.__new__(cls)
-        histogram._start(state)
+        histogram._state = state
         return histogram
 
     @with_subnormals
@@ -110,9 +119,13 @@ class Histogram:
             added = cuda.accumulate(span, values, weights, where)
         else:
             added = fill.state_of(span, values, weights, where, threads)
-        with self._lock:
-            self._state = self._state.plus(added)
-        return self
+        while True:  # Again if another fill came in between.
+            before = self._state
+            after = before.plus(added)
+            with _swapping:
+                if self._state is before:
+                    self._state = after
+                    return self
 
     def values(self, flow: bool = False) -> NDArray[Any]:
         """The count or sum of weights of each bin; with `flow`, `below` and `above` around them."""
@@ -256,4 +269,4 @@ class Histogram:
 
     @with_subnormals
     def __setstate__(self, document: dict[str, Any]) -> None:
-        self._start(uhi.from_document(document))
+        self._state = uhi.from_document(document)
