@@ -74,10 +74,8 @@ class Histogram:
         *,
         closed: Literal["left", "right"] = "left",
     ) -> None:
-        count, right = (
-            _arguments.bin_count("bins", bins),
-            _arguments.closed_on_right(closed, "exact"),
-        )
+        count = _arguments.bin_count("bins", bins)
+        right = _arguments.closed_on_right(closed, "exact")
         span: Span
         if range is not None:
             bounds = read_shared_range(range, NumberType("float64"), may_be_empty=False)
