@@ -7,6 +7,8 @@ import truebin
 from reference import inputs
 
 NUMPY_TYPES = [*inputs.INTEGERS, *inputs.FLOATS]
+# NumPy 1's histogramdd is not monotone at a last edge that float32 rounds; see docs/rule.md.
+TOP = 7.7 if np.lib.NumpyVersion(np.__version__) >= "2.0.0" else 7.5
 
 
 def values_around(edges, dtype, rng):
@@ -43,6 +45,10 @@ def test_numpys_rule_is_numpys(dtype, isa, rng):
         bounds = spelled[rng.integers(4)]
         if bounds is None:
             values = rng.choice(values[np.isfinite(values)], 50)
+        elif np.isfinite(np.array(bounds, np.float64)).all():
+            # Where NumPy can fail at all, it does so at a bound.
+            on_bounds = inputs.beside([np.asarray(bound).item() for bound in bounds], dtype)
+            values = np.concatenate([values, on_bounds[~np.isnan(on_bounds)]])
         call = f"{bounds!r}, {bins}"
         try:
             theirs = np.histogram(values, bins, bounds)
@@ -61,9 +67,9 @@ def test_numpys_rule_is_numpys(dtype, isa, rng):
 
 
 @pytest.mark.parametrize("dtypes", [("f8", "f8"), ("f4", "f4"), ("f4", "i8"), ("u1", "i2")])
-@pytest.mark.parametrize("bounds", [None, [(0, 7.7), (1, 100)]])
+@pytest.mark.parametrize("bounds", [None, [(0, TOP), (1, 100)]])
 def test_numpys_rule_in_two_dimensions(dtypes, bounds, rng):
-    x, y = (rng.integers(0, 1001, (2, 5000)) / 10).clip(0, [[7.7], [100]])
+    x, y = (rng.integers(0, 1001, (2, 5000)) / 10).clip(0, [[TOP], [100]])
     x, y = x.astype(dtypes[0]), y.astype(dtypes[1])
     ours = truebin.histogram2d(x, y, (77, 33), bounds, rule="numpy")
     assert_same(ours, np.histogram2d(x, y, (77, 33), bounds), "")
@@ -103,7 +109,7 @@ def compare_with_tensorflow(tf, name, dtype, rng):
     assert compared >= 15
 
 
-@pytest.mark.parametrize("dtype", map(np.dtype, ["f4", "f8", "i4", "i8"]), ids=str)
+@pytest.mark.parametrize("dtype", [np.dtype(one) for one in ("f4", "f8", "i4", "i8")], ids=str)
 def test_tensorflows_counts(tf, dtype, isa, rng):
     compare_with_tensorflow(tf, "histogram_fixed_width", dtype, rng)
 
