@@ -1,8 +1,6 @@
 // The extension module truebin._core, and the helpers that its parts share.
 #define TRUEBIN_IMPORTS_NUMPY
-#include <chrono>
 #include <optional>
-#include <thread>
 
 #include "bindings/python.hpp"
 
@@ -19,17 +17,8 @@ nb::object new_array(std::span<const npy_intp> shape, int numpy_type) {
   return nb::steal(array);
 }
 
-// At exit, Python before 3.14 ends a daemon thread in here by unwinding its stack, which would
-// abort the process. The thread sleeps instead, as it does in later versions.
 void ReleasedGil::acquire() {
-  struct Trap {
-    bool armed = true;
-    ~Trap() {
-      while (armed) std::this_thread::sleep_for(std::chrono::hours(1));
-    }
-  } trap;
-  PyEval_RestoreThread(state_);
-  trap.armed = false;
+  without_unwinding([this] { PyEval_RestoreThread(state_); });
 }
 
 void ReleasedGil::check_signals(void* self) {

@@ -11,9 +11,11 @@
 #endif
 #include <numpy/arrayobject.h>
 
+#include <chrono>
 #include <cstddef>
 #include <exception>
 #include <span>
+#include <thread>
 
 #include "float_mode.hpp"
 #include "pool.hpp"
@@ -41,6 +43,21 @@ nb::object new_array(std::span<const npy_intp> shape, int numpy_type);
 template <class T = void>
 T* data_of(nb::handle array) {
   return static_cast<T*>(PyArray_DATA(reinterpret_cast<PyArrayObject*>(array.ptr())));
+}
+
+// For calls of Python's C interface that may wait for the GIL. At exit, Python before 3.14 ends a
+// daemon thread there by unwinding its stack, which would abort the process or release objects
+// without the GIL. The thread sleeps instead, as it does in later versions.
+template <class Call>
+void without_unwinding(const Call& call) {
+  struct Trap {
+    bool armed = true;
+    ~Trap() {
+      while (armed) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+  } trap;
+  call();
+  trap.armed = false;
 }
 
 class ReleasedGil {

@@ -53,7 +53,10 @@ void bind_settings(nb::module_& module) {
 
   module.def("in_standard_float_mode", [](nb::callable work) {
     const StandardFloatMode mode;
-    return work();
+    PyObject* result;
+    without_unwinding([&] { result = PyObject_CallNoArgs(work.ptr()); });
+    if (!result) throw nb::python_error();
+    return nb::steal(result);
   });
 
   module.def("tuning", [] {

@@ -167,12 +167,22 @@ def test_ctrl_c_leaves_out_and_an_accumulator_as_they_were():
         # Finalization outlasts the daemon threads' next wish for the GIL.
         "count_in_the_background(); slow = SlowToGo()",
         "threading.Thread(target=count_forever, daemon=True).start(); slow = SlowToGo()",
+        "[threading.Thread(target=check_forever, daemon=True).start() for _ in range(4)]\n"
+        "slow = SlowToGo()",
     ],
-    ids=["pool alive", "atexit", "inside a call", "polling for signals", "returning from calls"],
+    ids=[
+        "pool alive",
+        "atexit",
+        "inside a call",
+        "polling for signals",
+        "returning from calls",
+        "in the Python layers",
+    ],
 )
 def test_the_interpreter_exits_quietly(ending):
     script = f"""
 import threading, time
+from truebin import histogram
 from test_process_life import check_every_operation, count_in_the_background
 
 class SlowToGo:
@@ -183,6 +193,7 @@ class SlowToGo:
 
 check_every_operation()
 count_forever = eval("lambda: [check() for _ in iter(int, 1)]", {{"check": check_every_operation}})
+check_forever = eval("lambda: [f([1], weights=[1]) for _ in iter(int, 1)]", {{"f": histogram}})
 {ending}
 print("done")
 """
