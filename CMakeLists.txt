@@ -28,6 +28,7 @@ if(SKBUILD)
     native/bindings/operations.cpp
     native/bindings/plain_calls.cpp
     native/bindings/settings.cpp
+    native/bindings/view.cpp
     native/bindings/xla_handler.cpp)
   target_link_libraries(_core PRIVATE truebin_native Python::NumPy)
   target_compile_definitions(_core PRIVATE TRUEBIN_VERSION="${SKBUILD_PROJECT_VERSION_FULL}")

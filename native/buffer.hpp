@@ -3,11 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <memory>
 
 #if defined(__linux__)
 #include <sys/mman.h>
+#endif
+#if defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
 #endif
 
 namespace truebin {
@@ -42,11 +44,11 @@ class Buffer {
       capacity_ = size;
     }
     size_ = size;
-  }
-
-  void assign_zeros(std::size_t size) {
-    resize(size);
-    if (size != 0) std::memset(data_, 0, size * sizeof(T));
+#if defined(__SANITIZE_ADDRESS__)
+    // Or the spare lines and capacity would hide an overrun.
+    if (storage_) ASAN_POISON_MEMORY_REGION(storage_.get(), capacity_ * sizeof(T) + 2 * cache_line);
+    ASAN_UNPOISON_MEMORY_REGION(data_, size * sizeof(T));
+#endif
   }
 
   std::size_t size() const { return size_; }

@@ -59,6 +59,18 @@ class Checkpoint {
     if ((step + 1) % 4096 == 0) throw_if_cancelled();
   }
 
+  // The same for a loop that must vectorise: calls work(begin, end) for stretches of [0, total).
+  template <class Work>
+  void in_stretches(std::size_t total, const Work& work) const {
+    constexpr std::size_t stretch = 1 << 16;
+    std::size_t begin = 0;
+    for (; total - begin > stretch; begin += stretch) {
+      work(begin, begin + stretch);
+      throw_if_cancelled();
+    }
+    work(begin, total);
+  }
+
  private:
   void throw_if_cancelled() const;
   Team* team_ = nullptr;

@@ -1,7 +1,6 @@
 // The class Binning: built from a range, from edges, or from thresholds.
 #include "bindings/binning.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <memory>
 
@@ -9,16 +8,6 @@
 
 namespace truebin {
 namespace {
-
-template <class To, class From>
-nb::object copy_of(const From* values, std::size_t size, int numpy_type) {
-  const npy_intp shape[] = {static_cast<npy_intp>(size)};
-  nb::object array = new_array(shape, numpy_type);
-  const StandardFloatMode mode;
-  std::transform(values, values + size, data_of<To>(array),
-                 [](From value) { return static_cast<To>(value); });
-  return array;
-}
 
 template <class T>
 std::span<const T> vector_of(nb::handle object, char kind) {
@@ -31,37 +20,38 @@ std::span<const T> vector_of(nb::handle object, char kind) {
 }
 
 template <class T>
-void require_ascending(std::span<const T> values, std::size_t bins) {
-  const auto unordered = [](T a, T b) { return !(a <= b); };
-  if (bins < 1 || bins > max_bins || values.size() > bins + 1 ||
-      std::adjacent_find(values.begin(), values.end(), unordered) != values.end()) {
-    throw nb::value_error("expected ascending edges for 1 to 2**28 bins");
+void require_ascending(std::span<const T> values, std::size_t bins, Checkpoint checkpoint) {
+  bool valid = bins >= 1 && bins <= max_bins && values.size() <= bins + 1;
+  for (std::size_t i = 1; valid && i < values.size(); ++i) {
+    checkpoint.pass(i);
+    valid = values[i - 1] <= values[i];
   }
+  if (!valid) throw nb::value_error("expected ascending edges for 1 to 2**28 bins");
 }
 
 template <class Fill>
 std::unique_ptr<Binning> build(std::size_t bins, const Fill& fill) {
   auto binning = std::make_unique<Binning>();
-  run_natively(bins, 1, [&](Team& team) { fill(*binning, team); });
+  run_natively(bins, 1, [&](Team& team) { fill(*binning, Checkpoint(team)); });
   return binning;
 }
 
 std::unique_ptr<Binning> from_range(int type, nb::handle lo, nb::handle hi, std::size_t bins,
                                     bool right) {
   const Bound low = bound_of(lo), high = bound_of(hi);
-  return build(bins, [&](Binning& binning, Team& team) {
-    binning.apply_rule(type_of(type), low, high, bins, closed_of(right), current_isa(), team);
+  return build(bins, [&](Binning& binning, Checkpoint checkpoint) {
+    binning.apply_rule(type_of(type), low, high, bins, closed_of(right), current_isa(), checkpoint);
   });
 }
 
 std::unique_ptr<Binning> from_edges(int type, nb::handle array, bool right) {
   const std::span<const double> edges = vector_of<double>(array, 'f');
   const std::size_t bins = edges.size() - 1;
-  return build(bins, [&](Binning& binning, Team&) {
-    require_ascending(edges, bins);
+  return build(bins, [&](Binning& binning, Checkpoint checkpoint) {
+    require_ascending(edges, bins, checkpoint);
     binning.table.assign_edges(type_of(type), edges, closed_of(right),
-                               Spacing::through(edges.front(), edges.back(), bins));
-    binning.locator = Locator(binning.table, current_isa());
+                               Spacing::through(edges.front(), edges.back(), bins), checkpoint);
+    binning.locator = Locator(binning.table, current_isa(), checkpoint);
   });
 }
 
@@ -69,11 +59,11 @@ std::unique_ptr<Binning> from_thresholds(int code, nb::handle array, std::size_t
                                          double last) {
   const Type type = type_of(code);
   const auto assign = [&](auto thresholds) {
-    return build(bins, [&](Binning& binning, Team&) {
-      require_ascending(thresholds, bins);
+    return build(bins, [&](Binning& binning, Checkpoint checkpoint) {
+      require_ascending(thresholds, bins, checkpoint);
       binning.table.assign_thresholds(type, bins, thresholds.data(), thresholds.size(),
-                                      Spacing::through(first, last, bins));
-      binning.locator = Locator(binning.table, current_isa());
+                                      Spacing::through(first, last, bins), checkpoint);
+      binning.locator = Locator(binning.table, current_isa(), checkpoint);
     });
   };
   return is_float(type) ? assign(vector_of<double>(array, 'f'))

@@ -1,8 +1,6 @@
 // A table with its locator and edges, as Python holds it.
 #pragma once
 
-#include <optional>
-
 #include "bindings/python.hpp"
 #include "edges/rule.hpp"
 #include "engine/locator.hpp"
@@ -16,9 +14,9 @@ struct Binning {
   Locator locator;
 
   void apply_rule(Type type, const Bound& lo, const Bound& hi, std::size_t bins, Closed closed,
-                  const Isa& isa, Team& team) {
-    truebin::apply_rule(type, lo, hi, bins, closed, edges, table, Checkpoint(team));
-    locator = Locator(table, isa);
+                  const Isa& isa, Checkpoint checkpoint) {
+    truebin::apply_rule(type, lo, hi, bins, closed, edges, table, checkpoint);
+    locator = Locator(table, isa, checkpoint);
   }
 
   // A new array: float32 or float64, or int64 for times.

@@ -89,11 +89,24 @@ class PlainCall {
     input_ = {{shape_, dimensions}, 0, {&values_, 1}};
     size_ = static_cast<size_t>(PyArray_SIZE(array));
     key_ = {*type, {}, {}, static_cast<size_t>(count->bits), &current_isa()};
-    return range.is_none() ? measure_range() : read_range(range.ptr());
+    return range.is_none() || read_range(range.ptr());
   }
 
   size_t size() const { return size_; }
   size_t bins() const { return key_.bins; }
+
+  // False if there is nothing to measure.
+  bool measure_range() {
+    const Type type = widest_of_kind(key_.type);
+    const auto measure_as = [&]<class T>(T low, T high) {
+      run_natively(size_, default_threads(),
+                   [&](Team& team) { measure(input_, 1, &low, &high, *key_.isa, team); });
+      key_.lo = {type, std::bit_cast<int64_t>(low)};
+      key_.hi = {type, std::bit_cast<int64_t>(high)};
+    };
+    type == Type::float64 ? measure_as(0.0, 0.0) : measure_as(int64_t{}, int64_t{});
+    return is_float(type) ? std::isfinite(key_.lo.value()) : size_ > 0;
+  }
 
   std::shared_ptr<const Binning> count(int64_t* counts, int64_t* flow) {
     std::shared_ptr<const Binning> binning = key_ == last_key ? last_binning : nullptr;
@@ -101,7 +114,7 @@ class PlainCall {
       if (!binning) {
         const auto fresh = std::make_shared<Binning>();
         fresh->apply_rule(key_.type, key_.lo.bound(), key_.hi.bound(), key_.bins, Closed::left,
-                          *key_.isa, team);
+                          *key_.isa, Checkpoint(team));
         binning = fresh;
       }
       truebin::count({input_, {&binning->locator, 1}, nullptr, {counts, flow}}, *key_.isa, team);
@@ -121,18 +134,6 @@ class PlainCall {
     return lo && hi && lo->value() < hi->value();
   }
 
-  bool measure_range() {
-    const Type type = widest_of_kind(key_.type);
-    const auto measure_as = [&]<class T>(T low, T high) {
-      run_natively(size_, default_threads(),
-                   [&](Team& team) { measure(input_, 1, &low, &high, *key_.isa, team); });
-      key_.lo = {type, std::bit_cast<int64_t>(low)};
-      key_.hi = {type, std::bit_cast<int64_t>(high)};
-    };
-    type == Type::float64 ? measure_as(0.0, 0.0) : measure_as(int64_t{}, int64_t{});
-    return is_float(type) ? std::isfinite(key_.lo.value()) : size_ > 0;
-  }
-
   std::ptrdiff_t shape_[max_dimensions], strides_[max_dimensions];
   Operand values_;
   Input input_;
@@ -140,15 +141,12 @@ class PlainCall {
   Key key_;
 };
 
-nb::object new_counts(size_t bins, int numpy_type) {
-  const npy_intp shape[] = {static_cast<npy_intp>(bins)};
-  return new_array(shape, numpy_type);
-}
-
 nb::object plain_histogram(nb::handle values, nb::handle bins, nb::handle range) {
   PlainCall call;
   if (!call.read(values, bins, range)) return nb::none();
-  const nb::object counts = new_counts(call.bins(), NPY_INT64);
+  const npy_intp shape[] = {static_cast<npy_intp>(call.bins())};
+  const nb::object counts = new_array(shape, NPY_INT64);
+  if (range.is_none() && !call.measure_range()) return nb::none();
   return nb::make_tuple(counts, call.count(data_of<int64_t>(counts), nullptr)->edges_array());
 }
 
@@ -163,10 +161,7 @@ nb::object plain_fixed_width(nb::handle values, nb::handle bins, nb::handle rang
   if (flow[0] != 0) return nb::none();
   counts[0] += flow[1];
   counts[call.bins() - 1] += flow[2];
-  nb::object narrow = new_counts(call.bins(), NPY_INT32);
-  std::transform(counts.data(), counts.data() + counts.size(), data_of<std::int32_t>(narrow),
-                 [](int64_t count) { return static_cast<std::int32_t>(count); });
-  return narrow;
+  return copy_of<std::int32_t>(counts.data(), counts.size(), NPY_INT32);
 }
 
 }  // namespace

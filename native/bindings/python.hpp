@@ -89,4 +89,18 @@ void run_natively(std::size_t size, std::size_t threads, const Work& work) {
   work(team);
 }
 
+// A new vector of the `numpy_type` whose elements are `To`.
+template <class To, class From>
+nb::object copy_of(const From* values, std::size_t size, int numpy_type) {
+  const npy_intp shape[] = {static_cast<npy_intp>(size)};
+  nb::object array = new_array(shape, numpy_type);
+  To* copies = data_of<To>(array);
+  run_natively(size / 16, 1, [&](Team& team) {
+    Checkpoint(team).in_stretches(size, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t i = begin; i < end; ++i) copies[i] = static_cast<To>(values[i]);
+    });
+  });
+  return array;
+}
+
 }  // namespace truebin

@@ -9,13 +9,6 @@
 namespace truebin {
 namespace {
 
-template <class Value>
-bool strictly_ascending(const Buffer<Value>& edges) {
-  bool ascending = true;
-  for (std::size_t i = 1; i < edges.size(); ++i) ascending &= edges[i - 1] < edges[i];
-  return ascending;
-}
-
 double nearest_double(const Ratio& number) {
   return number.nearest(info(Type::float64).format).value;
 }
@@ -64,6 +57,15 @@ class Rule {
   }
 
  private:
+  template <class Value>
+  bool strictly_ascending(const Buffer<Value>& edges) const {
+    bool ascending = true;
+    checkpoint_.in_stretches(bins_, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t i = begin; i < end; ++i) ascending &= edges[i] < edges[i + 1];
+    });
+    return ascending;
+  }
+
   bool can_be_shown(const Exact& edge) const {
     if (!is_time(type_)) return std::isfinite(nearest_double(edge.ratio()));
     const auto magnitude =
@@ -82,7 +84,7 @@ class Rule {
     if (is_float(type_)) move_outer_edges(lo.as_stored(type_), hi.as_stored(type_));
     edges_.single = precision == Type::float32;
     edges_.exact_width = std::numeric_limits<double>::quiet_NaN();
-    table_.assign_edges(type_, {values.data(), values.size()}, closed_, spacing);
+    table_.assign_edges(type_, {values.data(), values.size()}, closed_, spacing, checkpoint_);
     return true;
   }
 
@@ -136,7 +138,7 @@ class Rule {
   void finish_exactly(const Grid& grid, const Spacing& spacing) {
     edges_.single = false;
     edges_.exact_width = nearest_double(grid.width());
-    table_.finish(spacing);
+    table_.finish(spacing, checkpoint_);
   }
 
   Type type_;

@@ -97,7 +97,7 @@ void Table::add(const IntegerEdge& edge) {
 
 // Converting integers to floats keeps their order, and is exact for small ones. So where all the
 // thresholds are small, the faster float kernels give the same places.
-void Table::narrow_integers() {
+void Table::narrow_integers(Checkpoint checkpoint) {
   if (size_ == 0) return;
   const auto value_of = [shifted = type_ == Type::uint64](int64_t threshold) {
     return shifted
@@ -112,6 +112,7 @@ void Table::narrow_integers() {
   working_ = single ? Working::f32 : Working::f64;
   std::byte* bytes = storage_.data();
   for (std::size_t i = 1; i <= size_; ++i) {  // In place, so the types may alias only as bytes.
+    checkpoint.pass(i);
     int64_t threshold;
     std::memcpy(&threshold, bytes + 8 * i, 8);
     const double wide = value_of(threshold);
@@ -120,29 +121,35 @@ void Table::narrow_integers() {
   }
 }
 
-void Table::finish(const Spacing& spacing) {
+void Table::finish(const Spacing& spacing, Checkpoint checkpoint) {
   spacing_ = spacing;
-  if (working_ == Working::i64) narrow_integers();
+  if (working_ == Working::i64) narrow_integers(checkpoint);
 }
 
 void Table::assign_edges(Type type, std::span<const double> edges, Closed closed,
-                         const Spacing& spacing) {
+                         const Spacing& spacing, Checkpoint checkpoint) {
   begin(type, edges.size() - 1, closed);
   if (working_ == Working::i64 || !(std::max(-edges.front(), edges.back()) < 0x1p127)) {
-    for (const double edge : edges) add(edge);
+    for (std::size_t i = 0; i < edges.size(); ++i) {
+      checkpoint.pass(i);
+      add(edges[i]);
+    }
   } else {
     add(edges.front());
-    const std::span<const double> inner = edges.subspan(1, bins_ - 1);
-    working_ == Working::f32 ? add_inner<float>(inner) : add_inner<double>(inner);
+    checkpoint.in_stretches(bins_ - 1, [&](std::size_t first, std::size_t last) {
+      const std::span<const double> inner = edges.subspan(1 + first, last - first);
+      working_ == Working::f32 ? add_inner<float>(inner) : add_inner<double>(inner);
+    });
     add(edges.back());
   }
-  finish(spacing);
+  finish(spacing, checkpoint);
 }
 
 void Table::assign_thresholds(Type type, std::size_t bins, const void* thresholds,
-                              std::size_t count, const Spacing& spacing) {
+                              std::size_t count, const Spacing& spacing, Checkpoint checkpoint) {
   begin(type, bins, Closed::left);
   for (std::size_t i = 0; i < count; ++i) {
+    checkpoint.pass(i);
     switch (working_) {
       case Working::f32:
         append_float<float>(static_cast<const double*>(thresholds)[i], 0, false);
@@ -151,7 +158,7 @@ void Table::assign_thresholds(Type type, std::size_t bins, const void* threshold
       case Working::i64: append(static_cast<const int64_t*>(thresholds)[i]); break;
     }
   }
-  finish(spacing);
+  finish(spacing, checkpoint);
 }
 
 }  // namespace truebin

@@ -9,6 +9,7 @@
 
 #include "buffer.hpp"
 #include "edges/grid.hpp"
+#include "pool.hpp"
 #include "types.hpp"
 
 namespace truebin {
@@ -25,16 +26,16 @@ class Table {
   void add(double edge, int excess = 0);
   // For integer data; of uint64 data the edge is given less 2**63.
   void add(const IntegerEdge& edge);
-  void finish(const Spacing& spacing);
+  void finish(const Spacing& spacing, Checkpoint checkpoint);
 
   // All three steps for bins + 1 ascending edges, none of them NaN.
-  void assign_edges(Type type, std::span<const double> edges, Closed closed,
-                    const Spacing& spacing);
+  void assign_edges(Type type, std::span<const double> edges, Closed closed, const Spacing& spacing,
+                    Checkpoint checkpoint = {});
 
   // Takes thresholds that were found elsewhere: float64 for float data, else int64 (less 2**63
   // for uint64 data). Those that no value reaches are left out.
   void assign_thresholds(Type type, std::size_t bins, const void* thresholds, std::size_t count,
-                         const Spacing& spacing);
+                         const Spacing& spacing, Checkpoint checkpoint = {});
 
   Type type() const { return type_; }
   Working working() const { return working_; }
@@ -57,7 +58,7 @@ class Table {
   void append_float(double edge, int excess, bool in_lower_bin);
   template <class Value>
   void add_inner(std::span<const double> edges);
-  void narrow_integers();
+  void narrow_integers(Checkpoint checkpoint);
 
   Type type_ = Type::float64;
   Working working_ = Working::f64;

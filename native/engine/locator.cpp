@@ -15,13 +15,14 @@ namespace {
 template <class Value>
 class Chooser {
  public:
-  Chooser(const Table& table, const Isa& isa, LocateParameters& parameters)
+  Chooser(const Table& table, const Isa& isa, LocateParameters& parameters, Checkpoint checkpoint)
       : table_(table),
         isa_(isa),
         thresholds_(table.thresholds<Value>()),
         size_(table.size()),
         whole_values_(!is_float(table.type())),
-        p_(parameters) {
+        p_(parameters),
+        checkpoint_(checkpoint) {
     p_.thresholds = thresholds_;
     p_.size = size_;
   }
@@ -150,6 +151,7 @@ class Chooser {
     if (first != thresholds_ && !places_rightly(method, first[-1])) return false;
     for (auto start = static_cast<std::size_t>(first - thresholds_); start < size_;
          start += batch) {
+      checkpoint_.pass(start / batch);
       const std::size_t count = std::min(batch, size_ - start);
       for (std::size_t i = 0; i < count; ++i) below[i] = predecessor(thresholds_[start + i]);
       kernel(method)(p_, thresholds_ + start, count, at_slots, {});
@@ -190,11 +192,12 @@ class Chooser {
   std::size_t size_;
   bool whole_values_;
   LocateParameters& p_;
+  Checkpoint checkpoint_;
 };
 
 }  // namespace
 
-Locator::Locator(const Table& table, const Isa& isa)
+Locator::Locator(const Table& table, const Isa& isa, Checkpoint checkpoint)
     : type_(table.type()),
       bins_(static_cast<Slot>(table.bins())),
       float8_(float8_values(table.type())),
@@ -204,9 +207,9 @@ Locator::Locator(const Table& table, const Isa& isa)
     locate_ = chooser.kernel(method_);
   };
   switch (table.working()) {
-    case Working::f32: adopt(Chooser<float>(table, isa, parameters_)); break;
-    case Working::f64: adopt(Chooser<double>(table, isa, parameters_)); break;
-    case Working::i64: adopt(Chooser<std::int64_t>(table, isa, parameters_)); break;
+    case Working::f32: adopt(Chooser<float>(table, isa, parameters_, checkpoint)); break;
+    case Working::f64: adopt(Chooser<double>(table, isa, parameters_, checkpoint)); break;
+    case Working::i64: adopt(Chooser<std::int64_t>(table, isa, parameters_, checkpoint)); break;
   }
 }
 

@@ -10,7 +10,7 @@ namespace truebin {
 class Locator {
  public:
   Locator() = default;
-  Locator(const Table& table, const Isa& isa);
+  Locator(const Table& table, const Isa& isa, Checkpoint checkpoint = {});
 
   // From contiguous values of the table's type, in native byte order. `scratch` holds a block of
   // float64, and `slots` has block_slack to spare.

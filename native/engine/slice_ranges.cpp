@@ -1,9 +1,9 @@
 // Applies the rule to one slice's bounds and records its edges.
 #include "engine/slice_ranges.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 #include <stdexcept>
 
 namespace truebin {
@@ -18,13 +18,16 @@ Bound bound_at(const void* numbers, Type type, std::size_t index) {
 }
 
 void SliceRanges::apply(Type type, std::size_t slice, Edges& scratch, Table& table,
-                        Team& team) const {
+                        Checkpoint checkpoint) const {
   apply_rule(type, bound_at(lows, low_type, slice), bound_at(highs, high_type, slice), bins, closed,
-             scratch, table, Checkpoint(team));
-  const std::size_t bytes = (bins + 1) * 8;
-  const void* shown =
-      is_time(type) ? static_cast<const void*>(scratch.ticks.data()) : scratch.values.data();
-  std::memcpy(static_cast<std::byte*>(edges) + slice * bytes, shown, bytes);
+             scratch, table, checkpoint);
+  const auto record = [&]<class T>(const Buffer<T>& shown) {
+    T* row = static_cast<T*>(edges) + slice * (bins + 1);
+    checkpoint.in_stretches(bins + 1, [&](std::size_t begin, std::size_t end) {
+      std::copy(shown.data() + begin, shown.data() + end, row + begin);
+    });
+  };
+  is_time(type) ? record(scratch.ticks) : record(scratch.values);
   single[slice] = scratch.single;
   exact_widths[slice] = scratch.exact_width;
 }

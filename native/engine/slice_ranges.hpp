@@ -24,7 +24,8 @@ struct SliceRanges {
   bool* single;
   double* exact_widths;
 
-  void apply(Type type, std::size_t slice, Edges& scratch, Table& table, Team& team) const;
+  void apply(Type type, std::size_t slice, Edges& scratch, Table& table,
+             Checkpoint checkpoint) const;
 };
 
 }  // namespace truebin

@@ -30,6 +30,16 @@ void fold(Cell* copies, size_t count, size_t pitch, size_t size, Cell* sums) {
   }
 }
 
+// The system hands out fresh pages as they are first written, which for a large table takes
+// seconds.
+template <class Cell>
+void assign_zeros(Buffer<Cell>& cells, size_t size, Checkpoint checkpoint = {}) {
+  cells.resize(size);
+  checkpoint.in_stretches(size, [&](size_t begin, size_t end) {
+    std::memset(cells.data() + begin, 0, (end - begin) * sizeof(Cell));
+  });
+}
+
 size_t groups_of_eight(size_t slots) { return (slots + 7) / 8; }
 
 Copies copies_for(Strategy strategy, size_t slots, size_t value_size) {
@@ -44,7 +54,7 @@ Copies::Copies(size_t size, size_t count)
     : size_(size), count_(count), pitch_(pitch_for<std::uint32_t>(size)) {}
 
 std::uint32_t* Copies::use() {
-  if (counters_.size() == 0) counters_.assign_zeros(count_ * pitch_);
+  if (counters_.size() == 0) assign_zeros(counters_, count_ * pitch_);
   used_ = true;
   return counters_.data();
 }
@@ -53,23 +63,24 @@ void Copies::fold_into(std::uint32_t* counters) {
   if (std::exchange(used_, false)) fold(counters_.data(), count_, pitch_, size_, counters);
 }
 
-CountTally::CountTally(size_t slots, Strategy strategy, size_t value_size, const Kernels& kernels)
+CountTally::CountTally(size_t slots, Strategy strategy, size_t value_size, const Kernels& kernels,
+                       Checkpoint checkpoint)
     : slots_(slots),
       value_size_(value_size),
       strategy_(strategy),
       kernels_(kernels),
       copies_(copies_for(strategy, slots, value_size)) {
-  counters_.assign_zeros(8 * groups_of_eight(slots));
+  assign_zeros(counters_, 8 * groups_of_eight(slots), checkpoint);
   switch (strategy) {
     case Strategy::plain:
     case Strategy::striped: break;
-    case Strategy::pairs: pairs_.assign_zeros(slots * slots); break;
+    case Strategy::pairs: assign_zeros(pairs_, slots * slots); break;
     case Strategy::sliced:
-      planes_.assign_zeros(groups_of_eight(slots) * planes_per_group * plane_bytes);
+      assign_zeros(planes_, groups_of_eight(slots) * planes_per_group * plane_bytes);
       break;
-    case Strategy::byte_pairs: pairs_.assign_zeros(word_patterns); [[fallthrough]];
+    case Strategy::byte_pairs: assign_zeros(pairs_, word_patterns); [[fallthrough]];
     case Strategy::patterns:
-      patterns_.assign_zeros(value_size == 1 ? byte_patterns : word_patterns);
+      assign_zeros(patterns_, value_size == 1 ? byte_patterns : word_patterns);
   }
 }
 
@@ -156,18 +167,19 @@ void CountTally::settle(const Locator& locator) {
   value_size_ == 1 ? fold_patterns<std::uint8_t>(locator) : fold_patterns<std::uint16_t>(locator);
 }
 
-FloatTally::FloatTally(size_t slots, bool striped, const Kernels& kernels)
+FloatTally::FloatTally(size_t slots, bool striped, const Kernels& kernels, Checkpoint checkpoint)
     : slots_(slots), pitch_(striped ? pitch_for<Cell>(slots) : 0), kernels_(kernels) {
-  sums_.assign_zeros(striped ? weight_stripes * pitch_ : slots);
+  assign_zeros(sums_, striped ? weight_stripes * pitch_ : slots, checkpoint);
 }
 
 void FloatTally::settle() {
   if (pitch_ != 0) fold(cells() + pitch_, weight_stripes - 1, pitch_, slots_, cells());
 }
 
-IntegerTally::IntegerTally(size_t slots, bool is_unsigned, const Kernels& kernels)
+IntegerTally::IntegerTally(size_t slots, bool is_unsigned, const Kernels& kernels,
+                           Checkpoint checkpoint)
     : is_unsigned_(is_unsigned), kernels_(kernels) {
-  sums_.assign_zeros(slots);
+  assign_zeros(sums_, slots, checkpoint);
 }
 
 }  // namespace truebin

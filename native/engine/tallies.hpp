@@ -33,7 +33,8 @@ class CountTally {
  public:
   using Cell = std::uint32_t;
 
-  CountTally(std::size_t slots, Strategy strategy, std::size_t value_size, const Kernels& kernels);
+  CountTally(std::size_t slots, Strategy strategy, std::size_t value_size, const Kernels& kernels,
+             Checkpoint checkpoint);
 
   bool takes_patterns() const { return patterns_.size() != 0; }
   void add_patterns(const std::byte* values, std::size_t step, std::size_t count);
@@ -62,7 +63,7 @@ class FloatTally {
  public:
   using Cell = double;
 
-  FloatTally(std::size_t slots, bool striped, const Kernels& kernels);
+  FloatTally(std::size_t slots, bool striped, const Kernels& kernels, Checkpoint checkpoint);
 
   void add(const Slot* slots, const void* weights, std::size_t count, Ahead ahead) {
     kernels_.sum_floats(slots, weights, count, sums_.data(), pitch_, ahead);
@@ -80,7 +81,7 @@ class IntegerTally {
  public:
   using Cell = WideSum;
 
-  IntegerTally(std::size_t slots, bool is_unsigned, const Kernels& kernels);
+  IntegerTally(std::size_t slots, bool is_unsigned, const Kernels& kernels, Checkpoint checkpoint);
 
   void add(const Slot* slots, const void* weights, std::size_t count) {
     kernels_.sum_integers(slots, weights, is_unsigned_, count, sums_.data());

@@ -1,0 +1,115 @@
+// One thread's share of a count: blocks go through load and locate into its tallies.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <type_traits>
+#include <vector>
+
+#include "engine/plan.hpp"
+#include "engine/slot_reader.hpp"
+#include "engine/tallies.hpp"
+
+namespace truebin {
+
+template <class Tally>
+class Counter {
+ public:
+  static constexpr bool weighted = !std::is_same_v<Tally, CountTally>;
+
+  Counter(const Plan& plan, Checkpoint checkpoint)
+      : plan_(plan), reader_(plan.request.input, plan.layout, plan.kernels) {
+    const std::optional<Operand>& weights = plan.request.input.weights;
+    const bool striped = stripe_weights(plan.slots, plan.values_per_tally);
+    if (weights) weights_.emplace(*weights, plan.layout, plan.kernels);
+    tallies_.reserve(plan.layout.width());
+    for (std::size_t column = 0; column < plan.layout.width(); ++column) {
+      if constexpr (std::is_same_v<Tally, CountTally>) {
+        tallies_.emplace_back(plan.slots, plan.strategy, info(reader_.first_values().type()).size,
+                              plan.kernels, checkpoint);
+      } else if constexpr (std::is_same_v<Tally, FloatTally>) {
+        tallies_.emplace_back(plan.slots, striped, plan.kernels, checkpoint);
+      } else {
+        tallies_.emplace_back(plan.slots, weights->type == Type::uint64, plan.kernels, checkpoint);
+      }
+      if (plan.request.squares.bins)
+        squares_.emplace_back(plan.slots, striped, plan.kernels, checkpoint);
+    }
+  }
+
+  void add(const Group& group, const GroupLocators& locators, std::size_t begin, std::size_t end) {
+    std::size_t length = block_size;
+    if constexpr (!weighted) {
+      // Patterns counted in place need no buffer, and are too quick for short blocks.
+      Reader& values = reader_.first_values();
+      if (tallies_[0].takes_patterns() && values.always_spaced()) {
+        length *= 8;
+        const auto [first, step] = values.read_spaced({group, 0, begin, end - begin});
+        if (tallies_[0].takes_channels() && step > 1 && step == group.width &&
+            plan_.layout.column_stride(plan_.request.input.values[0]) == 1) {
+          return CountTally::add_channels({tallies_.data(), step}, first, end - begin);
+        }
+      }
+    }
+    for (; begin < end; begin += length) {
+      for (std::size_t column = 0; column < group.width; ++column) {
+        add({group, column, begin, std::min(length, end - begin)}, locators.of(column));
+      }
+    }
+  }
+
+  void settle(const Group& group, const GroupLocators& locators) {
+    for (std::size_t column = 0; column < group.width; ++column) {
+      if constexpr (std::is_same_v<Tally, CountTally>)
+        tallies_[column].settle(locators.of(column)[0]);
+      if constexpr (std::is_same_v<Tally, FloatTally>) tallies_[column].settle();
+      if (!squares_.empty()) squares_[column].settle();
+    }
+  }
+
+  typename Tally::Cell* cells(std::size_t column) { return tallies_[column].cells(); }
+  double* squares(std::size_t column) { return squares_[column].cells(); }
+
+ private:
+  void add(const Block& block, std::span<const Locator> locators) {
+    Tally& tally = tallies_[block.column];
+    if constexpr (!weighted) {
+      Reader& values = reader_.first_values();
+      if (tally.takes_patterns()) {
+        const auto [first, step] = values.read_spaced(block);
+        return tally.add_patterns(first, step, block.count);
+      }
+      Slot* slots = reader_.read(block, locators, true);
+      tally.add(slots, block.count, values.half_ahead(1));
+    } else {
+      const Slot* slots = reader_.read(block, locators);
+      const std::byte* weights = weights_->read(block);
+      if constexpr (std::is_same_v<Tally, FloatTally>) {
+        tally.add(slots, widen(weights, block.count, Working::f64), block.count, weights_->ahead());
+      } else {
+        tally.add(slots, widen(weights, block.count, Working::i64), block.count);
+      }
+      if (squares_.empty()) return;
+      plan_.kernels.square(widen(weights, block.count, Working::f64), block.count, widened_);
+      squares_[block.column].add(slots, widened_, block.count, weights_->ahead());
+    }
+  }
+
+  const void* widen(const std::byte* weights, std::size_t count, Working to) {
+    const Type type = weights_->type();
+    const Kernels::Widen kernel = plan_.kernels.widen[static_cast<int>(to)][static_cast<int>(type)];
+    if (!kernel) return weights;
+    kernel(weights, count, float8_values(type), widened_);
+    return widened_;
+  }
+
+  const Plan& plan_;
+  SlotReader reader_;
+  std::optional<Reader> weights_;
+  std::vector<Tally> tallies_;
+  std::vector<FloatTally> squares_;
+  alignas(cache_line) double widened_[weighted ? block_size : 1];
+};
+
+}  // namespace truebin
