@@ -12,8 +12,8 @@ PACKAGE = Path(truebin.__file__).parent
 # A layer may import from itself and from those before it. docs/architecture.md describes them.
 LAYERS = [
     {"_core"},
-    {"_arguments", "_float_mode", "_threadpoolctl"},
-    {"_settings"},
+    {"_arguments", "_errors", "_float_mode", "_threadpoolctl"},
+    {"_requests", "_settings"},
     {"_arrays"},
     {"_bins"},
     {"_backends"},

@@ -151,14 +151,14 @@ nb::object plain_histogram(nb::handle values, nb::handle bins, nb::handle range)
 }
 
 // As int32, with the values outside the range in the outer bins.
-nb::object plain_fixed_width(nb::handle values, nb::handle bins, nb::handle range) {
+nb::object plain_fixed_width(nb::handle values, nb::handle bins, nb::handle range, bool omit_nan) {
   PlainCall call;
   if (range.is_none() || !call.read(values, bins, range) || call.size() > INT32_MAX)
     return nb::none();
   Buffer<int64_t> counts(call.bins());
   int64_t flow[3];
   call.count(counts.data(), flow);
-  if (flow[0] != 0) return nb::none();
+  if (flow[0] != 0 && !omit_nan) return nb::none();
   counts[0] += flow[1];
   counts[call.bins() - 1] += flow[2];
   return copy_of<std::int32_t>(counts.data(), counts.size(), NPY_INT32);
@@ -172,7 +172,7 @@ void bind_plain_calls(nb::module_& module) {
   module.def("plain_histogram", plain_histogram, nb::arg().none(), nb::arg().none(),
              nb::arg().none());
   module.def("plain_fixed_width", plain_fixed_width, nb::arg().none(), nb::arg().none(),
-             nb::arg().none());
+             nb::arg().none(), nb::arg());
 }
 
 }  // namespace truebin

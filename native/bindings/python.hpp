@@ -95,7 +95,8 @@ nb::object copy_of(const From* values, std::size_t size, int numpy_type) {
   const npy_intp shape[] = {static_cast<npy_intp>(size)};
   nb::object array = new_array(shape, numpy_type);
   To* copies = data_of<To>(array);
-  run_natively(size / 16, 1, [&](Team& team) {
+  constexpr std::size_t copies_per_count = 16;  // In the time that one value takes to count.
+  run_natively(size / copies_per_count, 1, [&](Team& team) {
     Checkpoint(team).in_stretches(size, [&](std::size_t begin, std::size_t end) {
       for (std::size_t i = begin; i < end; ++i) copies[i] = static_cast<To>(values[i]);
     });

@@ -32,6 +32,16 @@ def closed_on_right(closed: object, rule: object) -> bool:
     return right
 
 
+def measures_each_slice(range: object, *, has_edges: bool) -> bool:
+    if not isinstance(range, str):
+        return False
+    if range != "slice":
+        raise ValueError(f"range must be two numbers, 'slice' or None, not {shown(range)}")
+    if has_edges:
+        raise ValueError("range='slice' cannot go with listed edges")
+    return True
+
+
 def integer(name: str, value: Any) -> int:
     if type(value) is int:
         return value
@@ -87,3 +97,19 @@ def reduced_axes(axis: Any, ndim: int) -> tuple[int, ...]:
     if len(axes) != len(named):
         raise ValueError(f"axis names an axis twice: {shown(axis)}")
     return tuple(sorted(axes))
+
+
+def broadcasts(shape: Any, target: Any) -> bool:
+    """In a graph a shape or a size may be None, and is then left for the run."""
+    if shape is None or target is None:
+        return True
+    return len(shape) <= len(target) and all(
+        size is None or other is None or size == 1 or size == other
+        for size, other in zip(shape[::-1], target[::-1], strict=False)
+    )
+
+
+def repeats_elements(shape: Any, strides: Any) -> bool:
+    """Whether it is broadcast. Libraries other than NumPy do not mark such arrays read-only."""
+    pairs = zip(shape, strides, strict=True)
+    return 0 not in shape and any(size > 1 and stride == 0 for size, stride in pairs)

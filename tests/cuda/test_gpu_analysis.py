@@ -9,7 +9,6 @@ import pytest
 
 import truebin
 from reference import inputs
-from truebin._frameworks import cuda
 
 
 def assert_identical(found, expected):
@@ -26,7 +25,7 @@ def on_device(gpu, argument):
 def assert_like_host(gpu, function, *arguments, **options):
     """Every NumPy array among the arguments goes to the device first."""
     expected = getattr(truebin, function)(*arguments, **options)
-    found = getattr(cuda, function)(
+    found = getattr(truebin, function)(
         *(on_device(gpu, one) for one in arguments),
         **{name: on_device(gpu, one) for name, one in options.items()},
     )
@@ -107,7 +106,7 @@ def test_listed_edges(edges, closed, gpu, rng):
 def test_a_search_finds_every_place_in_tables_of_any_length(on_cupy):
     for bins in range(1, 40):
         edges = np.arange(bins + 1, dtype="f4") ** 3
-        counts, _ = cuda.histogram(on_cupy.put(np.r_[edges, edges[1:] - 0.5]), edges)
+        counts, _ = truebin.histogram(on_cupy.put(np.r_[edges, edges[1:] - 0.5]), edges)
         assert on_cupy.get(counts).tolist() == [2] * (bins - 1) + [3]
 
 
@@ -130,14 +129,14 @@ def test_weights_are_summed_by_bin(dtype, on_cupy, rng):
     values, weights = tenths(rng, 40_001), eighths(rng, 40_001)
     weights = (np.abs(weights) if dtype == "u4" else weights).astype(dtype)
     slots = inputs.expected_slots(values, -3, 3, 60)
-    counts, _ = cuda.histogram(on_cupy.put(values), 60, (-3, 3), weights=on_cupy.put(weights))
+    counts, _ = truebin.histogram(on_cupy.put(values), 60, (-3, 3), weights=on_cupy.put(weights))
     expected = np.bincount(slots + 1, weights.astype("f8"))[1:-2]
     assert_identical(on_cupy.get(counts), expected.astype("f8" if dtype[0] == "f" else "i8"))
 
 
 def test_float_weights_agree_with_the_host_to_rounding(gpu, rng):
     values, weights = tenths(rng, 30_000), rng.random(30_000)
-    counts, _ = cuda.histogram(gpu.put(values), 9, (-4, 4), weights=gpu.put(weights))
+    counts, _ = truebin.histogram(gpu.put(values), 9, (-4, 4), weights=gpu.put(weights))
     expected, _ = truebin.histogram(values, 9, (-4, 4), weights=weights)
     np.testing.assert_allclose(gpu.get(counts), expected, rtol=1e-13)
 
@@ -157,7 +156,7 @@ def test_operands_need_not_be_aligned_alike(offsets, on_cupy, rng):
         return [one[start : start + 20_001] for one, start in zip(arrays, offsets, strict=True)]
 
     values, weights, where = cut(map(on_cupy.put, whole))
-    counts, _ = cuda.histogram(values, 16, (-4, 4), weights=weights, where=where)
+    counts, _ = truebin.histogram(values, 16, (-4, 4), weights=weights, where=where)
     values, weights, where = cut(whole)
     expected, _ = truebin.histogram(values, 16, (-4, 4), weights=weights, where=where)
     assert_identical(on_cupy.get(counts), expected)
@@ -174,7 +173,7 @@ def test_weights_and_masks_broadcast(axis, gpu, rng):
 )
 def test_weights_and_masks_in_host_memory_are_uploaded(weights, gpu):
     values, where = np.array([0, 1, 1], "f4"), [True, False, True]
-    counts, _ = cuda.histogram(gpu.put(values), 2, (0, 2), weights=weights, where=where)
+    counts, _ = truebin.histogram(gpu.put(values), 2, (0, 2), weights=weights, where=where)
     assert_identical(
         gpu.get(counts), truebin.histogram(values, 2, (0, 2), 0, weights, where=where)[0]
     )
@@ -184,7 +183,7 @@ def test_weights_and_masks_in_host_memory_are_uploaded(weights, gpu):
 def test_integer_sums_may_pass_the_end_of_int64_and_come_back(bins, on_cupy, rng):
     weights = rng.permutation(np.tile(np.array([2**63 - 1, -(2**63), 2], "i8"), 20_000))
     values = on_cupy.put(np.full(weights.size, bins - 1, "f4"))
-    counts, _ = cuda.histogram(values, bins, (0, bins), weights=on_cupy.put(weights))
+    counts, _ = truebin.histogram(values, bins, (0, bins), weights=on_cupy.put(weights))
     assert on_cupy.get(counts).tolist() == [0] * (bins - 1) + [20_000]
 
 
@@ -200,7 +199,7 @@ def test_integer_sums_may_pass_the_end_of_int64_and_come_back(bins, on_cupy, rng
 def test_an_integer_sum_beyond_int64_is_an_error(weights, on_cupy):
     values = on_cupy.put(np.zeros(weights.size, "f4"))
     with pytest.raises(OverflowError, match="more than int64 holds"):
-        cuda.histogram(values, 1, (0, 1), weights=on_cupy.put(weights))
+        truebin.histogram(values, 1, (0, 1), weights=on_cupy.put(weights))
 
 
 @pytest.mark.parametrize("dtype", [None, "f4", "f2"])
@@ -219,7 +218,7 @@ def test_float16_results_are_rounded_once_to_the_nearest(on_cupy):
     near = np.r_[ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf), 65519.9, np.inf, np.nan]
     weights = np.r_[near, -ties]
     values = on_cupy.put(np.arange(weights.size, dtype="f4"))
-    counts, _ = cuda.histogram(
+    counts, _ = truebin.histogram(
         values, weights.size, (0, weights.size), weights=on_cupy.put(weights), dtype="f2"
     )
     assert_identical(on_cupy.get(counts), weights.astype("f2"))
@@ -241,16 +240,16 @@ def test_a_total_that_does_not_fit_is_an_error_and_leaves_out_untouched(
 ):
     values, out = on_cupy.put(np.zeros(1, "f4")), on_cupy.put(np.full(2, 7, dtype))
     with pytest.raises(OverflowError, match=f"a count of .* does not fit dtype {out.dtype}"):
-        cuda.histogram(values, range=(0, 2), weights=np.array([too_much]), out=out)
+        truebin.histogram(values, range=(0, 2), weights=np.array([too_much]), out=out)
     assert on_cupy.get(out).tolist() == [7, 7]
-    assert cuda.histogram(values, range=(0, 2), weights=np.array([fits]), out=out).counts is out
+    assert truebin.histogram(values, range=(0, 2), weights=np.array([fits]), out=out).counts is out
     assert_identical(on_cupy.get(out), np.array([fits, 0], dtype))
 
 
 def test_out_may_be_any_view(gpu, rng):
     values, whole = tenths(rng, (3, 500)), gpu.put(np.full((16, 3), -1, "i2"))
     out = whole[::2].swapaxes(0, 1)
-    assert cuda.histogram(gpu.put(values), range=(-4, 4), axis=1, out=out).counts is out
+    assert truebin.histogram(gpu.put(values), range=(-4, 4), axis=1, out=out).counts is out
     expected = np.full((16, 3), -1, "i2")
     expected[::2] = truebin.histogram(values, 8, (-4, 4), axis=1).counts.T
     assert_identical(gpu.get(whole), expected)

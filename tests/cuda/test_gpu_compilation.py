@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 from cuda.core import Program
 
+import truebin
 from reference import inputs
 from truebin._accumulator.spans import FixedSpan
+from truebin._api import dispatch
 from truebin._arrays.number_type import number_type_of
 from truebin._backends.cuda import compiler, variants
 from truebin._backends.cuda.memory import DeviceArray
@@ -28,6 +30,10 @@ class Shape:
 
     shape: tuple
     dtype: object = "f4"
+
+    @property
+    def ndim(self):
+        return len(self.shape)
 
     def __dlpack_device__(self):
         return 2, 0
@@ -71,6 +77,7 @@ def variants_of(call):
     recorder = Recorder()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(cuda.intake, "queue_for", lambda *_: contextlib.nullcontext(recorder))
+        patch.setattr(dispatch, "server_of", lambda _: cuda)
         call()
     return sorted(recorder.variants)
 
@@ -82,28 +89,28 @@ def row(dtype="f4"):
 # Between them, these reach each kernel with each choice that it has.
 CALLS = {
     **{
-        f"{dtype} values": lambda dtype=dtype: cuda.histogram(row(dtype), 4, (0, 8))
+        f"{dtype} values": lambda dtype=dtype: truebin.histogram(row(dtype), 4, (0, 8))
         for dtype in inputs.DTYPES
     },
     **{
-        f"{dtype} extent": lambda dtype=dtype: cuda.histogram_bin_edges(row(dtype))
+        f"{dtype} extent": lambda dtype=dtype: truebin.histogram_bin_edges(row(dtype))
         for dtype in ("?", "i2", "i8", "u8", "f2", "f4", "f8")
     },
     **{
-        f"{dtype} indices": lambda dtype=dtype, index=index: cuda.histogram_fixed_width_bins(
+        f"{dtype} indices": lambda dtype=dtype, index=index: truebin.histogram_fixed_width_bins(
             row(dtype), (0, 2**60), 100, index
         )
         for dtype, index in (("f4", "i4"), ("f8", "i1"), ("u8", "u2"), ("i1", "i8"))
     },
     **{
-        f"{dtype} results": lambda dtype=dtype: cuda.histogram(row(), 4, (0, 8), dtype=dtype)
+        f"{dtype} results": lambda dtype=dtype: truebin.histogram(row(), 4, (0, 8), dtype=dtype)
         for dtype in ("i1", "u8", "f2", "f4")
     },
-    "spill": lambda: cuda.histogram_fixed_width(row(), (0, 1), 10**5),
-    "search": lambda: cuda.histogram(row("i8"), [0, 1, 9, 10, 2**60], weights=row("i1")),
-    "axes": lambda: cuda.histogram(Shape((9, 8, 7, 6)), axis=(0, 2), where=Shape((7, 6), "?")),
-    "density": lambda: cuda.histogram(row(), 4, (0, 8), True, row("f2"), dtype="f2"),
-    "dimensions": lambda: cuda.histogramdd([row(), row("u1"), row("f8")], 5, [(0, 5)] * 3, True),
+    "spill": lambda: truebin.histogram_fixed_width(row(), (0, 1), 10**5),
+    "search": lambda: truebin.histogram(row("i8"), [0, 1, 9, 10, 2**60], weights=row("i1")),
+    "axes": lambda: truebin.histogram(Shape((9, 8, 7, 6)), axis=(0, 2), where=Shape((7, 6), "?")),
+    "density": lambda: truebin.histogram(row(), 4, (0, 8), True, row("f2"), dtype="f2"),
+    "dimensions": lambda: truebin.histogramdd([row(), row("u1"), row("f8")], 5, [(0, 5)] * 3, True),
     "fill": lambda: cuda.accumulate(FixedSpan(9, False, 0, 1), row(), row("u8"), row("?")),
 }
 _logs = {}

@@ -4,8 +4,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+import truebin
 from reference import inputs
-from truebin._frameworks import cuda
 
 
 def hard(rng, shape, dtype="f4", lo=-3, hi=7, bins=20):
@@ -26,7 +26,7 @@ def test_every_type_is_counted_on_and_beside_edges(dtype, gpu_for, rng):
         (lo, hi), bins = inputs.random_range(rng, dtype), inputs.random_bins(rng)
         closed = rng.choice(["left", "right"]).item()
         values = inputs.hard_values(dtype, lo, hi, bins)
-        counts, _ = cuda.histogram(gpu.put(values), bins, (lo, hi), closed=closed)
+        counts, _ = truebin.histogram(gpu.put(values), bins, (lo, hi), closed=closed)
         expected = inputs.expected_counts(values, lo, hi, bins, closed)
         assert np.array_equal(gpu.get(counts), expected), (lo, hi, bins, closed)
 
@@ -42,7 +42,7 @@ def test_every_pattern_of_a_small_float_has_its_own_value(dtype, gpu_for):
     distinct, repeats = np.unique(wide[~np.isnan(wide)], return_counts=True)
     # Each value is alone in a bin that holds nothing else, not even the next float64.
     edges = np.stack([distinct, np.nextafter(distinct, np.inf)], 1).ravel()
-    counts = gpu.get(cuda.histogram(gpu.put(values), edges).counts)
+    counts = gpu.get(truebin.histogram(gpu.put(values), edges).counts)
     assert np.array_equal(counts[::2], repeats)
     assert not counts[1::2].any()
 
@@ -64,7 +64,7 @@ def test_indices_are_the_oracles(dtype, index_type, gpu_for, rng):
     for _ in range(10):
         (lo, hi), bins = inputs.random_range(rng, dtype), inputs.random_bins(rng)
         values = inputs.hard_values(dtype, lo, hi, bins)
-        found = cuda.histogram_fixed_width_bins(
+        found = truebin.histogram_fixed_width_bins(
             gpu.put(values), (lo, hi), bins, index_type, nan="omit"
         )
         assert gpu.get(found).dtype == index_type
@@ -74,13 +74,13 @@ def test_indices_are_the_oracles(dtype, index_type, gpu_for, rng):
 def test_indices_have_the_shape_of_the_values(gpu, rng):
     values = hard(rng, (40, 50, 30))
     for view in (lambda a: a, lambda a: a.swapaxes(0, 2)[1:, ::3], lambda a: a[3, 4, 5, ...]):
-        found = cuda.histogram_fixed_width_bins(view(gpu.put(values)), (-3, 7), 20, nan="omit")
+        found = truebin.histogram_fixed_width_bins(view(gpu.put(values)), (-3, 7), 20, nan="omit")
         assert np.array_equal(gpu.get(found), inputs.expected_indices(view(values), -3, 7, 20))
 
 
 def test_fixed_width_counts_are_those_of_the_indices(gpu, rng):
     values = hard(rng, (3, 9000))
-    found = cuda.histogram_fixed_width(gpu.put(values), (-3, 7), 20, axis=1, nan="omit")
+    found = truebin.histogram_fixed_width(gpu.put(values), (-3, 7), 20, axis=1, nan="omit")
     indices = inputs.expected_indices(values, -3, 7, 20)
     assert gpu.get(found).dtype == np.int32
     assert np.array_equal(gpu.get(found), [np.bincount(row + 1)[1:] for row in indices])
@@ -92,7 +92,7 @@ def test_any_length_is_counted_from_any_offset(dtype, on_cupy, rng):
     slots, array = inputs.expected_slots(values, -3, 7, 20), on_cupy.put(values)
     for start in (0, 1, 3, 15):
         for length in (0, 1, 2, 15, 16, 17, 511, 513, 2047, 8191, 8209, 69_000):
-            counts, _ = cuda.histogram(array[start : start + length], 20, (-3, 7))
+            counts, _ = truebin.histogram(array[start : start + length], 20, (-3, 7))
             expected = np.bincount(slots[start : start + length] + 1, minlength=23)[1:-2]
             assert np.array_equal(on_cupy.get(counts), expected), (start, length)
 
@@ -117,7 +117,7 @@ def test_each_slice_is_counted_alone(shape, axes, gpu, rng):
     values = hard(rng, shape)
     slots = inputs.expected_slots(values, -3, 7, 20)
     expected = by_slice(slots, axes, lambda one: np.bincount(one.ravel() + 1, minlength=23)[1:-2])
-    counts, _ = cuda.histogram(gpu.put(values), 20, (-3, 7), axis=axes)
+    counts, _ = truebin.histogram(gpu.put(values), 20, (-3, 7), axis=axes)
     assert np.array_equal(gpu.get(counts), expected)
 
 
@@ -133,7 +133,7 @@ def test_each_slice_is_counted_alone(shape, axes, gpu, rng):
 )
 def test_strides_do_not_change_the_counts(view, on_cupy, rng):
     values = hard(rng, (21, 30, 41))
-    counts, _ = cuda.histogram(view(on_cupy.put(values)), 20, (-3, 7))
+    counts, _ = truebin.histogram(view(on_cupy.put(values)), 20, (-3, 7))
     assert np.array_equal(on_cupy.get(counts), inputs.expected_counts(view(values), -3, 7, 20))
 
 
@@ -146,7 +146,7 @@ def test_large_tables_spill_from_shared_to_global_memory(bins, spread, on_cupy, 
     values = {"equal": np.full_like(values, bins - 2), "sorted": np.sort(values)}.get(
         spread, values
     )
-    counts = cuda.histogram_fixed_width(on_cupy.put(values), (0, bins), bins)
+    counts = truebin.histogram_fixed_width(on_cupy.put(values), (0, bins), bins)
     assert np.array_equal(
         on_cupy.get(counts), np.bincount(values.clip(0, bins - 1), minlength=bins)
     )
@@ -154,14 +154,14 @@ def test_large_tables_spill_from_shared_to_global_memory(bins, spread, on_cupy, 
 
 def test_a_fine_table_of_floats_is_exact_beside_its_edges(on_cupy):
     values = inputs.hard_values("f4", -0.7, 1.9, 4096)
-    counts, _ = cuda.histogram(on_cupy.put(values), 4096, (-0.7, 1.9))
+    counts, _ = truebin.histogram(on_cupy.put(values), 4096, (-0.7, 1.9))
     assert np.array_equal(on_cupy.get(counts), inputs.expected_counts(values, -0.7, 1.9, 4096))
 
 
 def test_subnormals_keep_their_side_of_zero(gpu):
     values = np.array([-1e-45, -0.0, 0.0, 1e-45, -1e-40], np.float32)
-    assert gpu.get(cuda.histogram(gpu.put(values), 2, (-1, 1)).counts).tolist() == [2, 3]
-    assert gpu.get(cuda.histogram(gpu.put(values), 2, (-1, 1), closed="right")[0]).tolist() == [
+    assert gpu.get(truebin.histogram(gpu.put(values), 2, (-1, 1)).counts).tolist() == [2, 3]
+    assert gpu.get(truebin.histogram(gpu.put(values), 2, (-1, 1), closed="right")[0]).tolist() == [
         4,
         1,
     ]

@@ -10,7 +10,6 @@ from gpu_arrays import HAS_GPU
 
 import truebin
 from truebin._backends.cuda import compiler
-from truebin._frameworks import cuda
 
 VALUES = np.array([[0, 1, np.nan]] * 300, "f4")
 
@@ -60,7 +59,7 @@ def test_errors_are_the_hosts(function, options, gpu):
         name: gpu.put(one) if isinstance(one, np.ndarray) else one for name, one in options.items()
     }
     with pytest.raises(on_host.type) as on_gpu:
-        getattr(cuda, function)(gpu.put(VALUES), **moved)
+        getattr(truebin, function)(gpu.put(VALUES), **moved)
     assert str(on_gpu.value) == str(on_host.value)
 
 
@@ -75,44 +74,48 @@ def test_errors_are_the_hosts(function, options, gpu):
 )
 def test_what_would_need_the_host_is_refused(options, message, gpu):
     with pytest.raises(TypeError, match=message):
-        cuda.histogram(gpu.put(VALUES), **options)
+        truebin.histogram(gpu.put(VALUES), **options)
 
 
 def test_a_mask_that_dlpack_cannot_describe_is_read_on_the_host(on_cupy):
     import pyarrow
 
     values, where = on_cupy.put(np.arange(3, dtype="f4")), pyarrow.array([True, False, True])
-    assert on_cupy.get(cuda.histogram(values, 3, (0, 3), where=where).counts).tolist() == [1, 0, 1]
+    assert on_cupy.get(truebin.histogram(values, 3, (0, 3), where=where).counts).tolist() == [
+        1,
+        0,
+        1,
+    ]
 
 
 def test_complex_data_is_refused(gpu):
     with pytest.raises(TypeError, match="a holds complex64 data"):
-        cuda.histogram(gpu.put(np.ones(3, "c8")))
+        truebin.histogram(gpu.put(np.ones(3, "c8")))
 
 
 def test_out_may_not_repeat_its_elements(gpu):
     out = gpu.module.broadcast_to(gpu.put(np.zeros(1, "i8")), (3,))
     with pytest.raises(ValueError, match="out must be a writable array"):
-        cuda.histogram(gpu.put(VALUES), out=out)
+        truebin.histogram(gpu.put(VALUES), out=out)
 
 
 def test_a_lazily_negated_tensor_is_read_as_it_shows(on_torch):
     negated = torch._neg_view(on_torch.put(np.array([1, 1, -1], "f4")))
     if not HAS_GPU:  # PyTorch would resolve it into memory that the emulated GPU cannot read.
         negated.resolve_neg = lambda: on_torch.put(np.array([-1, -1, 1], "f4"))
-    assert on_torch.get(cuda.histogram(negated, 2, (-1, 1)).counts).tolist() == [2, 1]
+    assert on_torch.get(truebin.histogram(negated, 2, (-1, 1)).counts).tolist() == [2, 1]
 
 
 def test_misaligned_memory_is_refused(runtime, on_cupy):
     memory = runtime.emulator.empty((17,), "u1")[1:].view("f4")
     with pytest.raises(ValueError, match="a is not aligned"):
-        cuda.histogram(on_cupy.module.ndarray(memory))
+        truebin.histogram(on_cupy.module.ndarray(memory))
 
 
 def test_a_driver_that_does_not_start_is_named(runtime, on_cupy):
     runtime.emulator.state.init_status = 803
     with pytest.raises(RuntimeError, match=r"DRIVER_MISMATCH.*install NVIDIA's driver"):
-        cuda.histogram(on_cupy.put(VALUES))
+        truebin.histogram(on_cupy.put(VALUES))
 
 
 def test_a_gpu_that_the_compiler_does_not_know_is_named():
@@ -131,9 +134,8 @@ cupy.ndarray, cupy.cuda = Array, types.SimpleNamespace(
     get_current_stream=lambda device: types.SimpleNamespace(ptr=0),
 )
 import truebin
-from truebin._frameworks import cuda
 {}
-cuda.histogram(Array())
+truebin.histogram(Array())
 """
 
 
@@ -142,7 +144,6 @@ cuda.histogram(Array())
     [
         ("sys.modules['cuda.core'] = None", "ImportError", "pip install 'truebin[cuda]'"),
         ("sys.modules['cuda.bindings'] = None", "ImportError", "pip install 'truebin[cuda]'"),
-        ("sys.modules['cupy'] = None", "ImportError", "pip install cupy-cuda13x"),
         ("import os; os.environ['CUDA_VISIBLE_DEVICES'] = ''", "RuntimeError", "install NVIDIA's"),
     ],
 )

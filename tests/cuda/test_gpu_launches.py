@@ -19,7 +19,6 @@ from truebin._backends.cuda.layout import Layout
 from truebin._backends.cuda.memory import DeviceArray
 from truebin._backends.cuda.table import table_of
 from truebin._core import Binning
-from truebin._frameworks import cuda
 
 VALUES = np.arange(60_000, dtype="f4").reshape(3, -1) % 8
 COUNTS = [7500] * 8
@@ -49,7 +48,7 @@ def test_kernels_go_to_the_current_stream_of_the_arrays_device(stream, handle, r
     runtime.streams = [99, stream]
     with runtime.on_device(1):
         values = gpu.put(VALUES)
-    counts, edges = cuda.histogram(values, 8, (0, 8))
+    counts, edges = truebin.histogram(values, 8, (0, 8))
     assert (state.last_device, state.last_stream) == (1, handle)
     assert counts.__dlpack_device__() == edges.__dlpack_device__() == (2, 1)
     assert runtime.device == 0
@@ -60,7 +59,7 @@ def test_arrays_on_two_devices_are_refused(runtime, gpu):
     with runtime.on_device(1):
         weights = gpu.put(VALUES)
     with pytest.raises(ValueError, match="weights is on GPU 1, but the values are on GPU 0"):
-        cuda.histogram(gpu.put(VALUES), weights=weights)
+        truebin.histogram(gpu.put(VALUES), weights=weights)
 
 
 def test_with_a_given_range_nothing_waits_for_the_device(state, gpu):
@@ -79,12 +78,12 @@ def test_with_a_given_range_nothing_waits_for_the_device(state, gpu):
         {"out": out},
     ):
         before = state.launches
-        cuda.histogram(values, 8, (0, 8), **options)
+        truebin.histogram(values, 8, (0, 8), **options)
         assert (state.waits, state.launches > before) == (0, True), options
-    cuda.histogram(values, [0, 1, 5])
-    cuda.histogram(values, 8, ([0, 1, 2], 8), axis=1)
-    cuda.histogram2d(values, values, 8, [(0, 8), (0, 8)])
-    for function in (cuda.histogram_fixed_width, cuda.histogram_fixed_width_bins):
+    truebin.histogram(values, [0, 1, 5])
+    truebin.histogram(values, 8, ([0, 1, 2], 8), axis=1)
+    truebin.histogram2d(values, values, 8, [(0, 8), (0, 8)])
+    for function in (truebin.histogram_fixed_width, truebin.histogram_fixed_width_bins):
         function(values, (0, 8), 8, nan="omit")
         function(whole, (0, 8), 8)
     assert state.waits == 0
@@ -92,23 +91,23 @@ def test_with_a_given_range_nothing_waits_for_the_device(state, gpu):
 
 def test_only_a_few_numbers_go_to_the_host(runtime, gpu):
     values = gpu.put(VALUES)
-    cuda.histogram(values, 8)
-    cuda.histogram(values, 8, "slice", axis=1)
-    cuda.histogram_fixed_width(values, (0, 8), 8)
+    truebin.histogram(values, 8)
+    truebin.histogram(values, 8, "slice", axis=1)
+    truebin.histogram_fixed_width(values, (0, 8), 8)
     assert runtime.downloads == [2, 6, 1]
 
 
 def test_a_stream_that_is_being_captured_is_refused(runtime, state, gpu):
     runtime.streams[0] = state.capturing_stream = 77
     with pytest.raises(RuntimeError, match="cannot be captured in a CUDA graph"):
-        cuda.histogram(gpu.put(VALUES), 8, (0, 8))
+        truebin.histogram(gpu.put(VALUES), 8, (0, 8))
     assert int(driver.cuCtxGetCurrent()[1]) == 0
 
 
 def test_pytorch_is_told_which_stream_reads_its_tensors(runtime, on_torch):
     runtime.streams[0] = 77
     values, weights = on_torch.put(VALUES), on_torch.put(VALUES)
-    cuda.histogram(values, 8, (0, 8), weights=weights)
+    truebin.histogram(values, 8, (0, 8), weights=weights)
     assert values.recorded_streams == weights.recorded_streams == (77,)
 
 
@@ -117,8 +116,8 @@ def test_cupys_memory_is_held_until_the_kernel_has_ended(runtime, on_cupy, monke
     monkeypatch.setattr(on_cupy.module.cuda, "Event", lambda disable_timing: unfinished)
     first, second = on_cupy.put(VALUES), on_cupy.put(VALUES)
     memory = [weakref.ref(first.data), weakref.ref(second.data)]
-    cuda.histogram(first, 8, (0, 8))
-    cuda.histogram(second, 8, (0, 8))
+    truebin.histogram(first, 8, (0, 8))
+    truebin.histogram(second, 8, (0, 8))
     del first
     gc.collect()
     assert memory[0]() is not None
@@ -130,14 +129,16 @@ def test_cupys_memory_is_held_until_the_kernel_has_ended(runtime, on_cupy, monke
 def test_another_librarys_array_is_borrowed_until_the_kernel_has_ended(state, on_cupy, on_torch):
     weights = on_torch.put(VALUES)
     state.waits = 0
-    counts, _ = cuda.histogram(on_cupy.put(VALUES), 8, (0, 8), weights=weights)
+    counts, _ = truebin.histogram(on_cupy.put(VALUES), 8, (0, 8), weights=weights)
     assert state.waits == 1
     assert on_cupy.get(counts).tolist() == [7500 * value for value in range(8)]
 
 
 def test_calls_from_several_threads(on_cupy):
     def counts(shift):
-        return on_cupy.get(cuda.histogram(on_cupy.put(VALUES + shift), 12, (0, 12)).counts).tolist()
+        return on_cupy.get(
+            truebin.histogram(on_cupy.put(VALUES + shift), 12, (0, 12)).counts
+        ).tolist()
 
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(counts, range(4)))
@@ -149,7 +150,7 @@ def test_all_the_shared_memory_of_a_device_is_used(device, kibibytes, runtime, s
     runtime.device = device
     values = rng.integers(0, 70_000, 100_000, "i4")
     for bins, least_bytes in ((100, 400), (70_000, kibibytes * 1024 - 8)):
-        counts, _ = cuda.histogram(on_cupy.put(values), bins, (0, 70_000))
+        counts, _ = truebin.histogram(on_cupy.put(values), bins, (0, 70_000))
         assert state.last_shared_bytes >= least_bytes
         expected = np.bincount(values // (70_000 // bins), minlength=bins)
         assert np.array_equal(on_cupy.get(counts), expected)
@@ -158,7 +159,7 @@ def test_all_the_shared_memory_of_a_device_is_used(device, kibibytes, runtime, s
 def test_values_more_than_four_gibibytes_apart(runtime, on_cupy):
     memory = runtime.emulator.empty((5, 2**30 + 16), "u1")[:, :5000]  # The rest is never touched.
     memory[...] = np.arange(5)[:, np.newaxis]
-    counts, _ = cuda.histogram(on_cupy.module.ndarray(memory), 5, (0, 5))
+    counts, _ = truebin.histogram(on_cupy.module.ndarray(memory), 5, (0, 5))
     assert on_cupy.get(counts).tolist() == [5000] * 5
 
 
@@ -208,7 +209,7 @@ def test_a_guess_is_right_for_tables_as_uneven_as_it_accepts(on_cupy, rng):
             == "guess"
         )
         values = np.r_[inputs.beside(edges, edges.dtype), rng.uniform(0, 49, 2000).astype("f4")]
-        counts, _ = cuda.histogram(on_cupy.put(values), edges)
+        counts, _ = truebin.histogram(on_cupy.put(values), edges)
         assert np.array_equal(on_cupy.get(counts), np.histogram(values, edges)[0])
 
 

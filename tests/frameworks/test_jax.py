@@ -165,7 +165,7 @@ def test_jit_runs_the_kernel_on_the_buffer_itself(monkeypatch):
     monkeypatch.setattr(
         primitive.host,
         "histogram",
-        lambda a, *rest, **more: seen.append(a.ctypes.data) or kernel(a, *rest, **more),
+        lambda request: seen.append(request.a.ctypes.data) or kernel(request),
     )
     assert jax.jit(lambda x: truebin.histogram(x, 1).counts)(values).tolist() == [2**20]
     assert seen == [values.unsafe_buffer_pointer()]

@@ -172,6 +172,7 @@ class Histogram:
     def quantile(self, q: float) -> float: ...
     @overload
     def quantile(self, q: Sequence[float] | NDArray[Any]) -> NDArray[np.float64]: ...
+    @with_subnormals
     def quantile(self, q: Any) -> float | NDArray[np.float64]:
         """Estimate quantiles, by linear interpolation within a bin.
 
@@ -195,6 +196,7 @@ class Histogram:
         """Return a histogram with a fixed range in which each `factor` neighbours are one bin."""
         return self._of(self._state.rebinned(_arguments.positive_integer("factor", factor)))
 
+    @with_subnormals
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the bins with matplotlib, on `ax` or else the current axes, and return those."""
         if ax is None:
@@ -258,6 +260,7 @@ class Histogram:
         return boost_histogram.Histogram(self._to_uhi_())
 
     @classmethod
+    @with_subnormals
     def _from_uhi_(cls, document: dict[str, Any], /) -> Self:
         return cls._of(uhi.from_document(document))
 

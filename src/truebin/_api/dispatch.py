@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from truebin._arrays import tensors
 from truebin._ops import host
 
+if TYPE_CHECKING:
+    from truebin._ops.server import Server
 
-def server_of(array: object) -> Any:
-    """A module or an object with the functions of `truebin._ops.host`."""
+
+def server_of(array: object) -> Server:
     if type(array) is np.ndarray:
         return host
     if tensors.is_torch(array):

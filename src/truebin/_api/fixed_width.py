@@ -8,6 +8,7 @@ import numpy as np
 
 from truebin import _core
 from truebin._api import dispatch
+from truebin._requests import FixedWidthRequest
 
 if TYPE_CHECKING:
     from truebin._api.hints import Array, Host, Int32
@@ -115,12 +116,11 @@ def histogram_fixed_width(
         and rule == "exact"
         and nan in ("raise", "omit")
     ):
-        counts = _core.plain_fixed_width(values, nbins, value_range)
+        counts = _core.plain_fixed_width(values, nbins, value_range, nan == "omit")
         if counts is not None:
             return counts
-    return dispatch.server_of(values).histogram_fixed_width(
-        values, value_range, nbins, dtype, name, axis=axis, nan=nan, rule=rule, threads=threads
-    )
+    request = FixedWidthRequest(values, value_range, nbins, dtype, name, axis, nan, rule, threads)
+    return dispatch.server_of(values).histogram_fixed_width(request.checked())
 
 
 @overload
@@ -207,6 +207,5 @@ def histogram_fixed_width_bins(
     >>> truebin.histogram_fixed_width_bins([-1, 0, 1.5, 2, 5, 15], (0, 5), nbins=5)
     array([0, 0, 1, 2, 4, 4], dtype=int32)
     """
-    return dispatch.server_of(values).histogram_fixed_width_bins(
-        values, value_range, nbins, dtype, name, nan=nan, rule=rule, threads=threads
-    )
+    request = FixedWidthRequest(values, value_range, nbins, dtype, name, None, nan, rule, threads)
+    return dispatch.server_of(values).histogram_fixed_width_bins(request.checked())

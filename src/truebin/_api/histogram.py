@@ -8,7 +8,8 @@ import numpy as np
 
 from truebin import _core
 from truebin._api import dispatch
-from truebin._ops.histogram import DEFAULT_BINS, HistogramResult
+from truebin._ops.histogram import HistogramResult
+from truebin._requests import DEFAULT_BINS, HistogramRequest
 
 if TYPE_CHECKING:
     from truebin._api.hints import Array, Host, Int64
@@ -147,20 +148,10 @@ def histogram(
         plain = _core.plain_histogram(a, DEFAULT_BINS if bins is None else bins, range)
         if plain is not None:
             return tuple.__new__(HistogramResult, plain)  # Skips the Python-level constructor.
-    return dispatch.server_of(a).histogram(  # type: ignore[no-any-return]
-        a,
-        bins,
-        range,
-        density,
-        weights,
-        axis=axis,
-        where=where,
-        out=out,
-        dtype=dtype,
-        closed=closed,
-        rule=rule,
-        threads=threads,
+    request = HistogramRequest(
+        a, bins, range, bool(density), weights, axis, where, out, dtype, closed, rule, threads
     )
+    return dispatch.server_of(a).histogram(request.checked())
 
 
 @overload
@@ -206,4 +197,5 @@ def histogram_bin_edges(
     >>> truebin.histogram_bin_edges([0.0, 0.3], bins=3).tolist()
     [0.0, 0.1, 0.2, 0.3]
     """
-    return dispatch.server_of(a).histogram_bin_edges(a, bins, range, weights, rule=rule)
+    request = HistogramRequest(a, bins, range, weights=weights, rule=rule)
+    return dispatch.server_of(a).histogram_bin_edges(request.checked())

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 from truebin._api import dispatch
 from truebin._ops.multidimensional import Histogram2DResult, HistogramDDResult
+from truebin._requests import PointsRequest
 
 if TYPE_CHECKING:
     from truebin._api.hints import Array, Host
@@ -78,9 +79,11 @@ def histogram2d(
     array([[1, 0],
            [1, 1]])
     """
-    return dispatch.server_of(x).histogram2d(  # type: ignore[no-any-return]
-        x, y, bins, range, density, weights, where=where, closed=closed, rule=rule, threads=threads
+    request = PointsRequest(
+        [x, y], bins, range, bool(density), weights, where, closed, rule, threads, is_2d=True
     )
+    counts, (xedges, yedges) = dispatch.server_of(x).histogramdd(request.checked())
+    return Histogram2DResult(counts, xedges, yedges)
 
 
 @overload
@@ -147,15 +150,7 @@ def histogramdd(
     >>> truebin.histogramdd([[0, 1], [0, 1], [0, 1]], bins=(2, 3, 4)).counts.shape
     (2, 3, 4)
     """
-    first = sample[0] if isinstance(sample, list | tuple) and len(sample) > 0 else sample
-    return dispatch.server_of(first).histogramdd(  # type: ignore[no-any-return]
-        sample,
-        bins,
-        range,
-        density,
-        weights,
-        where=where,
-        closed=closed,
-        rule=rule,
-        threads=threads,
+    request = PointsRequest(
+        sample, bins, range, bool(density), weights, where, closed, rule, threads
     )
+    return dispatch.server_of(request.first).histogramdd(request.checked())

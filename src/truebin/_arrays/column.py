@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from truebin._arrays.number_type import CODES, Array, NumberType
+from truebin._arrays.number_type import CODES, Array, NumberType, number_type_of
 
 _BIT = CODES["bit"]
 
@@ -42,6 +42,13 @@ class Operand(NamedTuple):
         skip, first = divmod(self.first_bit, 8)
         flags = np.unpackbits(self.array[skip:], count=first + self.bits, bitorder="little")
         return Operand.of_flags(flags[first:].view(np.bool_))
+
+    def typed(self, dtype: np.dtype[Any]) -> Array:
+        """As NumPy's numbers of the type that the code stands for, in their own byte order."""
+        raw = self.unpacked().array
+        if raw.itemsize != dtype.itemsize:  # Arrow's dates and times of 32 bits.
+            raw = raw.astype(np.int64)
+        return raw.view(dtype if raw.dtype.isnative else dtype.newbyteorder())
 
 
 class Piece(NamedTuple):
@@ -80,3 +87,25 @@ class Column(NamedTuple):
         joined = np.concatenate([piece.values.unpacked().array for piece in self.pieces])
         is_null = np.concatenate([piece.is_null() for piece in self.pieces])
         return Piece(Operand(joined, self.type.code), Operand.of_flags(is_null))
+
+    def as_numpy(self) -> tuple[Array, Array]:
+        """The values, and whether each is null."""
+        piece = self.in_one_piece()
+        return piece.values.typed(self.type.dtype), piece.is_null()
+
+    def plain_array(self) -> Array | None:
+        """The NumPy array that says all there is to say of it, if there is one."""
+        (array, code, *_), nulls, _ = self.pieces[0]
+        is_whole = len(self.pieces) == 1 and nulls is None
+        return array if is_whole and number_type_of(array.dtype, "").code == code else None
+
+    def table_columns(self) -> list[Column]:
+        """Of one with two axes."""
+        values, nulls, null_flag = self.in_one_piece()
+
+        def column(index: int) -> Column:
+            flags = None if nulls is None else Operand.of_flags(nulls.array[:, index])
+            piece = Piece(Operand(values.array[:, index], values.code), flags, null_flag)
+            return Column((piece,), self.shape[:1], self.type)
+
+        return [column(index) for index in range(self.shape[1])]

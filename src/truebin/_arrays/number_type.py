@@ -10,6 +10,8 @@ import numpy as np
 from truebin._core import TYPES
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+# Minima and maxima, as 64-bit numbers; low > high where there was nothing to measure.
+Extents: TypeAlias = tuple[Array, Array]
 
 CODES = {name: code for code, name in enumerate(TYPES)}
 

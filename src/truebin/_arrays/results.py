@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from truebin import _arguments
-from truebin._arrays.number_type import Array
+from truebin import _arguments, _errors
+from truebin._arrays.number_type import Array, NumberType
+
+
+def natural_type(weights: NumberType | None, density: bool) -> np.dtype[Any]:
+    is_float = density or (weights is not None and weights.is_float)
+    return np.dtype(np.float64 if is_float else np.int64)
+
+
+def require_memory(shape: Sequence[int]) -> None:
+    """A MemoryError should come before a pass over the data. This touches no page."""
+    np.empty(shape, np.int64)
 
 
 def require_fit(lowest: int, highest: int, dtype: np.dtype[Any], what: str) -> None:
@@ -38,7 +49,7 @@ def checked_sum(first: Array, second: Array) -> Array:
     with np.errstate(over="ignore", invalid="ignore"):
         total: Array = first + second
     if total.dtype.kind == "i" and ((first ^ total) & (second ^ total) < 0).any():
-        raise OverflowError("weights add up to more than int64 holds")
+        raise _errors.weights_overflow()
     return total
 
 
@@ -49,32 +60,31 @@ class Destination(NamedTuple):
     dtype: np.dtype[Any] | None
 
     @classmethod
-    def of(cls, out: object, dtype: object, *, weighted: bool, fractional: bool) -> Destination:
+    def of(
+        cls, out: object, dtype: object, weights: NumberType | None, density: bool
+    ) -> Destination:
         wanted = None if dtype is None else _arguments.numpy_dtype(dtype)
         if out is None and wanted is None:
             return cls(None, None)
         if out is not None:
             if not isinstance(out, np.ndarray):
-                raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
+                raise _errors.out_is_not_numpy(out)
             if out.ndim == 0 or not out.flags.writeable:
-                raise ValueError("out must be a writable array with at least one axis")
+                raise _errors.out_is_not_writable()
             if wanted is not None and wanted != out.dtype:
-                raise ValueError(f"dtype is {wanted}, but out has dtype {out.dtype}")
+                raise _errors.out_has_another_dtype(out.dtype, wanted)
             wanted = out.dtype
         assert wanted is not None
-        kinds = "f" if fractional else "iuf" if weighted or out is None else "iu"
-        if wanted.kind not in kinds:
-            needed = (
-                "a float type, for densities and float weights" if fractional else "an integer type"
-            )
-            raise TypeError(
-                f"{'dtype' if out is None else 'out'} must be of {needed}, not {wanted}"
-            )
+        argument = "dtype" if out is None else "out"
+        if natural_type(weights, density).kind == "f" and wanted.kind != "f":
+            raise _errors.needs_floats(argument, wanted)
+        if wanted.kind not in ("iuf" if density or weights is not None or out is None else "iu"):
+            raise TypeError(f"{argument} must be of an integer type, not {wanted}")
         return cls(out, wanted)
 
     def require_shape(self, shape: tuple[int, ...]) -> None:
         if self.out is not None and self.out.shape != shape:
-            raise ValueError(f"out has shape {self.out.shape}, but the result has shape {shape}")
+            raise _errors.out_has_another_shape(self.out.shape, shape)
 
     def receive(self, totals: Array) -> Array:
         if self.dtype is not None:

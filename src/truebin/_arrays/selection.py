@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from truebin import _arguments
+from truebin import _arguments, _errors
 from truebin._arrays import intake
 from truebin._arrays.column import Column, Operand, Piece
 from truebin._arrays.number_type import Array, NumberType
@@ -72,11 +72,10 @@ class Selection(NamedTuple):
         """The finite values that no mask drops; ticks for times. Only estimators need this."""
         number_type = self.types[0]
         is_time = number_type.time is not None
-        dtype = np.dtype(number_type.name.replace("time", "int")) if is_time else number_type.dtype
+        dtype = np.dtype(np.int64) if is_time else number_type.dtype
         parts = []
         for view in self.views:
-            raw = view.values[0].unpacked().array
-            values = raw.view(dtype if raw.dtype.isnative else dtype.newbyteorder())
+            values = view.values[0].typed(dtype)
             keep = values != np.iinfo(np.int64).min if is_time else np.isfinite(values)
             for mask in view.masks:
                 keep &= mask.flags.unpacked().array != mask.drop_when
@@ -136,7 +135,7 @@ def _read_where(where: object, shape: tuple[int, ...]) -> Column:
     column = intake.read(where, "where")
     if column.type.name != "bool":
         if 0 not in column.shape:
-            raise TypeError(f"where must be boolean, not {column.type.name}")
+            raise _errors.where_is_not_boolean(column.type.name)
         column = Column.of(np.zeros(column.shape, np.bool_), NumberType("bool"))  # As from [].
     return _broadcast(column, shape, "where")
 
@@ -148,10 +147,7 @@ def _broadcast(column: Column, shape: tuple[int, ...], argument: str) -> Column:
     try:
         values = values._replace(array=np.broadcast_to(values.array, shape))
     except ValueError:
-        raise ValueError(
-            f"{argument} must have the same shape as the values, {shape}, or one that broadcasts "
-            f"to it, not {column.shape}"
-        ) from None
+        raise _errors.shapes_differ(argument, column.shape, shape) from None
     if nulls is not None:
         nulls = nulls._replace(array=np.broadcast_to(nulls.array, shape))
     return Column((Piece(values, nulls, null_flag),), shape, column.type)

@@ -63,10 +63,16 @@ def number_type_named(name: str, argument: str) -> NumberType:
     return NumberType(name)
 
 
-def _from_torch(torch: Any, tensor: Any, argument: str) -> Column:
+def number_type_in_torch(tensor: Any, argument: str) -> NumberType:
+    """Of a tensor that has strides to be read by."""
     number_type = number_type_named(str(tensor.dtype).removeprefix("torch."), argument)
-    if tensor.layout != torch.strided or tensor.is_nested:
+    if tensor.layout != sys.modules["torch"].strided or tensor.is_nested:
         raise TypeError(f"{argument} is a sparse or nested tensor, and must be made dense first")
+    return number_type
+
+
+def _from_torch(torch: Any, tensor: Any, argument: str) -> Column:
+    number_type = number_type_in_torch(tensor, argument)
     if not tensor.is_cpu:
         _require_host(tensor.device.type, argument)
     if number_type.name.startswith(("bfloat", "float8")):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from truebin import _core
-from truebin._arrays.number_type import Array
+from truebin._arrays.number_type import Array, Extents
 from truebin._arrays.results import checked_sum
 from truebin._arrays.selection import Selection, View
 
@@ -70,13 +70,13 @@ def count_by_slice(
     return Totals(*totals), edges, widths
 
 
-def extents(selection: Selection, threads: int, *, headroom: float = 1) -> tuple[Array, Array]:
-    """Each slice's minimum and maximum, as 64-bit numbers; low > high where it has none.
+def extents(selection: Selection, threads: int, *, headroom: float = 1) -> Extents:
+    """Of each slice. Floats count only if they are finite once multiplied by `headroom`."""
+    return reduce(joined_extents, (_core.extents(v, headroom, threads) for v in selection.views))
 
-    Floats count only if they are finite once multiplied by `headroom`.
-    """
-    parts = (_core.extents(view, headroom, threads) for view in selection.views)
-    return reduce(lambda a, b: (np.minimum(a[0], b[0]), np.maximum(a[1], b[1])), parts)
+
+def joined_extents(first: Extents, second: Extents) -> Extents:
+    return np.minimum(first[0], second[0]), np.maximum(first[1], second[1])
 
 
 def indices(selection: Selection, binning: _core.Binning, size: int, threads: int) -> Indices:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from truebin import _arguments
+from truebin import _arguments, _errors
 from truebin._arguments import shown
 from truebin._arrays.number_type import Array, NumberType
 from truebin._bins import times
@@ -30,7 +30,7 @@ def read_edges(given: Any, data: NumberType, argument: str = "bins") -> Array:
     except ValueError:
         edges = np.empty((0, 0))
     if edges.ndim != 1 or edges.size < 2:
-        raise ValueError(f"{argument} must be 1d with at least two edges, not {shown(given)}")
+        raise _errors.edges_are_no_vector(argument, shown(given))
     if data.time is not None:
         edges = times.ticks(edges, data.time, argument).view(data.time)
     elif edges.dtype.kind not in "biu" and "float" not in edges.dtype.name:

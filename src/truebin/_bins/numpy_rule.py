@@ -17,9 +17,7 @@ from numpy import histogramdd as numpy_histogramdd
 from truebin._arguments import shown
 from truebin._arrays.number_type import Array, NumberType
 from truebin._bins.bins import Bins
-from truebin._bins.thresholds import binning_like
-
-_MAX_REMEMBERED_BINS = 2**14
+from truebin._bins.thresholds import MOST_REMEMBERED_BINS, binning_like
 
 
 def measured_bounds(
@@ -36,7 +34,7 @@ def even_bins(data: NumberType, bounds: tuple[Any, Any], count: int) -> Bins:
     """Those of `np.histogram`."""
     scalars: list[Any] = [b if type(b) in (int, float) else np.asarray(b)[()] for b in bounds]
     lo, hi = scalars
-    find = _remembered_even_bins if count <= _MAX_REMEMBERED_BINS else _even_bins
+    find = _remembered_even_bins if count <= MOST_REMEMBERED_BINS else _even_bins
     bins = find(data, lo, hi, count)
     return bins._replace(edges=bins.edges.copy())
 

@@ -81,8 +81,7 @@ def automatic_range(lowest: Array, highest: Array) -> Range:
 
 def automatic_slice_ranges(lowest: Array, highest: Array) -> SliceRanges:
     empty = lowest > highest
-    lowest[empty], highest[empty] = 0, 1
-    return SliceRanges(lowest, highest)
+    return SliceRanges(np.where(empty, 0, lowest), np.where(empty, 1, highest))
 
 
 def _pair(given: Any, data: NumberType, argument: str) -> tuple[Any, Any]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from truebin import _arguments
-from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.number_type import Array, Extents, NumberType
 from truebin._bins import estimators, explicit, numpy_rule, ranges
 from truebin._bins.bins import Bins
 
@@ -18,8 +18,8 @@ class Data(Protocol):
     @property
     def type(self) -> NumberType: ...
 
-    def extent(self) -> tuple[Array, Array]:
-        """The minimum and maximum of the finite, selected values; low > high if there are none."""
+    def extent(self) -> Extents:
+        """Of the finite, selected values."""
 
     def sample(self) -> Array:
         """A copy of those values, for an estimator."""
@@ -32,7 +32,7 @@ class Measured(NamedTuple):
     lowest: Array
     highest: Array
 
-    def extent(self) -> tuple[Array, Array]:
+    def extent(self) -> Extents:
         return self.lowest, self.highest
 
     def sample(self) -> Array:
@@ -46,8 +46,8 @@ class Rule(NamedTuple):
     common_dtype: np.dtype[Any] | None = None
 
     @classmethod
-    def of(cls, closed: object, rule: object) -> Rule:
-        return cls(_arguments.closed_on_right(closed, rule), rule == "numpy")
+    def of(cls, closed: str, rule: str) -> Rule:
+        return cls(closed == "right", rule == "numpy")
 
 
 def count_asked_for(bins: Any, argument: str = "bins", *, weighted: bool) -> int | None:

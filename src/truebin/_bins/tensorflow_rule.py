@@ -13,7 +13,7 @@ import numpy as np
 
 from truebin._arrays.number_type import Array, NumberType
 from truebin._bins.ranges import Range
-from truebin._bins.thresholds import binning_like
+from truebin._bins.thresholds import MOST_REMEMBERED_BINS, binning_like
 from truebin._core import Binning
 
 Function = Literal["histogram_fixed_width", "histogram_fixed_width_bins"]
@@ -22,11 +22,10 @@ _ACCEPTED_TYPES = {
     "histogram_fixed_width": ("float32", "float64", "int32", "int64"),
     "histogram_fixed_width_bins": ("float16", "bfloat16", "float32", "float64"),
 }
-_MAX_REMEMBERED_BINS = 2**14
 
 
 def binning_of(function: Function, data: NumberType, bounds: Range, count: int) -> Binning:
-    find = _remembered_binning if count <= _MAX_REMEMBERED_BINS else _binning
+    find = _remembered_binning if count <= MOST_REMEMBERED_BINS else _binning
     try:
         return find(function, data, bounds, count)
     except ValueError as error:

@@ -8,8 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.stretches import stretches
 from truebin._core import Binning
 
+# Finding a table takes far longer than a small count, so the last few of up to this size are kept.
+MOST_REMEMBERED_BINS = 2**14
 _NEAR = 2  # Most thresholds are within this many values of their edge.
 
 
@@ -29,21 +32,23 @@ def binning_like(place: Callable[[Array], Array], data: NumberType, edges: Array
     dtype = np.dtype(np.int64) if data.time is not None else data.dtype
     with np.errstate(all="ignore"):
         line = _line_of(dtype)
-        near = edges.astype(np.float64)
 
         def place_at(numbers: Array) -> Array:
             return place(line.value_at(numbers))
 
-        least, most = place_at(np.array([0, line.last], np.uint64))
-        wanted = np.arange(least + 1, most + 1)
-        found = _first_reaching(place_at, wanted, line.number_near(near[least:most]), line.last)
-        thresholds = line.value_at(np.concatenate([np.zeros(least, np.uint64), found]))
-    if data.name == "uint64":
-        thresholds = thresholds ^ np.uint64(2**63)
-    thresholds = thresholds.astype(np.float64 if data.is_float else np.int64)
+        least, most = place_at(np.array([0, line.last], np.uint64)).tolist()
+        thresholds = np.empty(most, np.float64 if data.is_float else np.int64)
+        for part in stretches(most):
+            wanted = np.arange(max(part.start, least), part.stop) + 1
+            guess = line.number_near(edges[wanted - 1].astype(np.float64))
+            numbers = np.zeros(part.stop - part.start, np.uint64)
+            numbers[wanted - 1 - part.start] = _first_reaching(place_at, wanted, guess, line.last)
+            found = line.value_at(numbers)
+            thresholds[part] = found ^ np.uint64(2**63) if data.name == "uint64" else found
     if data.is_float:
         thresholds[:least] = -np.inf
-    return Binning.from_thresholds(data.code, thresholds, len(edges) - 1, near[0], near[-1])
+    first, last = edges[[0, -1]].astype(np.float64)
+    return Binning.from_thresholds(data.code, thresholds, len(edges) - 1, first, last)
 
 
 def _first_reaching(

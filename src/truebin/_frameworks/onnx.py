@@ -9,7 +9,7 @@ import numpy as np
 from truebin import _arguments, _core
 from truebin._arrays import tensors
 from truebin._arrays.number_type import Array, NumberType
-from truebin._bins import ranges
+from truebin._bins.fixed_width import shared_binning
 from truebin._float_mode import with_subnormals
 from truebin._frameworks.graphs.call import run_time_range_error
 from truebin._frameworks.graphs.checks import type_name
@@ -58,8 +58,8 @@ def model_of(value_range: Any, nbins: object, dtype: object) -> ModelProto:
     if any(part is None or tensors.is_traced(part) for part in parts):
         raise run_time_range_error("An ONNX model")
     count = _arguments.bin_count("nbins", nbins)
-    bounds = ranges.read_shared_range(value_range, data, "value_range", may_be_empty=False)
-    thresholds = _core.Binning.from_range(data.code, *bounds, count, False).thresholds()
+    binning = shared_binning("histogram_fixed_width", data, value_range, count, "exact")
+    thresholds = binning.thresholds()
     if not data.is_float:
         thresholds = KeySpace.of(data).of_thresholds(thresholds)
 

@@ -3,104 +3,73 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from types import ModuleType
 from typing import Any
 
 import xarray as xr
 
 from truebin import _arguments
+from truebin._bins.dimensions import listed_coordinates
 from truebin._ops import host
+from truebin._ops.histogram import HistogramResult
+from truebin._ops.multidimensional import HistogramDDResult
+from truebin._ops.server import Server
+from truebin._requests import FixedWidthRequest, HistogramRequest, PointsRequest
 
 
-def histogram_fixed_width(
-    values: xr.DataArray, value_range: Any, *arguments: Any, axis: Any = None, **options: Any
-) -> Any:
-    axis = _numbered(axis, values)
-    bounds = _range(value_range, values, axis, "value_range")
-    return _server_of(values).histogram_fixed_width(
-        values.data, bounds, *arguments, axis=axis, **options
-    )
+def histogram_fixed_width(request: FixedWidthRequest) -> Any:
+    return _server_of(request.values).histogram_fixed_width(_for_fixed_width(request))
 
 
-def histogram_fixed_width_bins(
-    values: xr.DataArray, value_range: Any, *arguments: Any, **options: Any
-) -> Any:
-    return _server_of(values).histogram_fixed_width_bins(
-        values.data, _bare(value_range), *arguments, **options
-    )
+def histogram_fixed_width_bins(request: FixedWidthRequest) -> Any:
+    return _server_of(request.values).histogram_fixed_width_bins(_for_fixed_width(request))
 
 
-def histogram(
-    a: xr.DataArray,
-    bins: Any = None,
-    range: Any = None,
-    density: object = False,
-    weights: object = None,
-    *,
-    axis: Any = None,
-    where: object = None,
-    **options: Any,
-) -> Any:
-    axis = _numbered(axis, a)
-    return _server_of(a).histogram(
-        a.data,
-        _bare(bins),
-        _range(range, a, axis, "range"),
-        density,
-        _along(a.dims, weights, a, "weights"),
-        axis=axis,
-        where=_along(a.dims, where, a, "where"),
-        **options,
-    )
+def histogram(request: HistogramRequest) -> HistogramResult[Any, Any]:
+    return _server_of(request.a).histogram(_for_histogram(request))
 
 
-def histogram_bin_edges(
-    a: xr.DataArray, bins: Any = 10, range: Any = None, weights: object = None, **options: Any
-) -> Any:
-    return _server_of(a).histogram_bin_edges(
-        a.data, _bare(bins), _bare(range), _along(a.dims, weights, a, "weights"), **options
-    )
+def histogram_bin_edges(request: HistogramRequest) -> Any:
+    return _server_of(request.a).histogram_bin_edges(_for_histogram(request))
 
 
-def histogram2d(x: xr.DataArray, y: object, *arguments: Any, **options: Any) -> Any:
-    coordinates = [x.data, _along(x.dims, y, x, "y")]
-    return _count_points("histogram2d", x, x.dims, coordinates, *arguments, **options)
-
-
-def histogramdd(sample: Any, *arguments: Any, **options: Any) -> Any:
-    if isinstance(sample, xr.DataArray):
-        first, points, data = sample, sample.dims[:1], sample.data
+def histogramdd(request: PointsRequest) -> HistogramDDResult[Any]:
+    first, listed = request.first, listed_coordinates(request)
+    if listed is None:
+        points, sample = first.dims[:1], _bare(request.sample)
     else:
-        first, points = sample[0], sample[0].dims
-        data = [_along(points, one, first, f"sample[{index}]") for index, one in enumerate(sample)]
-    return _count_points("histogramdd", first, points, [data], *arguments, **options)
+        points = first.dims
+        sample = [_along(points, one, first, argument) for argument, one in listed.items()]
+    unlabelled = request._replace(
+        sample=sample,
+        bins=_bare(request.bins),
+        range=_bare(request.range),
+        weights=_along(points, request.weights, first, "weights"),
+        where=_along(points, request.where, first, "where"),
+    )
+    return _server_of(first).histogramdd(unlabelled)
 
 
-def _count_points(
-    function: str,
-    first: xr.DataArray,
-    points: Sequence[Hashable],
-    coordinates: list[Any],
-    bins: Any = 10,
-    range: Any = None,
-    density: object = False,
-    weights: object = None,
-    *,
-    where: object = None,
-    **options: Any,
-) -> Any:
-    return getattr(_server_of(first), function)(
-        *coordinates,
-        _bare(bins),
-        _bare(range),
-        density,
-        _along(points, weights, first, "weights"),
-        where=_along(points, where, first, "where"),
-        **options,
+def _for_fixed_width(request: FixedWidthRequest) -> FixedWidthRequest:
+    values = request.values
+    axis = _numbered(request.axis, values)
+    bounds = _range(request.value_range, values, axis, "value_range")
+    return request._replace(values=values.data, value_range=bounds, axis=axis)
+
+
+def _for_histogram(request: HistogramRequest) -> HistogramRequest:
+    a = request.a
+    axis = _numbered(request.axis, a)
+    return request._replace(
+        a=a.data,
+        bins=_bare(request.bins),
+        range=_range(request.range, a, axis, "range"),
+        weights=_along(a.dims, request.weights, a, "weights"),
+        axis=axis,
+        where=_along(a.dims, request.where, a, "where"),
     )
 
 
-def _server_of(values: xr.DataArray) -> ModuleType:
+def _server_of(values: xr.DataArray) -> Server:
     if values.__dask_graph__() is None:  # type: ignore[no-untyped-call]
         return host
     from truebin._frameworks import dask

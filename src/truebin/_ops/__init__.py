@@ -1,1 +1,1 @@
-"""The operations on arrays in host memory, from unchecked arguments to NumPy results."""
+"""The operations on arrays in host memory, from a request to NumPy results."""

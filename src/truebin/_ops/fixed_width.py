@@ -2,96 +2,51 @@
 
 from __future__ import annotations
 
-from truebin import _arguments
+from truebin import _arguments, _errors
 from truebin._arrays import intake, results
-from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.number_type import Array
 from truebin._arrays.selection import select
 from truebin._backends import cpu
-from truebin._bins import ranges, tensorflow_rule
-from truebin._core import Binning
+from truebin._bins.fixed_width import binning_for_counts, shared_binning
+from truebin._bins.slices import RangePerSlice
 from truebin._float_mode import with_subnormals
+from truebin._requests import FixedWidthRequest
 from truebin._settings import thread_count
 
 
 @with_subnormals
-def histogram_fixed_width(
-    values: object,
-    value_range: object,
-    nbins: object = 100,
-    dtype: object = "int32",
-    name: object = None,
-    *,
-    axis: object = None,
-    nan: object = "raise",
-    rule: object = "exact",
-    threads: object = None,
-) -> Array:
-    count, team = _arguments.bin_count("nbins", nbins), thread_count(threads)
-    count_type, refuse_nan = _arguments.integer_dtype(dtype), refuses_nan(nan)
-    column = intake.read(values, "values")
-    selection = select([column], axis=axis, nulls_as_missing=False)
-    kept_shape = selection.kept_shape if rule == "exact" else ()
-    bounds = ranges.read_range(
-        value_range, column.type, "value_range", may_be_empty=False, kept_shape=kept_shape
+def histogram_fixed_width(request: FixedWidthRequest) -> Array:
+    count, threads = _arguments.bin_count("nbins", request.nbins), thread_count(request.threads)
+    count_type = _arguments.integer_dtype(request.dtype)
+    column = intake.read(request.values, "values")
+    selection = select([column], axis=request.axis, nulls_as_missing=False)
+    bins = binning_for_counts(
+        column.type, request.value_range, count, request.rule, selection.kept_shape
     )
-    if isinstance(bounds, ranges.SliceRanges):
-        totals, _, _ = cpu.count_by_slice(selection, bounds, count, team, flow=True)
+    if isinstance(bins, RangePerSlice):
+        totals, _, _ = cpu.count_by_slice(selection, bins.bounds, count, threads, flow=True)
     else:
-        binning = binning_of("histogram_fixed_width", column.type, bounds, count, rule)
-        totals = cpu.count(selection, (binning,), team, flow=True)
-
+        totals = cpu.count(selection, (bins,), threads, flow=True)
     counts, flow = totals.bins, totals.flow
     assert flow is not None
-    if refuse_nan and flow[..., cpu.MISSING].any():
-        raise nan_error(column.type)
+    if request.nan == "raise" and flow[..., cpu.MISSING].any():
+        raise _errors.nan_in_values(is_time=column.type.time is not None)
     counts[..., 0] += flow[..., cpu.BELOW]
     counts[..., -1] += flow[..., cpu.ABOVE]
     return results.converted(counts, count_type)
 
 
 @with_subnormals
-def histogram_fixed_width_bins(
-    values: object,
-    value_range: object,
-    nbins: object = 100,
-    dtype: object = "int32",
-    name: object = None,
-    *,
-    nan: object = "raise",
-    rule: object = "exact",
-    threads: object = None,
-) -> Array:
-    count, team = _arguments.bin_count("nbins", nbins), thread_count(threads)
-    index_type, refuse_nan = _arguments.integer_dtype(dtype), refuses_nan(nan)
-    column = intake.read(values, "values")
-    bounds = ranges.read_shared_range(value_range, column.type, "value_range", may_be_empty=False)
-    binning = binning_of("histogram_fixed_width_bins", column.type, bounds, count, rule)
-
-    found = cpu.indices(
-        select([column], nulls_as_missing=False), binning, index_type.itemsize, team
+def histogram_fixed_width_bins(request: FixedWidthRequest) -> Array:
+    count, threads = _arguments.bin_count("nbins", request.nbins), thread_count(request.threads)
+    index_type = _arguments.integer_dtype(request.dtype)
+    column = intake.read(request.values, "values")
+    binning = shared_binning(
+        "histogram_fixed_width_bins", column.type, request.value_range, count, request.rule
     )
-    if refuse_nan and found.any_missing:
-        raise nan_error(column.type)
+    selection = select([column], nulls_as_missing=False)
+    found = cpu.indices(selection, binning, index_type.itemsize, threads)
+    if request.nan == "raise" and found.any_missing:
+        raise _errors.nan_in_values(is_time=column.type.time is not None)
     results.require_fit(found.lowest, found.highest, index_type, "an index")
     return found.values.view(index_type.newbyteorder("=")).astype(index_type, copy=False)
-
-
-def binning_of(
-    function: tensorflow_rule.Function,
-    data: NumberType,
-    bounds: ranges.Range,
-    count: int,
-    rule: object,
-) -> Binning:
-    if _arguments.one_of("rule", rule, "exact", "tensorflow") == "tensorflow":
-        return tensorflow_rule.binning_of(function, data, bounds, count)
-    return Binning.from_range(data.code, *bounds, count, False)
-
-
-def refuses_nan(nan: object) -> bool:
-    return _arguments.one_of("nan", nan, "raise", "omit") == "raise"
-
-
-def nan_error(data: NumberType) -> ValueError:
-    what = "NaN" if data.time is None else "NaT"
-    return ValueError(f"values holds {what}, which has no bin; pass nan='omit' to leave it out")

@@ -48,6 +48,7 @@ def cupy_module(runtime):
         def __init__(self, memory, device=None):
             self.data = _Pointer(memory)
             self.shape, self.strides, self.dtype = memory.shape, memory.strides, memory.dtype
+            self.ndim = memory.ndim
             self.device = SimpleNamespace(id=runtime.device if device is None else device)
 
         def __array__(self, *_, **__):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from truebin import _errors
 from truebin._arrays import results
 from truebin._arrays.number_type import Array
 from truebin._backends.cuda import operations, variants
@@ -55,7 +56,7 @@ def deliver(
         launch(0, lost.address)
         overflowed, does_not_fit = queue.download(lost)
         if overflowed:
-            raise OverflowError("weights add up to more than int64 holds")
+            raise _errors.weights_overflow()
         if does_not_fit:  # The host's conversion raises the error, and names the culprit.
             results.converted(queue.download(deliver(queue, totals, widths=widths)), dtype)
     launch(destination.address, 0)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from truebin._arrays.number_type import Array
+from truebin._arrays.number_type import Array, Extents
 from truebin._backends.cuda import variants
 from truebin._backends.cuda.layout import Layout
 from truebin._backends.cuda.memory import DeviceArray
@@ -153,7 +153,7 @@ def indices(
     return found, seen
 
 
-def extents(queue: Queue, selection: Selection, *, headroom: float = 1) -> tuple[Array, Array]:
+def extents(queue: Queue, selection: Selection, *, headroom: float = 1) -> Extents:
     """On the host, and in every way like those of `cpu.extents`."""
     results = queue.zeros((*selection.kept_shape, 2), "int64")
     _reduce(queue, selection.dimension(0), "Extent", results, 16, headroom)

@@ -18,7 +18,7 @@ from truebin._frameworks.cuda import intake
 @with_subnormals
 def accumulate(span: Span, values: object, weights: object, where: object) -> State:
     """What `fill.state_of` is for host arrays."""
-    with intake.queue_for(values, "values") as queue:
+    with intake.queue_for(values) as queue:
         array = intake.read(queue, values, "values")
         selection = intake.select(queue, [array], weights=weights, where=where)
         if isinstance(span, GrowingSpan):

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from truebin import _arguments
-from truebin._arrays import intake, selection, tensors
+from truebin import _arguments, _errors
+from truebin._arrays import intake, tensors
 from truebin._arrays.column import Column
 from truebin._arrays.number_type import Array
-from truebin._backends.cuda.memory import DeviceArray, Library
+from truebin._backends.cuda.memory import DeviceArray
 from truebin._backends.cuda.operations import Selection
 from truebin._backends.cuda.queue import Queue
 
@@ -34,27 +34,15 @@ def _device_of(array: Any) -> int | None:
     return int(device) if kind in _DLPACK_GPUS else None
 
 
-def queue_for(array: object, argument: str) -> AbstractContextManager[Queue]:
-    """On the array's device, and the stream that is current there in its library."""
-    return Queue.on(_library_of(array, argument))
-
-
-def _library_of(array: Any, argument: str) -> Library:
-    device = _device_of(array)
-    if device is None:
-        raise TypeError(f"{argument} is a {type(array).__name__} that is not on a GPU")
+def queue_for(array: Any) -> AbstractContextManager[Queue]:
+    """On the device of a CUDA tensor or a CuPy array, and the stream that is current there."""
     if tensors.is_torch(array):
         from truebin._frameworks.cuda.torch_library import TorchLibrary
 
-        return TorchLibrary(array)
-    try:
-        from truebin._frameworks.cuda.cupy_library import CuPyLibrary
-    except ImportError as error:
-        raise ImportError(
-            f"{argument} is a {type(array).__name__} on a GPU, which is read through CuPy: "
-            "pip install cupy-cuda13x, or cupy-cuda12x for CUDA 12"
-        ) from error
-    return CuPyLibrary(device)
+        return Queue.on(TorchLibrary(array))
+    from truebin._frameworks.cuda.cupy_library import CuPyLibrary
+
+    return Queue.on(CuPyLibrary(array.__dlpack_device__()[1]))
 
 
 def read(queue: Queue, given: object, argument: str) -> DeviceArray:
@@ -91,9 +79,9 @@ def on_host(queue: Queue, given: Any) -> Any:
     return queue.download(read(queue, given, "a bound, an edge or a bin count"))
 
 
-def stand_in(array: DeviceArray, dtype: Any = np.uint8) -> Array:
+def stand_in(array: DeviceArray) -> Array:
     """A host array of the same shape and one element, for the checks that host arrays get."""
-    return as_strided(np.zeros(1, dtype), array.shape, (0,) * len(array.shape))
+    return as_strided(np.zeros(1, array.type.dtype), array.shape, (0,) * len(array.shape))
 
 
 def select(
@@ -112,10 +100,10 @@ def select(
         if given is None:
             return None
         array = read(queue, given, argument)
-        if array.shape != shape or (argument == "where" and array.type.name != "bool"):
-            values, other = (Column.of(stand_in(one), one.type) for one in (columns[0], array))
-            options: dict[str, Any] = {argument: other}
-            selection.select([values], **options)  # For its errors.
+        if argument == "where" and array.type.name != "bool" and array.size:
+            raise _errors.where_is_not_boolean(array.type.name)
+        if array.shape != shape and not _arguments.broadcasts(array.shape, shape):
+            raise _errors.shapes_differ(argument, array.shape, shape)
         return array.broadcast_to(shape)
 
     return Selection((*columns,), lined_up("weights", weights), lined_up("where", where), reduced)

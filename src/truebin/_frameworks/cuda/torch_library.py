@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.utils.dlpack import from_dlpack
 
 from truebin._arrays.number_type import Array
-from truebin._arrays.tensors import number_type_named
+from truebin._arrays.tensors import number_type_in_torch
 from truebin._backends.cuda.memory import DeviceArray
 
 
@@ -35,11 +35,7 @@ class TorchLibrary:
         return from_dlpack(array)
 
     def describe(self, array: Tensor, argument: str) -> DeviceArray:
-        number_type = number_type_named(str(array.dtype).removeprefix("torch."), argument)
-        if array.layout != torch.strided or array.is_nested:
-            raise TypeError(
-                f"{argument} is a sparse or nested tensor, and must be made dense first"
-            )
+        number_type = number_type_in_torch(array, argument)
         array = array.resolve_neg()  # A lazily negated view's memory holds the opposite values.
         size = array.element_size()
         strides = tuple(stride * size for stride in array.stride())

@@ -2,11 +2,10 @@
 
 from truebin._frameworks.dask.fixed_width import histogram_fixed_width, histogram_fixed_width_bins
 from truebin._frameworks.dask.histograms import histogram, histogram_bin_edges
-from truebin._frameworks.dask.multidimensional import histogram2d, histogramdd
+from truebin._frameworks.dask.multidimensional import histogramdd
 
 __all__ = [
     "histogram",
-    "histogram2d",
     "histogram_bin_edges",
     "histogram_fixed_width",
     "histogram_fixed_width_bins",

@@ -11,11 +11,11 @@ import dask.array as da
 import numpy as np
 from dask.base import compute
 
-from truebin._arguments import shown
+from truebin import _arguments, _errors
 from truebin._arrays.number_type import Array
-from truebin._arrays.results import Destination, converted
+from truebin._arrays.results import Destination, converted, natural_type
 from truebin._arrays.selection import Selection
-from truebin._bins.bins import widths
+from truebin._bins.densities import densities, widths
 from truebin._bins.resolve import Rule
 from truebin._float_mode import with_subnormals
 from truebin._frameworks.dask import grid, planning
@@ -23,38 +23,22 @@ from truebin._frameworks.dask.grid import Grid
 from truebin._frameworks.dask.planning import Forecast
 from truebin._frameworks.dask.plans import Dimension, Plan, SharedPlan
 from truebin._frameworks.dask.source import Source
-from truebin._ops.histogram import DEFAULT_BINS, HistogramResult, densities
+from truebin._ops.histogram import HistogramResult
+from truebin._requests import HistogramRequest
 
 
 @with_subnormals
-def histogram(
-    a: object,
-    bins: Any = None,
-    range: Any = None,
-    density: object = False,
-    weights: object = None,
-    *,
-    axis: object = None,
-    where: object = None,
-    out: object = None,
-    dtype: object = None,
-    closed: object = "left",
-    rule: object = "exact",
-    threads: object = None,
-) -> HistogramResult[Any, Any]:
-    chosen_rule, weighted = Rule.of(closed, rule), weights is not None
-    source = Source.of({"a": a}, weights=weights, where=where, axis=axis, threads=threads)
-    natural = source.result_type(density=bool(density))
-    destination = Destination.of(out, dtype, weighted=weighted, fractional=natural.kind == "f")
-    if bins is None:
-        bins = DEFAULT_BINS if destination.out is None else destination.out.shape[-1]
+def histogram(request: HistogramRequest) -> HistogramResult[Any, Any]:
+    source = _source_of(request)
+    destination = Destination.of(request.out, request.dtype, source.weight_type, request.density)
+    plan, forecast, by_slice = _plan(source, _dimension(source, request.bins_or_default(), request))
 
-    plan, forecast, by_slice = _plan(source, Dimension(source.types[0], bins, range, chosen_rule))
     totals = source.summed(source.each_chunk("count", _count, plan))
+    natural = natural_type(source.weight_type, request.density)
     count_type = natural if destination.dtype is None else destination.dtype
     counts = grid.result(
         "histogram",
-        partial(_finished, bool(density), count_type),
+        partial(_finished, request.density, count_type),
         totals,
         plan,
         chunks=(*source.kept_chunks, (forecast.bins,)),
@@ -75,12 +59,10 @@ def histogram(
 
 
 @with_subnormals
-def histogram_bin_edges(
-    a: object, bins: Any = 10, range: Any = None, weights: object = None, *, rule: object = "exact"
-) -> da.Array:
-    chosen_rule, source = Rule.of("left", rule), Source.of({"a": a}, weights=weights)
-    asked = Dimension(source.types[0], bins, range, chosen_rule)
-    count = planning.bins_asked(asked, weighted=weights is not None)
+def histogram_bin_edges(request: HistogramRequest) -> da.Array:
+    source = _source_of(request)
+    asked = _dimension(source, request.bins, request)
+    count = planning.bins_asked(asked, weighted=request.weights is not None)
     dimension, forecast = planning.checked(asked, count)
     return shared_edges(planning.shared_plan(source, [dimension]), forecast)
 
@@ -92,25 +74,31 @@ def shared_edges(plan: Grid, forecast: Forecast, dimension: int = 0) -> da.Array
     )
 
 
+def _source_of(request: HistogramRequest) -> Source:
+    return Source.of(
+        {"a": request.a},
+        weights=request.weights,
+        where=request.where,
+        axis=request.axis,
+        threads=request.threads,
+    )
+
+
+def _dimension(source: Source, bins: Any, request: HistogramRequest) -> Dimension:
+    return Dimension(source.types[0], bins, request.range, Rule.of(request.closed, request.rule))
+
+
 def _plan(source: Source, asked: Dimension) -> tuple[Grid, Forecast, bool]:
     """Also tells whether each slice has bins of its own."""
     count = planning.bins_asked(asked, weighted=source.selector.weights is not None)
-    listed, automatic = planning.lists_edges(asked.bins), isinstance(asked.range, str)
+    listed = planning.lists_edges(asked.bins)
+    automatic = _arguments.measures_each_slice(asked.range, has_edges=listed)
     if automatic:
-        if asked.range != "slice":
-            raise ValueError(
-                f"range must be two numbers, 'slice' or None, not {shown(asked.range)}"
-            )
-        if listed:
-            raise ValueError("range='slice' cannot go with listed edges")
         asked = asked._replace(range=None)
     given = None if listed else planning.slice_ranges(source, asked.range)
     by_slice = given is not None or (automatic and bool(source.kept))
     if by_slice and isinstance(asked.bins, str):
-        raise ValueError(
-            f"bins={asked.bins!r} gives one bin count, and cannot go with a range per slice"
-        )
-
+        raise _errors.estimator_per_slice(asked.bins)
     dimension, forecast = planning.checked(asked, count, by_slice=by_slice)
     if given is not None:
         plan = planning.given_slice_plans(dimension, given)
@@ -138,7 +126,7 @@ def _count(plan: Plan, selection: Selection, threads: int) -> Array:
 
 def _finished(density: bool, dtype: np.dtype[Any], totals: Array, plan: Plan) -> Array:
     if density:
-        totals = densities(totals, widths(*plan.edges(totals.shape[:-1])))
+        totals = densities(totals, [widths(*plan.edges(totals.shape[:-1]))])
     return converted(totals, dtype)
 
 

@@ -15,11 +15,12 @@ import numpy as np
 from dask.base import is_dask_collection
 from dask.highlevelgraph import HighLevelGraph
 
+from truebin import _errors
 from truebin._arrays import intake
 from truebin._arrays.number_type import Array, NumberType
 from truebin._arrays.tensors import is_instance
 from truebin._frameworks.dask.grid import Chunks, Grid, as_array, tupled
-from truebin._frameworks.dask.reading import Reader, values_and_nulls
+from truebin._frameworks.dask.reading import Reader
 
 
 class Operand(NamedTuple):
@@ -66,6 +67,12 @@ def columns_of(table: da.Array, argument: str) -> dict[str, Operand]:
     return {reader.argument: Operand(whole_rows, reader, in_table=True) for reader in readers}
 
 
+def columns_of_frame(frame: Any) -> list[Any]:
+    if not frame.columns.is_unique:  # Dask picks columns only by name.
+        frame = frame.map_partitions(_numbered_columns, meta=_numbered_columns(frame._meta))
+    return [frame.iloc[:, index] for index in range(len(frame.columns))]
+
+
 def is_frame(value: object, kind: str) -> bool:
     return is_instance(value, "dask.dataframe", kind)
 
@@ -74,10 +81,7 @@ def aligned(array: da.Array | Array, chunks: Chunks, argument: str, may_broadcas
     """`array` as a Dask array with these chunks along the last axes, or one that broadcasts."""
     shape = tuple(map(sum, chunks))
     first = len(shape) - array.ndim
-    mismatch = ValueError(
-        f"{argument} must have the same shape as the values, {shape}, "
-        f"{'or one that broadcasts to it, ' if may_broadcast else ''}not {array.shape}"
-    )
+    mismatch = _errors.shapes_differ(argument, array.shape, shape, may_broadcast=may_broadcast)
     if first < 0 or (first > 0 and not may_broadcast):
         raise mismatch
     own = array.chunks if isinstance(array, da.Array) else tuple((size,) for size in array.shape)
@@ -121,7 +125,7 @@ def _from_array(given: Any, argument: str) -> Operand:
             f"{argument} is a {type(given).__name__}, which has no shape or dtype; "
             "pass a Dask array or a column of a Dask dataframe"
         )
-    values, nulls = values_and_nulls(intake.read(given, argument))
+    values, nulls = intake.read(given, argument).as_numpy()
     array = np.ma.masked_array(values, nulls) if nulls.any() else values
     return Operand(array, Reader(argument, intake.read(values, argument).type))
 
@@ -170,3 +174,7 @@ def _declared_type(collection: Any, argument: str) -> NumberType:
 
 def _column(index: int, blocks: list[Array]) -> Array:
     return blocks[0][:, index]
+
+
+def _numbered_columns(partition: Any) -> Any:
+    return partition.set_axis(range(len(partition.columns)), axis="columns")

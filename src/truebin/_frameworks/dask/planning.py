@@ -11,15 +11,15 @@ import dask.array as da
 import numpy as np
 from dask.base import is_dask_collection
 
-from truebin import _arguments
-from truebin._arrays.number_type import Array
+from truebin import _arguments, _errors
+from truebin._arrays.number_type import Array, Extents
 from truebin._arrays.selection import Selection
 from truebin._backends import cpu
 from truebin._bins import explicit, ranges
 from truebin._bins.resolve import count_asked_for
 from truebin._frameworks.dask import grid, operands
 from truebin._frameworks.dask.grid import Grid, is_lazy
-from truebin._frameworks.dask.plans import Dimension, Extent, SharedPlan, SlicePlan
+from truebin._frameworks.dask.plans import Dimension, SharedPlan, SlicePlan
 from truebin._frameworks.dask.source import Source
 
 _SOME_EXTENT = np.array(1), np.array(2)
@@ -33,7 +33,7 @@ class Forecast(NamedTuple):
 
 
 class _Finding(NamedTuple):
-    extent: Extent | None
+    extent: Extents | None
     samples: tuple[Array, ...]
 
 
@@ -84,7 +84,7 @@ def shared_plan(source: Source, dimensions: Sequence[Dimension]) -> Grid:
 
 def automatic_slice_plans(source: Source, dimension: Dimension) -> Grid:
     extents = source.each_chunk("measure", cpu.extents)
-    whole = grid.merged("extent", _joined_extents, extents, source.selector.reduced)
+    whole = grid.merged("extent", cpu.joined_extents, extents, source.selector.reduced)
     return grid.per_block("plan", partial(_measured_slice_plan, dimension), whole)
 
 
@@ -138,7 +138,7 @@ def _lazy_length(edges: Any, argument: str) -> float:
         return math.nan
     shape = edges.shape if hasattr(edges, "shape") else (len(edges),)
     if len(shape) != 1 or shape[0] < 2:
-        raise ValueError(f"{argument} must be 1d with at least two edges, not of shape {shape}")
+        raise _errors.edges_are_no_vector(argument, f"of shape {shape}")
     return shape[0]
 
 
@@ -180,14 +180,10 @@ def _survey(
 def _joined_findings(first: list[_Finding], second: list[_Finding]) -> list[_Finding]:
     return [
         _Finding(
-            a.extent and b.extent and _joined_extents(a.extent, b.extent), a.samples + b.samples
+            a.extent and b.extent and cpu.joined_extents(a.extent, b.extent), a.samples + b.samples
         )
         for a, b in zip(first, second, strict=True)
     ]
-
-
-def _joined_extents(first: Extent, second: Extent) -> Extent:
-    return np.minimum(first[0], second[0]), np.maximum(first[1], second[1])
 
 
 def _shared_plan(
@@ -205,7 +201,7 @@ def _shared_plan(
     return SharedPlan(tuple(dimensions))
 
 
-def _measured_slice_plan(dimension: Dimension, extent: Extent) -> SlicePlan:
+def _measured_slice_plan(dimension: Dimension, extent: Extents) -> SlicePlan:
     return SlicePlan(dimension._replace(measured=extent))
 
 

@@ -5,21 +5,20 @@ Plans travel in place of tables, which are quick to build and belong to one kind
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.number_type import Array, Extents, NumberType
 from truebin._arrays.selection import Selection, select
 from truebin._backends import cpu
 from truebin._bins import ranges
-from truebin._bins.bins import Bins, shown_edges
+from truebin._bins.bins import Bins
 from truebin._bins.resolve import Rule, resolve
+from truebin._bins.slices import RangePerSlice
 from truebin._frameworks.dask.reading import zeros
+from truebin._ops.slices import count_by_slice
 
-Extent: TypeAlias = tuple[Array, Array]
 Shape: TypeAlias = tuple[int, ...]
 
 
@@ -31,10 +30,10 @@ class Dimension(NamedTuple):
     range: Any
     rule: Rule
     argument: str = "bins"
-    measured: Extent | None = None
+    measured: Extents | None = None
     samples: tuple[Array, ...] = ()
 
-    def extent(self) -> Extent:
+    def extent(self) -> Extents:
         assert self.measured is not None
         return self.measured
 
@@ -67,45 +66,20 @@ class SlicePlan(NamedTuple):
     dimension: Dimension
 
     def totals(self, selection: Selection, threads: int) -> Array:
-        shape = selection.kept_shape
-        if not self._loops(shape):
-            return self._count_exactly(selection, threads)[0].bins
-        totals = [
-            cpu.count(selection.one_slice(index), (bins.binning,), threads).bins
-            for index, bins in self._each_slice(shape)
-        ]
-        return np.reshape(totals, (*shape, -1))
+        return count_by_slice(selection, self._ranges(selection.kept_shape), threads)[0]
 
     def edges(self, kept_shape: Shape) -> tuple[Array, float | Array]:
         """With the exact widths."""
-        if self._loops(kept_shape):
-            each = [bins.edges for _, bins in self._each_slice(kept_shape)]
-            return np.reshape(each, (*kept_shape, -1)), math.nan
         nothing = select([zeros((*kept_shape, 0), self.dimension.type)], axis=-1)
-        _, edges, exact_widths = self._count_exactly(nothing, threads=1)
-        return shown_edges(edges, self.dimension.type), exact_widths
+        return count_by_slice(nothing, self._ranges(kept_shape), threads=1)[1:]
 
-    def _loops(self, shape: Shape) -> bool:
-        """NumPy itself is asked about each range."""
-        return self.dimension.rule.like_numpy and 0 not in shape
-
-    def _count_exactly(self, selection: Selection, threads: int) -> tuple[cpu.Totals, Array, Array]:
+    def _ranges(self, kept_shape: Shape) -> RangePerSlice:
         one = self.dimension
-        bounds: ranges.Range | ranges.SliceRanges
         if one.range is None:
-            bounds = ranges.automatic_slice_ranges(*map(np.copy, one.extent()))
-        else:
-            bounds = ranges.read_range(one.range, one.type, kept_shape=selection.kept_shape)
+            return RangePerSlice.measured(one.type, one.bins, one.rule, one.extent())
+        bounds = ranges.read_range(one.range, one.type, kept_shape=kept_shape)
         assert isinstance(bounds, ranges.SliceRanges)
-        return cpu.count_by_slice(selection, bounds, one.bins, threads, right=one.rule.right)
-
-    def _each_slice(self, shape: Shape) -> Iterator[tuple[Shape, Bins]]:
-        whole = self.dimension
-        lows, highs = (np.broadcast_to(bound, shape) for bound in whole.range or whole.extent())
-        for index in np.ndindex(shape):
-            pair = lows[index], highs[index]
-            one = whole._replace(range=pair) if whole.range else whole._replace(measured=pair)
-            yield index, one.resolved()
+        return RangePerSlice(one.type, one.bins, one.rule, bounds, as_passed=one.range)
 
 
 Plan: TypeAlias = SharedPlan | SlicePlan

@@ -36,7 +36,7 @@ class Reader(NamedTuple):
 
     def _converted(self, column: Column) -> Column:
         """Dask only guesses a type: pandas, for one, turns integers to floats where it must."""
-        values, nulls = values_and_nulls(column)
+        values, nulls = column.as_numpy()
         present, wanted = values[~nulls], self.type.dtype
         converted = zeros(values.shape, self.type).pieces[0].values.array
         if present.size:
@@ -67,14 +67,6 @@ class Selector(NamedTuple):
         )
         columns = [first, *(column for column in others if column is not None)]
         return select(columns, weights=weights, where=where, axis=self.reduced)
-
-
-def values_and_nulls(column: Column) -> tuple[Array, Array]:
-    piece, dtype = column.in_one_piece(), column.type.dtype
-    raw = piece.values.array
-    if raw.itemsize != dtype.itemsize:  # Arrow's dates and times of 32 bits.
-        raw = raw.astype(np.int64)
-    return raw.view(dtype if raw.dtype.isnative else dtype.newbyteorder()), piece.is_null()
 
 
 def zeros(shape: tuple[int, ...], number_type: NumberType) -> Column:

@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import dask.array as da
-import numpy as np
 
 from truebin import _arguments
 from truebin._arrays.number_type import NumberType
@@ -77,10 +76,9 @@ class Source(NamedTuple):
     def kept_chunks(self) -> Chunks:
         return tuple(self.chunks[axis] for axis in self.kept)
 
-    def result_type(self, *, density: bool) -> np.dtype[Any]:
-        weights = self.selector.weights
-        is_float = density or (weights is not None and weights.type.is_float)
-        return np.dtype(np.float64 if is_float else np.int64)
+    @property
+    def weight_type(self) -> NumberType | None:
+        return None if self.selector.weights is None else self.selector.weights.type
 
     def each_chunk(self, label: str, function: Function, *extra: Grid) -> Grid:
         """`function` gets a block of each extra grid, the chunk's selection, and a thread count."""

@@ -9,6 +9,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from truebin._ops.server import Server
+from truebin._requests import FixedWidthRequest, HistogramRequest
+
 Tensor: TypeAlias = Any
 
 COUNTS = "histogram_fixed_width"
@@ -52,6 +55,8 @@ class Operands(NamedTuple):
 
 
 class Call(NamedTuple):
+    """Exported PyTorch programs hold these fields in this order, so new ones go last."""
+
     function: str
     bins: int
     axis: tuple[int, ...] | None = None  # Ascending, and not negative.
@@ -73,19 +78,21 @@ class Call(NamedTuple):
             return ()
         return tuple(size for one, size in enumerate(shape) if one not in self.axis)
 
-    def served_by(self, server: Any, operands: Operands) -> tuple[Any, ...]:
+    def served_by(self, server: Server, operands: Operands) -> tuple[Any, ...]:
         """COUNTS, INDICES or HISTOGRAM, from a server that has kernels."""
         values, weights, where, lo, hi, edges = operands
-        options: dict[str, Any] = {"dtype": self.dtype, "rule": self.rule, "threads": self.threads}
-        if self.function != INDICES:
-            options["axis"] = self.axis
+        _, count, axis, by_slice, dtype, density, closed, rule, nan, threads = self
         if self.clamps:
-            function = getattr(server, self.function)
-            return (function(values, (lo, hi), self.bins, nan=self.nan, **options),)
-        bins = self.bins if edges is None else edges
-        bounds = "slice" if self.by_slice else None if lo is None else (lo, hi)
-        options |= {"where": where, "closed": self.closed}
-        return tuple(server.histogram(values, bins, bounds, self.density, weights, **options))
+            fixed = FixedWidthRequest(
+                values, (lo, hi), count, dtype, None, axis, nan, rule, threads
+            )
+            return (getattr(server, self.function)(fixed),)
+        bins = count if edges is None else edges
+        bounds = "slice" if by_slice else None if lo is None else (lo, hi)
+        request = HistogramRequest(
+            values, bins, bounds, density, weights, axis, where, None, dtype, closed, rule, threads
+        )
+        return tuple(server.histogram(request))
 
 
 def is_constant(operand: object) -> bool:
@@ -98,9 +105,13 @@ def as_constant(given: Any, argument: str) -> Any:
         return given
     if isinstance(given, Decimal | Fraction):
         return float(given)
+    refuse_masked(given, argument)
+    return np.array(given)
+
+
+def refuse_masked(given: object, argument: str) -> None:
     if isinstance(given, np.ndarray) and hasattr(given, "mask"):
         raise TypeError(f"{argument} cannot be a masked array here: use where=")
-    return np.array(given)
 
 
 def rank_of(operand: Any) -> int:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from truebin import _arguments
+from truebin import _arguments, _errors
 from truebin._arguments import shown
 from truebin._arrays.number_type import CODES
 from truebin._arrays.tensors import number_type_named
@@ -34,9 +34,7 @@ def count_type(dtype: Any, fractional: bool) -> str:
     if name in ("float16", "float32", "float64"):
         return name
     if fractional:
-        raise TypeError(
-            f"dtype must be of a float type, for densities and float weights, not {name}"
-        )
+        raise _errors.needs_floats("dtype", name)
     return integer_type(dtype)
 
 
@@ -66,18 +64,8 @@ def lists_edges(bins: Any) -> bool:
 def bins_between(ops: Ops, edges: Any) -> Any:
     shape = _spec(ops, edges).shape
     if len(shape) != 1 or shape[0] is None or shape[0] < 2:
-        raise ValueError(f"bins must be 1d with at least two edges, not of shape {tuple(shape)}")
+        raise _errors.edges_are_no_vector("bins", f"of shape {tuple(shape)}")
     return shape[0] - 1
-
-
-def is_by_slice(range: object, edges: object) -> bool:
-    if not isinstance(range, str):
-        return False
-    if range != "slice":
-        raise ValueError(f"range must be two numbers, 'slice' or None, not {shown(range)}")
-    if edges is not None:
-        raise ValueError("range='slice' cannot go with listed edges")
-    return True
 
 
 def require_pair(pair: Any, argument: str) -> None:
@@ -93,48 +81,35 @@ def require_operands(ops: Ops, call: Call, operands: Operands) -> None:
             own_shape, name = _spec(ops, operand)
             number_type_named(name, argument)
             if argument == "where" and name != "bool":
-                raise TypeError(f"where must be boolean, not {name}")
-            if not _broadcasts(own_shape, shape):
-                raise ValueError(
-                    f"{argument} must have the same shape as the values, {tuple(shape)}, or one "
-                    f"that broadcasts to it, not {tuple(own_shape)}"
-                )
+                raise _errors.where_is_not_boolean(name)
+            if not _arguments.broadcasts(own_shape, shape):
+                raise _errors.shapes_differ(argument, own_shape, shape)
     kept = () if call.rule == "tensorflow" else call.kept(shape)
     for bound in (operands.lo, operands.hi):
-        if bound is not None and not _broadcasts(_spec(ops, bound).shape, kept):
+        if bound is not None and not _arguments.broadcasts(_spec(ops, bound).shape, kept):
             raise ValueError(
                 f"{'value_range' if call.clamps else 'range'} has a bound of shape "
                 f"{tuple(bound.shape)}, but its bounds must broadcast to the kept axes, {kept}"
             )
 
 
-def from_out(out: Any, bins: Any, dtype: Any) -> tuple[Any, str]:
-    """The arguments `bins` and `dtype`, with the defaults that `out` gives them."""
+def type_of_out(out: Any, dtype: Any, density: bool) -> str:
     if rank_of(out) == 0:
-        raise ValueError("out must be a writable array with at least one axis")
+        raise _errors.out_is_not_writable()
     name = type_name(out.dtype)
     if dtype is not None and type_name(dtype) != name:
-        raise ValueError(f"dtype is {type_name(dtype)}, but out has dtype {name}")
-    return out.shape[-1] if bins is None else bins, name
+        raise _errors.out_has_another_dtype(name, type_name(dtype))
+    if density and "float" not in name:
+        raise _errors.needs_floats("out", name)
+    return name
 
 
 def require_shape(out: Any, counts: Tensor) -> None:
-    own, wanted = tuple(out.shape), tuple(counts.shape)
-    if own != wanted:
-        raise ValueError(f"out has shape {own}, but the result has shape {wanted}")
+    if tuple(out.shape) != tuple(counts.shape):
+        raise _errors.out_has_another_shape(out.shape, counts.shape)
 
 
 def _spec(ops: Ops, operand: Any) -> Spec:
     if isinstance(operand, int | float):
         return Spec((), {bool: "bool", int: "int64"}.get(type(operand), "float64"))
     return Spec(operand.shape, operand.dtype.name) if is_constant(operand) else ops.spec(operand)
-
-
-def _broadcasts(shape: Any, target: Any) -> bool:
-    """What is not known yet is left for the run."""
-    if shape is None or target is None:
-        return True
-    return len(shape) <= len(target) and all(
-        size is None or other is None or size == 1 or size == other
-        for size, other in zip(shape[::-1], target[::-1], strict=False)
-    )

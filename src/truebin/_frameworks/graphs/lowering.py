@@ -6,12 +6,12 @@ import math
 
 import numpy as np
 
+from truebin import _errors
 from truebin._arrays.number_type import NumberType
 from truebin._frameworks.graphs import keys, locate, results
 from truebin._frameworks.graphs.call import COUNTS, EDGES, INDICES, SLOTS, Call, Operands, Tensor
 from truebin._frameworks.graphs.locate import as_tensor
 from truebin._frameworks.graphs.ops import Ops
-from truebin._ops.fixed_width import nan_error
 
 
 def lower(ops: Ops, call: Call, operands: Operands) -> list[Tensor]:
@@ -29,7 +29,7 @@ def lower(ops: Ops, call: Call, operands: Operands) -> list[Tensor]:
     if call.clamps:
         bins = ops.clip(bins, 0, call.bins - 1)
         if call.nan == "raise" and counted is not None:
-            ops.require(counted, nan_error(data))
+            ops.require(counted, _errors.nan_in_values())
     else:
         inside = (bins >= 0) & (bins < call.bins)
         counted = inside if counted is None else counted & inside
@@ -91,7 +91,7 @@ def _totals(ops: Ops, call: Call, slots: Tensor, weights: Tensor | None) -> Tens
     low = sums(ops, call, slots, whole & (2**32 - 1))
     high = sums(ops, call, slots, upper) + low // 2**32
     fits = (high >= -(2**31)) & (high < 2**31)
-    ops.require(fits, OverflowError("weights add up to more than int64 holds"))
+    ops.require(fits, _errors.weights_overflow())
     return ops.where(fits, high * 2**32 + (low & (2**32 - 1)), -(2**63))
 
 

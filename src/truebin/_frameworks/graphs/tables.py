@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.number_type import Array, Extents, NumberType
 from truebin._bins import ranges
-from truebin._bins.bins import Bins, widths
+from truebin._bins.bins import Bins
+from truebin._bins.densities import widths
+from truebin._bins.fixed_width import shared_binning
 from truebin._bins.resolve import Measured, Rule, resolve
 from truebin._float_mode import with_subnormals
 from truebin._frameworks.graphs.call import COUNTS, Call, Operands
 from truebin._frameworks.graphs.keys import KeySpace
-from truebin._ops.fixed_width import binning_of
 
 
 class Table(NamedTuple):
@@ -38,15 +39,14 @@ def padded_length(bins: int) -> int:
 
 
 @with_subnormals
-def bins_of(call: Call, data: NumberType, given: Operands, extent: tuple[Array, Array]) -> Bins:
+def bins_of(call: Call, data: NumberType, given: Operands, extent: Extents) -> Bins:
     """For one range. `given` holds constants; `extent` is used if it has no range."""
     bounds = None if given.lo is None else (given.lo, given.hi)
     if not call.clamps:
         bins = call.bins if given.edges is None else given.edges
         return resolve(Measured(data, *extent), bins, bounds, Rule.of(call.closed, call.rule))
-    checked = ranges.read_shared_range(bounds, data, "value_range", may_be_empty=False)
     function: Any = call.function
-    return Bins(binning_of(function, data, checked, call.bins, call.rule), np.zeros(0))
+    return Bins(shared_binning(function, data, bounds, call.bins, call.rule), np.zeros(0))
 
 
 @with_subnormals

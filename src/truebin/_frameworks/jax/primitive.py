@@ -29,6 +29,7 @@ from truebin._frameworks.graphs.ops import Spec
 from truebin._frameworks.jax import custom_call
 from truebin._frameworks.jax.ops import JaxOps, available
 from truebin._ops import host
+from truebin._ops.server import Server
 
 PLATFORMS_WITH_KERNELS = ("cpu",)
 
@@ -59,7 +60,7 @@ def run(call: Call, operands: Operands) -> list[Tensor]:
     return list(_primitive.bind(*operands.tensors(), node=node))  # type: ignore[no-untyped-call]
 
 
-def kernels_for(values: Tensor) -> Any:
+def kernels_for(values: Tensor) -> Server | None:
     platforms = tuple(device.platform for device in values.devices())
     return host if platforms == PLATFORMS_WITH_KERNELS else None
 

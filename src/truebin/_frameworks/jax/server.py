@@ -11,6 +11,7 @@ from truebin._frameworks.graphs.call import Call, Operands, as_constant, run_tim
 from truebin._frameworks.graphs.server import TensorServer
 from truebin._frameworks.jax import primitive
 from truebin._frameworks.jax.ops import JaxOps, available, is_traced
+from truebin._ops.server import Server
 
 
 class JaxServer(TensorServer):
@@ -26,7 +27,7 @@ class JaxServer(TensorServer):
             for one in arguments
         )
 
-    def kernels_for(self, values: Tensor) -> Any:
+    def kernels_for(self, values: Tensor) -> Server | None:
         return primitive.kernels_for(values)
 
     def needs_gradient(self, weights: object) -> bool:

@@ -24,6 +24,7 @@ from truebin._frameworks.graphs.call import (
 from truebin._frameworks.graphs.server import TensorServer
 from truebin._frameworks.tensorflow.ops import TensorFlowOps, is_compiled_by_xla
 from truebin._ops import host
+from truebin._ops.server import Server
 
 Runner = Callable[[Call, Operands], list[Tensor]]
 
@@ -33,7 +34,6 @@ _unconverted = tf.autograph.experimental.do_not_convert
 
 class TensorFlowServer(TensorServer):
     histogram = _unconverted(TensorServer.histogram)
-    histogram2d = _unconverted(TensorServer.histogram2d)
     histogram_bin_edges = _unconverted(TensorServer.histogram_bin_edges)
     histogram_fixed_width = _unconverted(TensorServer.histogram_fixed_width)
     histogram_fixed_width_bins = _unconverted(TensorServer.histogram_fixed_width_bins)
@@ -48,7 +48,7 @@ class TensorFlowServer(TensorServer):
     def is_concrete(self, *arguments: object) -> bool:
         return bool(tf.executing_eagerly())
 
-    def kernels_for(self, values: Tensor) -> Any:
+    def kernels_for(self, values: Tensor) -> Server | None:
         return kernels_for(values)
 
     def needs_gradient(self, weights: Any) -> bool:
@@ -91,7 +91,7 @@ class TensorFlowServer(TensorServer):
             return [tf.identity(counts, name=scope), *rest]
 
 
-def kernels_for(values: Tensor) -> Any:
+def kernels_for(values: Tensor) -> Server | None:
     return host if "CPU" in tf.convert_to_tensor(values).backing_device else None
 
 

@@ -24,6 +24,7 @@ from truebin._frameworks.graphs.call import (
 )
 from truebin._frameworks.torch.ops import TorchOps
 from truebin._ops import host
+from truebin._ops.server import Server
 
 _ARGUMENTS = (
     "Tensor values, Tensor? weights, Tensor? where, Tensor? lo_tensor, Tensor? hi_tensor, "
@@ -33,7 +34,7 @@ _ARGUMENTS = (
 _TENSORS = len(Operands._fields)
 
 
-def kernels_for(values: Tensor) -> Any:
+def kernels_for(values: Tensor) -> Server | None:
     if values.is_cuda and torch.version.hip is None:
         from truebin._frameworks import cuda
 

@@ -9,24 +9,30 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
+from truebin import _arguments, _errors
 from truebin._frameworks.graphs import checks
-from truebin._frameworks.graphs.call import HISTOGRAM, Call, Operands, run_time_count_error
+from truebin._frameworks.graphs.call import (
+    HISTOGRAM,
+    Call,
+    Operands,
+    refuse_masked,
+    run_time_count_error,
+)
 from truebin._frameworks.graphs.server import TensorServer
 from truebin._frameworks.torch import operators
 from truebin._frameworks.torch.ops import TorchOps
+from truebin._ops.server import Server
+from truebin._requests import HistogramRequest, PointsRequest
 
 
 class TorchServer(TensorServer):
-    def histogram(self, a: Tensor, bins: Any, *arguments: Any, **options: Any) -> Any:
-        if isinstance(bins, str):
-            return _outside_the_graph(super().histogram, a, bins, *arguments, **options)
-        return super().histogram(a, bins, *arguments, **options)
+    def histogram(self, request: HistogramRequest) -> Any:
+        if isinstance(request.bins, str):
+            return _outside_the_graph(super().histogram, request)
+        return super().histogram(request)
 
-    def histogram2d(self, *arguments: Any, **options: Any) -> Any:
-        return _outside_the_graph(super().histogram2d, *arguments, **options)
-
-    def histogramdd(self, *arguments: Any, **options: Any) -> Any:
-        return _outside_the_graph(super().histogramdd, *arguments, **options)
+    def histogramdd(self, request: PointsRequest) -> Any:
+        return _outside_the_graph(super().histogramdd, request)
 
     def ops(self, like: Tensor) -> TorchOps:
         return TorchOps(like.device)
@@ -43,7 +49,7 @@ class TorchServer(TensorServer):
             or any(map(_has_no_memory, arguments))
         )
 
-    def kernels_for(self, values: Tensor) -> Any:
+    def kernels_for(self, values: Tensor) -> Server | None:
         return operators.kernels_for(values)
 
     def needs_gradient(self, weights: object) -> bool:
@@ -55,8 +61,7 @@ class TorchServer(TensorServer):
         if isinstance(x, Tensor):
             return x
         if isinstance(x, (np.ndarray, np.generic)):
-            if hasattr(x, "mask"):
-                raise TypeError(f"{argument} cannot be a masked array here: use where=")
+            refuse_masked(x, argument)
             return torch.as_tensor(x.copy())
         if isinstance(x, (int, float, torch.SymInt)) and argument.endswith("range"):
             return _as_scalar(x, argument)
@@ -83,7 +88,11 @@ class TorchServer(TensorServer):
         return self.ops(like).constant(array)
 
     def store(self, out: Any, counts: Tensor) -> Any:
-        return out.copy_(counts) if isinstance(out, Tensor) else super().store(out, counts)
+        if not isinstance(out, Tensor):
+            return super().store(out, counts)
+        if _arguments.repeats_elements(out.shape, out.stride()):
+            raise _errors.out_is_not_writable()
+        return out.copy_(counts)
 
     def apply(self, call: Call, operands: Operands, name: object) -> list[Tensor]:
         weights = operands.weights
@@ -102,15 +111,15 @@ class TorchServer(TensorServer):
 
 # Unlike torch.compiler.disable, this does not import the compiler until it is called.
 @torch._disable_dynamo  # type: ignore[attr-defined]
-def _call_that_has_no_operator(function: Any, *arguments: Any, **options: Any) -> Any:
-    return function(*arguments, **options)
+def _call_that_has_no_operator(function: Any, request: Any) -> Any:
+    return function(request)
 
 
-def _outside_the_graph(function: Any, *arguments: Any, **options: Any) -> Any:
+def _outside_the_graph(function: Any, request: Any) -> Any:
     """Makes torch.compile break its graph and run `function` eagerly."""
     if torch.compiler.is_compiling():
-        return _call_that_has_no_operator(function, *arguments, **options)
-    return function(*arguments, **options)
+        return _call_that_has_no_operator(function, request)
+    return function(request)
 
 
 def _as_scalar(bound: Any, argument: str) -> Any:

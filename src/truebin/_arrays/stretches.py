@@ -1,0 +1,11 @@
+"""Cuts NumPy's work on very many bins short, to bound its scratch memory and let Ctrl-C in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+STRETCH = 2**20
+
+
+def stretches(length: int) -> Iterator[slice]:
+    return (slice(start, min(start + STRETCH, length)) for start in range(0, length, STRETCH))
