@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import truebin
@@ -52,6 +53,21 @@ def test_imports_go_one_way():
             if LEVELS[other[0]] > LEVELS[own[0]] or is_other_backend:
                 wrong.append(f"{'.'.join(own)} imports {'.'.join(other)}")
     assert wrong == []
+
+
+def test_no_modules_import_one_another_in_a_circle():
+    paths = {
+        path.relative_to(PACKAGE).with_suffix("").parts: path for path in PACKAGE.rglob("*.py")
+    }
+    graph = {}
+    for own, path in paths.items():
+        # What is imported is a module, or a name in one, or a name in a package.
+        spellings = (
+            (name, name[:-1], (*name, "__init__")) for name in map(tuple, imported_by(path))
+        )
+        graph[own] = {next(filter(paths.get, one), None) for one in spellings}
+    assert sum(map(len, graph.values())) > len(graph)
+    TopologicalSorter(graph).prepare()
 
 
 def test_importing_and_counting_load_no_optional_library():

@@ -72,3 +72,8 @@ def test_bins_are_spelled_as_in_numpy(bins, density, rng):
 def test_bad_samples_and_bins(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         truebin.histogramdd(*arguments)
+
+
+def test_a_table_the_wrong_way_round_is_refused_for_its_dimensions():
+    with pytest.raises(ValueError, match=r"500 dimensions.*a row for each point"):
+        truebin.histogramdd(np.zeros((3, 500)))

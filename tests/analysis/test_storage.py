@@ -21,6 +21,7 @@ from kinds import KINDS, VALUES
 from matplotlib.figure import Figure
 from uhi.typing.plottable import PlottableHistogram
 
+import truebin
 from truebin import Histogram
 
 SAVED = Path(__file__).with_name("saved")
@@ -179,3 +180,18 @@ def test_saving_keeps_links_and_permissions(tmp_path):
     assert link.is_symlink()
     assert path.stat().st_mode & 0o777 == 0o600
     assert Histogram.load(path) == KINDS["fixed"]()
+
+
+@pytest.mark.parametrize(
+    ("pickled", "call"),
+    [
+        (b"ctruebin._ops.histogram\nHistogramResult\n.", lambda: truebin.histogram([1])),
+        (
+            b"ctruebin._ops.multidimensional\nHistogram2DResult\n.",
+            lambda: truebin.histogram2d(1, 1),
+        ),
+        (b"ctruebin._ops.multidimensional\nHistogramDDResult\n.", lambda: truebin.histogramdd([1])),
+    ],
+)
+def test_pickled_results_still_find_their_classes(pickled, call):
+    assert pickle.loads(pickled) is type(call())

@@ -1,12 +1,14 @@
 """Tables as people save them."""
 
 import codecs
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
 from command_reference import expected, slots
 
+from truebin._cli.tally import Tally
 from truebin._cli.text import replay, stream
 
 DELAYS = np.array([2, -4, 1301, 0, 33, 12000, -43])
@@ -293,3 +295,32 @@ def test_a_bound_may_be_finer_than_the_dates(truebin):
     found = truebin.histogram("t.csv", "-b", 2, "-r", "2013-01-01T12:00", "2013-01-03T12:00")
     assert slots(found) == [1, 1, 1, 0, 0]
     assert "holds times" in truebin.refusal("t.csv", "-r", 0, 1)
+
+
+@pytest.mark.usefixtures("small_chunks")
+def test_one_search_finds_the_late_decimal_marks_of_all_columns(truebin, monkeypatch):
+    """Each column's first fraction lies in a chunk of its own, as in a sparse matrix."""
+    values = np.zeros((120, 12))
+    values[np.arange(5, 120, 10), np.arange(12)] = 1.5
+    rows = [";".join("1,5" if one else "0" for one in row) for row in values]
+    write("\n".join([";".join("abcdefghijkl"), *rows]))
+    openings, chunks = [], stream.Text.chunks
+    monkeypatch.setattr(stream.Text, "chunks", lambda *given: openings.append(1) or chunks(*given))
+    found = truebin.histograms("t.csv", "-b", 2)
+    assert [one["counts"] for one in found.values()] == [[119, 1]] * 12
+    assert len(openings) == 3  # For the first cells, the search, and the pass.
+
+
+def test_ten_times_the_columns_are_read_in_no_more_chunks(truebin, monkeypatch):
+    monkeypatch.setattr(stream, "CHUNK_BYTES", 2**14)
+    monkeypatch.setattr(stream, "FIRST_BYTES", 2**12)
+    blocks, add = Counter(), Tally.add
+    monkeypatch.setattr(Tally, "add", lambda one, *rest: blocks.update([one]) or add(one, *rest))
+    most = []
+    for columns in (127, 1270):
+        blocks.clear()
+        write((",".join(["1.5"] * columns) + "\n") * 300)
+        found = truebin.histograms("t.csv", "-b", 2, "-r", 0, 2)
+        assert [one["counts"] for one in found.values()] == [[0, 300]] * columns
+        most.append(max(blocks.values()))
+    assert most[1] <= most[0]

@@ -133,3 +133,9 @@ def test_columns_that_cannot_be_paired_or_binned_are_refused(table):
         truebin.histogram(lazy.x.astype("string[pyarrow]"))
     with pytest.raises(TypeError, match="astype"):
         truebin.histogram(dd.from_pandas(table.n.astype("category"), 2))
+
+
+def test_a_frame_may_have_two_columns_of_one_name():
+    table = pd.DataFrame([[0, 0.0], [0, 5.0], [1, 5.0], [1, 4.0]], columns=["x", "x"])
+    counts, _ = truebin.histogramdd(dd.from_pandas(table, npartitions=2), 2)
+    assert counts.compute().tolist() == [[1, 1], [0, 2]]

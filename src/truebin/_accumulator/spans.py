@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.stretches import in_stretches
 from truebin._core import Binning
 
 # Magnitudes from here on count as below or above, which keeps every growing edge finite.
@@ -75,17 +76,22 @@ class GrowingSpan:
         both = (*self.extremes, *other.extremes)
         return GrowingSpan(self.bins, self.right, (min(both), max(both)))
 
-    def places_in(self, coarser: GrowingSpan) -> Array:
-        """The bin of `coarser` that each bin in use falls into."""
-        cells = self.first_cell + np.arange(self.bins_in_use, dtype=np.int64)
-        return (cells >> min(coarser.exponent - self.exponent, 63)) - coarser.first_cell
+    def places_in(self, coarser: GrowingSpan, bins: Array) -> Array:
+        """The bin of `coarser` that each of these falls into."""
+        shift = min(coarser.exponent - self.exponent, 63)
+        cells: Array = (self.first_cell + bins) >> shift
+        return cells - coarser.first_cell
 
     def binning(self, data: NumberType) -> Binning:
         edges = self.edges()
         if not data.is_float:
             return Binning.from_edges(data.code, edges, self.right)
-        thresholds = np.nextafter(edges, np.inf) if self.right else edges
-        within = thresholds.clip(math.nextafter(-HUGE, 0), HUGE)
+
+        def thresholds(part: slice) -> Array:
+            past: Array = np.nextafter(edges[part], np.inf) if self.right else edges[part]
+            return past.clip(math.nextafter(-HUGE, 0), HUGE)
+
+        within = in_stretches(len(edges), thresholds)
         return Binning.from_thresholds(data.code, within, self.bins, edges[0], edges[-1])
 
     def edges(self) -> Array:
@@ -94,9 +100,14 @@ class GrowingSpan:
         lowest, highest = self.extremes
         # Equal values fill the first bin at any width, so a readable one is shown.
         exponent = self.exponent if lowest < highest else max(self.exponent, 0)
-        cells = self._cell(lowest, exponent) + np.arange(self.bins + 1, dtype=np.int64)
-        with np.errstate(under="ignore"):
+        first = self._cell(lowest, exponent)
+
+        def edges(part: slice) -> Array:
+            cells = np.arange(first + part.start, first + part.stop, dtype=np.int64)
             return np.ldexp(cells.astype(np.float64), exponent)
+
+        with np.errstate(under="ignore"):
+            return in_stretches(self.bins + 1, edges)
 
     def bounds(self) -> tuple[float, float]:
         """Whole bounds are ints, which no fixed span takes for a rounded decimal."""

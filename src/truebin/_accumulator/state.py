@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from truebin._accumulator.spans import FixedSpan, GrowingSpan, Span
 from truebin._arrays.number_type import Array
 from truebin._arrays.results import checked_sum, converted
+from truebin._arrays.stretches import stretches
 
 BELOW, ABOVE, MISSING = 0, -2, -1
 BINS = slice(1, -2)
@@ -50,7 +52,7 @@ class State:
         if bins % factor:
             raise ValueError(f"factor must divide the number of bins, {bins}, but is {factor}")
         span = FixedSpan(bins // factor, self.span.right, *self.span.bounds())
-        return self._merged(span, np.arange(bins) // factor)
+        return self._merged(span, bins, lambda each: each // factor)
 
     def _grown_to(self, span: Span) -> State:
         if (
@@ -60,29 +62,30 @@ class State:
         ):
             return replace(self, span=span)
         assert isinstance(span, GrowingSpan)
-        return self._merged(span, self.span.places_in(span))
+        return self._merged(span, self.span.bins_in_use, partial(self.span.places_in, span))
 
-    def _merged(self, span: Span, places: Array) -> State:
-        """Bin i goes into bin places[i] of `span`. The places ascend without a gap."""
-        starts = np.flatnonzero(np.diff(places, prepend=-1))
+    def _merged(self, span: Span, in_use: int, places_of: Callable[[Array], Array]) -> State:
+        """Each bin in use goes to its place in `span`. The places ascend without a gap."""
 
         def merged(cells: Array) -> Array:
             result = np.zeros(span.bins + 3, cells.dtype)
             result[[BELOW, ABOVE, MISSING]] = cells[[BELOW, ABOVE, MISSING]]
-            in_use = cells[BINS][: len(places)]
-            result[BINS][places[starts]] = _exactly(lambda a: np.add.reduceat(a, starts), in_use)
+            for part in stretches(in_use):
+                places = places_of(np.arange(part.start, part.stop, dtype=np.int64))
+                sums = _run_sums(cells[BINS][part], np.flatnonzero(np.diff(places, prepend=-1)))
+                target = result[BINS][places[0] : places[-1] + 1]
+                target[:] = checked_sum(target, sums)
             return result
 
-        return State(
-            span, merged(self.sums), None if self.squares is None else merged(self.squares)
-        )
+        squares = None if self.squares is None else merged(self.squares)
+        return State(span, merged(self.sums), squares)
 
 
-def _exactly(add_up: Callable[[Array], Array], cells: Array) -> Array:
+def _run_sums(cells: Array, starts: Array) -> Array:
     with np.errstate(over="ignore", invalid="ignore"):
         if cells.dtype.kind == "f" or np.abs(cells.astype(np.float64)).sum() < 2.0**62:
-            return add_up(cells)
-    return converted(add_up(cells.astype(object)), cells.dtype)
+            return np.add.reduceat(cells, starts)
+    return converted(np.add.reduceat(cells.astype(object), starts), cells.dtype)
 
 
 def _common_span(first: Span, second: Span) -> Span:

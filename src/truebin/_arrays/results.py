@@ -9,6 +9,7 @@ import numpy as np
 
 from truebin import _arguments, _errors
 from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.stretches import in_stretches
 
 
 def natural_type(weights: NumberType | None, density: bool) -> np.dtype[Any]:
@@ -45,7 +46,13 @@ def converted(totals: Array, dtype: np.dtype[Any]) -> Array:
 
 
 def checked_sum(first: Array, second: Array) -> Array:
-    """Of two int64 or float64 arrays."""
+    """Of two int64 or float64 arrays of one shape."""
+    if first.ndim == 1:
+        return in_stretches(len(first), lambda part: _checked_sum(first[part], second[part]))
+    return _checked_sum(first, second)
+
+
+def _checked_sum(first: Array, second: Array) -> Array:
     with np.errstate(over="ignore", invalid="ignore"):
         total: Array = first + second
     if total.dtype.kind == "i" and ((first ^ total) & (second ^ total) < 0).any():

@@ -68,26 +68,36 @@ def _from_arrow(data: Any, argument: str) -> Column | None:
         if hasattr(data, "null_count") and data.null_count() == 0:
             return None  # A Polars column without nulls goes through NumPy.
         raise ImportError(f"reading {argument} needs pyarrow: pip install pyarrow") from None
-
-    if not isinstance(data, arrow.ChunkedArray):
+    if not isinstance(data, arrow.ChunkedArray | arrow.Array):
         is_stream = hasattr(data, "__arrow_c_stream__")
-        data = arrow.chunked_array(data if is_stream else [arrow.array(data)])
+        data = arrow.chunked_array(data) if is_stream else arrow.array(data)
     if arrow.types.is_dictionary(data.type):
         data = data.cast(data.type.value_type)
     elif arrow.types.is_null(data.type):
         data = data.cast(arrow.float64())
-    number_type = _arrow_number_type(arrow.types, data.type, argument)
-    chunks = [chunk for chunk in data.chunks if len(chunk)] or [arrow.array([], data.type)]
-    return Column(tuple(_piece(chunk, number_type) for chunk in chunks), (len(data),), number_type)
+    number_type = _arrow_number_type(data.type)
+    if number_type is None:
+        raise TypeError(f"{argument} holds {data.type} data, which cannot be binned")
+    chunks = [one for one in getattr(data, "chunks", [data]) if len(one)]
+    pieces = (_piece(one, number_type) for one in chunks or [arrow.array([], data.type)])
+    return Column(tuple(pieces), (len(data),), number_type)
 
 
-def _arrow_number_type(kinds: Any, arrow_type: Any, argument: str) -> NumberType:
-    if kinds.is_boolean(arrow_type):
-        return NumberType("bool")
-    if kinds.is_integer(arrow_type):
-        return NumberType(str(arrow_type))
+def read_flat_arrow(array: Any) -> Column:
+    """The short way, for one array that is known to hold numbers or times."""
+    number_type = _arrow_number_type(array.type)
+    assert number_type is not None
+    return Column((_piece(array, number_type),), (len(array),), number_type)
+
+
+def _arrow_number_type(arrow_type: Any) -> NumberType | None:
+    kinds = sys.modules["pyarrow"].types
     if kinds.is_floating(arrow_type):
         return NumberType(f"float{arrow_type.bit_width}")
+    if kinds.is_integer(arrow_type):
+        return NumberType(str(arrow_type))
+    if kinds.is_boolean(arrow_type):
+        return NumberType("bool")
     if kinds.is_timestamp(arrow_type):
         return NumberType("time64", np.dtype(f"M8[{arrow_type.unit}]"))
     if kinds.is_duration(arrow_type) or kinds.is_time(arrow_type):
@@ -95,7 +105,7 @@ def _arrow_number_type(kinds: Any, arrow_type: Any, argument: str) -> NumberType
     if kinds.is_date(arrow_type):
         unit = "D" if arrow_type.bit_width == 32 else "ms"
         return NumberType(f"time{arrow_type.bit_width}", np.dtype(f"M8[{unit}]"))
-    raise TypeError(f"{argument} holds {arrow_type} data, which cannot be binned")
+    return None
 
 
 def _piece(chunk: Any, number_type: NumberType) -> Piece:

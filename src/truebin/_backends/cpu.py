@@ -23,6 +23,21 @@ class Totals(NamedTuple):
     squared_bins: Array | None
     squared_flow: Array | None
 
+    def plus(self, other: Totals) -> Totals:
+        rest = (
+            None if a is None or b is None else checked_sum(a, b)
+            for a, b in zip(self[1:], other[1:], strict=True)
+        )
+        return Totals(checked_sum(self.bins, other.bins), *rest)
+
+    def clamp(self) -> None:
+        """Moves what lies outside the range into the outer bins."""
+        for bins, flow in (self[:2], self[2:]):
+            if bins is not None and flow is not None and flow[..., BELOW:].any():
+                bins[..., :1] = checked_sum(bins[..., :1], flow[..., BELOW:ABOVE])
+                bins[..., -1:] = checked_sum(bins[..., -1:], flow[..., ABOVE:])
+                flow[..., BELOW:] = 0
+
 
 class Indices(NamedTuple):
     """Signed, and truncated where `highest` is too large for them."""
@@ -42,15 +57,7 @@ def count(
     squares: bool = False,
 ) -> Totals:
     parts = (Totals(*_core.count(v, binnings, flow, squares, threads)) for v in selection.views)
-    return reduce(_added, parts)
-
-
-def _added(first: Totals, second: Totals) -> Totals:
-    rest = (
-        None if a is None or b is None else checked_sum(a, b)
-        for a, b in zip(first[1:], second[1:], strict=True)
-    )
-    return Totals(checked_sum(first.bins, second.bins), *rest)
+    return reduce(Totals.plus, parts)
 
 
 def count_by_slice(

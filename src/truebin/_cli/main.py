@@ -15,7 +15,8 @@ from truebin._cli.messages import InputError, UsageError, cause_of, counted, lis
 from truebin._cli.options import Options, parse
 from truebin._cli.progress import Progress
 from truebin._cli.readers.formats import open_reader
-from truebin._cli.source import Run, Source
+from truebin._cli.run import Run
+from truebin._cli.source import Source
 from truebin._settings import thread_count
 
 _EXTRA = ("matplotlib", "ml_dtypes", "pyarrow", "rich", "safetensors")

@@ -19,7 +19,7 @@ from truebin._cli.choice import Choice, DataSet
 from truebin._cli.messages import counted, quoted
 from truebin._cli.options import Options
 from truebin._cli.readers.reader import Block, Extent, Reader, Request
-from truebin._cli.source import Run
+from truebin._cli.run import Run
 from truebin._cli.tally import Plan, Result, Tally
 
 _Extents = dict[NumberType, Extent]
@@ -62,7 +62,7 @@ def count(choice: Choice, options: Options, run: Run) -> list[Result]:
             unfinished.append(data_set)
     for name, block in _one_pass(choice, unfinished, run, again=False):
         tallies[name].add(block.values, block.weights, run.threads)
-    return [tallies[data_set.name].result(clamp=options.clamp) for data_set in choice.data_sets]
+    return [tallies[data_set.name].finish(clamp=options.clamp) for data_set in choice.data_sets]
 
 
 def _stated_extents(data_set: DataSet) -> _Extents | None:
@@ -109,10 +109,8 @@ def _one_pass(
 
 def _without_nan(weights: Column) -> tuple[Column, int]:
     """A NaN weight is as missing as a null one. Also returns how many are missing."""
-    piece = weights.in_one_piece()
-    stored, absent = piece.values.array, piece.is_null()
+    stored, absent = weights.as_numpy()
     if weights.type.is_float:
-        dtype = weights.type.dtype
-        absent = absent | np.isnan(stored if stored.dtype.kind == "f" else stored.view(dtype))
+        absent = absent | np.isnan(stored)
     missing = int(np.count_nonzero(absent))
     return Column.of(stored, weights.type, absent) if missing else weights, missing

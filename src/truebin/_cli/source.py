@@ -7,10 +7,9 @@ import os
 import re
 import stat
 import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,7 +17,7 @@ import numpy as np
 
 from truebin._arrays.number_type import Array
 from truebin._cli.messages import InputError, cause_of, listed
-from truebin._cli.progress import Progress
+from truebin._cli.run import Run
 
 _COMPRESSIONS = {
     "gzip": rb"\x1f\x8b\x08",
@@ -30,22 +29,6 @@ _COMPRESSIONS = {
 }
 _COMPRESSED_SUFFIXES = {".gz", ".bz2", ".xz", ".zst", ".zstd", ".lz4", ".zip"}
 _COPY_BYTES = 2**20
-
-
-@dataclass
-class Run:
-    """What all inputs of one command share."""
-
-    threads: int
-    cleanup: ExitStack
-    progress: Progress
-    notes: dict[str, None] = field(default_factory=dict)  # In order, and each only once.
-    replay_bytes: int = 0  # Of parsed text that is kept on disk.
-
-    def scratch_file(self) -> Path:
-        """It lasts until the command ends."""
-        folder = self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="truebin-"))
-        return Path(folder, "spool")
 
 
 @dataclass(frozen=True)

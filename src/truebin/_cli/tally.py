@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -9,7 +10,6 @@ import numpy as np
 
 from truebin._arrays.column import Column
 from truebin._arrays.number_type import Array, NumberType
-from truebin._arrays.results import checked_sum
 from truebin._arrays.selection import select
 from truebin._backends import cpu
 from truebin._bins import times
@@ -72,21 +72,27 @@ class Result(NamedTuple):
     dtype: str
     size: int
     edges: Array
-    counts: Array
-    below: float
-    above: float
-    missing: float
+    totals: cpu.Totals
     bounds: tuple[float, float]
-    squares: Array | None  # Of the weights: the bins, then missing, below and above.
+
+    @property
+    def counts(self) -> Array:
+        return self.totals.bins
+
+    @property
+    def outside(self) -> dict[str, float]:
+        """What no bin shows."""
+        assert self.totals.flow is not None
+        flow = self.totals.flow.tolist()
+        return {"below": flow[cpu.BELOW], "above": flow[cpu.ABOVE], "missing": flow[cpu.MISSING]}
 
 
 class Tally:
     def __init__(self, name: str, plan: Plan, bins: int, *, right: bool, squares: bool) -> None:
         self.name, self.plan = name, plan
         self._size = 0
-        self._totals: Array = np.zeros(bins + 3, np.int64)  # The bins, then the flow.
-        self._squares: Array | None = np.zeros(bins + 3) if squares else None
-
+        squared = (np.zeros(bins), np.zeros(3)) if squares else (None, None)
+        self._totals = cpu.Totals(np.zeros(bins, np.int64), np.zeros(3, np.int64), *squared)
         types = {
             one if plan.time is None else NumberType("time64", plan.time) for one in plan.types
         }
@@ -108,56 +114,33 @@ class Tally:
             values = self._in_unit(values, self.plan.time)
         binning = self._bins[values.type].binning
         selection = select([values], weights=weights)
-        found = cpu.count(
-            selection, (binning,), threads, flow=True, squares=self._squares is not None
-        )
-        self._size += int(np.prod(values.shape))
-        self._totals = checked_sum(self._totals, np.append(found.bins, found.flow))  # type: ignore[arg-type]
-        if self._squares is not None:
-            self._squares += np.append(found.squared_bins, found.squared_flow)  # type: ignore[arg-type]
+        squares = self._totals.squared_bins is not None
+        found = cpu.count(selection, (binning,), threads, flow=True, squares=squares)
+        self._size += math.prod(values.shape)
+        self._totals = self._totals.plus(found)
 
-    def result(self, *, clamp: bool) -> Result:
-        totals, squares = self._totals, self._squares
+    def finish(self, *, clamp: bool) -> Result:
+        totals = self._totals
         if clamp:
-            totals, squares = _clamped(totals), None if squares is None else _clamped(squares)
-        if not np.isfinite(totals).all():
+            totals.clamp()
+        if not all(one is None or np.isfinite(one).all() for one in totals[:2]):
             raise InputError(f"the weights of {quoted(self.name)} do not have a finite sum")
-        flow = totals[-3:].tolist()
-        names = {one.name if one.time is None else str(one.time) for one in self._bins}
-        return Result(
-            name=self.name,
-            dtype="+".join(sorted(names)),
-            size=self._size,
-            edges=self._shown.edges,
-            counts=totals[:-3],
-            below=flow[cpu.BELOW],
-            above=flow[cpu.ABOVE],
-            missing=flow[cpu.MISSING],
-            bounds=self._bounds,
-            squares=squares,
+        dtype = "+".join(
+            sorted({one.name if one.time is None else str(one.time) for one in self._bins})
         )
+        return Result(self.name, dtype, self._size, self._shown.edges, totals, self._bounds)
 
     def _in_unit(self, values: Column, unit: np.dtype[Any]) -> Column:
         wanted = NumberType("time64", unit)
         if values.type == wanted:
             return values
-        piece = values.in_one_piece()
-        stored = piece.values.array
-        ticks = np.where(piece.is_null(), np.int64(-(2**63)), stored.astype(np.int64))
-        converted = ticks.view(values.type.dtype).astype(unit)
-        if (converted.astype(values.type.dtype).view(np.int64) != ticks).any():
+        stored, is_null = values.as_numpy()
+        own = np.where(is_null, np.array("NaT", values.type.dtype), stored)
+        converted = own.astype(unit)
+        if (converted.astype(own.dtype).view(np.int64) != own.view(np.int64)).any():
             raise _no_common_unit(self.name)
         return Column.of(converted, wanted)
 
 
 def _no_common_unit(name: str) -> InputError:
     return InputError(f"no unit of time holds both the values and the range of {quoted(name)}")
-
-
-def _clamped(totals: Array) -> Array:
-    clamped = totals.copy()
-    bins, flow = clamped[:-3], clamped[-3:]
-    for outer, side in ((0, cpu.BELOW), (-1, cpu.ABOVE)):
-        bins[[outer]] = checked_sum(bins[[outer]], flow[[side]])
-        flow[side] = 0
-    return clamped

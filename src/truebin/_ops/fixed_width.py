@@ -27,13 +27,11 @@ def histogram_fixed_width(request: FixedWidthRequest) -> Array:
         totals, _, _ = cpu.count_by_slice(selection, bins.bounds, count, threads, flow=True)
     else:
         totals = cpu.count(selection, (bins,), threads, flow=True)
-    counts, flow = totals.bins, totals.flow
-    assert flow is not None
-    if request.nan == "raise" and flow[..., cpu.MISSING].any():
+    assert totals.flow is not None
+    if request.nan == "raise" and totals.flow[..., cpu.MISSING].any():
         raise _errors.nan_in_values(is_time=column.type.time is not None)
-    counts[..., 0] += flow[..., cpu.BELOW]
-    counts[..., -1] += flow[..., cpu.ABOVE]
-    return results.converted(counts, count_type)
+    totals.clamp()
+    return results.converted(totals.bins, count_type)
 
 
 @with_subnormals

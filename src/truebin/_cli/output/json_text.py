@@ -18,9 +18,7 @@ def print_json(results: Sequence[Result]) -> None:
             "dtype": result.dtype,
             "edges": _plain(result.edges).tolist(),
             "counts": result.counts.tolist(),
-            "below": result.below,
-            "above": result.above,
-            "missing": result.missing,
+            **result.outside,
         }
         for result in results
     ]

@@ -37,9 +37,7 @@ def count_label(count: float) -> str:
 
 
 def outside(result: Result) -> list[str]:
-    """What no bin shows."""
-    flows = {"below": result.below, "above": result.above, "missing": result.missing}
-    return [f"{count_label(count)} {where}" for where, count in flows.items() if count]
+    return [f"{count_label(count)} {where}" for where, count in result.outside.items() if count]
 
 
 def summary(result: Result) -> str:

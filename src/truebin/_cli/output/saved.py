@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-import numpy as np
-
 from truebin._accumulator import files, fill
 from truebin._accumulator.spans import FixedSpan
 from truebin._arrays.number_type import NumberType
-from truebin._backends.cpu import Totals
 from truebin._bins.bins import Bins
 from truebin._cli.tally import Result
 
@@ -26,7 +23,4 @@ def save(result: Result, path: Path, *, right: bool) -> None:
             else result.edges
         )
         lo, hi = edges[0].item(), edges[-1].item()
-    flow = np.array([result.missing, result.below, result.above], result.counts.dtype)
-    squares = (None, None) if result.squares is None else (result.squares[:-3], result.squares[-3:])
-    totals = Totals(result.counts, flow, *squares)
-    files.save(fill.state_from(FixedSpan(bins, right, lo, hi), totals), path)
+    files.save(fill.state_from(FixedSpan(bins, right, lo, hi), result.totals), path)

@@ -58,11 +58,11 @@ class Reader(ABC):
 def distinct(names: Iterable[str]) -> list[str]:
     """Columns without a name are numbered, and so are the repeats of a name."""
     taken: dict[str, None] = {}
+    repeats: dict[str, int] = {}
     for position, given in enumerate(names, 1):
         name = stem = given or f"column{position}"
-        repeat = 1
         while name in taken:
-            repeat += 1
-            name = f"{stem}#{repeat}"
+            repeats[stem] = repeats.get(stem, 1) + 1
+            name = f"{stem}#{repeats[stem]}"
         taken[name] = None
     return list(taken)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from truebin._arrays import intake
+from truebin._arrays import tables
 from truebin._arrays.selection import select
 from truebin._backends import cpu
 from truebin._cli.text import spelling
@@ -128,13 +128,16 @@ def first(flags: Any) -> int | None:
     return pc.indices_nonzero(flags)[0].as_py() if flags.true_count else None
 
 
-def may_be_rounded(floats: Any) -> bool:
-    low, high = _extent(floats)
+def may_be_rounded(floats: Sequence[Any]) -> bool:
+    """Whether any of these arrays holds a number from which on float64 skips integers."""
+    if not floats:
+        return False
+    low, high = _extent(floats[0] if len(floats) == 1 else pa.concat_arrays(floats))
     return max(-low, high) >= WHOLE_LIMIT
 
 
 def _extent(array: Any) -> tuple[float, float]:
-    low, high = cpu.extents(select([intake.read(array, "cells")]), threads=1)
+    low, high = cpu.extents(select([tables.read_flat_arrow(array)]), threads=1)
     return (low.item(), high.item()) if low <= high else (0, 0)
 
 
@@ -162,7 +165,7 @@ def _clean_numbers(cells: Cells, content: bytes, decimal: str | None) -> Values:
 
 def _floats(cells: Cells) -> Values:
     floats = cells.cast(pa.float64())
-    long = may_be_rounded(floats) and _match(cells, "^-?[0-9]{16,}$").true_count > 0
+    long = may_be_rounded([floats]) and _match(cells, "^-?[0-9]{16,}$").true_count > 0
     return Values(floats, long=long)
 
 

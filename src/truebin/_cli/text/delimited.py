@@ -17,9 +17,10 @@ from truebin._cli.messages import counted, quoted
 from truebin._cli.readers.reader import distinct
 from truebin._cli.text import spelling
 from truebin._cli.text.cells import Cells, Values, may_be_rounded
-from truebin._cli.text.layout import ONE_COLUMN, Layout, Row, split
+from truebin._cli.text.layout import Layout
 from truebin._cli.text.quotes import after_last_row
 from truebin._cli.text.reader import TextReader
+from truebin._cli.text.rows import ONE_COLUMN, Row, split
 from truebin._cli.text.stream import Chunk, RowError, Text, decoded
 
 _TOTAL = re.compile(rb"\W*((?:grand |sub)?totale?s?|sum|summe|gesamt|somme|suma)\W*?[\t;,| ]", re.I)
@@ -30,6 +31,7 @@ class DelimitedReader(TextReader):
         super().__init__(text, decimal)
         self._layout, self.delimiter = layout, layout.delimiter
         self.names = distinct(layout.names)
+        text.expect_columns(len(self.names))
         self._keys = {name: str(position) for position, name in enumerate(self.names)}
         self.unnamed = {name for name, at in self._keys.items() if not layout.names[int(at)]}
         self._mark = layout.delimiter.encode()
@@ -51,17 +53,14 @@ class DelimitedReader(TextReader):
 
     def values_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Values]:
         """Arrow converts floats as it splits, until it meets one that needs tidying."""
-        types = {name: pa.binary() for name in names}
-        for name in names:
-            if self.columns[name].type == pa.float64() and self.columns[name].decimal == ".":
-                types[name] = pa.float64()
-        if self._is_tidy and (found := self._split_by_arrow(chunk, types)):
-            floats = {name for name in names if types[name] == pa.float64()}
-            if not any(may_be_rounded(found[name]) for name in floats):
-                return {
-                    name: Values(cells) if name in floats else self.converted(chunk, name, cells)
-                    for name, cells in found.items()
-                }
+        floats = {name for name in names if self.columns[name].has_plain_floats}
+        types = {name: pa.float64() if name in floats else pa.binary() for name in names}
+        found = self._split_by_arrow(chunk, types) if self._is_tidy else None
+        if found and not may_be_rounded([found[name] for name in floats]):
+            return {
+                name: Values(cells) if name in floats else self.converted(chunk, name, cells)
+                for name, cells in found.items()
+            }
         self._is_tidy = False
         return super().values_in(chunk, names)
 

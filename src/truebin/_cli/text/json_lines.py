@@ -35,6 +35,7 @@ class JsonLinesReader(TextReader):
         )
         paths = self._all_paths()
         self.names = distinct(map(".".join, paths))
+        text.expect_columns(len(self.names))
         self._paths = dict(zip(self.names, paths, strict=True))
 
     def chunks(self) -> Generator[Chunk, None, None]:
@@ -71,7 +72,7 @@ class JsonLinesReader(TextReader):
                 found[name] = self.converted(chunk, name, array)
             elif pa.types.is_integer(array.type):
                 found[name] = Values.of_integers(array)
-            elif array.type == pa.float64() and cells.may_be_rounded(array):
+            elif array.type == pa.float64() and cells.may_be_rounded([array]):
                 raise pa.ArrowInvalid("only the text can tell whether these were integers")
             else:
                 found[name] = Values(array)

@@ -16,11 +16,8 @@ from truebin._cli.text.stream import Chunk, Text
 class LooseReader(TextReader):
     def __init__(self, text: Text, layout: Layout, decimal: str | None) -> None:
         super().__init__(text, decimal)
-        self.names, self.delimiter, self._first_row = (
-            layout.names,
-            layout.delimiter,
-            layout.first_row,
-        )
+        self.names, self.delimiter = layout.names, layout.delimiter
+        self._first_row = layout.first_row
         self._marks = b" \t" if layout.delimiter == " " else layout.delimiter.encode()
 
     def chunks(self) -> Generator[Chunk, None, None]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from truebin._cli.source import Run
+from truebin._cli.run import Run
 
 MOST_BYTES = 2**31  # For all files together. Beyond it the text is parsed again.
 

@@ -16,7 +16,8 @@ FIRST_BYTES = 2**16  # Small, since all the columns of the first chunk are looke
 CHUNK_BYTES = 2**21
 LONGEST_ROW = 2**25
 
-_WIDE_ROW, _LEAST_ROWS = 1000, 64
+_WIDE_ROW, _FIRST_ROWS = 1000, 64
+_COLUMNS_PER_CHUNK = 128
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32",
@@ -44,12 +45,16 @@ class Text:
         self.source = source
         # None: UTF-8 or a code page. Numbers are the same in all of these, so it can stay open.
         self.encoding = encoding or _encoding_of(source)
-        self._least_bytes = 0
+        self._first_bytes, self._chunk_bytes = FIRST_BYTES, CHUNK_BYTES
 
     def expect_rows_of(self, size: int) -> None:
         """Columns are judged by the first chunk, which in a wide table would be a row or two."""
         if size > _WIDE_ROW:
-            self._least_bytes = min(_LEAST_ROWS * size, 2 * CHUNK_BYTES)
+            self._first_bytes = max(FIRST_BYTES, min(_FIRST_ROWS * size, 2 * CHUNK_BYTES))
+
+    def expect_columns(self, columns: int) -> None:
+        """Each costs time in every chunk, so chunks must not become more as columns do."""
+        self._chunk_bytes = CHUNK_BYTES * min(1 + columns // _COLUMNS_PER_CHUNK, 16)
 
     def start(self, lines: int) -> list[bytes]:
         """The first lines, or as much of them as a row may hold."""
@@ -104,12 +109,12 @@ class Text:
     def _decoded(self) -> Iterator[tuple[bytes, float]]:
         is_kept = self.encoding in (None, "utf-8")
         decoder = codecs.getincrementaldecoder(self.encoding or "utf-8")()
-        size, wanted = self.source.size, max(FIRST_BYTES, self._least_bytes)
+        size, wanted = self.source.size, self._first_bytes
         with self.source.opened() as (content, stored):
             try:
                 while block := content.read(wanted):
                     yield block if is_kept else decoder.decode(block).encode(), stored.tell() / size
-                    wanted = max(CHUNK_BYTES, self._least_bytes)
+                    wanted = self._chunk_bytes
                     if content is stored and is_kept:
                         wanted += _to_line_end(stored, wanted)
                 decoder.decode(b"", final=True)
