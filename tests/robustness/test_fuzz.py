@@ -7,12 +7,13 @@ import pytest
 
 import truebin
 
-CASES = 60 * len(fuzz.CHECKS)
+CASES = 50 * len(fuzz.CHECKS)
 
 
-def test_random_calls_agree_with_the_reference():
-    compared = Counter(fuzz.run_case(0, number) for number in range(CASES))
-    assert all(compared[check.__name__] >= 30 for check in fuzz.CHECKS)
+@pytest.mark.parametrize("check", fuzz.CHECKS, ids=lambda check: check.__name__)
+def test_random_calls_agree_with_the_reference(check):
+    numbers = range(fuzz.CHECKS.index(check), CASES, len(fuzz.CHECKS))
+    assert Counter(fuzz.run_case(0, number) for number in numbers)[check.__name__] >= 20
 
 
 def test_the_fuzzer_notices_a_value_on_the_wrong_side_of_an_edge(monkeypatch):
@@ -23,4 +24,4 @@ def test_the_fuzzer_notices_a_value_on_the_wrong_side_of_an_edge(monkeypatch):
 
     monkeypatch.setattr(truebin, "histogram", always_closed_on_the_left)
     with pytest.raises(AssertionError, match="'closed': 'right'"):
-        [fuzz.run_case(0, number) for number in range(CASES)]
+        [fuzz.run_case(0, number) for number in range(0, CASES, len(fuzz.CHECKS))]

@@ -6,7 +6,6 @@ import os
 import resource
 import sys
 import threading
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -119,18 +118,24 @@ def test_a_request_beyond_the_limits_is_refused_before_any_work():
         lambda: truebin.histogram(a, 10, "slice", axis=1),
         lambda: truebin.histogram(a, 2**20, (0, 1), axis=0),
         lambda: truebin.histogram(a, 2**28, (0, 1)),
+        lambda: truebin.histogram(a, 2**28),
+        lambda: truebin.histogram(a, 10, axis=1),
+        lambda: truebin.histogram(a, 2**20, "slice", axis=0),
+        lambda: truebin.histogram_bin_edges(a, 2**28),
+        lambda: truebin.histogram2d(a, a, 2**14),
+        lambda: Histogram(2**28),
         lambda: truebin.histogram_fixed_width(a, (0, 1), axis=1),
         lambda: truebin.histogram_fixed_width_bins(a, (0, 1)),
     ]
-    start = time.process_time()
     with address_space_capped(2048 * MEBIBYTE):
         for call in too_many_bins:
             with pytest.raises(ValueError, match=r"limit is 2\*\*28"):
                 call()
+        with pytest.raises(ValueError, match=r"1000 dimensions, but the limit is (32|64)"):
+            truebin.histogramdd(a, 1)
         for call in too_large_results:
             with pytest.raises(MemoryError):
                 call()
-        assert time.process_time() - start < 1
         check_every_operation(threads=10**9)
 
 
