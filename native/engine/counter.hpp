@@ -60,6 +60,7 @@ class Counter {
   }
 
   void settle(const Group& group, const GroupLocators& locators) {
+    reader_.catch_up();
     for (std::size_t column = 0; column < group.width; ++column) {
       if constexpr (std::is_same_v<Tally, CountTally>)
         tallies_[column].settle(locators.of(column)[0]);
@@ -80,19 +81,21 @@ class Counter {
         const auto [first, step] = values.read_spaced(block);
         return tally.add_patterns(first, step, block.count);
       }
-      Slot* slots = reader_.read(block, locators, true);
-      tally.add(slots, block.count, values.half_ahead(1));
+      const Slot* slots = reader_.read(block, locators, true);
+      tally.add(slots, block.count, values.half_ahead(1), reader_.put_off());
     } else {
       const Slot* slots = reader_.read(block, locators);
       const std::byte* weights = weights_->read(block);
       if constexpr (std::is_same_v<Tally, FloatTally>) {
-        tally.add(slots, widen(weights, block.count, Working::f64), block.count, weights_->ahead());
+        const void* wide = widen(weights, block.count, Working::f64);
+        tally.add(wide, block.count, weights_->ahead(), reader_.put_off());
       } else {
         tally.add(slots, widen(weights, block.count, Working::i64), block.count);
       }
       if (squares_.empty()) return;
+      reader_.catch_up();  // The squares take the place of the weights.
       plan_.kernels.square(widen(weights, block.count, Working::f64), block.count, widened_);
-      squares_[block.column].add(slots, widened_, block.count, weights_->ahead());
+      squares_[block.column].add(widened_, block.count, weights_->ahead(), reader_.put_off());
     }
   }
 

@@ -20,6 +20,15 @@ class Locator {
     locate_(parameters_, widen_ ? scratch : static_cast<const void*>(values), count, slots, ahead);
   }
 
+  // The same for a whole block, while carrying out the `increments` of the slots that it replaces.
+  bool can_overlap() const { return overlap_[0] != nullptr; }
+  void overlap(const std::byte* values, void* scratch, Slot* slots, Ahead ahead,
+               const Increments& increments) const {
+    if (widen_) widen_(values, block_size, float8_, scratch);
+    overlap_[increments.kind](parameters_, widen_ ? scratch : static_cast<const void*>(values),
+                              slots, ahead, increments);
+  }
+
   Method method() const { return method_; }
   Type type() const { return type_; }
   Slot bins() const { return bins_; }
@@ -31,6 +40,7 @@ class Locator {
   const float* float8_ = nullptr;
   Kernels::Widen widen_ = nullptr;
   Kernels::Locate locate_ = nullptr;
+  const Kernels::Overlap* overlap_ = nullptr;
   LocateParameters parameters_{};
 };
 

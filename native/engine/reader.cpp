@@ -16,6 +16,17 @@ Reader::Reader(const Operand& operand, const Layout& layout, const Kernels& kern
       log_size_(std::countr_zero(info(operand.type).size)),
       pitch_((block_size << log_size_) + cache_line) {}
 
+inline Layout::Run Reader::run_of(const Block& block) {
+  if (block.group.position != run_group_ || block.begin - run_begin_ >= run_.length) {
+    run_ = layout_.run(operand_, block.group, block.begin);
+    run_group_ = block.group.position;
+    run_begin_ = block.begin;
+  }
+  const std::size_t passed = block.begin - run_begin_;
+  return {run_.offset + static_cast<std::ptrdiff_t>(passed) * run_.stride, run_.stride,
+          run_.length - passed};
+}
+
 bool Reader::is_spaced(const Layout::Run& run, std::size_t count) const {
   const std::ptrdiff_t step = run.stride >> log_size_;
   return operand_.type != Type::bit && !operand_.swapped && run.length >= count &&
@@ -27,7 +38,7 @@ bool Reader::always_spaced() const {
 }
 
 Reader::Spaced Reader::read_spaced(const Block& block) {
-  const Layout::Run run = layout_.run(operand_, block.group, block.begin);
+  const Layout::Run run = run_of(block);
   if (!is_spaced(run, block.count)) return {read(block), 1};
   return {in_place(block, run), static_cast<std::size_t>(run.stride >> log_size_)};
 }
@@ -38,7 +49,7 @@ const std::byte* Reader::in_place(const Block& block, const Layout::Run& run) co
 }
 
 const std::byte* Reader::read(const Block& block) {
-  const Layout::Run run = layout_.run(operand_, block.group, block.begin);
+  const Layout::Run run = run_of(block);
   const std::byte* first = in_place(block, run);
   // A group's slices lie in the same memory, so each prefetches its share of that.
   const auto stride = static_cast<std::size_t>(run.stride);

@@ -45,6 +45,7 @@ class Reader {
   Type type() const { return operand_.type; }
 
  private:
+  Layout::Run run_of(const Block& block);
   bool is_spaced(const Layout::Run& run, std::size_t count) const;
   // Null unless the block has one stride.
   const std::byte* in_place(const Block& block, const Layout::Run& run) const;
@@ -59,6 +60,9 @@ class Reader {
   std::size_t pitch_;
   Buffer<std::byte> copies_;
   Ahead ahead_{};
+  // The run that was last looked up, which most blocks continue.
+  Layout::Run run_{};
+  std::size_t run_group_ = 0, run_begin_ = 0;
 };
 
 }  // namespace truebin

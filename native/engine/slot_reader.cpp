@@ -14,8 +14,13 @@ SlotReader::SlotReader(const Input& input, const Layout& layout, const Kernels& 
 void SlotReader::locate(Reader& reader, const Block& block, const Locator& locator,
                         bool shares_prefetching, Slot* slots) {
   const std::byte* values = reader.read(block);
-  locator.locate(values, block.count, widened_, slots,
-                 shares_prefetching ? reader.half_ahead(0) : reader.ahead());
+  if (put_off_.count != 0) {
+    locator.overlap(values, widened_, slots, reader.ahead(), put_off_);
+    put_off_.count = 0;
+  } else {
+    locator.locate(values, block.count, widened_, slots,
+                   shares_prefetching ? reader.half_ahead(0) : reader.ahead());
+  }
   if (reader.type() == Type::time64) {
     std::uint8_t is_nat[block_size];
     kernels_.flag_nat(values, block.count, is_nat);
@@ -23,8 +28,15 @@ void SlotReader::locate(Reader& reader, const Block& block, const Locator& locat
   }
 }
 
-Slot* SlotReader::read(const Block& block, std::span<const Locator> locators,
-                       bool shares_prefetching) {
+void SlotReader::catch_up() {
+  if (put_off_.count != 0) kernels_.increment[put_off_.kind](slots_, put_off_);
+  put_off_.count = 0;
+}
+
+const Slot* SlotReader::read(const Block& block, std::span<const Locator> locators,
+                             bool shares_prefetching) {
+  if (put_off_.count != block_size || block.count != block_size || !locators[0].can_overlap())
+    catch_up();
   locate(first_, block, locators[0], shares_prefetching, slots_);
   Slot bins = locators[0].bins();
   auto reader = others_.begin();

@@ -1,4 +1,5 @@
-// Load and locate together: a block of the input, with its masks, becomes slots.
+// Load and locate together: a block of the input, with its masks, becomes slots. Meanwhile the
+// block before can be tallied.
 #pragma once
 
 #include <span>
@@ -15,8 +16,13 @@ class SlotReader {
 
   // Takes a locator for each dimension. The slots are the caller's until the next call. With
   // `shares_prefetching`, so is fetching the second half of the first dimension's next block.
-  Slot* read(const Block& block, std::span<const Locator> locators,
-             bool shares_prefetching = false);
+  const Slot* read(const Block& block, std::span<const Locator> locators,
+                   bool shares_prefetching = false);
+
+  // Where a tally leaves the increments of the slots last read. They are carried out during the
+  // next `read`, or by `catch_up`, and what they point to must last until then.
+  Increments& put_off() { return put_off_; }
+  void catch_up();
 
   Reader& first_values() { return first_; }
 
@@ -24,6 +30,7 @@ class SlotReader {
   void locate(Reader& reader, const Block& block, const Locator& locator, bool shares_prefetching,
               Slot* slots);
 
+  Increments put_off_{};
   const Input& input_;
   const Kernels& kernels_;
   Reader first_;                // Apart, so that the usual call allocates nothing.

@@ -84,7 +84,7 @@ CountTally::CountTally(size_t slots, Strategy strategy, size_t value_size, const
   }
 }
 
-void CountTally::add(Slot* slots, size_t count, Ahead ahead) {
+void CountTally::add(const Slot* slots, size_t count, Ahead ahead, Increments& left) {
   // Constant and sorted data would otherwise wait on one counter.
   if (slots[0] == slots[count - 1] && slots[0] == slots[count / 2] &&
       kernels_.all_equal(slots, count, ahead)) {
@@ -93,11 +93,11 @@ void CountTally::add(Slot* slots, size_t count, Ahead ahead) {
     kernels_.tally_sliced(slots, groups_of_eight(slots_), planes_.data(), cells(), ahead);
   } else if (strategy_ == Strategy::pairs) {
     if (count % 2 == 1) ++counters_[slots[count - 1]];
-    kernels_.tally_pairs(slots, count / 2, pairs_.data(), static_cast<Slot>(slots_), ahead);
+    left = {count, Increments::pairs, pairs_.data(), slots_, nullptr, ahead};
   } else if (strategy_ == Strategy::striped && kernels_.slots_repeat(slots, 1, count)) {
-    kernels_.tally_striped(slots, count, copies_.use(), copies_.pitch(), ahead);
+    left = {count, Increments::counts, copies_.use(), copies_.pitch(), nullptr, ahead};
   } else {
-    kernels_.tally_plain(slots, count, cells(), ahead);
+    left = {count, Increments::counts, cells(), 0, nullptr, ahead};
   }
 }
 

@@ -1,7 +1,8 @@
 // One thread's private counters for one slice.
 //
-// Each kind takes blocks through `add`, and after `settle` has one cell for each slot. Whoever
-// takes the cells zeroes them, and the tally is then ready for the next slice.
+// Each kind takes blocks through `add`, which may leave increments for the caller to carry out.
+// After those and `settle` it has one cell for each slot. Whoever takes the cells zeroes them, and
+// the tally is then ready for the next slice.
 #pragma once
 
 #include <cstddef>
@@ -42,7 +43,7 @@ class CountTally {
   bool takes_channels() const { return strategy_ == Strategy::patterns && value_size_ == 1; }
   static void add_channels(std::span<CountTally> channels, const std::byte* pixels,
                            std::size_t count);
-  void add(Slot* slots, std::size_t count, Ahead ahead);
+  void add(const Slot* slots, std::size_t count, Ahead ahead, Increments& left);
   void settle(const Locator& locator);
   Cell* cells() { return counters_.data(); }
 
@@ -65,8 +66,8 @@ class FloatTally {
 
   FloatTally(std::size_t slots, bool striped, const Kernels& kernels, Checkpoint checkpoint);
 
-  void add(const Slot* slots, const void* weights, std::size_t count, Ahead ahead) {
-    kernels_.sum_floats(slots, weights, count, sums_.data(), pitch_, ahead);
+  void add(const void* weights, std::size_t count, Ahead ahead, Increments& left) {
+    left = {count, Increments::sums, sums_.data(), pitch_, weights, ahead};
   }
   void settle();
   Cell* cells() { return sums_.data(); }

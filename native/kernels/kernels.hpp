@@ -80,6 +80,24 @@ struct Ahead {
   std::size_t bytes_per_16_values;
 };
 
+// What a block of slots still has to add to a table, one cell at a time. That keeps the integer and
+// memory units busy and locating the vector units, so the two are best done in one loop.
+struct Increments {
+  enum Kind : std::uint8_t {
+    counts,  // Neighbours go to `stripes` copies of the counters, which are `pitch` apart.
+    pairs,   // One increment counts two neighbours, in a square table with rows `pitch` long.
+    sums,    // Of float64 `weights`, in `weight_stripes` copies.
+  };
+  static constexpr int kind_count = 3;
+
+  std::size_t count;  // Of slots; zero when there is nothing to do.
+  Kind kind;
+  void* cells;
+  std::size_t pitch;
+  const void* weights;
+  Ahead ahead;
+};
+
 struct Kernels {
   using Pack = void (*)(const std::byte* from, std::ptrdiff_t stride, std::size_t count,
                         std::byte* to);
@@ -90,6 +108,9 @@ struct Kernels {
   using Widen = void (*)(const std::byte* from, std::size_t count, const float* float8, void* to);
   using Locate = void (*)(const LocateParameters&, const void* values, std::size_t count,
                           Slot* slots, Ahead);
+  // Locates a whole block, while it carries out the increments of the slots that it replaces.
+  using Overlap = void (*)(const LocateParameters&, const void* values, Slot* slots, Ahead,
+                           const Increments&);
   using Measure = void (*)(const void* values, const std::uint8_t* dropped, std::size_t count,
                            double headroom, Extent&);
   using StoreIndices = void (*)(const Slot*, std::size_t count, Slot bins, void* to, IndexRange&);
@@ -107,6 +128,7 @@ struct Kernels {
 
   // Locate. Null where a method does not apply.
   Locate locate[working_count][method_count][2];
+  Overlap overlap[working_count][method_count][2][Increments::kind_count];
   void (*redirect)(const std::uint8_t* flags, bool when, Slot to, std::size_t count, Slot* slots);
   void (*nest)(const Slot* inner, Slot outer_bins, Slot inner_bins, std::size_t count, Slot* outer);
   StoreIndices store_indices[4];
@@ -115,10 +137,7 @@ struct Kernels {
   bool (*all_equal)(const Slot*, std::size_t count, Ahead);
   bool (*slots_repeat)(const void*, std::size_t step, std::size_t count);
   bool (*words_repeat)(const void*, std::size_t step, std::size_t count);
-  void (*tally_plain)(const Slot*, std::size_t count, std::uint32_t* counters, Ahead);
-  void (*tally_striped)(const Slot*, std::size_t count, std::uint32_t* counters, std::size_t pitch,
-                        Ahead);
-  void (*tally_pairs)(Slot*, std::size_t pairs, std::uint32_t* counters, Slot pitch, Ahead);
+  void (*increment[Increments::kind_count])(const Slot*, const Increments&);
   void (*settle_pairs)(std::uint32_t* pair_counters, std::size_t slots, std::uint32_t* counters);
   void (*tally_sliced)(const Slot*, std::size_t groups, std::byte* planes, std::uint32_t* counters,
                        Ahead);
@@ -129,8 +148,6 @@ struct Kernels {
                       std::uint32_t* counters, std::size_t pitch);
   void (*tally_channels)(const std::byte*, std::size_t channels, std::size_t count,
                          std::uint32_t* const* counters);
-  void (*sum_floats)(const Slot*, const void* weights, std::size_t count, double* sums,
-                     std::size_t pitch, Ahead);
   void (*sum_integers)(const Slot*, const void* weights, bool is_unsigned, std::size_t count,
                        WideSum* sums);
   void (*square)(const void* weights, std::size_t count, double* to);

@@ -6,7 +6,7 @@
 // Calls `slots_of` with whole vectors, and never reads past the last value.
 template <class V, class Out, class SlotsOf>
 TRUEBIN_INLINE void for_each_vector(const void* values, size_t count, Slot* slots, Ahead ahead,
-                                    SlotsOf slots_of) {
+                                    const SlotsOf& slots_of) {
   constexpr size_t size = sizeof(typename V::Value);
   const byte* from = static_cast<const byte*>(values);
   size_t i = 0;
@@ -51,14 +51,20 @@ struct Guesser {
   typename V::Slots base;
 };
 
+// The methods that need no table.
 template <class V, Method method, Closed closed>
-void locate_by_arithmetic(const LocateParameters& p, const void* values, size_t count, Slot* slots,
-                          Ahead ahead) {
-  const Guesser<V> guesser(p);
-  const auto origin_high = constant<V>(p.origin_high), origin_low = constant<V>(p.origin_low);
-  const auto step_high = constant<V>(p.step_high), step_low = constant<V>(p.step_low);
-  const auto closed_end = constant<V>(p.closed_end);
-  for_each_vector<V, V>(values, count, slots, ahead, [&](typename V::Vec x) {
+struct Arithmetic {
+  using Vec = typename V::Vec;
+
+  TRUEBIN_INLINE explicit Arithmetic(const LocateParameters& p)
+      : guesser(p),
+        origin_high(constant<V>(p.origin_high)),
+        origin_low(constant<V>(p.origin_low)),
+        step_high(constant<V>(p.step_high)),
+        step_low(constant<V>(p.step_low)),
+        closed_end(constant<V>(p.closed_end)) {}
+
+  TRUEBIN_INLINE typename V::Slots operator()(Vec x) const {
     const auto guess = guesser.guess(x);
     auto slot = guesser.slots(guess);
     if constexpr (method != Method::direct) {
@@ -70,7 +76,16 @@ void locate_by_arithmetic(const LocateParameters& p, const void* values, size_t 
     }
     const auto on_end = V::eq(x, closed_end);
     return closed == Closed::left ? V::decrement_if(on_end, slot) : V::increment_if(on_end, slot);
-  });
+  }
+
+  Guesser<V> guesser;
+  Vec origin_high, origin_low, step_high, step_low, closed_end;
+};
+
+template <class V, Method method, Closed closed>
+void locate_by_arithmetic(const LocateParameters& p, const void* values, size_t count, Slot* slots,
+                          Ahead ahead) {
+  for_each_vector<V, V>(values, count, slots, ahead, Arithmetic<V, method, closed>(p));
 }
 
 template <class V>

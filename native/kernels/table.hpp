@@ -4,6 +4,8 @@
 #include "kernels/locate.hpp"
 #include "kernels/measure.hpp"
 #include "kernels/tally.hpp"
+// After the two stages that it joins.
+#include "kernels/overlap.hpp"
 
 template <class T>
 constexpr void add_size(Kernels& k, int log_size) {
@@ -34,22 +36,27 @@ constexpr void add_type(Kernels& k, Type type) {
   }
 }
 
-constexpr void add_method(Kernels& k, Working working, Method method, Kernels::Locate left,
-                          Kernels::Locate right) {
-  auto& sides = k.locate[static_cast<int>(working)][static_cast<int>(method)];
-  sides[static_cast<int>(Closed::left)] = left;
-  sides[static_cast<int>(Closed::right)] = right;
+constexpr void add_method(Kernels& k, Working working, Method method, Kernels::Locate either_side) {
+  for (auto& side : k.locate[static_cast<int>(working)][static_cast<int>(method)])
+    side = either_side;
 }
 
-constexpr void add_method(Kernels& k, Working working, Method method, Kernels::Locate either) {
-  add_method(k, working, method, either, either);
+template <class V, Method method, Closed closed>
+constexpr void add_arithmetic(Kernels& k, Working working) {
+  const int w = static_cast<int>(working), m = static_cast<int>(method),
+            c = static_cast<int>(closed);
+  k.locate[w][m][c] = locate_by_arithmetic<V, method, closed>;
+  if constexpr (V::lanes > 1) {
+    k.overlap[w][m][c][Increments::counts] = locate_and_increment<V, method, closed, CountSteps>;
+    k.overlap[w][m][c][Increments::pairs] = locate_and_increment<V, method, closed, PairSteps>;
+    k.overlap[w][m][c][Increments::sums] = locate_and_increment<V, method, closed, SumSteps>;
+  }
 }
 
 template <class V, Method... arithmetic>
 constexpr void add_float_methods(Kernels& k, Working working) {
-  (add_method(k, working, arithmetic, locate_by_arithmetic<V, arithmetic, Closed::left>,
-              locate_by_arithmetic<V, arithmetic, Closed::right>),
-   ...);
+  (add_arithmetic<V, arithmetic, Closed::left>(k, working), ...);
+  (add_arithmetic<V, arithmetic, Closed::right>(k, working), ...);
   add_method(k, working, Method::lookup, locate_by_lookup<V>);
   add_method(k, working, Method::scan, locate_by_scan<V>);
   add_method(k, working, Method::search, locate_by_search<V, V>);
@@ -95,16 +102,15 @@ consteval Kernels make_kernels() {
   k.all_equal = all_equal;
   k.slots_repeat = repeats_often<Slot>;
   k.words_repeat = repeats_often<uint16_t>;
-  k.tally_plain = tally_plain;
-  k.tally_striped = tally_striped;
-  k.tally_pairs = tally_pairs;
+  k.increment[Increments::counts] = increment<CountSteps>;
+  k.increment[Increments::pairs] = increment<PairSteps>;
+  k.increment[Increments::sums] = increment<SumSteps>;
   k.settle_pairs = settle_pairs;
   k.tally_sliced = tally_sliced;
   k.settle_sliced = settle_sliced;
   k.tally_bytes = tally_patterns<uint8_t, stripes>;
   k.tally_words = tally_patterns<uint16_t, word_stripes>;
   k.tally_channels = tally_channels<>;
-  k.sum_floats = sum_floats;
   k.sum_integers = sum_integers;
   k.square = square;
   return k;

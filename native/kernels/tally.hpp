@@ -1,36 +1,22 @@
 // Tally: slots, and perhaps their weights, are added to one thread's private counters.
 
-// Calls step(i, k) for each i below `count`, with k = i % run known at compile time. Meanwhile it
-// prefetches `per_step` values of input for each step.
-template <size_t run, size_t per_step, class Step, class... Aheads>
-TRUEBIN_INLINE void unrolled(size_t count, Step step, Aheads... aheads) {
+// Calls step(pattern, k) for each of `count` patterns, with k known at compile time. Several come
+// with one load, which leaves more of the processor's memory ports to the counters.
+template <class Pattern, class Step>
+TRUEBIN_INLINE void for_each_packed(const byte* patterns, size_t count, Step step) {
+  constexpr size_t per_word = sizeof(uint32_t) / sizeof(Pattern), run = 32;
   size_t i = 0;
   for (; i + run <= count; i += run) {
-    (prefetch_for<run * per_step>(aheads, i * per_step), ...);
-    TRUEBIN_UNROLL
-    for (size_t k = 0; k < run; ++k) step(i + k, k);
-  }
-  for (size_t k = 0; i < count; ++i, ++k) step(i, k);
-}
-
-// Calls step(number, k) for each of `count` numbers. Several come with one load, which leaves more
-// of the processor's memory ports to the counters.
-template <class T, size_t per_step, class Step>
-TRUEBIN_INLINE void for_each_packed(const void* numbers, size_t count, Step step, Ahead ahead) {
-  using Word = std::conditional_t<sizeof(T) == 4, uint64_t, uint32_t>;
-  constexpr size_t per_word = sizeof(Word) / sizeof(T), run = 32 / per_step;
-  size_t i = 0;
-  for (; i + run <= count; i += run) {
-    prefetch_for<run * per_step>(ahead, i * per_step);
+    prefetch(patterns + i * sizeof(Pattern), 2048);
     TRUEBIN_UNROLL
     for (size_t k = 0; k < run; k += per_word) {
-      const auto word = read<Word>(static_cast<const byte*>(numbers) + (i + k) * sizeof(T));
+      const auto word = read<uint32_t>(patterns + (i + k) * sizeof(Pattern));
       TRUEBIN_UNROLL
       for (size_t part = 0; part < per_word; ++part)
-        step(static_cast<T>(word >> 8 * sizeof(T) * part), k + part);
+        step(static_cast<Pattern>(word >> 8 * sizeof(Pattern) * part), k + part);
     }
   }
-  for (; i < count; ++i) step(read<T>(numbers, i), 0);
+  for (; i < count; ++i) step(read<Pattern>(patterns, i), 0);
 }
 
 // Whether so many close neighbours are equal that they would queue for one counter.
@@ -54,10 +40,6 @@ bool all_equal(const Slot* slots, size_t count, Ahead ahead) {
   return difference == 0;
 }
 
-void tally_plain(const Slot* slots, size_t count, uint32_t* counters, Ahead ahead) {
-  for_each_packed<Slot, 1>(slots, count, [=](size_t slot, size_t) { ++counters[slot]; }, ahead);
-}
-
 // Neighbours go to different copies of the counters, so that equal ones do not wait in line.
 template <class T, size_t count>
 struct Stripes {
@@ -76,17 +58,72 @@ struct Stripes {
   T* copies[count];
 };
 
-void tally_striped(const Slot* slots, size_t count, uint32_t* counters, size_t pitch, Ahead ahead) {
-  const Stripes<uint32_t, stripes> copies(counters, pitch);
-  for_each_packed<Slot, 1>(slots, count, [&](size_t slot, size_t k) { ++copies[k][slot]; }, ahead);
+// One for each kind of Increments. `two` takes slots i and i + 1 with one load, and `one` the last
+// of an odd number; k is i % 8.
+struct CountSteps {
+  static constexpr bool prefetches = false;
+  TRUEBIN_INLINE explicit CountSteps(const Increments& job)
+      : copies(static_cast<uint32_t*>(job.cells), job.pitch) {}
+  TRUEBIN_INLINE void two(uint64_t slots, size_t, size_t k) const {
+    ++copies[k][slots & UINT32_MAX];
+    ++copies[k + 1][slots >> 32];
+  }
+  TRUEBIN_INLINE void one(Slot slot, size_t) const { ++copies[0][slot]; }
+
+  Stripes<uint32_t, stripes> copies;
+};
+
+struct PairSteps {
+  static constexpr bool prefetches = false;
+  TRUEBIN_INLINE explicit PairSteps(const Increments& job)
+      : counters(static_cast<uint32_t*>(job.cells)), factor(uint64_t{job.pitch} << 32 | 1) {}
+  // The product's upper half is first * pitch + second.
+  TRUEBIN_INLINE void two(uint64_t slots, size_t, size_t) const {
+    ++counters[slots * factor >> 32];
+  }
+  TRUEBIN_INLINE void one(Slot, size_t) const {}  // The tally has counted it already.
+
+  uint32_t* counters;
+  uint64_t factor;
+};
+
+// The stripe depends on the position alone, so every instruction set adds in the same order.
+struct SumSteps {
+  static constexpr bool prefetches = true;
+  TRUEBIN_INLINE explicit SumSteps(const Increments& job)
+      : copies(static_cast<double*>(job.cells), job.pitch), weights(job.weights) {}
+  TRUEBIN_INLINE void two(uint64_t slots, size_t i, size_t k) const {
+    copies[k][slots & UINT32_MAX] += read<double>(weights, i);
+    copies[k + 1][slots >> 32] += read<double>(weights, i + 1);
+  }
+  TRUEBIN_INLINE void one(Slot slot, size_t i) const {
+    copies[i][slot] += read<double>(weights, i);
+  }
+
+  Stripes<double, weight_stripes> copies;
+  const void* weights;
+};
+
+template <class Steps>
+TRUEBIN_INLINE void eight_steps(const Steps& steps, const Slot* slots, size_t i) {
+  TRUEBIN_UNROLL
+  for (size_t k = 0; k < 8; k += 2) steps.two(read<uint64_t>(slots + i + k), i + k, k);
 }
 
-// One increment counts two values, in a square table. Overwrites the slots.
-void tally_pairs(Slot* slots, size_t pairs, uint32_t* counters, Slot pitch, Ahead ahead) {
-  Slot* __restrict first = slots;
-  const Slot* __restrict second = slots + pairs;
-  for (size_t i = 0; i < pairs; ++i) first[i] = first[i] * pitch + second[i];
-  for_each_packed<Slot, 2>(first, pairs, [=](size_t pair, size_t) { ++counters[pair]; }, ahead);
+template <class Steps>
+void increment(const Slot* slots, const Increments& job) {
+  const Steps steps(job);
+  const Ahead ahead = job.ahead;
+  const size_t count = job.count;
+  size_t i = 0;
+  for (constexpr size_t run = 32; i + run <= count; i += run) {
+    prefetch_for<16>(ahead, i);
+    prefetch_for<16>(ahead, i + 16);
+    TRUEBIN_UNROLL
+    for (size_t k = 0; k < run; k += 8) eight_steps(steps, slots, i + k);
+  }
+  for (; i + 2 <= count; i += 2) steps.two(read<uint64_t>(slots + i), i, i);
+  if (i < count) steps.one(slots[i], i);
 }
 
 void settle_pairs(uint32_t* __restrict pair_counters, size_t slots, uint32_t* __restrict counters) {
@@ -171,12 +208,15 @@ void tally_patterns(const byte* values, size_t step, size_t count, uint32_t* cou
   }
   const Stripes<uint32_t, copy_count> copies(counters, pitch);
   if constexpr (fixed_step == 1) {
-    for_each_packed<Pattern, 1>(
-        values, count, [&](size_t pattern, size_t k) { ++copies[k][pattern]; },
-        Ahead{reinterpret_cast<std::uintptr_t>(values) + 2048, 16 * sizeof(Pattern)});
+    for_each_packed<Pattern>(values, count,
+                             [&](size_t pattern, size_t k) { ++copies[k][pattern]; });
   } else {
-    unrolled<16, 1>(
-        count, [&](size_t i, size_t k) { ++copies[k][read<Pattern>(values, i * fixed_step)]; });
+    size_t i = 0;
+    for (constexpr size_t run = 16; i + run <= count; i += run) {
+      TRUEBIN_UNROLL
+      for (size_t k = 0; k < run; ++k) ++copies[k][read<Pattern>(values, (i + k) * fixed_step)];
+    }
+    for (; i < count; ++i) ++copies[0][read<Pattern>(values, i * fixed_step)];
   }
 }
 
@@ -202,14 +242,6 @@ void tally_channels(const byte* pixels, size_t channels, size_t count, uint32_t*
     }
   }
   for (size_t k = 0; pixels + k < end; ++k) ++tables[k % fixed_channels][read<uint8_t>(pixels, k)];
-}
-
-// The stripe depends on the position alone, so every instruction set adds in the same order.
-void sum_floats(const Slot* slots, const void* weights, size_t count, double* sums, size_t pitch,
-                Ahead ahead) {
-  const Stripes<double, weight_stripes> copies(sums, pitch);
-  unrolled<16, 1>(
-      count, [&](size_t i, size_t k) { copies[k][slots[i]] += read<double>(weights, i); }, ahead);
 }
 
 // In 128 bits, so that only a total can overflow, whatever the order of the weights.

@@ -1,5 +1,7 @@
 """Every way to tally gives the oracle's counts, at any length and on any number of threads."""
 
+from itertools import product
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -100,3 +102,27 @@ def test_more_than_four_billion_in_one_bin_that_differ():
     row = np.arange(2**16, dtype=np.uint32).astype(np.uint8)
     values = np.broadcast_to(row, (2**16 + 1, 2**16))
     assert truebin.histogram(values, 1, (0, 255)).counts.tolist() == [2**32 + 2**16]
+
+
+@pytest.mark.parametrize(
+    ("method", "dtype", "lo"),
+    [
+        ("direct", "int64", 0),  # Small integers work as float32, and larger ones as float64.
+        ("direct", "int64", 2**30),
+        *product(["through_zero", "formula"], ["float32", "float64"], [0]),
+    ],
+)
+@pytest.mark.parametrize("closed", ["left", "right"])
+@pytest.mark.parametrize("tally", ["plain", "striped", "pairs", "weights"])
+def test_a_block_is_tallied_while_the_next_is_located(method, dtype, lo, closed, tally, tune, rng):
+    strategy = -1 if tally == "weights" else _core.STRATEGIES.index(tally)
+    tune(forced_method=_core.METHODS.index(method), forced_strategy=strategy)
+    grid = lo, lo + 32, 16
+    binning = _core.Binning.from_range(_core.TYPES.index(dtype), *grid, closed == "right")
+    assert _core.METHODS[binning.method] == method
+    values = rng.choice(inputs.hard_values(dtype, *grid), 5 * 1024 + 3)
+    values[2000:3500:2] = lo + 4  # Slots that repeat go to the stripes.
+    weights = rng.integers(1, 9, len(values)).astype("f4") if tally == "weights" else None
+    counts, _ = truebin.histogram(values, 16, grid[:2], weights=weights, closed=closed)
+    slots = inputs.expected_slots(values, *grid, closed)
+    assert np.array_equal(counts, np.bincount(slots + 1, weights, 19)[1:-2])

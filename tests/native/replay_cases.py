@@ -152,6 +152,15 @@ def dimensions(rng):
         yield Case(each, masks=(random_mask(rng, length),), weights=weighted)
 
 
+def overlaps(rng):
+    """Two whole blocks, so that one is tallied while the other is located, by each arithmetic."""
+    ranges = [((0, 16), 64), ((-4, 4), 100), ((0.1, 0.7), 6)]
+    for dtype, closed, (span, bins) in itertools.product(("f4", "f8"), SIDES, ranges):
+        one = dimension(rng, dtype, 2050, span=span, bins=bins, closed=closed)
+        yield Case([one])
+        yield Case([one], weights=random_weights(rng, np.dtype("f4"), None, 2050))
+
+
 FAMILIES = [
     random_ranges,
     everyday_ranges,
@@ -162,6 +171,7 @@ FAMILIES = [
     masks,
     weights,
     dimensions,
+    overlaps,
 ]
 
 
