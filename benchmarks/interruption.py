@@ -52,9 +52,11 @@ def main() -> None:
         "density": lambda: truebin.histogram(x, bins, (0, 0.9), density=True),
         "listed edges": lambda: truebin.histogram(x, np.arange(bins + 1.0)),
         "`histogram_fixed_width`": lambda: truebin.histogram_fixed_width(x, (0, 0.9), bins),
-        '`rule="numpy"`': lambda: truebin.histogram(x, bins, (0, 0.9), rule="numpy"),
         '`rule="tensorflow"`': lambda: truebin.histogram_fixed_width(
             x, (0, 0.9), bins, rule="tensorflow"
+        ),
+        '`rule="numpy"`, with a sixteenth of the bins': lambda: truebin.histogram(
+            x, bins // 16, (0, 0.9), rule="numpy"
         ),
         "`Histogram.fill`": lambda: truebin.Histogram(bins).fill(x),
     }

@@ -29,12 +29,11 @@ class Counter {
         tallies_.emplace_back(plan.slots, plan.strategy, info(reader_.first_values().type()).size,
                               plan.kernels, checkpoint);
       } else if constexpr (std::is_same_v<Tally, FloatTally>) {
-        tallies_.emplace_back(plan.slots, striped, plan.kernels, checkpoint);
+        tallies_.emplace_back(plan.slots, striped, checkpoint);
       } else {
         tallies_.emplace_back(plan.slots, weights->type == Type::uint64, plan.kernels, checkpoint);
       }
-      if (plan.request.squares.bins)
-        squares_.emplace_back(plan.slots, striped, plan.kernels, checkpoint);
+      if (plan.request.squares.bins) squares_.emplace_back(plan.slots, striped, checkpoint);
     }
   }
 

@@ -167,8 +167,8 @@ void CountTally::settle(const Locator& locator) {
   value_size_ == 1 ? fold_patterns<std::uint8_t>(locator) : fold_patterns<std::uint16_t>(locator);
 }
 
-FloatTally::FloatTally(size_t slots, bool striped, const Kernels& kernels, Checkpoint checkpoint)
-    : slots_(slots), pitch_(striped ? pitch_for<Cell>(slots) : 0), kernels_(kernels) {
+FloatTally::FloatTally(size_t slots, bool striped, Checkpoint checkpoint)
+    : slots_(slots), pitch_(striped ? pitch_for<Cell>(slots) : 0) {
   assign_zeros(sums_, striped ? weight_stripes * pitch_ : slots, checkpoint);
 }
 

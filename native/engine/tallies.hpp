@@ -64,7 +64,7 @@ class FloatTally {
  public:
   using Cell = double;
 
-  FloatTally(std::size_t slots, bool striped, const Kernels& kernels, Checkpoint checkpoint);
+  FloatTally(std::size_t slots, bool striped, Checkpoint checkpoint);
 
   void add(const void* weights, std::size_t count, Ahead ahead, Increments& left) {
     left = {count, Increments::sums, sums_.data(), pitch_, weights, ahead};
@@ -74,7 +74,6 @@ class FloatTally {
 
  private:
   std::size_t slots_, pitch_;
-  const Kernels& kernels_;
   Buffer<Cell> sums_;
 };
 

@@ -22,24 +22,27 @@ def output_of(*command, **options):
     return done.stdout
 
 
-@functools.cache
-def build(processor):
-    """Linked statically, so that an emulator needs no libraries. A second build is incremental."""
-    folder = ROOT / "build" / f"replay-{processor}"
+def build_with(folder, **settings):
+    """`settings` are CMake's variables, without "CMAKE_". A second build is incremental."""
     folder.mkdir(parents=True, exist_ok=True)
     cmake = tool("flock"), folder, tool("cmake")  # Parallel test runs share the folder.
-    output_of(
-        *cmake,
-        *("-S", ROOT, "-B", folder, "-G", "Ninja"),
-        "-DCMAKE_BUILD_TYPE=Release",
-        "-DCMAKE_SYSTEM_NAME=Linux",
-        f"-DCMAKE_SYSTEM_PROCESSOR={processor}",
-        f"-DCMAKE_CXX_COMPILER={tool(f'{processor}-linux-gnu-g++')}",
-        f"-DCMAKE_MAKE_PROGRAM={tool('ninja')}",
-        "-DCMAKE_EXE_LINKER_FLAGS=-static",
-        "-DTRUEBIN_WERROR=ON",
-    )
+    settings |= {"BUILD_TYPE": "Release", "MAKE_PROGRAM": tool("ninja")}
+    definitions = [f"-DCMAKE_{name}={value}" for name, value in settings.items()]
+    output_of(*cmake, "-S", ROOT, "-B", folder, "-G", "Ninja", "-DTRUEBIN_WERROR=ON", *definitions)
     output_of(*cmake, "--build", folder)
+    return folder
+
+
+@functools.cache
+def build(processor):
+    """For Linux, and linked statically, so that an emulator needs no libraries."""
+    folder = build_with(
+        ROOT / "build" / f"replay-{processor}",
+        SYSTEM_NAME="Linux",
+        SYSTEM_PROCESSOR=processor,
+        CXX_COMPILER=tool(f"{processor}-linux-gnu-g++"),
+        EXE_LINKER_FLAGS="-static",
+    )
     return folder / "replay"
 
 
