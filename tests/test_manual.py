@@ -2,23 +2,22 @@
 
 import doctest
 import inspect
+import json
+import os
 import re
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from safetensors.numpy import save_file
 
 import truebin
+from manual import PAGES, ROOT, blocks
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PUBLIC = [getattr(truebin, name) for name in truebin.__all__]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
 @pytest.mark.parametrize(
@@ -47,16 +46,70 @@ def test_docstring_examples(public):
         assert failed == 0
 
 
-def test_the_readmes_first_command_draws_what_it_shows(monkeypatch):
-    readme = ROOT / "README.md"
-    arguments = shlex.split(blocks(readme, "sh")[0].partition(".venv/bin/truebin ")[2])
-    monkeypatch.setenv("COLUMNS", "80")
-    monkeypatch.setenv("PYTHONIOENCODING", "utf-8")
-    drawn = subprocess.check_output([sys.executable, "-m", "truebin", *arguments], cwd=ROOT)
-    assert drawn.decode().split() == blocks(readme, "text")[0].split()
+def test_no_example_has_a_language_that_no_test_runs():
+    """tests/cuda and tests/clusters run the two that need a setting of their own."""
+    used = {
+        one for page in PAGES for one in re.findall(r"^```(.+)", page.read_text(), re.MULTILINE)
+    }
+    assert used == {"console", "python", "python cluster", "python gpu", "sh", "text"}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def in_shell(line, folder):
+    define = f'truebin() {{ {shlex.quote(sys.executable)} -m truebin "$@"; }}; set -o pipefail'
+    environment = {**os.environ, "COLUMNS": "80", "PYTHONIOENCODING": "utf-8"}
+    command = ["bash", "-c", f"{define}; {line}"]
+    return subprocess.check_output(command, cwd=folder, env=environment, encoding="utf-8")
+
+
+def test_the_readmes_first_command_draws_what_it_shows():
+    line = blocks("README.md", "sh")[0].partition("&& .venv/bin/truebin ")[2]
+    assert in_shell(f"truebin {line}", ROOT) == blocks("README.md", "text")[0]
+
+
+@pytest.mark.parametrize("session", blocks("docs/command.md", "console"))
+def test_a_command_prints_what_it_is_shown_to(session):
+    line, _, shown = session.removeprefix("$ ").partition("\n")
+    read = json.loads if "--json" in line else str
+    assert read(in_shell(line, ROOT)) == read(shown)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        line
+        for page in ("docs/command.md", "examples/README.md")
+        for line in "".join(blocks(page, "sh")).splitlines()
+        if "truebin" in line
+    ],
+)
+def test_a_command_works_on_files_like_those_that_it_names(line, tmp_path):
+    flights = pd.DataFrame({"dep_delay": [2, -4], "arr_delay": [11, 20], "distance": [1400, 199]})
+    flights.to_csv(tmp_path / "flights.csv.gz")
+    for month in ("01", "02"):
+        flights.to_parquet(tmp_path / f"2013-{month}.parquet")
+    save_file(
+        {f"{n}.weight": np.eye(3, dtype="f4") for n in range(20)}, tmp_path / "model.safetensors"
+    )
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    assert "█" in in_shell(line, tmp_path)
+    assert all((tmp_path / name).exists() for name in re.findall(r"--(?:plot|save) (\S+)", line))
+
+
+def test_the_listed_signatures_are_the_real_ones():
+    listing = re.sub(r"\s*->.*", "", blocks("docs/api.md", "text")[0])
+    stubs = {"np": np}
+    exec(re.sub(r"^(\w+\(.*?\))$", r"def \1: ...", listing, flags=re.MULTILINE | re.DOTALL), stubs)
+
+    def parameters(function):
+        return [
+            (p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()
+        ]
+
+    for public in filter(callable, PUBLIC):
+        assert parameters(stubs[public.__name__]) == parameters(public)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []

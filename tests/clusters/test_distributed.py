@@ -18,6 +18,7 @@ from distributed import Client, LocalCluster
 
 import truebin
 from clusters.lazy_checks import assert_same, tenths
+from manual import blocks
 from reference import inputs
 from truebin import _core
 
@@ -155,3 +156,14 @@ def test_a_worker_killed_midway_changes_no_count(client, rng, range, during):
     assert_same(truebin.histogram(cut(values), 10, range, weights=cut(weights)).counts, expected)
     client.wait_for_workers(2, PATIENCE)
     assert pid not in client.run(os.getpid).values()
+
+
+def test_the_manuals_example(client, tmp_path):
+    pd.DataFrame({"fare": [1.0, 3.0, 3.5, 250.0]}).to_parquet(tmp_path / "part.parquet")
+    (example,) = blocks("docs/clusters.md", "python cluster")
+    for theirs, ours in (("tcp://scheduler:8786", client.scheduler.address), ("trips/", tmp_path)):
+        assert theirs in example
+        example = example.replace(theirs, str(ours))
+    names = {"dask": dask, "dd": dd, "truebin": truebin}
+    exec(example, names)
+    assert names["counts"].tolist() == [1, 2, *[0] * 98]

@@ -1,10 +1,13 @@
 """The kernels give the oracle's counts and indices, for every type, layout and size of table."""
 
+import doctest
+
 import ml_dtypes
 import numpy as np
 import pytest
 
 import truebin
+from manual import blocks
 from reference import inputs
 
 
@@ -165,3 +168,10 @@ def test_subnormals_keep_their_side_of_zero(gpu):
         4,
         1,
     ]
+
+
+@pytest.mark.usefixtures("on_cupy")
+def test_the_manuals_example():
+    (example,) = blocks("docs/gpu.md", "python gpu")
+    parsed = doctest.DocTestParser().get_doctest(example, {}, "gpu.md", None, 0)
+    assert doctest.DocTestRunner().run(parsed) == (0, 4)
