@@ -6,6 +6,8 @@ import re
 import subprocess
 import sys
 import time
+import timeit
+from functools import partial
 from pathlib import Path
 
 import truebin
@@ -37,11 +39,10 @@ def main() -> None:
     usual = [(2**25, 100, 1), (2**25, 2**20, 1), (2**25, 64, 2**15)]
     tenfold = [(10 * 2**25, 100, 1), (2**25, 10 * 2**20, 1), (10 * 2**25, 64, 10 * 2**15)]
     for size, bins, slices in (one for pair in zip(usual, tenfold, strict=True) for one in pair):
-        rows, start = values[:size].reshape(slices, -1), time.perf_counter()
-        peak = peak_beside_input(lambda: truebin.histogram(rows, bins, (-4, 4), axis=1))  # noqa: B023
-        print(
-            f"| {size:,} | {bins:,} | {slices:,} | {time.perf_counter() - start:.3f} | {peak:.1f} |"
-        )
+        rows = values[:size].reshape(slices, -1)
+        call = partial(truebin.histogram, rows, bins, (-4, 4), axis=1)
+        peak, seconds = peak_beside_input(call), min(timeit.repeat(call, number=1, repeat=5))
+        print(f"| {size:,} | {bins:,} | {slices:,} | {seconds:.3f} | {peak:.1f} |")
 
     start = time.process_time()
     time.sleep(1)

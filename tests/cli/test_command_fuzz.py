@@ -40,7 +40,7 @@ def test_rows_are_cut_where_the_csv_module_ends_them():
 def test_a_cell_is_refused_or_means_what_its_digits_say(decimal, thousands):
     rng = random.Random(1)
     parts = ["1", "23", "456", "0", ".", ",", "-", "+", "e", " ", "'", "x", "\u2212"]
-    accepted = 0
+    accepted, lakh = 0, r"\d\d,\d"
     for _ in range(1500):
         cell = "".join(rng.choices(parts, [4, 4, 6, 2, 3, 3, *[1] * 7], k=rng.randrange(1, 6)))
         try:
@@ -51,7 +51,7 @@ def test_a_cell_is_refused_or_means_what_its_digits_say(decimal, thousands):
         if value is None:
             assert not re.search(r"\d", cell)
             continue
-        bare = re.sub(rf"(?<=\d)[{thousands} '](?=\d\d\d(?!\d))", "", cell.strip())
+        bare = re.sub(rf"(?<=\d)[{thousands} '](?=\d\d\d(?!\d)|{lakh})", "", cell.strip())
         assert thousands not in bare
         assert value == type(value)(Decimal(bare.replace(",", ".").replace("\u2212", "-"))), cell
         accepted += 1
