@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import re
 import subprocess
 import sys
@@ -27,6 +28,7 @@ def _megabytes(field: str) -> float:
 
 
 def peak_beside_input(call: Call) -> float:
+    ctypes.CDLL(None).malloc_trim(0)  # Or the call could reuse pages unseen.
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before = _megabytes("VmRSS")
     call()

@@ -2,7 +2,7 @@
 
 python -m benchmarks.interruption [BINS]
 
-At the limit of 2**28 bins, which is the default, this needs 16 GB of memory.
+At the limit of 2**28 bins, which is the default, this needs 13 GB of memory.
 """
 
 from __future__ import annotations

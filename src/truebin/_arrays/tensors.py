@@ -11,10 +11,10 @@ from truebin._arrays.column import Column
 from truebin._arrays.number_type import CODES, NumberType, number_type_of
 
 
-def is_instance(data: object, library: str, *names: str) -> bool:
+def is_instance(data: object, library: str, name: str) -> bool:
     """Without importing the library: nobody has its arrays who has not imported it."""
     module = sys.modules.get(library)
-    return module is not None and isinstance(data, tuple([getattr(module, n, ()) for n in names]))
+    return module is not None and isinstance(data, getattr(module, name, ()))
 
 
 def is_torch(data: object) -> bool:
@@ -26,7 +26,7 @@ def is_jax(data: object) -> bool:
 
 
 def is_tensorflow(data: object) -> bool:
-    return is_instance(data, "tensorflow", "Tensor", "Variable")
+    return is_instance(data, "tensorflow", "Tensor") or is_instance(data, "tensorflow", "Variable")
 
 
 def is_traced(data: object) -> bool:

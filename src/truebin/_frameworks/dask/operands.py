@@ -112,7 +112,7 @@ def aligned(array: da.Array | Array, chunks: Chunks, argument: str, may_broadcas
 def _from_array(given: Any, argument: str) -> Operand:
     if isinstance(given, Operand):
         return given
-    if is_instance(given, "xarray", "DataArray", "Variable"):
+    if is_instance(given, "xarray", "DataArray") or is_instance(given, "xarray", "Variable"):
         given = given.data
     if is_frame(given, "DataFrame"):
         given = given.to_dask_array()
