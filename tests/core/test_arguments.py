@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import truebin
+from truebin import _core
 
 VALUES = np.array([0.0, 1, 1, 3])
 FIXED = [truebin.histogram_fixed_width, truebin.histogram_fixed_width_bins]
@@ -169,3 +170,11 @@ def test_density_integrates_to_one():
     assert truebin.histogram(VALUES, range=(0, 4), density=True, out=out).counts is out
     assert out.tolist() == [0.375, 0.125]
     assert np.isnan(truebin.histogram([9], 2, (0, 1), density=True).counts).all()
+
+
+@pytest.mark.parametrize("given", [np.full(3, np.nan), [np.nan] * 3], ids=["array", "list"])
+def test_a_plain_call_that_declines_is_not_made_again(given, monkeypatch):
+    calls, plain = [], _core.plain_histogram
+    monkeypatch.setattr(_core, "plain_histogram", lambda *all: calls.append(1) or plain(*all))
+    assert truebin.histogram(given, 2).edges.tolist() == [0, 0.5, 1]
+    assert len(calls) == 1

@@ -81,11 +81,8 @@ def test_a_mask_that_dlpack_cannot_describe_is_read_on_the_host(on_cupy):
     import pyarrow
 
     values, where = on_cupy.put(np.arange(3, dtype="f4")), pyarrow.array([True, False, True])
-    assert on_cupy.get(truebin.histogram(values, 3, (0, 3), where=where).counts).tolist() == [
-        1,
-        0,
-        1,
-    ]
+    counts, _ = truebin.histogram(values, 3, (0, 3), where=where)
+    assert on_cupy.get(counts).tolist() == [1, 0, 1]
 
 
 def test_complex_data_is_refused(gpu):

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 
 def tool(name):
     path = shutil.which(name)
-    assert path, f"{name} is not installed; tests/native/README.md lists the packages"
+    assert path, f"{name} is not installed; .ci/run and .ci/release-check install it"
     return path
 
 

@@ -7,13 +7,13 @@ import pytest
 
 import truebin
 
-CASES = 50 * len(fuzz.CHECKS)
+CASES = 60 * len(fuzz.CHECKS)
 
 
 @pytest.mark.parametrize("check", fuzz.CHECKS, ids=lambda check: check.__name__)
 def test_random_calls_agree_with_the_reference(check):
     numbers = range(fuzz.CHECKS.index(check), CASES, len(fuzz.CHECKS))
-    assert Counter(fuzz.run_case(0, number) for number in numbers)[check.__name__] >= 20
+    assert Counter(fuzz.run_case(0, number) for number in numbers)[check.__name__] >= 30
 
 
 def test_the_fuzzer_notices_a_value_on_the_wrong_side_of_an_edge(monkeypatch):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Generic, NamedTuple, TypeVar
 
+import numpy as np
+
 from truebin import _core
 from truebin._arrays import intake
 from truebin._arrays.column import Column
@@ -63,9 +65,10 @@ def _in_one_native_call(
     column: Column, request: HistogramRequest
 ) -> HistogramResult[Any, Any] | None:
     """As a plain ndarray is served. Most tensors of a model are too small to hide the steps."""
-    _, _, range, density, weights, axis, where, out, dtype, closed, rule, threads = request
+    a, _, range, density, weights, axis, where, out, dtype, closed, rule, threads = request
     if (
-        weights is axis is where is out is dtype is threads is None
+        type(a) is not np.ndarray  # The public function has tried those, perhaps for a whole pass.
+        and weights is axis is where is out is dtype is threads is None
         and not density
         and (closed, rule) == ("left", "exact")
         and (array := column.plain_array()) is not None
