@@ -67,7 +67,7 @@ def _counting(arrays: Sequence[Array], bins: object, lo: float = -4, threads: in
 def measure() -> dict[str, int]:
     bell, flat = normal(2**23)[:_SIZE], uniform(2**23) * 8 - 4
     usual, half_zero = [bell, flat[:_SIZE]], [np.maximum(bell, 0)]
-    octets, words = (flat * 32 + 128).astype(np.uint8), flat.astype(np.float16)
+    words = flat.astype(np.float16)
     powers = [2**power for power in range(23, 12, -1)]
 
     def slots_contest(arrays: Sequence[Array], *names: str) -> Callable[[int], bool]:
@@ -95,7 +95,6 @@ def measure() -> dict[str, int]:
         "striped_max_slots": largest(
             [2**power + 4 for power in range(8, 18)], slots_contest(half_zero, "striped", "plain")
         ),
-        "byte_pairs_min_values": smallest(powers, size_contest(octets, "byte_pairs", "patterns")),
         "word_patterns_min_values": smallest(powers, size_contest(words, "patterns", "striped")),
         "scan_max_thresholds": largest([4, 8, 12, 16, 24, 32, 48, 64, 96, 128], scan_wins),
         "values_per_thread": _last_win(powers[4:], second_thread_wins, otherwise=2**20),

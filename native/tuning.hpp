@@ -9,7 +9,6 @@ struct Tuning {
   std::size_t sliced_max_slots;
   std::size_t pairs_max_slots;
   std::size_t striped_max_slots;
-  std::size_t byte_pairs_min_values;
   std::size_t word_patterns_min_values;
   std::size_t scan_max_thresholds;
   std::size_t values_per_thread;  // The fewest that pay for waking one.

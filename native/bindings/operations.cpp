@@ -13,6 +13,8 @@ namespace {
 
 using std::size_t;
 
+Strategy last_strategy{};  // For tests. Guarded by the GIL.
+
 int numpy_type_of(Type widest) {
   return widest == Type::float64 ? NPY_FLOAT64 : widest == Type::uint64 ? NPY_UINT64 : NPY_INT64;
 }
@@ -42,8 +44,10 @@ nb::tuple run_count(const View& view, Count request, size_t bins, bool flow, boo
                      allocate(flow, 3, total_type, request.totals.flow),
                      allocate(squares, bins, NPY_FLOAT64, request.squares.bins),
                      allocate(squares && flow, 3, NPY_FLOAT64, request.squares.flow));
+  Strategy strategy{};
   run_natively(view.size() + view.slices() * bins, threads,
-               [&](Team& team) { count(request, current_isa(), team); });
+               [&](Team& team) { strategy = count(request, current_isa(), team); });
+  last_strategy = strategy;
   return result;
 }
 
@@ -135,6 +139,7 @@ void bind_operations(nb::module_& module) {
   module.def("count_by_slice", count_by_slice);
   module.def("indices", indices);
   module.def("extents", extents);
+  module.def("last_strategy", [] { return static_cast<int>(last_strategy); });
 }
 
 }  // namespace truebin

@@ -17,7 +17,6 @@ void for_each_field(Tuning& tuning, Visit visit) {
   visit("sliced_max_slots", tuning.sliced_max_slots);
   visit("pairs_max_slots", tuning.pairs_max_slots);
   visit("striped_max_slots", tuning.striped_max_slots);
-  visit("byte_pairs_min_values", tuning.byte_pairs_min_values);
   visit("word_patterns_min_values", tuning.word_patterns_min_values);
   visit("scan_max_thresholds", tuning.scan_max_thresholds);
   visit("values_per_thread", tuning.values_per_thread);
@@ -35,8 +34,7 @@ void bind_settings(nb::module_& module) {
   module.attr("TYPES") = nb::tuple(types);
   module.attr("METHODS") =
       nb::make_tuple("direct", "through_zero", "formula", "lookup", "scan", "search");
-  module.attr("STRATEGIES") =
-      nb::make_tuple("plain", "striped", "pairs", "sliced", "patterns", "byte_pairs");
+  module.attr("STRATEGIES") = nb::make_tuple("plain", "striped", "pairs", "sliced", "patterns");
   module.attr("MAX_BINS") = max_bins;
   module.attr("VERSION") = TRUEBIN_VERSION;
 

@@ -22,7 +22,10 @@ class Counting {
   Counting(const Count& request, const Isa& isa, Team& team)
       : plan_(request, isa, team.threads(), sizeof(Cell)), isa_(isa), team_(team) {}
 
-  void run() { plan_.schedule.split_slices ? split_each_group() : share_out_groups(); }
+  Strategy run() {
+    plan_.schedule.split_slices ? split_each_group() : share_out_groups();
+    return Counter<Tally>::weighted ? Strategy::plain : plan_.strategy;
+  }
 
  private:
   using Cell = typename Tally::Cell;
@@ -108,11 +111,11 @@ class Counting {
 
 }  // namespace
 
-void count(const Count& request, const Isa& isa, Team& team) {
+Strategy count(const Count& request, const Isa& isa, Team& team) {
   const std::optional<Operand>& weights = request.input.weights;
   if (!weights) return Counting<CountTally>(request, isa, team).run();
   if (is_float(weights->type)) return Counting<FloatTally>(request, isa, team).run();
-  Counting<IntegerTally>(request, isa, team).run();
+  return Counting<IntegerTally>(request, isa, team).run();
 }
 
 }  // namespace truebin

@@ -7,6 +7,7 @@
 #include "engine/input.hpp"
 #include "engine/locator.hpp"
 #include "engine/slice_ranges.hpp"
+#include "engine/strategy.hpp"
 #include "pool.hpp"
 
 namespace truebin {
@@ -25,7 +26,8 @@ struct Count {
   Totals squares = {};  // Of the weights, if wanted.
 };
 
-// Throws std::overflow_error if integer weights add up to more than int64 holds.
-void count(const Count& request, const Isa& isa, Team& team);
+// Throws std::overflow_error if integer weights add up to more than int64 holds. Returns the
+// strategy by which it counted, and `plain` for weights.
+Strategy count(const Count& request, const Isa& isa, Team& team);
 
 }  // namespace truebin

@@ -26,7 +26,6 @@ bool applies(Strategy strategy, const Input& input, size_t slots) {
     case Strategy::pairs: return slots <= 1 << 10;
     case Strategy::sliced: return slots <= 256;
     case Strategy::patterns: return size == 1 || size == 2;
-    case Strategy::byte_pairs: return size == 1;
   }
   return false;
 }
@@ -39,14 +38,11 @@ Strategy choose_strategy(const Input& input, size_t slots, size_t values, size_t
   const auto forced = static_cast<Strategy>(tuning.forced_strategy);
   if (tuning.forced_strategy >= 0 && applies(forced, input, slots)) return forced;
 
-  if (applies(Strategy::byte_pairs, input, slots)) {
-    const std::ptrdiff_t* strides = input.values[0].strides;
-    const bool adjacent = std::find(strides + input.kept, strides + input.shape.size(), 1) !=
-                          strides + input.shape.size();
-    if (adjacent && values >= tuning.byte_pairs_min_values) return Strategy::byte_pairs;
-    if (values >= 4 * block_size) return Strategy::patterns;
-  } else if (applies(Strategy::patterns, input, slots)) {
-    if (width <= 4 && values >= tuning.word_patterns_min_values) return Strategy::patterns;
+  if (applies(Strategy::patterns, input, slots)) {
+    const bool pays = info(input.values[0].type).size == 1
+                          ? values >= 4 * block_size
+                          : width <= 4 && values >= tuning.word_patterns_min_values;
+    if (pays) return Strategy::patterns;
   }
   if (slots <= tuning.sliced_max_slots && values >= 4 * block_size) return Strategy::sliced;
   if (slots * width <= tuning.pairs_max_slots && values >= 4 * slots * slots)

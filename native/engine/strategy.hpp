@@ -10,12 +10,11 @@
 namespace truebin {
 
 enum class Strategy : std::uint8_t {
-  plain,       // One counter for each slot: for short calls and large tables.
-  striped,     // Several copies of the counters, taken in turn in blocks whose slots repeat.
-  pairs,       // One counter for each pair of slots.
-  sliced,      // Slots as bits, summed by carry-save adders.
-  patterns,    // 8- and 16-bit values are counted as they are, and located afterwards.
-  byte_pairs,  // The same, two bytes at a time.
+  plain,     // One counter for each slot: for short calls and large tables.
+  striped,   // Several copies of the counters, taken in turn in blocks whose slots repeat.
+  pairs,     // One counter for each pair of slots.
+  sliced,    // Slots as bits, summed by carry-save adders.
+  patterns,  // 8- and 16-bit values are counted as they are, and located afterwards.
 };
 
 // For tallies that each see about `values` values, `width` of them side by side on a thread.

@@ -78,7 +78,6 @@ CountTally::CountTally(size_t slots, Strategy strategy, size_t value_size, const
     case Strategy::sliced:
       assign_zeros(planes_, groups_of_eight(slots) * planes_per_group * plane_bytes);
       break;
-    case Strategy::byte_pairs: assign_zeros(pairs_, word_patterns); [[fallthrough]];
     case Strategy::patterns:
       assign_zeros(patterns_, value_size == 1 ? byte_patterns : word_patterns);
   }
@@ -108,15 +107,12 @@ void CountTally::add_patterns(const std::byte* values, size_t step, size_t count
     std::uint16_t pattern = static_cast<std::uint8_t>(values[0]);
     if (value_size_ == 2) std::memcpy(&pattern, values, 2);
     patterns_[pattern] += static_cast<Cell>(count);
-  } else if (value_size_ == 2) {
-    add_words(values, step, count, patterns_.data());
-  } else if (strategy_ == Strategy::byte_pairs && step == 1) {
-    if (count % 2 == 1) ++patterns_[static_cast<std::uint8_t>(values[last])];
-    add_words(values, 1, count / 2, pairs_.data());
-  } else if (strategy_ == Strategy::byte_pairs) {
-    kernels_.tally_bytes(values, step, count, patterns_.data(), 0);
-  } else {
+  } else if (value_size_ == 1) {
     kernels_.tally_bytes(values, step, count, copies_.use(), copies_.pitch());
+  } else if (kernels_.words_repeat(values, step, count)) {
+    kernels_.tally_words(values, step, count, copies_.use(), copies_.pitch());
+  } else {
+    kernels_.tally_words(values, step, count, patterns_.data(), 0);
   }
 }
 
@@ -126,14 +122,6 @@ void CountTally::add_channels(std::span<CountTally> channels, const std::byte* p
   Cell* counters[max_pattern_step];
   for (size_t c = 0; c < channels.size(); ++c) counters[c] = channels[c].copies_.use();
   channels[0].kernels_.tally_channels(pixels, channels.size(), count, counters);
-}
-
-void CountTally::add_words(const std::byte* words, size_t step, size_t count, Cell* counters) {
-  if (kernels_.words_repeat(words, step, count)) {
-    kernels_.tally_words(words, step, count, copies_.use(), copies_.pitch());
-  } else {
-    kernels_.tally_words(words, step, count, counters, 0);
-  }
 }
 
 // Every pattern is located like any other value, and brings its count along.
@@ -159,10 +147,7 @@ void CountTally::settle(const Locator& locator) {
     case Strategy::pairs: return kernels_.settle_pairs(pairs_.data(), slots_, cells());
     case Strategy::sliced:
       return kernels_.settle_sliced(groups_of_eight(slots_), planes_.data(), cells());
-    case Strategy::patterns: copies_.fold_into(patterns_.data()); break;
-    case Strategy::byte_pairs:
-      copies_.fold_into(pairs_.data());
-      kernels_.settle_pairs(pairs_.data(), byte_patterns, patterns_.data());
+    case Strategy::patterns: copies_.fold_into(patterns_.data());
   }
   value_size_ == 1 ? fold_patterns<std::uint8_t>(locator) : fold_patterns<std::uint16_t>(locator);
 }

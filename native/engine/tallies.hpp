@@ -48,7 +48,6 @@ class CountTally {
   Cell* cells() { return counters_.data(); }
 
  private:
-  void add_words(const std::byte* words, std::size_t step, std::size_t count, Cell* counters);
   template <class Pattern>
   void fold_patterns(const Locator& locator);
 

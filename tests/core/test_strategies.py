@@ -25,8 +25,12 @@ STRATEGIES = {
     "pairs": ["f4", "i4"],
     "sliced": ["f4", "f8"],
     "patterns": ["u1", "i1", "?", "i2", ">u2", "f2", ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn],
-    "byte_pairs": ["u1", ml_dtypes.float8_e5m2],
 }
+
+
+def strategy_that_ran():
+    """Of the last count that took the general way, as any call with `threads` does."""
+    return _core.STRATEGIES[_core.last_strategy()]
 
 
 def test_every_strategy_is_forced_below():
@@ -50,6 +54,7 @@ def test_a_forced_strategy_counts_every_length(strategy, dtype, threads, tune, r
             counts, _ = truebin.histogram(values[:length], bins, (-3, 100), threads=threads)
             expected = np.bincount(slots[:length] + 1, minlength=bins + 3)[1:-2]
             assert np.array_equal(counts, expected), (bins, length)
+            assert strategy_that_ran() == strategy
 
 
 @pytest.mark.parametrize("strategy", _core.STRATEGIES)
@@ -60,6 +65,16 @@ def test_a_tally_is_clean_for_the_next_slice(strategy, axis, threads, tune, rng)
     counts, _ = truebin.histogram(values, 200, (0, 200), axis=axis, threads=threads)
     expected = [np.bincount(one, minlength=200) for one in np.moveaxis(values, axis, 1)]
     assert np.array_equal(counts, expected)
+    assert strategy_that_ran() == strategy
+
+
+@pytest.mark.parametrize("strategy", _core.STRATEGIES)
+def test_the_tuning_constants_lead_to_each_strategy(strategy, tune, rng):
+    tune(sliced_max_slots=16, pairs_max_slots=64, striped_max_slots=256)
+    bins = {"sliced": 10, "pairs": 50, "striped": 200}.get(strategy, 1000)
+    values = rng.integers(0, 256, 50_000).astype("u1" if strategy == "patterns" else "f4")
+    truebin.histogram(values, bins, (0, 256), threads=1)
+    assert strategy_that_ran() == strategy
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "i2", "u8"])
@@ -82,6 +97,7 @@ def test_the_channels_of_an_image(dtype, channels, threads, tune, rng):
     for pixels in (image, image[:, ::-1], image[:, 1:], image[::-1]):
         counts, _ = truebin.histogram(pixels, 256, (0, 256), axis=0, threads=threads)
         assert np.array_equal(counts, [np.bincount(one, minlength=256) for one in pixels.T])
+        assert strategy_that_ran() == "patterns"
 
 
 def test_large_tables_are_merged_by_several_threads(threads, rng):
@@ -123,6 +139,7 @@ def test_a_block_is_tallied_while_the_next_is_located(method, dtype, lo, closed,
     values = rng.choice(inputs.hard_values(dtype, *grid), 5 * 1024 + 3)
     values[2000:3500:2] = lo + 4  # Slots that repeat go to the stripes.
     weights = rng.integers(1, 9, len(values)).astype("f4") if tally == "weights" else None
-    counts, _ = truebin.histogram(values, 16, grid[:2], weights=weights, closed=closed)
+    counts, _ = truebin.histogram(values, 16, grid[:2], weights=weights, closed=closed, threads=1)
+    assert strategy_that_ran() == ("plain" if tally == "weights" else tally)
     slots = inputs.expected_slots(values, *grid, closed)
     assert np.array_equal(counts, np.bincount(slots + 1, weights, 19)[1:-2])
