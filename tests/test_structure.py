@@ -14,11 +14,15 @@ PACKAGE = Path(truebin.__file__).parent
 LAYERS = [
     {"_core"},
     {"_arguments", "_errors", "_float_mode", "_threadpoolctl"},
-    {"_requests", "_settings"},
+    {"_settings", "_ops"},
     {"_arrays"},
+    {"_statistics"},
     {"_bins"},
-    {"_backends"},
-    {"_ops", "_accumulator"},
+    {"_spec"},
+    {"_executors"},
+    {"_driver"},
+    {"_accumulator"},
+    {"_storage"},
     {"_frameworks"},
     {"_api"},
     {"graph"},
@@ -49,8 +53,7 @@ def test_imports_go_one_way():
     for path in PACKAGE.rglob("*.py"):
         own = path.relative_to(PACKAGE).with_suffix("").parts
         for other in imported_by(path):
-            is_other_backend = own[0] == other[0] == "_backends" and own[1] != other[1]
-            if LEVELS[other[0]] > LEVELS[own[0]] or is_other_backend:
+            if LEVELS[other[0]] > LEVELS[own[0]]:
                 wrong.append(f"{'.'.join(own)} imports {'.'.join(other)}")
     assert wrong == []
 

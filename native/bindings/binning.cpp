@@ -10,10 +10,9 @@ namespace truebin {
 namespace {
 
 template <class T>
-std::span<const T> vector_of(nb::handle object, char kind) {
+std::span<const T> vector_of(nb::handle object) {
   PyArrayObject* array = as_array(object);
-  if (PyArray_NDIM(array) != 1 || !PyArray_ISCARRAY_RO(array) ||
-      PyArray_DESCR(array)->kind != kind || PyArray_ITEMSIZE(array) != sizeof(T)) {
+  if (PyArray_NDIM(array) != 1 || !is_contiguous<T>(array)) {
     throw nb::type_error("expected a contiguous vector of another type");
   }
   return {data_of<T>(object), static_cast<std::size_t>(PyArray_SIZE(array))};
@@ -45,7 +44,7 @@ std::unique_ptr<Binning> from_range(int type, nb::handle lo, nb::handle hi, std:
 }
 
 std::unique_ptr<Binning> from_edges(int type, nb::handle array, bool right) {
-  const std::span<const double> edges = vector_of<double>(array, 'f');
+  const std::span<const double> edges = vector_of<double>(array);
   const std::size_t bins = edges.size() - 1;
   return build(bins, [&](Binning& binning, Checkpoint checkpoint) {
     require_ascending(edges, bins, checkpoint);
@@ -66,8 +65,7 @@ std::unique_ptr<Binning> from_thresholds(int code, nb::handle array, std::size_t
       binning.locator = Locator(binning.table, current_isa(), checkpoint);
     });
   };
-  return is_float(type) ? assign(vector_of<double>(array, 'f'))
-                        : assign(vector_of<std::int64_t>(array, 'i'));
+  return is_float(type) ? assign(vector_of<double>(array)) : assign(vector_of<std::int64_t>(array));
 }
 
 nb::object thresholds_array(const Binning& binning) {
@@ -83,6 +81,14 @@ nb::object thresholds_array(const Binning& binning) {
 
 }  // namespace
 
+Locator Binning::locator_for(const Operand& values) const {
+  const auto as_loaded = [](Type type) { return type == Type::bit ? Type::boolean : type; };
+  if (as_loaded(values.type) != as_loaded(table.type())) {
+    throw nb::type_error("the binning was built for another type");
+  }
+  return current_locator();
+}
+
 nb::object Binning::edges_array() const {
   if (is_time(table.type()))
     return copy_of<std::int64_t>(edges.ticks.data(), edges.ticks.size(), NPY_INT64);
@@ -94,7 +100,7 @@ Bound bound_of(nb::handle number) {
   const double nearest = nb::cast<double>(number);
   if (!std::isfinite(nearest)) throw nb::value_error("range must be finite");
   if (!PyLong_Check(number.ptr())) return Bound(nearest);
-  std::int64_t small;
+  std::int64_t small = 0;
   if (nb::try_cast(number, small)) return Bound(Exact{small});
   BigInt magnitude;
   const nb::object digits = number.attr("__abs__")().attr("to_bytes")(128, "big");
@@ -117,7 +123,7 @@ void bind_binning(nb::module_& module) {
       .def_prop_ro("bins", [](const Binning& binning) { return binning.table.bins(); })
       .def_prop_ro("exact_width", [](const Binning& binning) { return binning.edges.exact_width; })
       .def_prop_ro("method", [](const Binning& binning) {
-        return static_cast<int>(binning.locator.method());
+        return static_cast<int>(binning.current_locator().method());
       });
 }
 

@@ -3,6 +3,7 @@
 
 #include "bindings/python.hpp"
 #include "edges/rule.hpp"
+#include "engine/input.hpp"
 #include "engine/locator.hpp"
 
 namespace truebin {
@@ -12,6 +13,13 @@ struct Binning {
   Edges edges;  // Empty unless they come from the rule.
   Table table;
   Locator locator;
+  unsigned chosen_under = settings_version();
+
+  // A remembered binning follows a change of the instruction set or of its tuning.
+  Locator current_locator() const {
+    return chosen_under == settings_version() ? locator : Locator(table, current_isa());
+  }
+  Locator locator_for(const Operand& values) const;
 
   void apply_rule(Type type, const Bound& lo, const Bound& hi, std::size_t bins, Closed closed,
                   const Isa& isa, Checkpoint checkpoint) {

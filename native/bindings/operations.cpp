@@ -1,4 +1,4 @@
-// count, count_by_slice, indices and extents, over a View from truebin._arrays.
+// What the host's executor runs: counts, indices and extents of a View, and the sum of two counts.
 #include <bit>
 #include <vector>
 
@@ -7,6 +7,7 @@
 #include "engine/count.hpp"
 #include "engine/index.hpp"
 #include "engine/measure.hpp"
+#include "engine/merge.hpp"
 
 namespace truebin {
 namespace {
@@ -19,31 +20,19 @@ int numpy_type_of(Type widest) {
   return widest == Type::float64 ? NPY_FLOAT64 : widest == Type::uint64 ? NPY_UINT64 : NPY_INT64;
 }
 
-const Locator& locator_for(const Operand& values, const Binning& binning) {
-  const auto as_loaded = [](Type type) { return type == Type::bit ? Type::boolean : type; };
-  if (as_loaded(values.type) != as_loaded(binning.table.type())) {
-    throw nb::type_error("the binning was built for another type");
-  }
-  return binning.locator;
-}
-
-// Returns (bins, flow, squared bins, squared flow), with None for what was not wanted.
-nb::tuple run_count(const View& view, Count request, size_t bins, bool flow, bool squares,
-                    size_t threads) {
+// Returns the sums, and then the squares if they are wanted and there are weights.
+nb::tuple run_count(const View& view, Count request, size_t bins, bool squares, size_t threads) {
   const std::optional<Operand>& weights = view.input.weights;
-  const auto allocate = [&](bool wanted, size_t length, int numpy_type, void*& data) -> nb::object {
-    if (!wanted) return nb::none();
-    nb::object array = view.new_per_slice(length, numpy_type);
+  const auto allocate = [&](int numpy_type, void*& data) {
+    nb::object array = view.new_per_slice(bins + (request.flow ? flow_cells : 0), numpy_type);
     data = data_of(array);
     return array;
   };
-  const int total_type = weights && is_float(weights->type) ? NPY_FLOAT64 : NPY_INT64;
-  squares = squares && weights;
-  nb::tuple result =
-      nb::make_tuple(allocate(true, bins, total_type, request.totals.bins),
-                     allocate(flow, 3, total_type, request.totals.flow),
-                     allocate(squares, bins, NPY_FLOAT64, request.squares.bins),
-                     allocate(squares && flow, 3, NPY_FLOAT64, request.squares.flow));
+  const nb::object sums =
+      allocate(weights && is_float(weights->type) ? NPY_FLOAT64 : NPY_INT64, request.sums);
+  const nb::tuple result = squares && weights
+                               ? nb::make_tuple(sums, allocate(NPY_FLOAT64, request.squares))
+                               : nb::make_tuple(sums);
   Strategy strategy{};
   run_natively(view.size() + view.slices() * bins, threads,
                [&](Team& team) { strategy = count(request, current_isa(), team); });
@@ -59,11 +48,11 @@ nb::tuple count_shared(nb::tuple object, nb::tuple binnings, bool flow, bool squ
   std::vector<Locator> locators;
   size_t bins = 1;
   for (const Operand& values : view.input.values) {
-    locators.push_back(locator_for(values, nb::cast<const Binning&>(binnings[locators.size()])));
+    locators.push_back(nb::cast<const Binning&>(binnings[locators.size()]).locator_for(values));
     bins *= locators.back().bins();
     if (bins > max_bins) throw nb::value_error("more than 2**28 bins");
   }
-  return run_count(view, {view.input, locators, nullptr, {}}, bins, flow, squares, threads);
+  return run_count(view, {view.input, locators, nullptr, flow}, bins, squares, threads);
 }
 
 Type type_of_bounds(nb::handle object, size_t slices) {
@@ -98,8 +87,7 @@ nb::tuple count_by_slice(nb::tuple object, nb::handle lows, nb::handle highs, si
                            data_of(edges),
                            data_of<bool>(single),
                            data_of<double>(widths)};
-  const nb::tuple totals =
-      run_count(view, {view.input, {}, &ranges, {}}, bins, flow, false, threads);
+  const nb::tuple totals = run_count(view, {view.input, {}, &ranges, flow}, bins, false, threads);
   return nb::make_tuple(totals, edges, single, widths);
 }
 
@@ -109,7 +97,7 @@ nb::tuple indices(nb::tuple object, const Binning& binning, size_t index_size, s
       index_size > 8) {
     throw nb::value_error("expected one array, and indices of 1, 2, 4 or 8 bytes");
   }
-  const Locator& locator = locator_for(view.input.values[0], binning);
+  const Locator locator = binning.locator_for(view.input.values[0]);
   constexpr int numpy_types[] = {NPY_INT8, NPY_INT16, NPY_INT32, NPY_INT64};
   const nb::object result = new_array(view.shape(), numpy_types[std::countr_zero(index_size)]);
   void* data = data_of(result);
@@ -118,6 +106,47 @@ nb::tuple indices(nb::tuple object, const Binning& binning, size_t index_size, s
     seen = write_indices(view.input, locator, data, index_size, current_isa(), team);
   });
   return nb::make_tuple(result, seen.lowest, seen.highest, seen.any_missing);
+}
+
+nb::object slots(nb::tuple object, const Binning& binning, size_t threads) {
+  const View view(object);
+  if (view.input.values.size() != 1 || view.input.kept != 0)
+    throw nb::value_error("expected one array");
+  const Locator locator = binning.locator_for(view.input.values[0]);
+  const nb::object result = new_array(view.shape(), NPY_UINT32);
+  Slot* data = data_of<Slot>(result);
+  run_natively(view.size(), threads,
+               [&](Team& team) { write_slots(view.input, locator, data, current_isa(), team); });
+  return result;
+}
+
+// In float64 unless both are int64.
+nb::object add(nb::handle one, nb::handle other) {
+  const auto is_whole = [](nb::handle x) { return PyArray_ISINTEGER(as_array(x)); };
+  const bool are_floats = !is_whole(one) || !is_whole(other);
+  const auto contiguous = [&](nb::handle x) {
+    PyObject* array =
+        PyArray_FROM_OTF(x.ptr(), are_floats ? NPY_FLOAT64 : NPY_INT64, NPY_ARRAY_IN_ARRAY);
+    if (!array) throw nb::python_error();
+    return nb::steal(array);
+  };
+  const nb::object first = contiguous(one), second = contiguous(other);
+  PyArrayObject* a = as_array(first);
+  if (!PyArray_SAMESHAPE(a, as_array(second)))
+    throw nb::value_error("expected arrays of one shape");
+  const auto size = static_cast<size_t>(PyArray_SIZE(a));
+  const nb::object result =
+      new_array({PyArray_DIMS(a), static_cast<size_t>(PyArray_NDIM(a))}, PyArray_TYPE(a));
+  const auto add_as = [&]<class T>(T* sums) {
+    const T *x = data_of<T>(first), *y = data_of<T>(second);
+    run_natively(size / copies_per_count, 1, [&](Team& team) {
+      Checkpoint(team).in_stretches(size, [&](size_t begin, size_t end) {
+        add_cells(x + begin, y + begin, end - begin, sums + begin);
+      });
+    });
+  };
+  are_floats ? add_as(data_of<double>(result)) : add_as(data_of<std::int64_t>(result));
+  return result;
 }
 
 nb::tuple extents(nb::tuple object, double headroom, size_t threads) {
@@ -138,6 +167,8 @@ void bind_operations(nb::module_& module) {
   module.def("count", count_shared);
   module.def("count_by_slice", count_by_slice);
   module.def("indices", indices);
+  module.def("slots", slots);
+  module.def("add", add);
   module.def("extents", extents);
   module.def("last_strategy", [] { return static_cast<int>(last_strategy); });
 }

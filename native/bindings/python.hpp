@@ -16,6 +16,7 @@
 #include <exception>
 #include <span>
 #include <thread>
+#include <type_traits>
 
 #include "float_mode.hpp"
 #include "pool.hpp"
@@ -30,8 +31,8 @@ void bind_operations(nb::module_& module);
 void bind_plain_calls(nb::module_& module);
 void bind_xla_handler(nb::module_& module);
 
-// Plain calls keep the binning that they last used, and the choices that went into it.
-void forget_last_binning();
+// Changes whenever the instruction set or its tuning does.
+unsigned settings_version();
 
 // What a call uses when it is given no thread count; zero until valid settings have been read.
 std::size_t default_threads();
@@ -43,6 +44,12 @@ nb::object new_array(std::span<const npy_intp> shape, int numpy_type);
 template <class T = void>
 T* data_of(nb::handle array) {
   return static_cast<T*>(PyArray_DATA(reinterpret_cast<PyArrayObject*>(array.ptr())));
+}
+
+template <class T>
+bool is_contiguous(PyArrayObject* array) {
+  return PyArray_ISCARRAY_RO(array) && PyArray_ITEMSIZE(array) == sizeof(T) &&
+         PyArray_DESCR(array)->kind == (std::is_floating_point_v<T> ? 'f' : 'i');
 }
 
 // For calls of Python's C interface that may wait for the GIL. At exit, Python before 3.14 ends a
@@ -75,12 +82,14 @@ class ReleasedGil {
   PyThreadState* state_;
 };
 
-// Calls work(team). Getting the GIL back can cost a whole switch interval, so work of a few
-// microseconds (`size` values and bins together) keeps it.
+// Getting the GIL back can cost a whole switch interval, so work of a few microseconds keeps it.
+inline constexpr std::size_t max_work_with_gil = 4096;
+
+// Calls work(team) for `size` values and bins together.
 template <class Work>
 void run_natively(std::size_t size, std::size_t threads, const Work& work) {
   const StandardFloatMode mode;
-  if (size <= 4096) {
+  if (size <= max_work_with_gil) {
     Team team(threads);
     return work(team);
   }
@@ -89,13 +98,14 @@ void run_natively(std::size_t size, std::size_t threads, const Work& work) {
   work(team);
 }
 
+inline constexpr std::size_t copies_per_count = 16;  // In the time that one value takes to count.
+
 // A new vector of the `numpy_type` whose elements are `To`.
 template <class To, class From>
 nb::object copy_of(const From* values, std::size_t size, int numpy_type) {
   const npy_intp shape[] = {static_cast<npy_intp>(size)};
   nb::object array = new_array(shape, numpy_type);
   To* copies = data_of<To>(array);
-  constexpr std::size_t copies_per_count = 16;  // In the time that one value takes to count.
   run_natively(size / copies_per_count, 1, [&](Team& team) {
     Checkpoint(team).in_stretches(size, [&](std::size_t begin, std::size_t end) {
       for (std::size_t i = begin; i < end; ++i) copies[i] = static_cast<To>(values[i]);

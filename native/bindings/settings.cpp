@@ -11,6 +11,7 @@ namespace truebin {
 namespace {
 
 std::atomic<std::size_t> thread_count{0};
+std::atomic<unsigned> version{0};
 
 template <class Visit>
 void for_each_field(Tuning& tuning, Visit visit) {
@@ -27,6 +28,7 @@ void for_each_field(Tuning& tuning, Visit visit) {
 }  // namespace
 
 std::size_t default_threads() { return thread_count; }
+unsigned settings_version() { return version; }
 
 void bind_settings(nb::module_& module) {
   nb::list types;
@@ -44,15 +46,18 @@ void bind_settings(nb::module_& module) {
     return names;
   });
   module.def("isa", [] { return current_isa().name; });
-  module.def("use_isa", [](const char* name) { return use_isa(name); });
+  module.def("use_isa", [](const char* name) {
+    ++version;
+    return use_isa(name);
+  });
   module.def("threads", default_threads);
   module.def("set_threads",
              [](std::size_t threads) { thread_count = std::max<std::size_t>(threads, 1); });
 
-  module.def("in_standard_float_mode", [](nb::callable work) {
+  module.def("in_standard_float_mode", [](nb::handle work, nb::tuple arguments, nb::dict keywords) {
     const StandardFloatMode mode;
     PyObject* result;
-    without_unwinding([&] { result = PyObject_CallNoArgs(work.ptr()); });
+    without_unwinding([&] { result = PyObject_Call(work.ptr(), arguments.ptr(), keywords.ptr()); });
     if (!result) throw nb::python_error();
     return nb::steal(result);
   });
@@ -67,7 +72,7 @@ void bind_settings(nb::module_& module) {
     for_each_field(current_isa().tuning, [&]<class T>(const char* name, T& value) {
       if (fields.contains(name)) value = nb::cast<T>(fields[name]);
     });
-    forget_last_binning();
+    ++version;
   });
 }
 

@@ -46,8 +46,8 @@ class Counting {
           counter.settle(group, locators);
           for (size_t column = 0; column < group.width; ++column) {
             Cell* const cells = counter.cells(column);
-            merge<Cell>({&cells, 1}, plan_.request.totals, group.slice(column), false, 1);
-            if (!plan_.request.squares.bins) continue;
+            merge<Cell>({&cells, 1}, plan_.request.sums, group.slice(column), false, 1);
+            if (!plan_.request.squares) continue;
             double* const squares = counter.squares(column);
             merge<double>({&squares, 1}, plan_.request.squares, group.slice(column), false, 1);
           }
@@ -89,19 +89,20 @@ class Counting {
       std::vector<double*> squares;
       for (const auto& counter : counters) {
         if (counter) cells.push_back(counter->cells(column));
-        if (counter && plan_.request.squares.bins) squares.push_back(counter->squares(column));
+        if (counter && plan_.request.squares) squares.push_back(counter->squares(column));
       }
       const size_t slice = group.slice(column);
-      merge<Cell>(cells, plan_.request.totals, slice, accumulate, counters.size());
+      merge<Cell>(cells, plan_.request.sums, slice, accumulate, counters.size());
       if (!squares.empty())
         merge<double>(squares, plan_.request.squares, slice, accumulate, counters.size());
     }
   }
 
   template <class Source>
-  void merge(std::span<Source* const> sources, const Totals& totals, size_t slice, bool accumulate,
+  void merge(std::span<Source* const> sources, void* totals, size_t slice, bool accumulate,
              size_t parts) {
-    Merge<Source>(sources, totals, slice, plan_.bins, accumulate).run(team_, parts);
+    Merge<Source>(sources, totals, slice, plan_.bins, plan_.request.flow, accumulate)
+        .run(team_, parts);
   }
 
   const Plan plan_;

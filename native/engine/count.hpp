@@ -12,19 +12,18 @@
 
 namespace truebin {
 
-// Contiguous, and overwritten: int64, or float64 for float weights and for squares.
-struct Totals {
-  void* bins = nullptr;  // slices x bins
-  void* flow = nullptr;  // slices x (missing, below, above); may be null.
-};
-
+// The results are contiguous, and overwritten. Each slice has a cell for each bin, and with `flow`
+// three more, in the order of the slots: missing, below, the bins, above.
 struct Count {
   const Input& input;
   std::span<const Locator> locators;  // One for each dimension; none if there are `ranges`.
   const SliceRanges* ranges = nullptr;
-  Totals totals;
-  Totals squares = {};  // Of the weights, if wanted.
+  bool flow = false;
+  void* sums = nullptr;     // int64, or float64 for float weights.
+  void* squares = nullptr;  // Of the weights, in float64; null if not wanted.
 };
+
+inline constexpr std::size_t flow_cells = 3;
 
 // Throws std::overflow_error if integer weights add up to more than int64 holds. Returns the
 // strategy by which it counted, and `plain` for weights.

@@ -33,7 +33,7 @@ class Counter {
       } else {
         tallies_.emplace_back(plan.slots, weights->type == Type::uint64, plan.kernels, checkpoint);
       }
-      if (plan.request.squares.bins) squares_.emplace_back(plan.slots, striped, checkpoint);
+      if (plan.request.squares) squares_.emplace_back(plan.slots, striped, checkpoint);
     }
   }
 

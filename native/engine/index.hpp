@@ -15,4 +15,8 @@ namespace truebin {
 IndexRange write_indices(const Input& input, const Locator& locator, void* indices,
                          std::size_t index_size, const Isa& isa, Team& team);
 
+// The same for the slots themselves.
+void write_slots(const Input& input, const Locator& locator, Slot* slots, const Isa& isa,
+                 Team& team);
+
 }  // namespace truebin

@@ -1,4 +1,4 @@
-// Adds the threads' settled cells into the result, and leaves them zero.
+// Adds cells together: the threads' into the result, which leaves them zero, and two results.
 #pragma once
 
 #include <algorithm>
@@ -20,37 +20,54 @@ inline WideSum& operator+=(WideSum& sum, const WideSum& other) {
 
 inline std::int64_t total_of(std::uint32_t count) { return count; }
 inline double total_of(double sum) { return sum; }
+inline void require_int64(bool fits) {
+  if (!fits) throw std::overflow_error("weights add up to more than int64 holds");
+}
 inline std::int64_t total_of(const WideSum& sum) {
   const auto total = static_cast<std::int64_t>(sum.low);
-  if (sum.high != total >> 63) throw std::overflow_error("weights add up to more than int64 holds");
+  require_int64(sum.high == total >> 63);
   return total;
+}
+
+// Joins the results of two counts.
+inline void add_cells(const double* a, const double* b, std::size_t count, double* sums) {
+  for (std::size_t i = 0; i < count; ++i) sums[i] = a[i] + b[i];
+}
+inline void add_cells(const std::int64_t* a, const std::int64_t* b, std::size_t count,
+                      std::int64_t* sums) {
+  std::int64_t wrapped = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto sum = static_cast<std::int64_t>(static_cast<std::uint64_t>(a[i]) + b[i]);
+    wrapped |= (a[i] ^ sum) & (b[i] ^ sum);
+    sums[i] = sum;
+  }
+  require_int64(wrapped >= 0);
 }
 
 template <class Cell>
 class Merge {
  public:
   // The sources are added in order. With `accumulate`, so is what the result holds already.
-  Merge(std::span<Cell* const> sources, const Totals& totals, std::size_t slice, std::size_t bins,
-        bool accumulate)
+  Merge(std::span<Cell* const> sources, void* totals, std::size_t slice, std::size_t bins,
+        bool flow, bool accumulate)
       : sources_(sources),
-        bins_(bins),
+        slots_(bins + extra_slots),
+        first_slot_(flow ? missing_slot : first_bin_slot),
+        cells_(flow ? bins + flow_cells : bins),
         accumulate_(accumulate),
-        bin_totals_(static_cast<Total*>(totals.bins) + slice * bins),
-        flow_totals_(totals.flow ? static_cast<Total*>(totals.flow) + slice * 3 : nullptr) {}
+        totals_(static_cast<Total*>(totals) + slice * cells_) {}
 
   // Large tables are divided among the threads by bins.
   void run(Team& team, std::size_t parts) const {
-    parts = std::min(parts, bins_ / (2 * stretch) + 1);
-    Chunks chunks(team, bins_, stretch, parts);
+    parts = std::min(parts, cells_ / (2 * stretch) + 1);
+    Chunks chunks(team, cells_, stretch, parts);
     team.run(parts, [&](std::size_t part) {
       chunks.for_each(part, [&](std::size_t begin, std::size_t end) {
-        move(first_bin_slot + begin, end - begin, bin_totals_ + begin);
+        move(first_slot_ + begin, end - begin, totals_ + begin);
       });
     });
-    const std::size_t above_slot = first_bin_slot + bins_;
-    move(missing_slot, 2, flow_totals_);
-    move(above_slot, 1, flow_totals_ ? flow_totals_ + 2 : nullptr);
-    move(above_slot + 1, 1, nullptr);
+    move(0, first_slot_, nullptr);
+    move(first_slot_ + cells_, slots_ - first_slot_ - cells_, nullptr);
   }
 
  private:
@@ -72,10 +89,9 @@ class Merge {
   }
 
   std::span<Cell* const> sources_;
-  std::size_t bins_;
+  std::size_t slots_, first_slot_, cells_;
   bool accumulate_;
-  Total* bin_totals_;
-  Total* flow_totals_;
+  Total* totals_;
 };
 
 }  // namespace truebin

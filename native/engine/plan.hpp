@@ -24,11 +24,11 @@ struct Plan {
         kernels(isa.kernels),
         bins(bins_of(count)),
         slots(bins + extra_slots),
-        bytes_per_slice(slots * (cell_size + (count.squares.bins ? sizeof(double) : 0))),
+        bytes_per_slice(slots * (cell_size + (count.squares ? sizeof(double) : 0))),
         layout(count.input, max_group_width(bytes_per_slice)),
         schedule(choose_schedule(
             layout, slots, bytes_per_slice, threads, isa.tuning,
-            count.input.weights && (is_float(count.input.weights->type) || count.squares.bins))),
+            count.input.weights && (is_float(count.input.weights->type) || count.squares))),
         values_per_tally(layout.length() / (schedule.split_slices ? schedule.parts : 1)),
         strategy(
             choose_strategy(count.input, slots, values_per_tally, layout.width(), isa.tuning)) {}

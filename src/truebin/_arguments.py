@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import operator
 import reprlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from truebin._core import MAX_BINS
+from truebin._core import MAX_BINS, TYPES
 
 _short = reprlib.Repr()
 _short.maxother = 80
 
 
 def shown(value: object) -> str:
-    """A repr that fits in a message, even of a large array."""
+    """Returns a repr that fits in a message, even of a large array."""
     return " ".join(_short.repr(value).split())
 
 
@@ -23,23 +24,6 @@ def one_of(name: str, value: object, *choices: str) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {shown(value)}")
     return value
-
-
-def closed_on_right(closed: object, rule: object) -> bool:
-    right = one_of("closed", closed, "left", "right") == "right"
-    if one_of("rule", rule, "exact", "numpy") == "numpy" and right:
-        raise ValueError("rule='numpy' cannot have closed='right': NumPy's bins close on the left")
-    return right
-
-
-def measures_each_slice(range: object, *, has_edges: bool) -> bool:
-    if not isinstance(range, str):
-        return False
-    if range != "slice":
-        raise ValueError(f"range must be two numbers, 'slice' or None, not {shown(range)}")
-    if has_edges:
-        raise ValueError("range='slice' cannot go with listed edges")
-    return True
 
 
 def integer(name: str, value: Any) -> int:
@@ -68,39 +52,36 @@ def bin_count(name: str, value: object) -> int:
     return count
 
 
-def numpy_dtype(dtype: Any) -> np.dtype[Any]:
-    """From NumPy's spelling, or that of TensorFlow, PyTorch or JAX."""
+def type_name(dtype: Any) -> str:
+    """Names a type that is spelled as in NumPy, TensorFlow, PyTorch or JAX, for `np.dtype`.
+
+    torch.compile would turn NumPy's functions into PyTorch's, so the usual types need none.
+    """
+    if not isinstance(dtype, np.dtype):
+        name = getattr(dtype, "__name__", None) or str(dtype).removeprefix("torch.")
+        if name in TYPES:
+            return name
     try:
-        if type(dtype).__module__ == "torch":
-            return np.dtype(str(dtype).removeprefix("torch."))
-        return np.dtype(getattr(dtype, "as_numpy_dtype", dtype))  # type: ignore[no-any-return]
+        resolved = np.dtype(getattr(dtype, "as_numpy_dtype", dtype))
     except TypeError:
         raise TypeError(f"dtype must be a number type, not {shown(dtype)}") from None
+    return str(resolved.name if resolved.isnative else resolved.str)
 
 
-def integer_dtype(dtype: object) -> np.dtype[Any]:
-    resolved = numpy_dtype(dtype)
-    if resolved.kind not in "iu":
-        raise TypeError(f"dtype must be an integer type, not {shown(dtype)}")
-    return resolved
-
-
-def reduced_axes(axis: Any, ndim: int) -> tuple[int, ...]:
-    """The axes that `axis` names, as in `np.sum`: not negative, and in ascending order."""
-    if axis is None:
-        return tuple(range(ndim))
-    named = [integer("axis", one) for one in (axis if isinstance(axis, tuple | list) else [axis])]
+def kept_axes(axis: Sequence[Any], ndim: int) -> tuple[int, ...]:
+    """Returns the axes that are left when those in `axis` are reduced, as in `np.sum`."""
+    named = [integer("axis", one) for one in axis]
     for one in named:
         if not -ndim <= one < ndim:
             raise np.exceptions.AxisError(one, ndim)
-    axes = {one % ndim for one in named}
-    if len(axes) != len(named):
+    reduced = {one % ndim for one in named}
+    if len(reduced) != len(named):
         raise ValueError(f"axis names an axis twice: {shown(axis)}")
-    return tuple(sorted(axes))
+    return tuple([one for one in range(ndim) if one not in reduced])
 
 
 def broadcasts(shape: Any, target: Any) -> bool:
-    """In a graph a shape or a size may be None, and is then left for the run."""
+    """Leaves a shape or a size that is None, as it may be in a graph, for the run."""
     if shape is None or target is None:
         return True
     return len(shape) <= len(target) and all(
@@ -110,6 +91,6 @@ def broadcasts(shape: Any, target: Any) -> bool:
 
 
 def repeats_elements(shape: Any, strides: Any) -> bool:
-    """Whether it is broadcast. Libraries other than NumPy do not mark such arrays read-only."""
+    """Tells a broadcast array, which libraries other than NumPy do not mark read-only."""
     pairs = zip(shape, strides, strict=True)
     return 0 not in shape and any(size > 1 and stride == 0 for size, stride in pairs)

@@ -17,6 +17,6 @@ def with_subnormals(function: Callable[_P, _T]) -> Callable[_P, _T]:
 
     @functools.wraps(function)
     def shielded(*args: _P.args, **kwargs: _P.kwargs) -> _T:
-        return in_standard_float_mode(lambda: function(*args, **kwargs))
+        return in_standard_float_mode(function, args, kwargs)
 
     return shielded

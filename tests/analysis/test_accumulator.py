@@ -211,12 +211,14 @@ def test_bad_arguments_are_refused(error, arguments):
 
 def test_a_child_can_fill_although_another_thread_was_filling_at_the_fork():
     script = """
-import os, signal, truebin
+import os, signal, threading, truebin
 histogram = truebin.Histogram()
-with truebin._api.accumulator._swapping:
-    if os.fork() == 0:
-        signal.alarm(20)
-        os._exit(int(histogram.fill([1, 2, 3]).values().sum()))
+filling = threading.Thread(target=histogram._accumulator._lock.acquire)
+filling.start()
+filling.join()
+if os.fork() == 0:
+    signal.alarm(20)
+    os._exit(int(histogram.fill([1, 2, 3]).values().sum()))
 print(os.waitstatus_to_exitcode(os.wait()[1]))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "3\n"

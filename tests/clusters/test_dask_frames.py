@@ -129,7 +129,7 @@ def test_columns_that_cannot_be_paired_or_binned_are_refused(table):
         truebin.histogram(lazy.x, weights=table.n)
     with pytest.raises(ValueError, match="weights has a chunk of shape"):
         truebin.histogram(lazy.x, weights=lazy.n[lazy.n > 3]).counts.compute()
-    with pytest.raises(TypeError, match="string"):
+    with pytest.raises(TypeError, match="a holds text"):
         truebin.histogram(lazy.x.astype("string[pyarrow]"))
     with pytest.raises(TypeError, match="astype"):
         truebin.histogram(dd.from_pandas(table.n.astype("category"), 2))

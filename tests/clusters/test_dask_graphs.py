@@ -42,7 +42,7 @@ def native_calls(monkeypatch):
     calls = []
 
     def record(name, original, view, *arguments):
-        if size := np.prod(view.shape):
+        if size := view[0][0][0].size:
             calls.append((name, size, arguments[-1]))
         return original(view, *arguments)
 
@@ -169,7 +169,7 @@ def test_tasks_do_not_write_to_their_inputs():
         ({"bins": 2.5}, TypeError, "integer scalar"),
         ({"bins": [2, 1]}, ValueError, "monotonically"),
         ({"bins": X}, ValueError, "bins must be 1d"),
-        ({"bins": dask.delayed(3)}, TypeError, "bins is a Delayed"),
+        ({"bins": dask.delayed(3)}, TypeError, "bins must be an integer scalar, not Delayed"),
         ({"bins": "best"}, ValueError, "estimator"),
         ({"bins": "auto", "weights": X}, TypeError, "weighted"),
         ({"bins": "auto", "range": (1, 0)}, ValueError, "larger than its min"),
@@ -179,7 +179,7 @@ def test_tasks_do_not_write_to_their_inputs():
         ({"range": (0, np.inf)}, ValueError, "finite"),
         ({"range": (0, 1, 2)}, ValueError, "two numbers"),
         ({"range": (0, [1, 2])}, ValueError, "no axis is kept"),
-        ({"range": (0, [1, 2]), "axis": 0}, ValueError, r"range must .* not \(2,\)"),
+        ({"range": (0, [1, 2]), "axis": 0}, ValueError, r"bound of shape \(2,\)"),
         ({"range": (2, [1, 2, 3, 4]), "axis": 0}, ValueError, "larger than its min"),
         ({"axis": 2}, np.exceptions.AxisError, "axis 2"),
         ({"weights": ROWS}, ValueError, r"weights must .* not \(6,\)"),
@@ -206,8 +206,8 @@ def test_bad_arguments_are_refused_before_anything_is_computed(options, error, m
         (lambda: truebin.histogram(X.astype(object)), TypeError, "astype"),
         (lambda: truebin.histogram(dask.delayed([1])), TypeError, "no shape or dtype"),
         (lambda: truebin.histogram(ROWS[ROWS > 1], weights=[1] * 4), ValueError, "unknown"),
-        (lambda: truebin.histogram2d(X, X[0]), ValueError, "y must have the same shape"),
-        (lambda: truebin.histogram2d(X, X[:1]), ValueError, "y must have the same shape"),
+        (lambda: truebin.histogram2d(X, X[0]), ValueError, "x and y must have the same"),
+        (lambda: truebin.histogram2d(X, X[:1]), ValueError, "x and y must have the same"),
         (lambda: truebin.histogram2d(X, X, 2**15), ValueError, "limit"),
         (lambda: truebin.histogramdd(X, [2, 2]), ValueError, "each of 4 dimensions"),
         (lambda: truebin.histogramdd(X[None]), ValueError, "points, dimensions"),

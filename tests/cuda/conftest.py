@@ -8,7 +8,7 @@ import torch
 from emulated_gpu import Emulator, libraries
 from gpu_arrays import HAS_GPU, CuPyArrays, TorchArrays
 
-from truebin._backends.cuda import compiler, driver
+from truebin._executors.cuda import compiler, driver
 
 
 @pytest.fixture(scope="session")
@@ -36,7 +36,7 @@ def on_cupy(request, monkeypatch):
         return CuPyArrays(importlib.import_module("cupy"))
     cupy = libraries.cupy_module(request.getfixturevalue("runtime"))
     monkeypatch.setitem(sys.modules, "cupy", cupy)
-    monkeypatch.setattr("truebin._frameworks.cuda.cupy_library.cupy", cupy)
+    monkeypatch.setattr("truebin._executors.cuda.cupy_library.cupy", cupy)
     return CuPyArrays(cupy)
 
 

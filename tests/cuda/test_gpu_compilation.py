@@ -11,15 +11,13 @@ from cuda.core import Program
 
 import truebin
 from reference import inputs
-from truebin._accumulator.spans import FixedSpan
-from truebin._api import dispatch
+from truebin._arrays import intake, tensors
 from truebin._arrays.number_type import number_type_of
-from truebin._backends.cuda import compiler, variants
-from truebin._backends.cuda.memory import DeviceArray
-from truebin._backends.cuda.queue import Queue
-from truebin._backends.cuda.schedule import Schedule
+from truebin._executors.cuda import compiler, residents, variants
+from truebin._executors.cuda.memory import DeviceArray
+from truebin._executors.cuda.queue import Queue
+from truebin._executors.cuda.schedule import Schedule
 from truebin._core import TYPES
-from truebin._frameworks import cuda
 
 ARCHITECTURES = [80, 90]
 
@@ -31,9 +29,8 @@ class Shape:
     shape: tuple
     dtype: object = "f4"
 
-    @property
-    def ndim(self):
-        return len(self.shape)
+    def __post_init__(self):
+        self.dtype = np.dtype(self.dtype)
 
     def __dlpack_device__(self):
         return 2, 0
@@ -76,8 +73,8 @@ class Recorder(Queue):
 def variants_of(call):
     recorder = Recorder()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cuda.intake, "queue_for", lambda *_: contextlib.nullcontext(recorder))
-        patch.setattr(dispatch, "server_of", lambda _: cuda)
+        patch.setattr(residents, "queue_for", lambda *_: contextlib.nullcontext(recorder))
+        patch.setitem(intake._READERS, (__name__, "Shape"), tensors.from_cupy)
         call()
     return sorted(recorder.variants)
 
@@ -111,7 +108,7 @@ CALLS = {
     "axes": lambda: truebin.histogram(Shape((9, 8, 7, 6)), axis=(0, 2), where=Shape((7, 6), "?")),
     "density": lambda: truebin.histogram(row(), 4, (0, 8), True, row("f2"), dtype="f2"),
     "dimensions": lambda: truebin.histogramdd([row(), row("u1"), row("f8")], 5, [(0, 5)] * 3, True),
-    "fill": lambda: cuda.accumulate(FixedSpan(9, False, 0, 1), row(), row("u8"), row("?")),
+    "fill": lambda: truebin.Histogram(9, (0, 1)).fill(row(), row("u8"), where=row("?")),
 }
 _logs = {}
 

@@ -9,7 +9,7 @@ import torch
 from gpu_arrays import HAS_GPU
 
 import truebin
-from truebin._backends.cuda import compiler
+from truebin._executors.cuda import compiler
 
 VALUES = np.array([[0, 1, np.nan]] * 300, "f4")
 
@@ -67,14 +67,26 @@ def test_errors_are_the_hosts(function, options, gpu):
     ("options", "message"),
     [
         ({"bins": "auto"}, "cannot name an estimator for data on a GPU"),
-        ({"out": np.zeros(3, "i8")}, "out must be on the GPU"),
         ({"dtype": ">i8"}, "a type that a GPU has"),
-        ({"weights": np.ma.array([1, 2, 3], mask=[0, 1, 0])}, "weights cannot have masked"),
     ],
 )
 def test_what_would_need_the_host_is_refused(options, message, gpu):
     with pytest.raises(TypeError, match=message):
         truebin.histogram(gpu.put(VALUES), **options)
+
+
+def test_masked_weights_drop_their_values_unless_where_is_on_the_gpu(gpu):
+    values, weights = gpu.put(VALUES), np.ma.array([1, 2, 3], mask=[0, 1, 0])
+    counts, edges = truebin.histogram(values, 2, weights=weights, where=[True, True, False])
+    assert (gpu.get(counts).tolist(), gpu.get(edges).tolist()) == ([0, 300], [-0.5, 0, 0.5])
+    with pytest.raises(TypeError, match="masked or null entries cannot go with a where on the GPU"):
+        truebin.histogram(values, weights=weights, where=gpu.put(VALUES > 0))
+
+
+def test_out_may_be_in_host_memory(gpu):
+    out = np.zeros(2, "i2")
+    assert truebin.histogram(gpu.put(VALUES), out=out).counts is out
+    assert out.tolist() == [300, 300]
 
 
 def test_a_mask_that_dlpack_cannot_describe_is_read_on_the_host(on_cupy):
@@ -123,6 +135,7 @@ def test_a_gpu_that_the_compiler_does_not_know_is_named():
 _CALL_WITHOUT = """
 import sys, types
 class Array:
+    shape, dtype = (1,), 'float32'
     def __dlpack_device__(self):
         return 2, 0
 cupy = sys.modules["cupy"] = types.ModuleType("cupy")

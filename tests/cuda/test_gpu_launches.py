@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 import truebin
 from reference import inputs
 from truebin._arrays.number_type import NumberType
-from truebin._backends.cuda import schedule
-from truebin._backends.cuda.layout import Layout
-from truebin._backends.cuda.memory import DeviceArray
-from truebin._backends.cuda.table import table_of
+from truebin._executors.cuda import schedule
+from truebin._executors.cuda.layout import Layout
+from truebin._executors.cuda.memory import DeviceArray
+from truebin._executors.cuda.table import table_of
 from truebin._core import Binning
 
 VALUES = np.arange(60_000, dtype="f4").reshape(3, -1) % 8

@@ -28,7 +28,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import truebin
 from reference import inputs
-from truebin._frameworks.jax import primitive
+from truebin import _core
+from truebin._frameworks.jax import ops
 
 # One of each kind that the lowering tells apart.
 DTYPES = [
@@ -74,7 +75,7 @@ def x64(request):
 @pytest.fixture
 def no_kernel(monkeypatch):
     """As on a device other than the CPU."""
-    monkeypatch.setattr(primitive, "PLATFORMS_WITH_KERNELS", ())
+    monkeypatch.setattr(ops, "PLATFORMS_WITH_KERNELS", ())
 
 
 class TestOnTheKernels(ConstantRanges, RunTimeRanges):
@@ -161,11 +162,11 @@ def test_eager_calls_on_another_device_are_lowered_and_can_raise(rng):
 
 def test_jit_runs_the_kernel_on_the_buffer_itself(monkeypatch):
     values, seen = jnp.ones(2**20), []
-    kernel = primitive.host.histogram
+    kernel = _core.count
     monkeypatch.setattr(
-        primitive.host,
-        "histogram",
-        lambda request: seen.append(request.a.ctypes.data) or kernel(request),
+        _core,
+        "count",
+        lambda view, *rest: seen.append(view[0][0][0].ctypes.data) or kernel(view, *rest),
     )
     assert jax.jit(lambda x: truebin.histogram(x, 1).counts)(values).tolist() == [2**20]
     assert seen == [values.unsafe_buffer_pointer()]

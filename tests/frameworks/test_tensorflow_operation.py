@@ -22,7 +22,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import truebin
 from reference import inputs
-from truebin._frameworks.tensorflow import server
+from truebin._frameworks.tensorflow import framework
 
 DTYPES = [np.dtype(bool), *inputs.INTEGERS, *inputs.FLOATS]
 FLOAT8S = [np.dtype("float8_e4m3fn"), np.dtype("float8_e5m2")]
@@ -52,7 +52,7 @@ class TestEagerAndInGraphs(ConstantRanges, RunTimeRanges):
     @pytest.fixture(params=["eager", "lowered", "graph"])
     def way(self, request, monkeypatch):
         if request.param == "lowered":  # As on a device other than the CPU.
-            monkeypatch.setattr(server, "kernels_for", lambda values: None)
+            monkeypatch.setattr(framework, "has_kernels", lambda values: False)
         return GRAPH if request.param == "graph" else EAGER
 
     def test_each_weight_gets_the_gradient_of_its_bin(self, way, rng):

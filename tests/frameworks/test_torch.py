@@ -24,11 +24,12 @@ from framework_contract import (
 from numpy.testing import assert_allclose, assert_array_equal
 from torch._subclasses import FakeTensorMode
 from torch.autograd import forward_ad
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import truebin
 from reference import inputs
-from truebin._frameworks.graphs.call import COUNTS, EDGES, HISTOGRAM, INDICES, SLOTS, Call, Operands
-from truebin._frameworks.torch import operators
+from truebin._arrays import intake
+from truebin._frameworks.torch import operators, ops
 
 DTYPES = [dtype for dtype in inputs.DTYPES if hasattr(torch, dtype.name)]
 
@@ -59,7 +60,7 @@ class Module(torch.nn.Module):
 @pytest.fixture
 def lowered(monkeypatch):
     """As on a device for which there is no kernel."""
-    monkeypatch.setattr(operators, "kernels_for", lambda values: None)
+    monkeypatch.setattr(ops, "has_kernels", lambda values: False)
     return Way(run_eagerly)
 
 
@@ -184,21 +185,30 @@ def test_an_exported_program_takes_any_length_and_survives_saving(rng, strict):
 
 
 @pytest.mark.parametrize(
-    ("call", "given"),
+    "call",
     [
-        (Call(COUNTS, 10, (1,), dtype="int32"), {"lo": 0, "hi": 0.7}),
-        (Call(INDICES, 10, dtype="int16"), {"lo": 0, "hi": torch.tensor(0.7)}),
-        (Call(HISTOGRAM, 10, (0,), by_slice=True), {}),
-        (Call(HISTOGRAM, 10, dtype="float64"), {"weights": torch.ones(4, requires_grad=True)}),
-        (Call(EDGES, 2), {"edges": torch.tensor([0, 1, 5])}),
-        (Call(SLOTS, 10, (1,)), {"lo": 0, "hi": 1}),
+        lambda x, w: truebin.histogram_fixed_width(x, (0, 0.7), 10, axis=1),
+        lambda x, w: truebin.histogram_fixed_width_bins(x, (0, torch.tensor(0.7)), 10, np.int16),
+        lambda x, w: truebin.histogram(x, 10, "slice", axis=0),
+        lambda x, w: truebin.histogram(x, 10, density=True, weights=w).counts.sum().backward(),
+        lambda x, w: truebin.histogram_bin_edges(x, torch.tensor([0, 1, 5])),
     ],
 )
-def test_operators_pass_opcheck(rng, call, given):
-    operands = Operands(tensor_of(finite_tenths(rng, (4, 6))).T, **given)
-    operator = getattr(torch.ops.truebin, call.function).default
-    outcome = torch.library.opcheck(operator, operators.arguments_of(call, operands))
-    assert set(outcome.values()) == {"SUCCESS"}
+def test_the_operator_passes_opcheck(rng, call):
+    recorded = []
+
+    class Recording(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, arguments, options=None):
+            if function is operator:
+                recorded.append(arguments)
+            return function(*arguments, **options or {})
+
+    operator = operators.torch.ops.truebin.run.default
+    with Recording():
+        call(tensor_of(finite_tenths(rng, (4, 6))).T, torch.ones(4, requires_grad=True))
+    assert recorded
+    for arguments in recorded:
+        assert set(torch.library.opcheck(operator, arguments).values()) == {"SUCCESS"}
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float8_e4m3fn])
@@ -265,15 +275,16 @@ def test_meta_tensors_give_shapes_and_types():
 
 
 def test_cuda_tensors_go_to_the_cuda_kernels():
-    from truebin._frameworks import cuda
-
     with FakeTensorMode():
-        assert operators.kernels_for(torch.empty(3, device="cuda")) is cuda
+        tensor = torch.empty(3, device="cuda")
+    assert ops.has_kernels(tensor)
+    assert intake.read(tensor, "a").place == "cuda"
 
 
-def test_an_operator_refuses_a_bound_that_it_would_have_to_round():
-    with pytest.raises(ValueError, match="range holds 18446744073709551617"):
-        torch.vmap(lambda x: truebin.histogram(x, 2, (0, 2**64 + 1)))(torch.ones(2, 2))
+def test_a_bound_in_a_graph_may_have_any_number_of_digits():
+    values = torch.tensor([[2**63, 2**63 + 1]], dtype=torch.uint64)
+    counts = torch.vmap(lambda x: truebin.histogram(x, 2, (0, 2**64 + 1)).counts)(values)
+    assert counts.tolist() == [[1, 1]]
 
 
 def test_numpys_rule_gives_bfloat16_edges():
@@ -295,7 +306,6 @@ def test_bounds_may_be_bfloat16_and_track_gradients():
     ("tensor", "message"),
     [
         (torch.zeros(2, dtype=torch.complex64), "complex64 data"),
-        (torch.zeros(2).to_sparse(), "must be made dense"),
         (torch.zeros(2, device="meta"), "not in host memory"),
     ],
 )

@@ -86,8 +86,7 @@ class Case {
     input.masks = masks_;
     if (file.word()) input.weights = operand(file);
     index_size = file.word();
-    for (Blob* expected :
-         {&totals, &flow, &squared_totals, &squared_flow, &indices, &index_range, &lows, &highs})
+    for (Blob* expected : {&sums, &squares, &indices, &index_range, &lows, &highs})
       *expected = file.blob();
   }
   Case(const Case&) = delete;
@@ -103,7 +102,7 @@ class Case {
   Input input;
   std::vector<Table> tables;
   std::size_t index_size;  // Zero if no indices are expected.
-  Blob totals, flow, squared_totals, squared_flow, indices, index_range, lows, highs;
+  Blob sums, squares, indices, index_range, lows, highs;
 
  private:
   Operand operand(CaseFile& file) {

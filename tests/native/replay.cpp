@@ -94,18 +94,10 @@ class Replayer {
   }
 
   void check_totals(const Case& one, std::span<const Locator> locators, Team& team) {
-    Blob totals = room_for(one.totals), flow = room_for(one.flow),
-         squared_totals = room_for(one.squared_totals), squared_flow = room_for(one.squared_flow);
-    count({one.input,
-           locators,
-           nullptr,
-           {totals.data(), flow.data()},
-           {data_or_null(squared_totals), data_or_null(squared_flow)}},
-          isa_, team);
-    compare(one, team, "totals", totals, one.totals);
-    compare(one, team, "flow", flow, one.flow);
-    compare(one, team, "squared_totals", squared_totals, one.squared_totals);
-    compare(one, team, "squared_flow", squared_flow, one.squared_flow);
+    Blob sums = room_for(one.sums), squares = room_for(one.squares);
+    count({one.input, locators, nullptr, true, sums.data(), data_or_null(squares)}, isa_, team);
+    compare(one, team, "sums", sums, one.sums);
+    compare(one, team, "squares", squares, one.squares);
   }
 
   void check_indices(const Case& one, std::span<const Locator> locators, Team& team) {

@@ -11,10 +11,8 @@ from numpy.lib.stride_tricks import as_strided
 from reference import inputs
 
 RESULTS = (
-    "totals",
-    "flow",
-    "squared_totals",
-    "squared_flow",
+    "sums",
+    "squares",
     "indices",
     "index_range",
     "lows",
@@ -84,8 +82,8 @@ class Case:
         slots = self._slots()
         weights = self.weights.array if self.weights else np.ones(self.shape, np.int64)
         wide = weights.astype(np.int64 if weights.dtype.kind in "biu" else np.float64)
-        squares = self._sums(slots, wide.astype(np.float64) ** 2) if self.weights else (None, None)
-        results = (*self._sums(slots, wide), *squares, *self._indices(slots), *self._extents())
+        squares = self._sums(slots, wide.astype(np.float64) ** 2) if self.weights else None
+        results = (self._sums(slots, wide), squares, *self._indices(slots), *self._extents())
         return dict(zip(RESULTS, results, strict=True))
 
     def _slots(self):
@@ -108,7 +106,7 @@ class Case:
         slots, weights = self._by_slice(slots), self._by_slice(weights)
         sums = np.zeros((len(slots), self.bins + 4), weights.dtype)
         np.add.at(sums, (np.arange(len(slots))[:, None], slots + 1), weights)
-        return sums[:, 1:-3], sums[:, [-2, 0, -3]]
+        return np.roll(sums[:, :-1], 1, axis=1)  # Missing, below, the bins, above.
 
     def _indices(self, slots):
         if not self.index_size:

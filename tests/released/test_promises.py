@@ -9,6 +9,8 @@ import pytest
 import torch
 from promises import CALLS, COMMANDS, SAVED, as_saved, described
 
+import truebin
+
 RELEASED = json.loads((SAVED / "b605e5a.json").read_text())
 
 
@@ -49,6 +51,7 @@ def test_pickled_results_open():
 
 
 def test_an_exported_program_runs_and_is_differentiated():
+    truebin.histogram(torch.ones(1))  # The first call on a tensor registers the operators.
     loaded = torch.export.load(SAVED / "b605e5a.pt2").module()
     for model in (loaded, torch.compile(loaded, backend="aot_eager"), promises.Model()):
         assert as_saved(promises.outputs_and_gradient(model)) == RELEASED["program"]

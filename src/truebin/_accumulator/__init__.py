@@ -1,1 +1,1 @@
-"""What a `Histogram` holds, how it grows and merges, and how it is stored."""
+"""What a `Histogram` holds, how it is filled and merged, and what is read off it."""

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from truebin._accumulator.state import WITH_FLOW, State
+from truebin._accumulator.state import State
 from truebin._arguments import shown
 from truebin._arrays.number_type import Array
+from truebin._bins.growing import Growing
+from truebin._statistics import WITH_FLOW
 
 
 def quantiles(state: State, q: object) -> Array:
@@ -23,7 +25,9 @@ def quantiles(state: State, q: object) -> Array:
         return np.full(shares.shape, np.nan)
 
     # What lies outside gets a bin of no width at either end.
-    edges = np.pad(state.span.edges(), 1, mode="edge")
+    edges = np.pad(state.edges(), 1, mode="edge")
+    if isinstance(state.kind, Growing) and state.kind.extremes is not None:
+        edges = edges.clip(*map(float, state.kind.extremes))
     reached = np.cumsum(sums[occupied])
     ranks = shares * reached[-1]
     found = np.searchsorted(reached, ranks)

@@ -1,105 +1,125 @@
-"""The contents of an accumulator. A state is never changed: fills and sums make new ones."""
+"""The contents of an accumulator: a resolved kind of bins, and cells with flow."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from truebin._accumulator.spans import FixedSpan, GrowingSpan, Span
-from truebin._arrays.number_type import Array
-from truebin._arrays.results import checked_sum, converted
+from truebin._arrays import quantities
+from truebin._arrays.number_type import FLOAT64, Array
 from truebin._arrays.stretches import stretches
+from truebin._bins.even import Even, plain
+from truebin._bins.kind import Kind
+from truebin._statistics import (
+    ABOVE,
+    BELOW,
+    BINS,
+    FLOW_CELLS,
+    MISSING,
+    Cells,
+    added,
+    merged,
+    run_sums,
+)
 
-BELOW, ABOVE, MISSING = 0, -2, -1
-BINS = slice(1, -2)
-WITH_FLOW = slice(0, -1)
 
-
-@dataclass(frozen=True, eq=False)
-class State:
-    span: Span
-    sums: Array  # Below, each bin, above, missing; int64, or float64 after float weights.
-    squares: Array | None = None  # Of the weights, in float64; None while all were 1.
+class State(NamedTuple):
+    kind: Kind
+    cells: Cells  # There are no squares while all weights were 1.
+    unit: Any = None  # Of the quantities that it was made or filled with.
 
     @classmethod
-    def empty(cls, span: Span) -> State:
-        return cls(span, np.zeros(span.bins + 3, np.int64))
+    def empty(cls, kind: Kind, unit: Any = None) -> State:
+        return cls(kind, (np.zeros(kind.count + FLOW_CELLS, np.int64),), unit)
+
+    @property
+    def sums(self) -> Array:
+        return self.cells[0]
 
     @property
     def variances(self) -> Array:
-        return self.sums if self.squares is None else self.squares
+        return self.cells[-1]
+
+    @property
+    def is_weighted(self) -> bool:
+        return len(self.cells) > 1
+
+    def edges(self) -> Array:
+        return self.kind.bins(FLOAT64).edges()
+
+    def bounds(self) -> tuple[float, float]:
+        """Returns whole bounds of bins that grow as ints, which nobody takes for rounded decimals."""
+        if isinstance(self.kind, Even):
+            return self.kind.given
+        lo, hi = self.edges()[[0, -1]].tolist()
+        return int(lo) if lo.is_integer() else lo, int(hi) if hi.is_integer() else hi
 
     def equals(self, other: State) -> bool:
         return (
-            self.span == other.span
+            self.kind == other.kind
             and np.array_equal(self.sums, other.sums, equal_nan=True)
             and np.array_equal(self.variances, other.variances, equal_nan=True)
         )
 
     def plus(self, other: State) -> State:
-        span = _common_span(self.span, other.span)
-        first, second = self._grown_to(span), other._grown_to(span)
-        sums = checked_sum(first.sums, second.sums)
-        if first.squares is None and second.squares is None:
-            return State(span, sums)
-        return State(span, sums, checked_sum(first.variances, second.variances))
+        kind = self.kind.joined(other.kind)
+        if kind is None:
+            raise ValueError(
+                f"histograms of {self.described()} and of {other.described()} cannot be merged "
+                "exactly"
+            )
+        unit = self.unit_with(other.unit)
+        return State(kind, merged(self.cells_in(kind), other.cells_in(kind)), unit)
+
+    def unit_with(self, unit: Any) -> Any:
+        """Returns its unit once numbers of `unit` have been added. Plain numbers are in its own."""
+        if unit is None or self.unit is None:
+            return self.unit if unit is None else unit
+        if not quantities.are_alike(self.unit, unit):
+            raise ValueError(
+                f"values in {unit} cannot be added to a histogram in {self.unit}; convert them first"
+            )
+        return unit
+
+    def cells_in(self, joined: Kind) -> Cells:
+        """Returns its own cells where the bins are the same, and else new ones."""
+        moves = self.kind.places_in(joined)
+        return self.cells if moves is None else self._moved(joined.count, *moves)
 
     def rebinned(self, factor: int) -> State:
-        bins = self.span.bins
-        if bins % factor:
-            raise ValueError(f"factor must divide the number of bins, {bins}, but is {factor}")
-        span = FixedSpan(bins // factor, self.span.right, *self.span.bounds())
-        return self._merged(span, bins, lambda each: each // factor)
+        count = self.kind.count
+        if count % factor:
+            raise ValueError(f"factor must divide the number of bins, {count}, but is {factor}")
+        kind = fixed(count // factor, self.bounds(), self.kind.right)
+        return State(kind, self._moved(kind.count, count, lambda each: each // factor), self.unit)
 
-    def _grown_to(self, span: Span) -> State:
-        if (
-            not isinstance(self.span, GrowingSpan)
-            or self.span.extremes is None
-            or self.span == span
-        ):
-            return replace(self, span=span)
-        assert isinstance(span, GrowingSpan)
-        return self._merged(span, self.span.bins_in_use, partial(self.span.places_in, span))
+    def described(self) -> str:
+        """Spells out the arguments that make it."""
+        kind = self.kind
+        closed = "right" if kind.right else "left"
+        return f"bins={kind.count}, range={kind.given or None}, closed={closed!r}"
 
-    def _merged(self, span: Span, in_use: int, places_of: Callable[[Array], Array]) -> State:
-        """Each bin in use goes to its place in `span`. The places ascend without a gap."""
+    def _moved(self, count: int, in_use: int, places_of: Callable[[Array], Array]) -> Cells:
+        """Adds each bin in use to its place among `count`. The places ascend without a gap."""
 
-        def merged(cells: Array) -> Array:
-            result = np.zeros(span.bins + 3, cells.dtype)
-            result[[BELOW, ABOVE, MISSING]] = cells[[BELOW, ABOVE, MISSING]]
+        def moved(sums: Array) -> Array:
+            result = np.zeros(count + FLOW_CELLS, sums.dtype)
+            result[[MISSING, BELOW, ABOVE]] = sums[[MISSING, BELOW, ABOVE]]
             for part in stretches(in_use):
                 places = places_of(np.arange(part.start, part.stop, dtype=np.int64))
-                sums = _run_sums(cells[BINS][part], np.flatnonzero(np.diff(places, prepend=-1)))
+                runs = run_sums(sums[BINS][part], np.flatnonzero(np.diff(places, prepend=-1)))
                 target = result[BINS][places[0] : places[-1] + 1]
-                target[:] = checked_sum(target, sums)
+                target[:] = added(target, runs)
             return result
 
-        squares = None if self.squares is None else merged(self.squares)
-        return State(span, merged(self.sums), squares)
+        return tuple(map(moved, self.cells))
 
 
-def _run_sums(cells: Array, starts: Array) -> Array:
-    with np.errstate(over="ignore", invalid="ignore"):
-        if cells.dtype.kind == "f" or np.abs(cells.astype(np.float64)).sum() < 2.0**62:
-            return np.add.reduceat(cells, starts)
-    return converted(np.add.reduceat(cells.astype(object), starts), cells.dtype)
-
-
-def _common_span(first: Span, second: Span) -> Span:
-    if (first.bins, first.right) == (second.bins, second.right):
-        if isinstance(first, GrowingSpan) and isinstance(second, GrowingSpan):
-            return first.joined(second)
-        if first == second:
-            return first
-    raise ValueError(
-        f"histograms of {described(first)} and of {described(second)} cannot be merged exactly"
+def fixed(count: int, bounds: tuple[Any, ...], right: bool, unit: Any = None) -> Even:
+    """Makes the kind of a histogram with a fixed range, and checks its bounds."""
+    kind = Even(count, bounds, right=right, may_be_empty=False).resolved(
+        FLOAT64._replace(unit=unit), None
     )
-
-
-def described(span: Span) -> str:
-    """As the arguments that make it."""
-    bounds = (span.lo, span.hi) if isinstance(span, FixedSpan) else None
-    return f"bins={span.bins}, range={bounds}, closed={'right' if span.right else 'left'!r}"
+    return Even(count, tuple(map(plain, kind.given)), right=right)

@@ -2,42 +2,28 @@
 
 from __future__ import annotations
 
-import os
-import threading
 from typing import TYPE_CHECKING, Any, Literal, Self, SupportsIndex, overload
 
 import numpy as np
 
-from truebin import _arguments
-from truebin._accumulator import fill, uhi
-from truebin._accumulator.axis import Axis
+from truebin import _arguments, _spec
+from truebin._accumulator.filling import Accumulator
 from truebin._accumulator.quantiles import quantiles
-from truebin._accumulator.spans import FixedSpan, GrowingSpan, Span
-from truebin._accumulator.state import ABOVE, BELOW, BINS, MISSING, WITH_FLOW, State, described
-from truebin._api import dispatch
+from truebin._accumulator.state import State, fixed
+from truebin._arrays import parameters
 from truebin._arrays.number_type import NumberType
-from truebin._bins.ranges import read_shared_range
+from truebin._arrays.selection import Arrays
 from truebin._float_mode import with_subnormals
-from truebin._settings import thread_count
+from truebin._statistics import ABOVE, BELOW, BINS, MISSING, WITH_FLOW
+from truebin._storage import uhi
+from truebin._storage.axis import Axis
 
 if TYPE_CHECKING:
+    import os
     from collections.abc import Sequence
 
     from matplotlib.axes import Axes
     from numpy.typing import NDArray
-
-
-_swapping = threading.Lock()
-
-
-def _renew_lock() -> None:
-    """The thread that held it at a fork does not exist in the child."""
-    global _swapping
-    _swapping = threading.Lock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_renew_lock)
 
 
 class Histogram:
@@ -74,25 +60,22 @@ class Histogram:
         *,
         closed: Literal["left", "right"] = "left",
     ) -> None:
-        count = _arguments.bin_count("bins", bins)
-        right = _arguments.closed_on_right(closed, "exact")
-        span: Span
-        if range is not None:
-            bounds = read_shared_range(range, NumberType("float64"), may_be_empty=False)
-            span = FixedSpan(count, right, *bounds)
-        elif count >= 2:
-            span = GrowingSpan(count, right)
-        else:
-            raise ValueError(f"bins must be 2 or more for a range that grows, not {count}")
-        self._state = State.empty(span)
+        kind, unit = _spec.accumulated(bins, range, closed), None
+        if kind.given:
+            unit = parameters.unit_of(kind.given[0])
+            kind = fixed(kind.count, kind.given, kind.right, unit)
+        self._accumulator = Accumulator(State.empty(kind, unit))
 
     @classmethod
     def _of(cls, state: State) -> Self:
         histogram = cls.__new__(cls)
-        histogram._state = state
+        histogram._accumulator = Accumulator(state)
         return histogram
 
-    @with_subnormals
+    @property
+    def _state(self) -> State:
+        return self._accumulator.snapshot()
+
     def fill(self, values: Any, weights: Any = None, *, where: Any = None) -> Self:
         """Count more values. All or nothing, and safe from several threads.
 
@@ -110,35 +93,24 @@ class Histogram:
         Histogram
             This one.
         """
-        span, threads = self._state.span, thread_count(None)
-        if dispatch.is_on_gpu(values):
-            from truebin._frameworks import cuda
-
-            added = cuda.accumulate(span, values, weights, where)
-        else:
-            added = fill.state_of(span, values, weights, where, threads)
-        while True:  # Again if another fill came in between.
-            before = self._state
-            after = before.plus(added)
-            with _swapping:
-                if self._state is before:
-                    self._state = after
-                    return self
+        if not (weights is where is None and self._accumulator.fill_plainly(values)):
+            self._accumulator.fill(Arrays((values,), weights, where), _require_numbers)
+        return self
 
     def values(self, flow: bool = False) -> NDArray[Any]:
-        """The count or sum of weights of each bin; with `flow`, `below` and `above` around them."""
-        return self._state.sums[WITH_FLOW if flow else BINS].copy()
+        """Return the count or sum of weights of each bin; with `flow`, `below` and `above` around them."""
+        return self._state.sums[WITH_FLOW if flow else BINS]
 
     def variances(self, flow: bool = False) -> NDArray[Any]:
-        """The sum of squared weights of each bin, which without weights is its count."""
-        return self._state.variances[WITH_FLOW if flow else BINS].copy()
+        """Return the sum of squared weights of each bin, which without weights is its count."""
+        return self._state.variances[WITH_FLOW if flow else BINS]
 
     def counts(self, flow: bool = False) -> NDArray[Any]:
-        """The entries of each bin; with weights their effective number, as UHI defines it."""
+        """Return the entries of each bin; with weights their effective number, as UHI defines it."""
         state, cells = self._state, WITH_FLOW if flow else BINS
-        if state.squares is None:
-            return state.sums[cells].copy()
-        sums, squares = state.sums[cells].astype(np.float64), state.squares[cells]
+        if not state.is_weighted:
+            return state.sums[cells]
+        sums, squares = state.sums[cells].astype(np.float64), state.variances[cells]
         with np.errstate(all="ignore"):
             return np.where(squares == 0, 0, sums * sums / squares)
 
@@ -146,22 +118,22 @@ class Histogram:
     @with_subnormals
     def edges(self) -> NDArray[np.float64]:
         """One more than there are bins."""
-        return self._state.span.edges()
+        return self._accumulator.state.edges()
 
     @property
     def below(self) -> float:
         """The count, or sum of weights, of the values below the range."""
-        return self._state.sums[BELOW].item()  # type: ignore[no-any-return]
+        return self._accumulator.state.sums[BELOW].item()  # type: ignore[no-any-return]
 
     @property
     def above(self) -> float:
         """The count, or sum of weights, of the values above the range."""
-        return self._state.sums[ABOVE].item()  # type: ignore[no-any-return]
+        return self._accumulator.state.sums[ABOVE].item()  # type: ignore[no-any-return]
 
     @property
     def missing(self) -> float:
         """The count, or sum of weights, of NaN, masked and null values."""
-        return self._state.sums[MISSING].item()  # type: ignore[no-any-return]
+        return self._accumulator.state.sums[MISSING].item()  # type: ignore[no-any-return]
 
     @property
     def axes(self) -> tuple[Axis]:
@@ -176,7 +148,8 @@ class Histogram:
     def quantile(self, q: Any) -> float | NDArray[np.float64]:
         """Estimate quantiles, by linear interpolation within a bin.
 
-        Values below and above count in the rank, but the answer stays within the range.
+        Values below and above count in the rank, but the answer stays within the range, and for
+        bins that grow within the values that they hold.
 
         Parameters
         ----------
@@ -206,15 +179,15 @@ class Histogram:
                 raise ImportError("plot needs matplotlib: pip install matplotlib") from None
             ax = pyplot.gca()
         state = self._state
-        ax.stairs(state.sums[BINS], state.span.edges())
+        ax.stairs(state.sums[BINS], state.edges())
         if not ax.get_ylabel():
-            ax.set_ylabel("count" if state.squares is None else "sum of weights")
+            ax.set_ylabel("sum of weights" if state.is_weighted else "count")
         return ax
 
     @with_subnormals
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a JSON file in UHI's schema. After a failure an older file is as it was."""
-        from truebin._accumulator import files  # Slow to import, and seldom needed.
+        from truebin._storage import files  # Slow to import, and seldom needed.
 
         files.save(self._state, path)
 
@@ -228,7 +201,7 @@ class Histogram:
         ValueError
             If the file is damaged or holds another kind of histogram.
         """
-        from truebin._accumulator import files
+        from truebin._storage import files
 
         return cls._of(files.load(path))
 
@@ -248,7 +221,7 @@ class Histogram:
 
     def __repr__(self) -> str:
         state = self._state
-        return f"<Histogram {described(state.span)}: {sum(state.sums[BINS].tolist())} in the bins>"
+        return f"<Histogram {state.described()}: {sum(state.sums[BINS].tolist())} in the bins>"
 
     @with_subnormals
     def _to_uhi_(self) -> dict[str, Any]:
@@ -270,4 +243,12 @@ class Histogram:
 
     @with_subnormals
     def __setstate__(self, document: dict[str, Any]) -> None:
-        self._state = uhi.from_document(document)
+        self._accumulator = Accumulator(uhi.from_document(document))
+
+
+def _require_numbers(data: NumberType) -> None:
+    if data.time is not None:
+        raise TypeError(
+            f"values holds {data.time} data, but a Histogram has no unit of time: use "
+            "truebin.histogram, or fill in the ticks of one unit as int64"
+        )

@@ -1,55 +1,71 @@
-"""Chooses who serves a call, by the type of its array."""
+"""Sends a call to the driver, by way of the framework whose tensor it is about, if any."""
 
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from truebin._arrays import tensors
-from truebin._ops import host
+from truebin import _driver
+from truebin._arrays import results, tensors
+from truebin._arrays.libraries import is_instance, is_keras_variable
 
 if TYPE_CHECKING:
-    from truebin._ops.server import Server
+    from truebin._arrays.selection import Arrays
+    from truebin._frameworks.framework import Framework
+    from truebin._spec import Spec
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def server_of(array: object) -> Server:
-    if type(array) is np.ndarray:
-        return host
+def serve(spec: Spec, arrays: Arrays) -> Any:
+    framework = None if type(arrays.like) is np.ndarray else _framework_of(arrays.like)
+    if framework is None and type(arrays.like) is not np.ndarray and len(spec.kinds) == 1:
+        framework, arrays = _in_a_graph(arrays)
+    found = _driver.run(spec, arrays) if framework is None else framework.serve(spec, arrays)
+    return found if arrays.out is None else results.stored(found, arrays.out)
+
+
+def unconverted(function: _Function) -> _Function:
+    """Marks it as TensorFlow's `do_not_convert` does. AutoGraph would rewrite all that it calls."""
+    function.autograph_info__ = None  # type: ignore[attr-defined]
+    return function
+
+
+def _framework_of(array: object) -> Framework | None:
     if tensors.is_torch(array):
         # torch.compile runs a plain import statement, where it would try to trace importlib.
-        from truebin._frameworks.torch import server as torch
+        import truebin._frameworks.torch.framework as torch
 
-        return torch.SERVER
-    if tensors.is_jax(array):
-        from truebin._frameworks.jax import server as jax
+        return torch.FRAMEWORK
+    if is_instance(array, "jax", "Array"):
+        import truebin._frameworks.jax.framework as jax
 
-        return jax.SERVER
-    if tensors.is_tensorflow(array):
-        from truebin._frameworks.tensorflow import server as tensorflow
+        return jax.FRAMEWORK
+    if tensors.is_tensorflow(array) or tensors.is_tensorflow_composite(array):
+        import truebin._frameworks.tensorflow.framework as tensorflow
 
-        return tensorflow.SERVER
-    if tensors.is_instance(array, "cupy", "ndarray"):
-        from truebin._frameworks import cuda
-
-        return cuda
-    if tensors.is_instance(array, "xarray", "DataArray"):
-        from truebin._frameworks import xarray
-
-        return xarray
-    if "dask" in sys.modules and sys.modules["dask"].is_dask_collection(array):
-        from truebin._frameworks import dask
-
-        return dask
-    return host
+        return tensorflow.FRAMEWORK
+    return None
 
 
-def is_on_gpu(array: object) -> bool:
-    on_cuda = tensors.is_torch(array) and array.is_cuda  # type: ignore[attr-defined]
-    return on_cuda or tensors.is_instance(array, "cupy", "ndarray")
+def _in_a_graph(arrays: Arrays) -> tuple[Framework | None, Arrays]:
+    """Finds the tensor in a Keras variable or in a list, if a graph is to record the call."""
+    given = like = arrays.coordinates[0]
+    while isinstance(like, (list, tuple)) and like:
+        like = like[0]
+    like = like.value if is_keras_variable(like) else like
+    framework = None if like is given else _framework_of(like)
+    if framework is None or framework.is_concrete(like, arrays.weights):
+        return None, arrays
+    return framework, replace(arrays, like=like)
 
 
 # Loading an exported program needs the operators before any call has registered them.
-if hasattr(sys.modules.get("torch.library"), "register_vmap"):
-    import truebin._frameworks.torch.operators  # noqa: F401
+if "torch.library" in sys.modules:
+    with suppress(Exception):  # Whatever state PyTorch is in, it must not stop this import.
+        import truebin._frameworks.torch.framework  # noqa: F401

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, overload
 
 import numpy as np
 
-from truebin import _core
-from truebin._api import dispatch
-from truebin._requests import FixedWidthRequest
+from truebin import _core, _spec
+from truebin._api.dispatch import serve, unconverted
+from truebin._arrays.selection import Arrays
 
 if TYPE_CHECKING:
     from truebin._api.hints import Array, Host, Int32
@@ -53,6 +53,7 @@ def histogram_fixed_width(
     rule: Literal["exact", "tensorflow"] = ...,
     threads: int | None = ...,
 ) -> Any: ...
+@unconverted
 def histogram_fixed_width(
     values: Any,
     value_range: Any,
@@ -119,8 +120,10 @@ def histogram_fixed_width(
         counts = _core.plain_fixed_width(values, nbins, value_range, nan == "omit")
         if counts is not None:
             return counts
-    request = FixedWidthRequest(values, value_range, nbins, dtype, name, axis, nan, rule, threads)
-    return dispatch.server_of(values).histogram_fixed_width(request.checked())
+    spec = _spec.fixed_width(
+        "histogram_fixed_width", value_range, nbins, dtype, name, axis, nan, rule, threads
+    )
+    return serve(spec, Arrays((values,), like=values))[0]
 
 
 @overload
@@ -159,6 +162,7 @@ def histogram_fixed_width_bins(
     rule: Literal["exact", "tensorflow"] = ...,
     threads: int | None = ...,
 ) -> Any: ...
+@unconverted
 def histogram_fixed_width_bins(
     values: Any,
     value_range: Any,
@@ -207,5 +211,7 @@ def histogram_fixed_width_bins(
     >>> truebin.histogram_fixed_width_bins([-1, 0, 1.5, 2, 5, 15], (0, 5), nbins=5)
     array([0, 0, 1, 2, 4, 4], dtype=int32)
     """
-    request = FixedWidthRequest(values, value_range, nbins, dtype, name, None, nan, rule, threads)
-    return dispatch.server_of(values).histogram_fixed_width_bins(request.checked())
+    spec = _spec.fixed_width(
+        "histogram_fixed_width_bins", value_range, nbins, dtype, name, None, nan, rule, threads
+    )
+    return serve(spec, Arrays((values,), like=values))[0]

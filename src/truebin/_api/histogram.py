@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
-from truebin import _core
-from truebin._api import dispatch
+from truebin import _core, _spec
+from truebin._api.dispatch import serve, unconverted
+from truebin._arrays.selection import Arrays
 from truebin._ops.histogram import HistogramResult
-from truebin._requests import DEFAULT_BINS, HistogramRequest
 
 if TYPE_CHECKING:
     from truebin._api.hints import Array, Host, Int64
@@ -63,6 +63,7 @@ def histogram(
     rule: Literal["exact", "numpy"] = ...,
     threads: int | None = ...,
 ) -> HistogramResult[Any, Any]: ...
+@unconverted
 def histogram(
     a: Any,
     bins: Any = None,
@@ -145,13 +146,13 @@ def histogram(
         and closed == "left"
         and rule == "exact"
     ):
-        plain = _core.plain_histogram(a, DEFAULT_BINS if bins is None else bins, range)
+        plain = _core.plain_histogram(a, _spec.DEFAULT_BINS if bins is None else bins, range)
         if plain is not None:
             return tuple.__new__(HistogramResult, plain)  # Skips the Python-level constructor.
-    request = HistogramRequest(
-        a, bins, range, bool(density), weights, axis, where, out, dtype, closed, rule, threads
+    spec = _spec.histogram(
+        a, bins, range, density, weights is not None, axis, out, dtype, closed, rule, threads
     )
-    return dispatch.server_of(a).histogram(request.checked())
+    return HistogramResult(*serve(spec, Arrays((a,), weights, where, a, out)))
 
 
 @overload
@@ -172,6 +173,7 @@ def histogram_bin_edges(
     *,
     rule: Literal["exact", "numpy"] = ...,
 ) -> Any: ...
+@unconverted
 def histogram_bin_edges(
     a: Any,
     bins: Any = 10,
@@ -197,5 +199,5 @@ def histogram_bin_edges(
     >>> truebin.histogram_bin_edges([0.0, 0.3], bins=3).tolist()
     [0.0, 0.1, 0.2, 0.3]
     """
-    request = HistogramRequest(a, bins, range, weights=weights, rule=rule)
-    return dispatch.server_of(a).histogram_bin_edges(request.checked())
+    spec = _spec.bin_edges(bins, range, weights is not None, rule)
+    return serve(spec, Arrays((a,), weights, like=a))[0]

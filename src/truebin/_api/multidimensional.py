@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from truebin._api import dispatch
+from truebin import _spec
+from truebin._api.dispatch import serve, unconverted
+from truebin._arrays import points
+from truebin._arrays.selection import Arrays
 from truebin._ops.multidimensional import Histogram2DResult, HistogramDDResult
-from truebin._requests import PointsRequest
 
 if TYPE_CHECKING:
     from truebin._api.hints import Array, Host
@@ -40,6 +42,7 @@ def histogram2d(
     rule: Literal["exact", "numpy"] = ...,
     threads: int | None = ...,
 ) -> Histogram2DResult[Any]: ...
+@unconverted
 def histogram2d(
     x: Any,
     y: Any,
@@ -79,11 +82,9 @@ def histogram2d(
     array([[1, 0],
            [1, 1]])
     """
-    request = PointsRequest(
-        [x, y], bins, range, bool(density), weights, where, closed, rule, threads, is_2d=True
-    )
-    counts, (xedges, yedges) = dispatch.server_of(x).histogramdd(request.checked())
-    return Histogram2DResult(counts, xedges, yedges)
+    options = bins, range, density, weights is not None, closed, rule, threads
+    spec = _spec.points("histogram2d", ("x", "y"), *options)
+    return Histogram2DResult(*serve(spec, Arrays((x, y), weights, where, x)))
 
 
 @overload
@@ -112,6 +113,7 @@ def histogramdd(
     rule: Literal["exact", "numpy"] = ...,
     threads: int | None = ...,
 ) -> HistogramDDResult[Any]: ...
+@unconverted
 def histogramdd(
     sample: Any,
     bins: Any = 10,
@@ -150,7 +152,8 @@ def histogramdd(
     >>> truebin.histogramdd([[0, 1], [0, 1], [0, 1]], bins=(2, 3, 4)).counts.shape
     (2, 3, 4)
     """
-    request = PointsRequest(
-        sample, bins, range, bool(density), weights, where, closed, rule, threads
-    )
-    return dispatch.server_of(request.first).histogramdd(request.checked())
+    coordinates, like = points.coordinates_of(sample)
+    options = bins, range, density, weights is not None, closed, rule, threads
+    spec = _spec.points("histogramdd", tuple(coordinates), *options)
+    counts, *edges = serve(spec, Arrays(tuple(coordinates.values()), weights, where, like))
+    return HistogramDDResult(counts, edges)

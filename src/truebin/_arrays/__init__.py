@@ -1,1 +1,1 @@
-"""Any array becomes a view that the kernels can read; totals become the type asked for."""
+"""The door by which every array comes in, and the way back to the caller's type."""

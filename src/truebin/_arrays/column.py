@@ -1,111 +1,177 @@
-"""An array as the kernels see it: pieces of borrowed memory, each perhaps with nulls."""
+"""What the door makes of an array: a column, which has a shape and a type wherever it lies."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
-from truebin._arrays.number_type import CODES, Array, NumberType, number_type_of
+from truebin._arrays.number_type import BOOL, CODES, Array, NumberType
 
-_BIT = CODES["bit"]
-
-
-class Operand(NamedTuple):
-    """Memory with a type code. Packed bits have one axis, given by `first_bit` and `bits`."""
-
-    array: Array
-    code: int
-    first_bit: int = 0
-    bits: int = 0
-
-    @classmethod
-    def of_flags(cls, flags: Array) -> Operand:
-        return cls(flags, CODES["bool"])
-
-    @classmethod
-    def of_bits(cls, packed: Array, first_bit: int, bits: int) -> Operand:
-        return cls(packed, _BIT, first_bit, bits)
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (self.bits,) if self.code == _BIT else self.array.shape
-
-    def between(self, start: int, stop: int) -> Operand:
-        if self.code == _BIT:
-            return Operand.of_bits(self.array, self.first_bit + start, stop - start)
-        return Operand(self.array[start:stop], self.code)
-
-    def unpacked(self) -> Operand:
-        if self.code != _BIT:
-            return self
-        skip, first = divmod(self.first_bit, 8)
-        flags = np.unpackbits(self.array[skip:], count=first + self.bits, bitorder="little")
-        return Operand.of_flags(flags[first:].view(np.bool_))
-
-    def typed(self, dtype: np.dtype[Any]) -> Array:
-        """As NumPy's numbers of the type that the code stands for, in their own byte order."""
-        raw = self.unpacked().array
-        if raw.itemsize != dtype.itemsize:  # Arrow's dates and times of 32 bits.
-            raw = raw.astype(np.int64)
-        return raw.view(dtype if raw.dtype.isnative else dtype.newbyteorder())
+HOST, CUDA, DASK, MESH, DEVICE, GRAPH = "host", "cuda", "dask", "mesh", "device", "graph"
 
 
-class Piece(NamedTuple):
-    values: Operand
-    nulls: Operand | None = None
-    null_flag: bool = True  # NumPy flags what is missing, Arrow what is present.
+class Column:
+    shape: Any  # Away from the host a size may be a symbol or None, and the whole shape None.
+    type: NumberType
+    place = HOST
+    # For flattened lists: the number of rows, and what finds the row of each value.
+    lists: tuple[int, Callable[[], Array]] | None = None
 
-    def between(self, start: int, stop: int) -> Piece:
-        nulls = None if self.nulls is None else self.nulls.between(start, stop)
-        return Piece(self.values.between(start, stop), nulls, self.null_flag)
+    def dense(self) -> Strided:
+        """Returns it as one array in host memory, which is a copy unless it is one already."""
+        raise NotImplementedError
+
+    def in_one_type(self) -> Column:
+        return self.dense()
+
+    def cuts(self) -> Sequence[int]:
+        """Returns the rows at which `rows` must start anew to stay cheap."""
+        return ()
+
+    def rows(self, start: int, stop: int) -> Strided:
+        return self.dense().mapped(lambda array: array[start:stop])
+
+    def column(self, index: int) -> Column:
+        """Returns `[:, index]`."""
+        return self.dense().mapped(lambda array: array[:, index])
+
+    def as_numpy(self) -> tuple[Array, Array]:
+        """Returns the values in their own byte order, and whether each is null."""
+        whole = self.dense()
+        values, dtype = whole.array, whole.type.dtype
+        if values.itemsize != dtype.itemsize:  # Arrow's dates and times of 32 bits.
+            values = values.astype(np.int64)
+        return values.view(
+            dtype if values.dtype.isnative else dtype.newbyteorder()
+        ), whole.is_null()
+
+
+class Strided(Column):
+    """Borrows host memory. `array` may have any dtype of the right size: bfloat16 can be int16."""
+
+    def __init__(
+        self, array: Array, type: NumberType, nulls: Strided | None = None, null_flag: bool = True
+    ) -> None:
+        self.array, self.shape, self.type = array, array.shape, type
+        self.nulls = nulls
+        self.null_flag = null_flag  # NumPy flags what is missing, Arrow what is present.
+
+    @staticmethod
+    def with_nulls(array: Array, type: NumberType, is_null: Array) -> Strided:
+        return Strided(array, type, Strided(np.asarray(is_null), BOOL))
+
+    def operand(self) -> tuple[Any, ...]:
+        """Describes it to the core."""
+        return self.array, CODES[self.type.name]
+
+    def dense(self) -> Strided:
+        return self
+
+    def mapped(self, change: Callable[[Array], Array]) -> Strided:
+        """Rearranges the values and their nulls alike."""
+        nulls = self.nulls and self.nulls.dense().mapped(change)
+        return Strided(change(self.dense().array), self.type, nulls, self.null_flag)
+
+    def rows(self, start: int, stop: int) -> Strided:
+        nulls = self.nulls and self.nulls.rows(start, stop)
+        return Strided(self.array[start:stop], self.type, nulls, self.null_flag)
 
     def is_null(self) -> Array:
         if self.nulls is None:
-            return np.zeros(self.values.shape, np.bool_)
-        return np.asarray(self.nulls.unpacked().array == self.null_flag)
+            return np.zeros(self.shape, np.bool_)
+        return np.asarray(self.nulls.dense().array == self.null_flag)
 
 
-class Column(NamedTuple):
-    """Has at least one piece. Several follow one another along its only axis."""
+class Bits(Strided):
+    """Borrows booleans that are packed as in Arrow."""
 
-    pieces: tuple[Piece, ...]
-    shape: tuple[int, ...]
-    type: NumberType
+    def __init__(self, packed: Array, first: int, length: int, present: Strided | None) -> None:
+        super().__init__(packed, BOOL, present, null_flag=False)
+        self.first, self.shape = first, (length,)
 
-    @classmethod
-    def of(cls, array: Array, number_type: NumberType, nulls: Array | None = None) -> Column:
-        """`array` may have any dtype of the right size: bfloat16 can come as uint16."""
-        flags = None if nulls is None else Operand.of_flags(nulls)
-        return cls((Piece(Operand(array, number_type.code), flags),), array.shape, number_type)
+    def operand(self) -> tuple[Any, ...]:
+        return self.array, CODES["bit"], self.first, *self.shape
 
-    def in_one_piece(self) -> Piece:
-        """With no packed bits either. Copies whatever is not so already."""
-        if len(self.pieces) == 1:
-            values, nulls, null_flag = self.pieces[0]
-            return Piece(values.unpacked(), None if nulls is None else nulls.unpacked(), null_flag)
-        joined = np.concatenate([piece.values.unpacked().array for piece in self.pieces])
-        is_null = np.concatenate([piece.is_null() for piece in self.pieces])
-        return Piece(Operand(joined, self.type.code), Operand.of_flags(is_null))
+    def dense(self) -> Strided:
+        skip, first = divmod(self.first, 8)
+        flags = np.unpackbits(self.array[skip:], count=first + self.shape[0], bitorder="little")
+        return Strided(flags[first:].view(np.bool_), BOOL, self.nulls, self.null_flag)
 
-    def as_numpy(self) -> tuple[Array, Array]:
-        """The values, and whether each is null."""
-        piece = self.in_one_piece()
-        return piece.values.typed(self.type.dtype), piece.is_null()
+    def rows(self, start: int, stop: int) -> Strided:
+        present = self.nulls and self.nulls.rows(start, stop)
+        return Bits(self.array, self.first + start, stop - start, present)
 
-    def plain_array(self) -> Array | None:
-        """The NumPy array that says all there is to say of it, if there is one."""
-        (array, code, *_), nulls, _ = self.pieces[0]
-        is_whole = len(self.pieces) == 1 and nulls is None
-        return array if is_whole and number_type_of(array.dtype, "").code == code else None
 
-    def table_columns(self) -> list[Column]:
-        """Of one with two axes."""
-        values, nulls, null_flag = self.in_one_piece()
+class Chunked(Column):
+    """Has one axis, along which its pieces follow one another."""
 
-        def column(index: int) -> Column:
-            flags = None if nulls is None else Operand.of_flags(nulls.array[:, index])
-            piece = Piece(Operand(values.array[:, index], values.code), flags, null_flag)
-            return Column((piece,), self.shape[:1], self.type)
+    def __init__(self, pieces: Sequence[Strided]) -> None:
+        self.pieces = pieces
+        self._starts = [0, *accumulate(piece.shape[0] for piece in pieces)]
+        self.shape = (self._starts[-1],)
+        self.type = NumberType.common([piece.type for piece in pieces])
 
-        return [column(index) for index in range(self.shape[1])]
+    def dense(self) -> Strided:
+        return joined(self.pieces, np.concatenate, self.type)
+
+    def cuts(self) -> Sequence[int]:
+        return self._starts
+
+    def rows(self, start: int, stop: int) -> Strided:
+        index = bisect_right(self._starts, start) - 1
+        return self.pieces[index].rows(start - self._starts[index], stop - self._starts[index])
+
+
+class Frame(Column):
+    """Has two axes, and keeps each of its columns in its own type and memory."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self.columns = columns
+        self.shape = (columns[0].shape[0], len(columns))
+        self.type = NumberType.common([column.type for column in columns])
+
+    def dense(self) -> Strided:
+        return joined(self.columns, np.stack, self.type).mapped(np.transpose)
+
+    def column(self, index: int) -> Column:
+        return self.columns[index]
+
+
+class Foreign(Column):
+    """Stands for an array whose values are not in host memory, or not there yet."""
+
+    def __init__(self, array: Any, shape: Any, type: NumberType, place: str, argument: str) -> None:
+        self.array, self.shape, self.type, self.place = array, shape, type, place
+        self.argument = argument
+
+    def dense(self) -> Strided:
+        raise self.not_on_host()
+
+    def in_one_type(self) -> Column:
+        return Foreign(
+            self.array, self.shape, self.type._replace(mixed=()), self.place, self.argument
+        )
+
+    def not_on_host(self) -> TypeError:
+        if self.place == GRAPH:
+            return TypeError(
+                f"{self.argument} is being traced and has no values yet; only histogram, "
+                "histogram_bin_edges and the fixed_width functions can be traced, with a tensor as "
+                "their first argument"
+            )
+        return TypeError(
+            f"{self.argument} is a {type(self.array).__name__} that is not in host memory, "
+            f"but on {getattr(self.array, 'device', 'another device')}"
+        )
+
+
+def joined(parts: Sequence[Column], join: Callable[..., Array], common: NumberType) -> Strided:
+    """Copies columns into one of their `common` type, with NumPy's `stack` or `concatenate`."""
+    values, is_null = zip(*(part.as_numpy() for part in parts), strict=True)
+    plain = common._replace(name=common.name if common.time is None else "time64", mixed=())
+    whole, nulls = join(values, dtype=plain.dtype, casting="unsafe"), join(is_null)
+    return Strided.with_nulls(whole, plain, nulls) if nulls.any() else Strided(whole, plain)

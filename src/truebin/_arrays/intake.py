@@ -1,68 +1,200 @@
-"""Recognises each kind of array and borrows its memory. No library is imported to do so."""
+"""The one door for arrays: what an object holds, whichever argument or function it came by."""
 
 from __future__ import annotations
 
-import datetime
 import sys
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from truebin._arrays import tables, tensors
-from truebin._arrays.column import Column
+from truebin._arrays import lazy, objects, quantities, tables, tensors, times
+from truebin._arrays.column import DASK, DEVICE, Column, Foreign, Frame, Strided
+from truebin._arrays.libraries import is_keras_variable, is_lazy, is_subclass
 from truebin._arrays.number_type import Array, number_type_of
+
+# Returns a Column, or something simpler that holds the same.
+_Reader = Callable[[Any, str], Any]
 
 _DLPACK_CPU = 1
 
 
-def read(data: Any, argument: str) -> Column:
-    """`argument` is what errors call it."""
-    if type(data) is np.ndarray:
-        return _from_numpy(data, None, argument)
-    if isinstance(data, Column):
-        return data
-    if isinstance(data, np.ndarray):
-        masked = sys.modules.get("numpy.ma")
-        has_mask = masked is not None and masked.getmask(data) is not masked.nomask
-        return _from_numpy(np.asarray(data), data.mask if has_mask else None, argument)  # type: ignore[attr-defined]
-    column = tensors.read_tensor(data, argument) or tables.read_column(data, argument)
-    return column if column is not None else _from_numpy(as_numpy(data, argument), None, argument)
+def read(given: Any, argument: str) -> Column:
+    """Borrows the memory of any array, or refuses it. Errors call it `argument`."""
+    if type(given) is np.ndarray and not given.dtype.hasobject:
+        return Strided(given, number_type_of(given.dtype, argument))
+    if isinstance(given, Column):
+        return given
+    return read(_reader_of(type(given))(given, argument), argument)  # type: ignore[arg-type]
 
 
-def as_numpy(data: Any, argument: str) -> Array:
-    if hasattr(data, "__dlpack__") and not isinstance(data, np.ndarray):
-        if data.__dlpack_device__()[0] != _DLPACK_CPU:
-            raise TypeError(f"{argument} is a {type(data).__name__} that is not in host memory")
-        try:
-            return np.from_dlpack(data)
-        except (BufferError, RuntimeError):
-            if not hasattr(data, "__array__"):
-                raise
-    try:
-        return np.asarray(data)
-    except ValueError as error:
-        raise ValueError(f"{argument} is not an array of numbers: {error}") from None
+def on_host(column: Column) -> Column:
+    """Computes or downloads what is not in host memory."""
+    if not isinstance(column, Foreign):
+        return column
+    found = column.array.compute() if column.place == DASK else tensors.fetched(column)
+    return _with_unit(read(found, column.argument), column.type.unit)
 
 
-def _from_numpy(array: Array, nulls: Array | None, argument: str) -> Column:
+def _from_ndarray(array: Array, argument: str) -> Any:
+    masked = sys.modules.get("numpy.ma")
+    if masked is not None and masked.getmask(array) is not masked.nomask:
+        return tables.Masked(np.asarray(array), masked.getmask(array))
     if array.dtype.kind == "O":
-        array, nulls = _from_objects(array, nulls)
-    return Column.of(array, number_type_of(array.dtype, argument), nulls)
+        return objects.read_items(array.ravel().tolist(), array.shape, argument, _read_item)
+    return Strided(np.asarray(array), number_type_of(array.dtype, argument))
 
 
-def _from_objects(objects: Array, masked: Array | None) -> tuple[Array, Array | None]:
-    """Python objects are converted, and None and pandas's NA and NaT become nulls."""
-    pandas = sys.modules.get("pandas")
-    absent = {id(None)} if pandas is None else {id(None), id(pandas.NA), id(pandas.NaT)}
-    nulls = np.array([id(item) in absent for item in objects.flat], np.bool_).reshape(objects.shape)
-    if masked is not None:
-        nulls |= masked
-    items = objects[~nulls].tolist()
-    if items and all(isinstance(item, datetime.date | datetime.timedelta) for item in items):
-        items = [tables.as_numpy_time(item) for item in items]
-    present = np.array(items)
-    if present.ndim != 1:
-        return objects, None
-    values = np.zeros(objects.shape, present.dtype)
-    values[~nulls] = present
-    return values, nulls
+def _from_masked(given: Any, argument: str) -> Column:
+    values = given.unmasked
+    if isinstance(values, np.ndarray) and values.dtype.kind == "O":
+        return read(np.where(given.mask, None, values), argument)  # type: ignore[call-overload]
+    return objects.with_nulls(read(values, argument), np.asarray(given.mask), argument)
+
+
+def _from_sequence(given: Any, argument: str) -> Column:
+    if is_lazy(given[:1]):
+        return lazy.read(given, argument, read)
+    return objects.read_nested(given, argument, _read_item)
+
+
+def _read_item(item: Any, argument: str) -> Column:
+    try:
+        return on_host(read(item, argument))
+    except TypeError as error:
+        raise TypeError(str(error).replace(f"{argument} is a", f"{argument} holds a", 1)) from None
+
+
+def _from_frame(frame: Any, argument: str) -> Any:
+    if (array := tables.as_one_array(frame)) is not None:
+        return array
+    names = getattr(frame, "column_names", frame.columns)
+    pairs = zip(names, tables.columns_of(frame) or (), strict=True)
+    columns = [read(one, f"{argument}[{name!r}]") for name, one in pairs]
+    if any(column.lists for column in columns):
+        raise TypeError(f"{argument} has a column of lists, which must be passed by itself")
+    return Frame(objects.alike(columns, argument)) if columns else np.empty(frame.shape)
+
+
+def _from_arrow(given: Any, argument: str) -> Column:
+    from truebin._arrays import arrow
+
+    return arrow.read(given, argument)
+
+
+def _from_sparse(given: Any, argument: str) -> Any:
+    from truebin._arrays import sparse
+
+    if tensors.is_traced(values := getattr(given, "values", None)):
+        return values  # Which says that it is being traced.
+    if getattr(given, "dense_shape", ()) is None:
+        raise TypeError(f"{argument} is an IndexedSlices that does not know its dense shape")
+    indices, values, shape = sparse.entries_of(given)
+    stored = on_host(read(values, argument)).dense()
+    if not len(indices):
+        return stored.mapped(lambda array: array[0] if len(array) else np.zeros(shape, array.dtype))
+    return sparse.Sparse(np.asarray(indices), stored.array, stored.type, shape)
+
+
+def _from_torch(tensor: Any, argument: str) -> Any:
+    if tensor.is_nested:
+        return sys.modules["torch"].cat([part.reshape(-1) for part in tensor.detach().unbind()])
+    if tensor.layout is sys.modules["torch"].strided:
+        return tensors.from_torch(tensor, argument)
+    return tensor.to_dense() if tensor.is_mkldnn else _from_sparse(tensor, argument)
+
+
+def _from_quantity(unit: str, numbers: str, given: Any, argument: str) -> Column:
+    return _with_unit(read(getattr(given, numbers), argument), getattr(given, unit))
+
+
+def _with_unit(column: Column, unit: Any) -> Column:
+    if unit is not None:
+        column.type = column.type._replace(unit=unit)
+    return column
+
+
+def _from_anything(given: Any, argument: str) -> Any:
+    """Goes by the protocols that it speaks."""
+    if is_lazy(given):
+        return lazy.read(given, argument, read)
+    if is_keras_variable(given):
+        return given.value
+    if objects.is_decimal(given) or isinstance(given, (int, *times.TYPES)):
+        return objects.read_items([given], (), argument, _read_item)
+    if _prefers_arrow(given):
+        try:
+            from truebin._arrays import arrow
+        except ImportError:
+            raise tables.needs_pyarrow(argument) from None
+        return arrow.imported(given, argument)
+    if hasattr(given, "__dlpack_device__") and given.__dlpack_device__()[0] != _DLPACK_CPU:
+        return tensors.foreign(given, DEVICE, argument)
+    try:
+        has_numpys = hasattr(given, "__array__") or not hasattr(given, "__dlpack__")
+        array = np.asanyarray(given) if has_numpys else np.from_dlpack(given)
+    except (TypeError, ValueError, RuntimeError, BufferError) as error:
+        raise _unreadable(given, argument) from error
+    if array.dtype.kind == "O" and array.ndim == 0:
+        raise _unreadable(given, argument)
+    return array
+
+
+def _prefers_arrow(given: object) -> bool:
+    """Leaves what is no column to NumPy's protocols: Pillow gives Arrow 16-bit images as signed."""
+    if not (hasattr(given, "__arrow_c_stream__") or hasattr(given, "__arrow_c_array__")):
+        return False
+    is_columnar = any(hasattr(given, name) for name in ("null_count", "isnull", "columns"))
+    return is_columnar or not (hasattr(given, "__array_interface__") or hasattr(given, "__array__"))
+
+
+def _unreadable(given: object, argument: str) -> TypeError:
+    name = type(given).__name__
+    what = "None" if given is None else f"{'an' if name[0] in 'AEIOUaeiou' else 'a'} {name}"
+    return TypeError(f"{argument} is {what}, which cannot be read as numbers")
+
+
+def _attribute(name: str) -> _Reader:
+    return lambda given, _: getattr(given, name)
+
+
+# The first class that fits decides.
+_READERS: dict[tuple[str, str], _Reader] = {
+    **{name: partial(_from_quantity, *parts) for name, parts in quantities.CLASSES.items()},
+    ("astropy.utils.masked", "Masked"): _from_masked,
+    (tables.__name__, "Masked"): _from_masked,
+    ("numpy", "ndarray"): _from_ndarray,
+    ("builtins", "list"): _from_sequence,
+    ("builtins", "tuple"): _from_sequence,
+    ("torch", "Tensor"): _from_torch,
+    ("jax", "Array"): tensors.from_jax,
+    ("jax.core", "Tracer"): tensors.from_jax,
+    ("jax.experimental.sparse", "JAXSparse"): _from_sparse,
+    ("tensorflow", "Tensor"): tensors.from_tensorflow,
+    ("tensorflow", "Variable"): tensors.from_tensorflow,
+    ("tensorflow", "IndexedSlices"): _from_sparse,
+    ("tensorflow", "SparseTensor"): _from_sparse,
+    ("tensorflow", "RaggedTensor"): _attribute("flat_values"),
+    ("cupy", "ndarray"): tensors.from_cupy,
+    ("scipy.sparse", "sparray"): _from_sparse,
+    ("scipy.sparse", "spmatrix"): _from_sparse,
+    ("pandas", "Series"): tables.from_pandas_column,
+    ("pandas", "Index"): tables.from_pandas_column,
+    ("pandas.api.extensions", "ExtensionArray"): tables.from_pandas_array,
+    ("pandas", "DataFrame"): _from_frame,
+    ("polars", "Series"): tables.from_polars,
+    ("polars", "DataFrame"): _from_frame,
+    ("pyarrow", "Array"): _from_arrow,
+    ("pyarrow", "ChunkedArray"): _from_arrow,
+    ("pyarrow", "Scalar"): lambda scalar, _: scalar.as_py(),
+    ("pyarrow", "Table"): _from_frame,
+    ("pyarrow", "RecordBatch"): _from_frame,
+    ("xarray", "DataArray"): _attribute("data"),
+    ("xarray", "Variable"): _attribute("data"),
+}
+
+
+@lru_cache(maxsize=256)
+def _reader_of(kind: type) -> _Reader:
+    return next((one for name, one in _READERS.items() if is_subclass(kind, *name)), _from_anything)

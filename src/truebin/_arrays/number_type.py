@@ -2,23 +2,40 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from truebin import _errors
 from truebin._core import TYPES
 
+if TYPE_CHECKING:
+    from datetime import tzinfo
+
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
-# Minima and maxima, as 64-bit numbers; low > high where there was nothing to measure.
-Extents: TypeAlias = tuple[Array, Array]
 
 CODES = {name: code for code, name in enumerate(TYPES)}
 
 
 class NumberType(NamedTuple):
+    """Says how numbers are stored, and what they stand for."""
+
     name: str  # One of the core's TYPES.
-    time: np.dtype[Any] | None = None  # The datetime64 or timedelta64 that ticks stand for.
+    time: np.dtype[Any] | None = None  # The datetime64 or timedelta64 that they are ticks of.
+    zone: tzinfo | None = None
+    unit: Any = None  # Of astropy, pint or unyt.
+    mixed: tuple[
+        NumberType, ...
+    ] = ()  # The types of its parts, where this is only their common one.
+
+    @classmethod
+    def common(cls, types: Sequence[NumberType]) -> NumberType:
+        """Returns the type in which numbers of all these types are shown. They are no times."""
+        if all(one.name == types[0].name for one in types):
+            return types[0]
+        return cls(np.result_type(*{one.dtype for one in types}).name, mixed=tuple(types))
 
     @property
     def code(self) -> int:
@@ -29,22 +46,44 @@ class NumberType(NamedTuple):
         return "float" in self.name
 
     @property
+    def is_numpys_own(self) -> bool:
+        return not self.name.startswith(("bfloat", "float8"))
+
+    @property
     def dtype(self) -> np.dtype[Any]:
-        """NumPy's name for it, in native byte order. Only this ever needs ml_dtypes."""
+        """Is NumPy's name for it, in native byte order. Only this ever needs ml_dtypes."""
         if self.time is not None:
             return self.time
-        if self.name.startswith(("bfloat", "float8")):
-            import ml_dtypes
+        if self.is_numpys_own:
+            return np.dtype(self.name)
+        import ml_dtypes
 
-            return np.dtype(getattr(ml_dtypes, self.name))  # type: ignore[no-any-return]
-        return np.dtype(self.name)
+        return np.dtype(getattr(ml_dtypes, self.name))  # type: ignore[no-any-return]
+
+
+class Outline(NamedTuple):
+    """Describes an array without its values. Sizes may be symbols or None, and the shape None."""
+
+    shape: Any
+    dtype: str
+
+
+BOOL, FLOAT64 = NumberType("bool"), NumberType("float64")
 
 
 @lru_cache(maxsize=256)
 def number_type_of(dtype: np.dtype[Any], argument: str) -> NumberType:
     if dtype.kind in "mM":
         return NumberType("time64", dtype.newbyteorder("="))
-    if dtype.name not in CODES or dtype.type is np.longdouble:
-        kind = "text" if dtype.kind in "SUT" else "long double" if dtype.char == "g" else dtype.name
-        raise TypeError(f"{argument} holds {kind} data ({dtype}), which cannot be binned")
-    return NumberType(dtype.name)
+    if dtype.kind in "SUT":
+        raise _errors.cannot_be_binned(argument, "text")
+    if dtype.type is np.longdouble:
+        raise _errors.cannot_be_binned(argument, "long double")
+    return number_type_named(dtype.name, argument)
+
+
+def number_type_named(name: str, argument: str) -> NumberType:
+    """Takes one of NumPy's names, which the frameworks use too."""
+    if name not in CODES:
+        raise _errors.cannot_be_binned(argument, "text" if name == "string" else name)
+    return NumberType(name)

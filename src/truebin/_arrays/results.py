@@ -1,37 +1,32 @@
-"""Totals become the type or the array that the caller asked for. Nothing wraps or saturates."""
+"""The way back: results become the type, or go into the array, that the caller asked for."""
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from truebin import _arguments, _errors
-from truebin._arrays.number_type import Array, NumberType
-from truebin._arrays.stretches import in_stretches
-
-
-def natural_type(weights: NumberType | None, density: bool) -> np.dtype[Any]:
-    is_float = density or (weights is not None and weights.is_float)
-    return np.dtype(np.float64 if is_float else np.int64)
-
-
-def require_memory(shape: Sequence[int]) -> None:
-    """A MemoryError should come before a pass over the data. This touches no page."""
-    np.empty(shape, np.int64)
+from truebin import _arguments
+from truebin._arrays import intake, tensors
+from truebin._arrays.column import GRAPH
+from truebin._arrays.libraries import is_instance, is_lazy
+from truebin._arrays.number_type import Array
 
 
 def require_fit(lowest: int, highest: int, dtype: np.dtype[Any], what: str) -> None:
-    limits = np.iinfo(dtype)
-    if lowest < limits.min or highest > limits.max:
-        culprit = lowest if lowest < limits.min else highest
+    half = 1 << (8 * dtype.itemsize - 1)
+    least, most = (-half, half - 1) if dtype.kind == "i" else (0, 2 * half - 1)
+    if lowest < least or highest > most:
+        culprit = lowest if lowest < least else highest
         raise OverflowError(f"{what} of {culprit} does not fit dtype {dtype}")
 
 
 def converted(totals: Array, dtype: np.dtype[Any]) -> Array:
+    """Converts counts or sums. Nothing wraps or saturates."""
     if totals.dtype == dtype or totals.size == 0:
-        return totals.astype(dtype, copy=False)
+        return totals.astype(dtype, "C", copy=False)
     if dtype.kind in "iu":
         require_fit(int(totals.min()), int(totals.max()), dtype, "a count")
         return totals.astype(dtype)
@@ -45,58 +40,42 @@ def converted(totals: Array, dtype: np.dtype[Any]) -> Array:
     return narrow
 
 
-def checked_sum(first: Array, second: Array) -> Array:
-    """Of two int64 or float64 arrays of one shape."""
-    if first.ndim == 1:
-        return in_stretches(len(first), lambda part: _checked_sum(first[part], second[part]))
-    return _checked_sum(first, second)
+def require_writable(out: Any, like: object) -> None:
+    """Checks the argument `out`: a NumPy array, or one of the library of the values, `like`."""
+    if isinstance(out, np.ndarray):
+        is_writable = out.flags.writeable
+    elif tensors.is_torch(out) and tensors.is_torch(like):
+        is_writable = not _arguments.repeats_elements(out.shape, out.stride())
+    elif is_instance(out, "cupy", "ndarray") and is_instance(like, "cupy", "ndarray"):
+        is_writable = not _arguments.repeats_elements(out.shape, out.strides)
+    else:
+        raise TypeError(
+            "out must be a NumPy array, or a tensor or CuPy array as the values are, "
+            f"not {type(out).__name__}"
+        )
+    if not is_writable or len(out.shape) == 0:
+        raise ValueError("out must be a writable array with at least one axis")
 
 
-def _checked_sum(first: Array, second: Array) -> Array:
-    with np.errstate(over="ignore", invalid="ignore"):
-        total: Array = first + second
-    if total.dtype.kind == "i" and ((first ^ total) & (second ^ total) < 0).any():
-        raise _errors.weights_overflow()
-    return total
+def stored(results: Sequence[Any], out: Any) -> tuple[Any, ...]:
+    """Writes the counts, which come first, to `out`, and returns that with the edges."""
+    counts, *edges = results
+    if isinstance(out, np.ndarray) and not isinstance(counts, np.ndarray):
+        if is_lazy(counts):  # An array in memory cannot be filled later.
+            if not np.isnan(counts.size):
+                _require_shape(out, counts)
+            counts, *edges = sys.modules["dask"].compute(*results)
+        elif (column := intake.read(counts, "out")).place == GRAPH:
+            raise TypeError("out is a NumPy array, which a graph cannot write to")
+        else:
+            counts, _ = intake.on_host(column).as_numpy()
+    _require_shape(out, counts)
+    out[...] = counts
+    return out, *edges
 
 
-class Destination(NamedTuple):
-    """The arguments `out` and `dtype`, checked before any counting."""
-
-    out: Array | None
-    dtype: np.dtype[Any] | None
-
-    @classmethod
-    def of(
-        cls, out: object, dtype: object, weights: NumberType | None, density: bool
-    ) -> Destination:
-        wanted = None if dtype is None else _arguments.numpy_dtype(dtype)
-        if out is None and wanted is None:
-            return cls(None, None)
-        if out is not None:
-            if not isinstance(out, np.ndarray):
-                raise _errors.out_is_not_numpy(out)
-            if out.ndim == 0 or not out.flags.writeable:
-                raise _errors.out_is_not_writable()
-            if wanted is not None and wanted != out.dtype:
-                raise _errors.out_has_another_dtype(out.dtype, wanted)
-            wanted = out.dtype
-        assert wanted is not None
-        argument = "dtype" if out is None else "out"
-        if natural_type(weights, density).kind == "f" and wanted.kind != "f":
-            raise _errors.needs_floats(argument, wanted)
-        if wanted.kind not in ("iuf" if density or weights is not None or out is None else "iu"):
-            raise TypeError(f"{argument} must be of an integer type, not {wanted}")
-        return cls(out, wanted)
-
-    def require_shape(self, shape: tuple[int, ...]) -> None:
-        if self.out is not None and self.out.shape != shape:
-            raise _errors.out_has_another_shape(self.out.shape, shape)
-
-    def receive(self, totals: Array) -> Array:
-        if self.dtype is not None:
-            totals = converted(totals, self.dtype)
-        if self.out is None:
-            return totals
-        self.out[...] = totals
-        return self.out
+def _require_shape(out: Any, counts: Any) -> None:
+    if tuple(out.shape) != tuple(counts.shape):
+        raise ValueError(
+            f"out has shape {tuple(out.shape)}, but the result has shape {tuple(counts.shape)}"
+        )

@@ -1,170 +1,152 @@
-"""Lines up values, weights and masks, and puts the axes that are kept in front."""
+"""The arrays of one call, read and checked against one another."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from truebin import _arguments, _errors
-from truebin._arrays import intake
-from truebin._arrays.column import Column, Operand, Piece
-from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays import intake, lazy
+from truebin._arrays.column import DASK, HOST, MESH, Column, Foreign, Strided
+from truebin._arrays.libraries import is_lazy
+from truebin._arrays.number_type import BOOL
 
 
-class Mask(NamedTuple):
-    flags: Operand
-    drop_when: bool
-    as_missing: bool  # Else what it drops is not counted anywhere.
+@dataclass(slots=True)
+class Arrays:
+    """Holds the arrays of a call as they were passed."""
+
+    coordinates: tuple[Any, ...]  # One for each dimension of the histogram.
+    weights: Any = None
+    where: Any = None
+    like: Any = None  # The results are of its library. With None they are NumPy's.
+    out: Any = None
 
 
-class View(NamedTuple):
-    """What one native call reads: operands of one shape, whose first `kept` axes name a slice."""
+class Selection:
+    """Has coordinates of one shape, to which `weights` and `where` broadcast."""
 
-    values: tuple[Operand, ...]
-    masks: tuple[Mask, ...]
-    weights: Operand | None
-    kept: int
+    __slots__ = ("columns", "kept", "kept_shape", "place", "shape", "weights", "where")
+
+    def __init__(
+        self,
+        columns: list[Column],
+        weights: Column | None = None,
+        where: Column | None = None,
+        kept: tuple[int, ...] = (),
+        place: str = HOST,
+    ) -> None:
+        self.columns, self.weights, self.where = columns, weights, where
+        self.kept = kept  # The axes that tell slices apart.
+        self.place = place  # Which chooses the executor.
+        self.shape = shape = columns[0].shape
+        self.kept_shape: tuple[Any, ...] = tuple([shape[axis] for axis in kept]) if kept else ()
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        return self.values[0].shape
+    def reduced(self) -> tuple[int, ...]:
+        return tuple(axis for axis in range(len(self.shape)) if axis not in self.kept)
 
-    def rearranged(self, change: Callable[[Array], Array], kept: int) -> View:
-        def changed(operand: Operand) -> Operand:
-            array, code, *_ = operand.unpacked()
-            return Operand(change(array), code)
+    @property
+    def operands(self) -> list[Column]:
+        return [*self.columns, *filter(None, (self.weights, self.where))]
 
-        return View(
-            tuple(map(changed, self.values)),
-            tuple(mask._replace(flags=changed(mask.flags)) for mask in self.masks),
-            None if self.weights is None else changed(self.weights),
-            kept,
-        )
-
-
-class Selection(NamedTuple):
-    """One view, or for chunked columns several whose histograms add up."""
-
-    views: tuple[View, ...]
-    types: tuple[NumberType, ...]
-    kept_shape: tuple[int, ...]
-    weight_type: NumberType | None
-
-    def dimension(self, index: int) -> Selection:
-        views = tuple(view._replace(values=(view.values[index],)) for view in self.views)
-        return self._replace(views=views, types=(self.types[index],))
-
-    def pooled(self) -> Selection:
-        if not self.kept_shape:
-            return self
-        views = tuple(view._replace(kept=0) for view in self.views)
-        return self._replace(views=views, kept_shape=())
-
-    def one_slice(self, index: tuple[int, ...]) -> Selection:
-        place: Any = (*index, ...)  # The dots keep a slice of no axes an array.
-        views = tuple(view.rearranged(lambda array: array[place], 0) for view in self.views)
-        return self._replace(views=views, kept_shape=())
-
-    def copied_values(self) -> Array:
-        """The finite values that no mask drops; ticks for times. Only estimators need this."""
-        number_type = self.types[0]
-        is_time = number_type.time is not None
-        dtype = np.dtype(np.int64) if is_time else number_type.dtype
-        parts = []
-        for view in self.views:
-            values = view.values[0].typed(dtype)
-            keep = values != np.iinfo(np.int64).min if is_time else np.isfinite(values)
-            for mask in view.masks:
-                keep &= mask.flags.unpacked().array != mask.drop_when
-            parts.append(values[keep])
-        return np.concatenate(parts, dtype=dtype)
+    def with_operands(self, operands: Sequence[Column], kept: tuple[int, ...]) -> Selection:
+        """Makes a selection of other `operands`, which stand for its own one by one."""
+        rest = list(operands)
+        where = rest.pop() if self.where else None
+        weights = rest.pop() if self.weights else None
+        return Selection(rest, weights, where, kept, rest[0].place)
 
 
-def select(
-    columns: Sequence[Column],
-    *,
-    weights: object = None,
-    where: object = None,
-    axis: object = None,
-    nulls_as_missing: bool = True,
-) -> Selection:
-    """`columns` have one shape, to which `weights` and `where` are broadcast."""
-    shape = columns[0].shape
-    reduced = _arguments.reduced_axes(axis, len(shape))
-    kept = [one for one in range(len(shape)) if one not in reduced]
-    weight_column = None if weights is None else _read_weights(weights, shape)
-    where_column = None if where is None else _read_where(where, shape)
-    operands = [*columns, *(one for one in (weight_column, where_column) if one is not None)]
+def select(arrays: Arrays, names: Sequence[str], axis: Sequence[Any] | None) -> Selection:
+    """Reads the arrays of a call. `names` are those of the coordinates."""
+    columns = list(map(intake.read, arrays.coordinates, names))
+    weights = None if arrays.weights is None else intake.read(arrays.weights, "weights")
+    where = None if arrays.where is None else intake.read(arrays.where, "where")
+    selection = Selection(columns, weights, where)
+    for one in (*columns, weights, where):
+        if one is not None and (one.place != HOST or one.lists):
+            selection = _placed(_spread_over_lists(selection), is_lazy(arrays.like))
+            break
 
-    def view_of(pieces: Sequence[Piece]) -> View:
-        masks = [
-            Mask(piece.nulls, piece.null_flag, nulls_as_missing and index < len(columns))
-            for index, piece in enumerate(pieces)
-            if piece.nulls is not None
-        ]
-        if where_column is not None:
-            masks.append(Mask(pieces[-1].values, drop_when=False, as_missing=False))
-        values = tuple(piece.values for piece in pieces[: len(columns)])
-        weighting = None if weight_column is None else pieces[len(columns)].values
-        return View(values, tuple(masks), weighting, 0)
+    shape, weights, where = selection.shape, selection.weights, selection.where
+    if len(columns) > 1 and not all(_agree(one.shape, shape) for one in selection.columns):
+        argument = "x and y" if names[0] == "x" else "the coordinates in sample"
+        shapes = [one.shape for one in selection.columns]
+        raise ValueError(f"{argument} must have the same length and shape, not {shapes}")
+    if weights is not None:
+        if weights.type.time is not None:
+            raise TypeError(f"weights must be numbers, not {weights.type.time}")
+        if weights.shape != shape and not _arguments.broadcasts(weights.shape, shape):
+            raise _errors.shapes_differ("weights", weights.shape, shape)
+    if where is not None:
+        if where.type.name != "bool":
+            if where.place != HOST or 0 not in where.shape:
+                raise TypeError(f"where must be boolean, not {where.type.name}")
+            selection.where = Strided(np.zeros(where.shape, np.bool_), BOOL)  # As from [].
+        if where.shape != shape and not _arguments.broadcasts(where.shape, shape):
+            raise _errors.shapes_differ("where", where.shape, shape)
+    if axis is None:
+        return selection
+    if shape is None:
+        raise ValueError(f"axis={axis} needs values whose number of axes is known")
+    kept = _arguments.kept_axes(axis, len(shape))
+    return Selection(selection.columns, weights, selection.where, kept, selection.place)
 
-    if kept:
-        whole = view_of([column.in_one_piece() for column in operands])
-        views = [whole.rearranged(lambda array: array.transpose(*kept, *reduced), len(kept))]
-    else:
-        views = [view_of(pieces) for pieces in _aligned(operands)]
-    return Selection(
-        tuple(views),
-        tuple(column.type for column in columns),
-        tuple(shape[one] for one in kept),
-        None if weight_column is None else weight_column.type,
+
+def without_nulls(selection: Selection) -> tuple[Selection, Any]:
+    """Takes the nulls out of the arrays in host memory, for an executor that knows none.
+
+    Also returns flags for the values that they drop, or None.
+    """
+    dropped, operands = None, selection.operands
+    for index, one in enumerate(operands):
+        if one.place == HOST:
+            whole = one.dense()
+            operands[index] = Strided(whole.array, whole.type)
+            if whole.nulls is not None and (is_null := whole.is_null()).any():
+                dropped = is_null if dropped is None else dropped | is_null
+    return selection.with_operands(operands, selection.kept), dropped
+
+
+def _agree(shape: Any, other: Any) -> bool:
+    return (
+        _arguments.broadcasts(shape, other)
+        and _arguments.broadcasts(other, shape)
+        and len(shape) == len(other)
     )
 
 
-def _read_weights(weights: object, shape: tuple[int, ...]) -> Column:
-    column = intake.read(weights, "weights")
-    if column.type.time is not None:
-        raise TypeError(f"weights must be numbers, not {column.type.time}")
-    return _broadcast(column, shape, "weights")
+def _spread_over_lists(selection: Selection) -> Selection:
+    """Gives each item of a list what the other arrays have for its row."""
+    lists = next((one.lists for one in selection.operands if one.lists), None)
+    if lists is None:
+        return selection
+    rows, find_rows = lists
+
+    def spread(column: Column) -> Column:
+        if column.lists or column.shape != (rows,):
+            return column
+        return intake.on_host(column).dense().mapped(lambda array: array[find_rows()])
+
+    return selection.with_operands([*map(spread, selection.operands)], ())
 
 
-def _read_where(where: object, shape: tuple[int, ...]) -> Column:
-    column = intake.read(where, "where")
-    if column.type.name != "bool":
-        if 0 not in column.shape:
-            raise _errors.where_is_not_boolean(column.type.name)
-        column = Column.of(np.zeros(column.shape, np.bool_), NumberType("bool"))  # As from [].
-    return _broadcast(column, shape, "where")
-
-
-def _broadcast(column: Column, shape: tuple[int, ...], argument: str) -> Column:
-    if column.shape == shape:
-        return column
-    values, nulls, null_flag = column.in_one_piece()
-    try:
-        values = values._replace(array=np.broadcast_to(values.array, shape))
-    except ValueError:
-        raise _errors.shapes_differ(argument, column.shape, shape) from None
-    if nulls is not None:
-        nulls = nulls._replace(array=np.broadcast_to(nulls.array, shape))
-    return Column((Piece(values, nulls, null_flag),), shape, column.type)
-
-
-def _aligned(columns: Sequence[Column]) -> Iterator[Sequence[Piece]]:
-    """The columns side by side, cut wherever any of them has a new chunk."""
-    if all(len(column.pieces) == 1 for column in columns):
-        yield [column.pieces[0] for column in columns]
-        return
-    starts = [[0, *accumulate(p.values.shape[0] for p in column.pieces)] for column in columns]
-    current = [0] * len(columns)
-    for start, stop in pairwise(sorted({cut for cuts in starts for cut in cuts})):
-        pieces = []
-        for index, column in enumerate(columns):
-            while starts[index][current[index] + 1] <= start:
-                current[index] += 1
-            offset = starts[index][current[index]]
-            pieces.append(column.pieces[current[index]].between(start - offset, stop - offset))
-        yield pieces
+def _placed(selection: Selection, results_are_lazy: bool) -> Selection:
+    """Finds where the work is done, and brings along the arrays that cannot stay where they are."""
+    operands, place = selection.operands, selection.columns[0].place
+    if place in (HOST, DASK) and any(one.place == DASK for one in operands):
+        if results_are_lazy or lazy.can_stream(operands):
+            for one in operands:
+                if isinstance(one, Foreign) and one.place == DASK:
+                    lazy.require_declared(one)
+            selection.place = DASK
+            return selection
+    brought = [
+        intake.on_host(one) if one.place == DASK or one.place == MESH != place else one
+        for one in operands
+    ]
+    return selection.with_operands(brought, ())

@@ -1,96 +1,142 @@
-"""Tensors of PyTorch, JAX and TensorFlow in host memory, read in place."""
+"""Tensors of PyTorch, JAX, TensorFlow and CuPy. Those in host memory are read in place.
+
+DLPack would not do for that: NumPy takes no bfloat16 or float8 from it.
+"""
 
 from __future__ import annotations
 
 import sys
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from truebin._arrays.column import Column
-from truebin._arrays.number_type import CODES, NumberType, number_type_of
+from truebin import _errors
+from truebin._arrays.column import CUDA, DEVICE, GRAPH, MESH, Column, Foreign, Strided
+from truebin._arrays.libraries import is_instance
+from truebin._arrays.number_type import Array, NumberType, number_type_named, number_type_of
 
 
-def is_instance(data: object, library: str, name: str) -> bool:
-    """Without importing the library: nobody has its arrays who has not imported it."""
-    module = sys.modules.get(library)
-    return module is not None and isinstance(data, getattr(module, name, ()))
+def is_torch(given: object) -> bool:
+    return is_instance(given, "torch", "Tensor")
 
 
-def is_torch(data: object) -> bool:
-    return is_instance(data, "torch", "Tensor")
+def is_dtensor(given: object) -> bool:
+    return is_instance(given, "torch.distributed.tensor", "DTensor")
 
 
-def is_jax(data: object) -> bool:
-    return is_instance(data, "jax", "Array")
-
-
-def is_tensorflow(data: object) -> bool:
-    return is_instance(data, "tensorflow", "Tensor") or is_instance(data, "tensorflow", "Variable")
-
-
-def is_traced(data: object) -> bool:
-    """Whether it is a tensor of JAX or TensorFlow that stands for values yet to come."""
-    if is_tensorflow(data):
-        tensorflow = sys.modules["tensorflow"]
-        return bool(tensorflow.is_symbolic_tensor(tensorflow.convert_to_tensor(data)))
-    return is_instance(data, "jax.core", "Tracer")
-
-
-def read_tensor(data: Any, argument: str) -> Column | None:
-    """None for anything else. DLPack would not do: NumPy takes no bfloat16 or float8 from it."""
-    if is_torch(data):
-        return _from_torch(sys.modules["torch"], data, argument)
-    if is_traced(data):
-        raise _being_traced(argument)
-    if is_jax(data):
-        device = next(iter(data.devices())).platform
-    elif is_tensorflow(data):
-        data = sys.modules["tensorflow"].convert_to_tensor(data)
-        device = data.backing_device.split(":")[-2].lower()
-    else:
-        return None
-    _require_host(device, argument)
-    array = np.asarray(data)
-    is_text = array.dtype.kind == "O"
-    return Column.of(array, number_type_of(np.dtype("S") if is_text else array.dtype, argument))
-
-
-def number_type_named(name: str, argument: str) -> NumberType:
-    """The three frameworks use NumPy's names."""
-    if name not in CODES:
-        raise TypeError(f"{argument} holds {name} data, which cannot be binned")
-    return NumberType(name)
-
-
-def number_type_in_torch(tensor: Any, argument: str) -> NumberType:
-    """Of a tensor that has strides to be read by."""
-    number_type = number_type_named(str(tensor.dtype).removeprefix("torch."), argument)
-    if tensor.layout != sys.modules["torch"].strided or tensor.is_nested:
-        raise TypeError(f"{argument} is a sparse or nested tensor, and must be made dense first")
-    return number_type
-
-
-def _from_torch(torch: Any, tensor: Any, argument: str) -> Column:
-    number_type = number_type_in_torch(tensor, argument)
-    if not tensor.is_cpu:
-        _require_host(tensor.device.type, argument)
-    if number_type.name.startswith(("bfloat", "float8")):
-        patterns = torch.int16 if tensor.itemsize == 2 else torch.int8
-        tensor = tensor.detach().resolve_neg().view(patterns)
-    try:
-        return Column.of(tensor.numpy(force=True), number_type)
-    except RuntimeError as error:  # It is a fake tensor, or inside a transform of torch.func.
-        raise _being_traced(argument) from error
-
-
-def _require_host(device: str, argument: str) -> None:
-    if device != "cpu":
-        raise TypeError(f"{argument} is a tensor that is not in host memory, but on {device}")
-
-
-def _being_traced(argument: str) -> TypeError:
-    return TypeError(
-        f"{argument} is being traced and has no values yet; only histogram, histogram_bin_edges "
-        "and the fixed_width functions can be traced, with a tensor as their first argument"
+def is_tensorflow(given: object) -> bool:
+    return is_instance(given, "tensorflow", "Tensor") or is_instance(
+        given, "tensorflow", "Variable"
     )
+
+
+def is_tensorflow_composite(given: object) -> bool:
+    names = "IndexedSlices", "SparseTensor", "RaggedTensor"
+    return "tensorflow" in sys.modules and any(
+        is_instance(given, "tensorflow", one) for one in names
+    )
+
+
+def is_traced(given: object) -> bool:
+    """Tells whether it is a tensor of JAX or TensorFlow that stands for values yet to come."""
+    if is_tensorflow(given):
+        tensorflow = sys.modules["tensorflow"]
+        return bool(tensorflow.is_symbolic_tensor(tensorflow.convert_to_tensor(given)))
+    return is_instance(given, "jax.core", "Tracer")
+
+
+@lru_cache(maxsize=256)
+def number_type_in(dtype: Any, argument: str) -> NumberType:
+    """Takes the dtype of any of these libraries."""
+    if isinstance(dtype, np.dtype):
+        return number_type_of(dtype, argument)
+    return number_type_named(getattr(dtype, "name", str(dtype).removeprefix("torch.")), argument)
+
+
+def from_torch(tensor: Any, argument: str) -> Column:
+    """Reads a tensor that has strides."""
+    number_type = number_type_in(tensor.dtype, argument)
+    if type(tensor) is not sys.modules["torch"].Tensor and is_dtensor(tensor):
+        return foreign(tensor, MESH, argument)
+    if not tensor.is_cpu:
+        is_cuda = tensor.is_cuda and sys.modules["torch"].version.hip is None
+        return foreign(tensor, CUDA if is_cuda else DEVICE, argument)
+    patterns = tensor
+    if not number_type.is_numpys_own:
+        torch = sys.modules["torch"]
+        patterns = (
+            tensor.detach().resolve_neg().view(torch.int16 if tensor.itemsize == 2 else torch.int8)
+        )
+    try:
+        return Strided(patterns.numpy(force=True), number_type)
+    except RuntimeError:  # It is a fake tensor, or inside a transform of torch.func.
+        return foreign(tensor, GRAPH, argument)
+
+
+def from_jax(array: Any, argument: str) -> Any:
+    if is_traced(array):
+        return foreign(array, GRAPH, argument)
+    number_type_in(array.dtype, argument)
+    is_on_host = next(iter(array.devices())).platform == "cpu"
+    return np.asarray(array) if is_on_host else foreign(array, DEVICE, argument)
+
+
+def from_tensorflow(given: Any, argument: str) -> Any:
+    tensor = sys.modules["tensorflow"].convert_to_tensor(given)
+    number_type_in(tensor.dtype, argument)
+    if is_traced(tensor):
+        return foreign(tensor, GRAPH, argument)
+    is_on_host = "CPU" in tensor.backing_device
+    return np.asarray(tensor) if is_on_host else foreign(tensor, DEVICE, argument)
+
+
+def from_cupy(array: Any, argument: str) -> Column:
+    return foreign(array, CUDA, argument)
+
+
+def foreign(array: Any, place: str, argument: str) -> Foreign:
+    shape = None if getattr(array.shape, "rank", 0) is None else tuple(array.shape)
+    return Foreign(array, shape, number_type_in(array.dtype, argument), place, argument)
+
+
+def fetched(column: Foreign) -> Array:
+    """Copies a tensor to the host. PyTorch's types that NumPy lacks become float32."""
+    array = column.array
+    if column.place == GRAPH:
+        raise column.not_on_host()
+    if is_torch(array):
+        array = array.full_tensor() if column.place == MESH else array
+        array = array if column.type.is_numpys_own else array.float()
+        return array.numpy(force=True)  # type: ignore[no-any-return]
+    return np.asarray(array.get() if column.place == CUDA else array)
+
+
+def known_value(tensor: Any) -> Any:
+    """Returns a tensor of TensorFlow as a NumPy array if it is constant, and else as it is."""
+    tensorflow = sys.modules["tensorflow"]
+    known = tensorflow.get_static_value(tensorflow.convert_to_tensor(tensor))
+    return tensor if known is None else np.asarray(known)
+
+
+def constant_integer(given: Any, argument: str) -> Any:
+    """Takes a bin count out of its tensor, and refuses one that is known only at run time."""
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(given, torch.SymInt):
+        return int(given)
+    if torch is not None and torch.compiler.is_compiling():
+        given = torch.as_tensor(given) if isinstance(given, np.ndarray) else given
+        if isinstance(given, torch.Tensor) and given.ndim == 0 and "int" in str(given.dtype):
+            from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+            count = given.item()
+            if not (statically_known_true(count > 0) or statically_known_true(count <= 0)):
+                raise _errors.run_time_count(argument)
+            return count
+    elif is_traced(given):
+        given = known_value(given) if is_tensorflow(given) else given
+        if is_traced(given):
+            raise _errors.run_time_count(argument)
+    elif is_instance(given, "cupy", "ndarray"):
+        return given.get()
+    return given

@@ -1,1 +1,1 @@
-"""What `bins`, `range` and `rule` mean: each ends as a table of thresholds."""
+"""The kinds of bins, one to a module. `kind.py` says what each must know."""

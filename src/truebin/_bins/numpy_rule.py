@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -16,32 +16,84 @@ from numpy import histogramdd as numpy_histogramdd
 
 from truebin._arguments import shown
 from truebin._arrays.number_type import Array, NumberType
-from truebin._bins.bins import Bins
-from truebin._bins.thresholds import MOST_REMEMBERED_BINS, binning_like
+from truebin._bins.even import Even
+from truebin._bins.kind import Bins, Kind, remembered
+from truebin._bins.listed import Listed, require_ascending
+from truebin._bins.thresholds import binning_like
+from truebin._statistics import Measured
+
+if TYPE_CHECKING:
+    from truebin._arrays.selection import Selection
 
 
-def measured_bounds(
-    lowest: Array, highest: Array, data: NumberType, dtype: np.dtype[Any] | None
-) -> tuple[Any, Any]:
-    """As scalars of the type in which NumPy would have found them, which decides its edges'."""
-    if lowest > highest:
-        return 0, 1
-    dtype = _dtype_of(data) if dtype is None else dtype
-    return lowest.astype(dtype)[()], highest.astype(dtype)[()]
+@dataclass
+class _NumPys(Kind):
+    joins_types = True
+
+    of_points: bool = False  # `np.histogramdd` searches its edges, in one type for all dimensions:
+    common_type: str | None = None
+
+    def fitted(self, selection: Selection) -> Self:
+        fitted = super().fitted(selection)
+        if not self.of_points:
+            return fitted
+        try:
+            common = np.result_type(*(column.type.dtype for column in selection.columns))
+        except TypeError as error:
+            raise ValueError(f"rule='numpy' has no answer where NumPy fails: {error}") from None
+        return replace(fitted, common_type=common.name)
 
 
-def even_bins(data: NumberType, bounds: tuple[Any, Any], count: int) -> Bins:
-    """Those of `np.histogram`."""
-    scalars: list[Any] = [b if type(b) in (int, float) else np.asarray(b)[()] for b in bounds]
-    lo, hi = scalars
-    find = _remembered_even_bins if count <= MOST_REMEMBERED_BINS else _even_bins
-    bins = find(data, lo, hi, count)
-    return bins._replace(edges=bins.edges.copy())
+@dataclass
+class NumPyEven(_NumPys, Even):
+    """Keeps the bounds in the types that they came in, which decide the type of NumPy's edges."""
+
+    name = "numpy even"
+
+    def resolved(self, data: NumberType, measured: Measured | None) -> Kind:
+        if data.time is not None:
+            raise ValueError(f"rule='numpy' bins {data.time} data only between listed edges")
+        return super().resolved(data, measured)
+
+    def bins(self, data: NumberType) -> Bins:
+        lo, hi = (one[()] if isinstance(one, np.ndarray) else one for one in self.given)
+        if self.common_type is None:
+            return _even_bins(self.count, NumberType(data.name), lo, hi)
+        with _refusals(data, (lo, hi)):
+            nothing = np.empty((0, 1), self.common_type)
+            _, (edges,) = numpy_histogramdd(nothing, [self.count], [(lo, hi)])
+        return _bins_between(edges, data, self.common_type)
+
+    def slice_bounds(self, shape: tuple[int, ...]) -> None:
+        return None
+
+    def _automatic(self, data: NumberType, measured: Measured) -> tuple[Any, ...]:
+        """Gives scalars of the type in which NumPy would have found them."""
+        dtype = self.common_type or _dtype_of(data)
+        bounds = np.empty((2, *measured.lowest.shape), object)
+        for index in np.ndindex(measured.lowest.shape):
+            lo, hi = measured.lowest[index], measured.highest[index]
+            bounds[0, *index], bounds[1, *index] = (
+                (0, 1) if lo > hi else (lo.astype(dtype), hi.astype(dtype))
+            )
+        return tuple(bounds)
 
 
-def _even_bins(data: NumberType, lo: Any, hi: Any, count: int) -> Bins:
+@dataclass
+class NumPyListed(_NumPys, Listed):
+    name = "numpy listed"
+
+    def bins(self, data: NumberType) -> Bins:
+        (edges,) = self.given
+        require_ascending(edges, self.argument)
+        numpys = edges.astype(np.float64) if edges.dtype.hasobject else edges.copy()
+        return _bins_between(numpys, data, self.common_type)
+
+
+@remembered
+def _even_bins(count: int, data: NumberType, lo: Any, hi: Any) -> Bins:
     def place(values: Array) -> Array:
-        """NumPy only counts, but a monotone binning fills its bins with the values in order."""
+        # NumPy only counts, but a monotone binning fills its bins with the values in order.
         order = np.argsort(values, kind="stable")
         counts, _ = numpy_histogram(values, count, (lo, hi))
         below = np.count_nonzero(values < (lo - 0.5 if lo == hi else lo))
@@ -57,20 +109,8 @@ def _even_bins(data: NumberType, lo: Any, hi: Any, count: int) -> Bins:
         return Bins(binning_like(place, data, edges), edges)
 
 
-_remembered_even_bins = lru_cache(maxsize=32, typed=True)(_even_bins)
-
-
-def searched_even_bins(
-    data: NumberType, bounds: tuple[Any, Any], count: int, dtype: np.dtype[Any]
-) -> Bins:
-    """Those of `np.histogramdd`, which first converts all dimensions to one `dtype`."""
-    with _refusals(data, bounds):
-        _, (edges,) = numpy_histogramdd(np.empty((0, 1), dtype), [count], [bounds])
-    return bins_between(edges, data, dtype)
-
-
-def bins_between(edges: Array, data: NumberType, dtype: np.dtype[Any] | None = None) -> Bins:
-    """NumPy searches given edges in the common type of the edges and the data."""
+def _bins_between(edges: Array, data: NumberType, dtype: str | None) -> Bins:
+    """Searches the edges as NumPy does, in the common type of the edges and the data."""
     numbers = edges.view(np.int64) if data.time is not None else edges
 
     def place(values: Array) -> Array:

@@ -6,17 +6,15 @@ TensorFlow is not needed. Its kernels take subnormal numbers for zero, and so do
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from truebin._arrays.number_type import Array, NumberType
-from truebin._bins.ranges import Range
-from truebin._bins.thresholds import MOST_REMEMBERED_BINS, binning_like
-from truebin._core import Binning
-
-Function = Literal["histogram_fixed_width", "histogram_fixed_width_bins"]
+from truebin._bins.even import Even, plain
+from truebin._bins.kind import Bins, remembered
+from truebin._bins.thresholds import binning_like
 
 _ACCEPTED_TYPES = {
     "histogram_fixed_width": ("float32", "float64", "int32", "int64"),
@@ -24,18 +22,27 @@ _ACCEPTED_TYPES = {
 }
 
 
-def binning_of(function: Function, data: NumberType, bounds: Range, count: int) -> Binning:
-    find = _remembered_binning if count <= MOST_REMEMBERED_BINS else _binning
-    try:
-        return find(function, data, bounds, count)
-    except ValueError as error:
-        raise ValueError(
-            f"rule='tensorflow' has no answer for {data.name} values, value_range={tuple(bounds)} "
-            f"and nbins={count}: TensorFlow's {function} {error}"
-        ) from None
+@dataclass
+class TensorFlowEven(Even):
+    name = "tensorflow even"
+    takes_slices = False  # TensorFlow has one range for all values.
+    joins_types = True
+
+    function: str = "histogram_fixed_width"  # Its two functions disagree.
+
+    def bins(self, data: NumberType) -> Bins:
+        bounds = tuple(map(plain, self.given))
+        try:
+            return _bins(self.count, self.function, NumberType(data.name), *bounds)
+        except ValueError as error:
+            raise ValueError(
+                f"rule='tensorflow' has no answer for {data.name} values, value_range={bounds} "
+                f"and nbins={self.count}: TensorFlow's {self.function} {error}"
+            ) from None
 
 
-def _binning(function: Function, data: NumberType, bounds: Range, count: int) -> Binning:
+@remembered
+def _bins(count: int, function: str, data: NumberType, *bounds: float) -> Bins:
     if data.name not in _ACCEPTED_TYPES[function]:
         raise ValueError(f"takes only {', '.join(_ACCEPTED_TYPES[function])}")
     with np.errstate(all="ignore"):
@@ -45,14 +52,12 @@ def _binning(function: Function, data: NumberType, bounds: Range, count: int) ->
         arithmetic = _counting if function == "histogram_fixed_width" else _indexing
         index_of = arithmetic(lo, hi, count)
         edges = np.linspace(float(lo[0]), float(hi[0]), count + 1)
-    return binning_like(lambda values: index_of(_flushed(values)).astype(np.intp) + 1, data, edges)
-
-
-_remembered_binning = lru_cache(maxsize=32)(_binning)
+    binning = binning_like(lambda x: index_of(_flushed(x)).astype(np.intp) + 1, data, edges)
+    return Bins(binning, edges)
 
 
 def _as_stored(bound: float, dtype: np.dtype[Any]) -> Array:
-    """As an array of one element, so that no NumPy version promotes its type."""
+    """Returns an array of one element, so that no NumPy version promotes its type."""
     if dtype.kind != "i":
         return _flushed(np.array([float(bound)]).astype(dtype))
     if bound != int(bound) or not np.iinfo(dtype).min <= bound <= np.iinfo(dtype).max:
@@ -61,7 +66,7 @@ def _as_stored(bound: float, dtype: np.dtype[Any]) -> Array:
 
 
 def _flushed(values: Array) -> Array:
-    """float16 is computed in float32, where it has no subnormals."""
+    """Spares float16, which is computed in float32 and has no subnormals there."""
     if values.dtype.kind == "i" or values.dtype == np.float16:
         return values
     smallest = np.finfo(np.float64 if values.itemsize == 8 else np.float32).smallest_normal

@@ -11,8 +11,6 @@ from truebin._arrays.number_type import Array, NumberType
 from truebin._arrays.stretches import stretches
 from truebin._core import Binning
 
-# Finding a table takes far longer than a small count, so the last few of up to this size are kept.
-MOST_REMEMBERED_BINS = 2**14
 _NEAR = 2  # Most thresholds are within this many values of their edge.
 
 

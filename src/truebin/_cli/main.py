@@ -80,7 +80,7 @@ def _run(options: Options, cleanup: ExitStack) -> None:
     if options.save:
         from truebin._cli.output.saved import save
 
-        save(results[0], options.save, right=options.closed == "right")
+        save(results[0], options.save)
     if options.plot:
         from truebin._cli.output.plot import plot
 

@@ -11,10 +11,9 @@ from contextlib import closing
 
 import numpy as np
 
-from truebin._arrays.column import Column
+from truebin import _driver
+from truebin._arrays.column import Column, Strided
 from truebin._arrays.number_type import NumberType
-from truebin._arrays.selection import select
-from truebin._backends import cpu
 from truebin._cli.choice import Choice, DataSet
 from truebin._cli.messages import counted, quoted
 from truebin._cli.options import Options
@@ -27,9 +26,7 @@ _Extents = dict[NumberType, Extent]
 
 def count(choice: Choice, options: Options, run: Run) -> list[Result]:
     def new_tally(data_set: DataSet, plan: Plan) -> Tally:
-        right = options.closed == "right"
-        squares = options.save is not None and options.weights is not None
-        return Tally(data_set.name, plan, options.bins, right=right, squares=squares)
+        return Tally(data_set.name, plan, options, run.threads)
 
     def plan_of(data_set: DataSet, extents: _Extents) -> Plan:
         if options.range is None:
@@ -47,10 +44,10 @@ def count(choice: Choice, options: Options, run: Run) -> list[Result]:
     again = len(tallies) < len(measured)
     for name, block in _one_pass(choice, choice.data_sets, run, again=again):
         if options.range is None:
-            low, high = cpu.extents(select([block.values], weights=block.weights), run.threads)
-            _widen(measured[name], block.values.type, (low.item(), high.item()))
+            extent = _driver.extent(block.values, block.weights, run.threads)
+            _widen(measured[name], block.values.type, extent)
         if name in tallies:
-            tallies[name].add(block.values, block.weights, run.threads)
+            tallies[name].add(block.values, block.weights)
     if weight_types != [reader.type_of(name) for reader, name in choice.weights.items()]:
         tallies.clear()
 
@@ -61,7 +58,7 @@ def count(choice: Choice, options: Options, run: Run) -> list[Result]:
             tallies[data_set.name] = new_tally(data_set, plan)
             unfinished.append(data_set)
     for name, block in _one_pass(choice, unfinished, run, again=False):
-        tallies[name].add(block.values, block.weights, run.threads)
+        tallies[name].add(block.values, block.weights)
     return [tallies[data_set.name].finish(clamp=options.clamp) for data_set in choice.data_sets]
 
 
@@ -113,4 +110,4 @@ def _without_nan(weights: Column) -> tuple[Column, int]:
     if weights.type.is_float:
         absent = absent | np.isnan(stored)
     missing = int(np.count_nonzero(absent))
-    return Column.of(stored, weights.type, absent) if missing else weights, missing
+    return Strided.with_nulls(stored, weights.type, absent) if missing else weights, missing

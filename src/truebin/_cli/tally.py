@@ -8,18 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from truebin._arrays.column import Column
-from truebin._arrays.number_type import Array, NumberType
-from truebin._arrays.selection import select
-from truebin._backends import cpu
-from truebin._bins import times
-from truebin._bins.bins import Bins
+from truebin import _statistics
+from truebin._accumulator.filling import Accumulator
+from truebin._accumulator.state import State
+from truebin._arrays import times
+from truebin._arrays.column import Column, Strided
+from truebin._arrays.number_type import FLOAT64, Array, NumberType
+from truebin._arrays.selection import Arrays
+from truebin._bins.even import Even
 from truebin._cli.bounds import Bound, kind_of
 from truebin._cli.choice import DataSet
 from truebin._cli.messages import InputError, quoted
+from truebin._cli.options import Options
 from truebin._cli.readers.reader import Extent
-
-_FLOAT64 = NumberType("float64")
+from truebin._statistics import ABOVE, BELOW, BINS, MISSING
 
 
 class Plan(NamedTuple):
@@ -27,8 +29,7 @@ class Plan(NamedTuple):
 
     types: tuple[NumberType, ...]  # Of each series.
     time: np.dtype[Any] | None  # The unit in which all its times are compared.
-    lo: float
-    hi: float
+    bounds: tuple[Any, Any]
 
     @classmethod
     def between(cls, data_set: DataSet, bounds: tuple[Bound, Bound]) -> Plan:
@@ -53,16 +54,16 @@ class Plan(NamedTuple):
 
     @classmethod
     def _spanning(cls, data_set: DataSet, types: tuple[NumberType, ...], ends: Any) -> Plan:
-        unit = None
-        if types[0].time is not None:
-            try:
-                unit = np.result_type(*{one.time for one in types}, *ends)
-                ends = [times.ticks(end, unit, "the range").item() for end in ends]
-            except (OverflowError, TypeError, ValueError):
-                raise _no_common_unit(data_set.name) from None
-        elif all(one.is_float for one in types):
-            ends = list(map(float, ends))  # Some may have been measured as integers.
-        return cls(types, unit, min(ends, default=0), max(ends, default=1))
+        if types[0].time is None:
+            if all(one.is_float for one in types):
+                ends = list(map(float, ends))  # Some may have been measured as integers.
+            return cls(types, None, (min(ends, default=0), max(ends, default=1)))
+        try:
+            unit = np.result_type(*{one.time for one in types}, *ends)
+        except (OverflowError, TypeError):
+            raise _no_common_unit(data_set.name) from None
+        ends = [_in_unit(end, unit, data_set.name) for end in ends] or np.array([0, 1]).view(unit)
+        return cls(types, unit, (min(ends), max(ends)))
 
 
 class Result(NamedTuple):
@@ -72,74 +73,66 @@ class Result(NamedTuple):
     dtype: str
     size: int
     edges: Array
-    totals: cpu.Totals
-    bounds: tuple[float, float]
+    state: State
 
     @property
     def counts(self) -> Array:
-        return self.totals.bins
+        return self.state.sums[BINS]
 
     @property
     def outside(self) -> dict[str, float]:
-        """What no bin shows."""
-        assert self.totals.flow is not None
-        flow = self.totals.flow.tolist()
-        return {"below": flow[cpu.BELOW], "above": flow[cpu.ABOVE], "missing": flow[cpu.MISSING]}
+        """Holds what no bin shows."""
+        cells = {"below": BELOW, "above": ABOVE, "missing": MISSING}
+        return {name: self.state.sums[cell].item() for name, cell in cells.items()}
 
 
 class Tally:
-    def __init__(self, name: str, plan: Plan, bins: int, *, right: bool, squares: bool) -> None:
+    """Fills one histogram as `Histogram` does, but with times too."""
+
+    def __init__(self, name: str, plan: Plan, options: Options, threads: int) -> None:
         self.name, self.plan = name, plan
         self._size = 0
-        squared = (np.zeros(bins), np.zeros(3)) if squares else (None, None)
-        self._totals = cpu.Totals(np.zeros(bins, np.int64), np.zeros(3, np.int64), *squared)
-        types = {
-            one if plan.time is None else NumberType("time64", plan.time) for one in plan.types
+        self._types = {
+            NumberType(one.name) if plan.time is None else NumberType("time64", plan.time)
+            for one in plan.types
         }
-        shown = next(iter(types)) if len(types) == 1 else _FLOAT64
-        self._bounds = plan.lo, plan.hi
-        self._shown = Bins.even(shown, *self._bounds, bins, right=right)
-        if plan.lo == plan.hi and len(types) > 1:
-            # Each type would widen the empty range by an amount of its own.
-            self._bounds = self._shown.edges[0].item(), self._shown.edges[-1].item()
-        self._bins = {
-            one: self._shown if one == shown else Bins.even(one, *self._bounds, bins, right=right)
-            for one in types
-        }
+        self._shown, *others = self._types
+        if others:
+            self._shown = FLOAT64._replace(mixed=plan.types)
+        asked = Even(options.bins, plan.bounds, right=options.closed == "right")
+        state = State.empty(asked.resolved(self._shown, None))
+        self._accumulator = Accumulator(state, squares=options.save is not None, threads=threads)
 
-    def add(self, values: Column, weights: Column | None, threads: int) -> None:
+    def add(self, values: Column, weights: Column | None) -> None:
         if values.type not in self.plan.types:
             return  # A column of text has widened, so this tally will be made again.
         if self.plan.time is not None:
-            values = self._in_unit(values, self.plan.time)
-        binning = self._bins[values.type].binning
-        selection = select([values], weights=weights)
-        squares = self._totals.squared_bins is not None
-        found = cpu.count(selection, (binning,), threads, flow=True, squares=squares)
+            values = self._in_common_unit(values, self.plan.time)
+        self._accumulator.fill(Arrays((values,), weights))
         self._size += math.prod(values.shape)
-        self._totals = self._totals.plus(found)
 
     def finish(self, *, clamp: bool) -> Result:
-        totals = self._totals
+        state = self._accumulator.state
         if clamp:
-            totals.clamp()
-        if not all(one is None or np.isfinite(one).all() for one in totals[:2]):
+            state = state._replace(cells=tuple(map(_statistics.clamped, state.cells)))
+        if not np.isfinite(state.sums).all():
             raise InputError(f"the weights of {quoted(self.name)} do not have a finite sum")
-        dtype = "+".join(
-            sorted({one.name if one.time is None else str(one.time) for one in self._bins})
-        )
-        return Result(self.name, dtype, self._size, self._shown.edges, totals, self._bounds)
+        names = sorted(one.name if one.time is None else str(one.time) for one in self._types)
+        edges = state.kind.bins(self._shown).edges()
+        return Result(self.name, "+".join(names), self._size, edges, state)
 
-    def _in_unit(self, values: Column, unit: np.dtype[Any]) -> Column:
-        wanted = NumberType("time64", unit)
-        if values.type == wanted:
+    def _in_common_unit(self, values: Column, unit: np.dtype[Any]) -> Column:
+        if values.type[:2] == ("time64", unit):
             return values
         stored, is_null = values.as_numpy()
         own = np.where(is_null, np.array("NaT", values.type.dtype), stored)
-        converted = own.astype(unit)
-        if (converted.astype(own.dtype).view(np.int64) != own.view(np.int64)).any():
-            raise _no_common_unit(self.name)
-        return Column.of(converted, wanted)
+        return Strided(_in_unit(own, unit, self.name), NumberType("time64", unit))
+
+
+def _in_unit(given: Any, unit: np.dtype[Any], name: str) -> Array:
+    if (converted := times.in_unit(given, unit)) is None:
+        raise _no_common_unit(name)
+    return converted
 
 
 def _no_common_unit(name: str) -> InputError:

@@ -1,1 +1,1 @@
-"""Servers of calls on other libraries' arrays. Each is imported only when one is passed."""
+"""Registration with PyTorch, JAX and TensorFlow, so that their graphs can hold a call; and ONNX."""

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from truebin import _arguments, _core
+from truebin import _arguments, _core, _errors, _spec
 from truebin._arrays import tensors
-from truebin._arrays.number_type import Array, NumberType
-from truebin._bins.fixed_width import shared_binning
+from truebin._arrays.column import Strided
+from truebin._arrays.number_type import Array, NumberType, number_type_named
+from truebin._arrays.selection import Selection
+from truebin._executors.lowered.keys import KeySpace
 from truebin._float_mode import with_subnormals
-from truebin._frameworks.graphs.call import run_time_range_error
-from truebin._frameworks.graphs.checks import type_name
-from truebin._frameworks.graphs.keys import KeySpace
 
 try:
     from onnx import ModelProto, TensorProto, helper, numpy_helper
@@ -51,15 +50,16 @@ class _Graph:
 
 @with_subnormals
 def model_of(value_range: Any, nbins: object, dtype: object) -> ModelProto:
-    data = tensors.number_type_named(type_name(dtype), "dtype")
+    data = number_type_named(_arguments.type_name(dtype), "dtype")
     if data.name.startswith("float8") and data.name not in _FLOAT8S:
         raise TypeError(f"dtype is {data.name}, but the model takes only {', '.join(_FLOAT8S)}")
     parts = value_range if isinstance(value_range, tuple | list) else [value_range]
     if any(part is None or tensors.is_traced(part) for part in parts):
-        raise run_time_range_error("An ONNX model")
-    count = _arguments.bin_count("nbins", nbins)
-    binning = shared_binning("histogram_fixed_width", data, value_range, count, "exact")
-    thresholds = binning.thresholds()
+        raise _errors.run_time_range("An ONNX model")
+    options = "int64", None, None, "omit", "exact", None
+    (kind,) = _spec.fixed_width("histogram_fixed_width", value_range, nbins, *options).kinds
+    kind = kind.fitted(Selection([Strided(np.empty(0), data)])).resolved(data, None)
+    count, thresholds = kind.count, kind.bins(data).binning.thresholds()
     if not data.is_float:
         thresholds = KeySpace.of(data).of_thresholds(thresholds)
 

@@ -1,1 +1,1 @@
-"""The operations on arrays in host memory, from a request to NumPy results."""
+"""The types of results. Pickles name these modules, so the classes stay in them."""

@@ -58,7 +58,11 @@ def cupy_module(runtime):
             return DLPACK_CUDA, self.device.id
 
         def __getitem__(self, index):
-            return Array(self.data.memory[index], self.device.id)
+            index = index if isinstance(index, tuple) else (index,)
+            return Array(self.data.memory[*index, ...], self.device.id)
+
+        def __setitem__(self, index, other):
+            self.data.memory[index] = other.data.memory
 
         def swapaxes(self, first, second):
             return Array(self.data.memory.swapaxes(first, second), self.device.id)

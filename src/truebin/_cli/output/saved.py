@@ -4,23 +4,20 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from truebin._accumulator import files, fill
-from truebin._accumulator.spans import FixedSpan
+from truebin._accumulator.state import fixed
 from truebin._arrays.number_type import NumberType
-from truebin._bins.bins import Bins
+from truebin._bins.even import Even, plain
 from truebin._cli.tally import Result
+from truebin._storage import files
 
 
-def save(result: Result, path: Path, *, right: bool) -> None:
-    """A Histogram has no unit, so times are saved as the ticks of theirs."""
-    lo, hi = result.bounds
-    bins = len(result.counts)
+def save(result: Result, path: Path) -> None:
+    """Saves times as the ticks of their unit, since a Histogram has none."""
+    kind = result.state.kind
+    lo, hi = map(plain, kind.given)
     if lo == hi:  # Constant data, whose range has been widened.
-        is_time = result.edges.dtype.kind in "mM"
-        edges = (
-            Bins.even(NumberType("int64"), lo, hi, 1, right=right).edges
-            if is_time
-            else result.edges
-        )
-        lo, hi = edges[0].item(), edges[-1].item()
-    files.save(fill.state_from(FixedSpan(bins, right, lo, hi), result.totals), path)
+        edges = result.edges
+        if edges.dtype.kind in "mM":
+            edges = Even(1, (lo, hi)).bins(NumberType("int64")).edges()
+        lo, hi = edges[[0, -1]].tolist()
+    files.save(result.state._replace(kind=fixed(kind.count, (lo, hi), kind.right)), path)

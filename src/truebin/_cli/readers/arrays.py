@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from truebin._arrays.column import Column
+from truebin._arrays.column import Column, Strided
 from truebin._arrays.number_type import Array
 from truebin._cli.messages import quoted
 from truebin._cli.readers.reader import Block, Blocks, Reader, Request
@@ -41,7 +41,7 @@ class ArrayReader(Reader):
     def _columns(self, name: str, weights: str | None) -> Iterator[tuple[Column, Column | None]]:
         number_type = self.type_of(name)
         if weights is None:
-            yield from ((Column.of(part, number_type), None) for part in self.parts(name))
+            yield from ((Strided(part, number_type), None) for part in self.parts(name))
             return
         weight_array, shape = self.mapped(weights), self.shape_of(name)
         try:
@@ -52,7 +52,7 @@ class ArrayReader(Reader):
                 f"not fit {quoted(name)}, of shape {shape}; choose with --column"
             ) from None
         for part, weight_part in _cut(self.mapped(name), weight_array):
-            yield Column.of(part, number_type), Column.of(weight_part, self.type_of(weights))
+            yield Strided(part, number_type), Strided(weight_part, self.type_of(weights))
 
 
 def _cut(*arrays: Array) -> Iterator[tuple[Array, ...]]:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
-from truebin._arrays import intake
-from truebin._arrays.number_type import NumberType
+from truebin._arrays import arrow
+from truebin._arrays.column import Strided
+from truebin._arrays.number_type import Array, NumberType
 from truebin._cli.messages import quoted
 from truebin._cli.readers.reader import Block, Reader, distinct
 from truebin._cli.source import Source
 
-_FLOAT64_DIGITS, _INT64_DIGITS = 15, 18
+_FLOAT64_DIGITS = 15
 
 
 class Leaf(NamedTuple):
@@ -39,7 +42,7 @@ class ColumnarReader(Reader):
         if name not in self._types:
             stored = self.leaves[name].type
             try:
-                self._types[name] = intake.read(_numbers(pa.nulls(1, stored)), name).type
+                self._types[name] = _column(pa.nulls(1, stored), name).type
             except TypeError:
                 content = "text" if "string" in str(stored) else f"{stored} data"
                 raise self.not_numeric(name, f"{content}, which cannot be binned") from None
@@ -57,58 +60,38 @@ class ColumnarReader(Reader):
             leaf = self.leaves[weights]
             if leaf.in_list:
                 raise self.source.error(f"the weights {quoted(weights)} must be one for each row")
-            row_weights, _ = _descended(columns[leaf.field], leaf.path[1:], None)
+            row_weights = _column(_descended(columns[leaf.field], leaf.path[1:], None)[0], weights)
         for name in names:
             leaf = self.leaves[name]
-            values, spread = _descended(columns[leaf.field], leaf.path[1:], row_weights)
-            weighting = None if spread is None else intake.read(spread, "weights")
-            yield Block(name, intake.read(values, name), weighting, done)
+            array, spread = columns[leaf.field], row_weights
+            rows = np.arange(len(array)) if row_weights and leaf.in_list else None
+            values, rows = _descended(array, leaf.path[1:], rows)
+            if row_weights and rows is not None:  # Each item of a list has the weight of its row.
+                spread = row_weights.mapped(itemgetter(rows))
+            yield Block(name, _column(values, name), spread, done)
 
 
-def _is_list(kind: Any) -> bool:
-    types = pa.types
-    return bool(types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind))
+def _column(array: Any, name: str) -> Strided:
+    """Drops the zone of times, which the command shows in UTC."""
+    column = arrow.strided(arrow.unwrapped(array)[0], name)
+    column.type = column.type._replace(zone=None)
+    return column
 
 
 def _leaves(leaf: Leaf) -> Iterator[Leaf]:
     kind = leaf.type
-    if isinstance(kind, pa.BaseExtensionType):
-        yield from _leaves(leaf._replace(type=kind.storage_type))
-    elif pa.types.is_dictionary(kind):
-        yield from _leaves(leaf._replace(type=kind.value_type))
-    elif _is_list(kind):
-        yield from _leaves(leaf._replace(type=kind.value_type, in_list=True))
-    elif pa.types.is_struct(kind):
+    if pa.types.is_struct(kind):
         for field in kind:
             yield from _leaves(leaf._replace(path=(*leaf.path, field.name), type=field.type))
+    elif (inner := arrow.inner_type(kind)) is not None:
+        yield from _leaves(leaf._replace(type=inner, in_list=leaf.in_list or arrow.is_list(kind)))
     else:
         yield leaf
 
 
-def _descended(array: Any, path: tuple[str, ...], weights: Any) -> tuple[Any, Any]:
-    """The numbers of a leaf. Each item of a list has the weight of its row."""
-    kind = array.type
-    if isinstance(kind, pa.BaseExtensionType):
-        return _descended(array.storage, path, weights)
-    if pa.types.is_dictionary(kind):
-        return _descended(array.dictionary_decode(), path, weights)
-    if _is_list(kind):
-        if weights is not None:
-            lengths = array.value_lengths().fill_null(0).to_numpy()
-            weights = weights.take(pa.array(range(len(array))).to_numpy().repeat(lengths))
-        return _descended(array.flatten(), path, weights)
-    if path:
-        return _descended(
-            array.flatten()[kind.get_all_field_indices(path[0])[0]], path[1:], weights
-        )
-    return _numbers(array), weights
-
-
-def _numbers(array: Any) -> Any:
-    kind = array.type
-    if not pa.types.is_decimal(kind):
-        return array
-    if kind.scale == 0 and kind.precision <= _INT64_DIGITS:
-        return array.cast(pa.int64())
-    # Arrow's direct cast can be off by a step, which would take 0.3 off its edge.
-    return array.cast(pa.string()).cast(pa.float64())
+def _descended(array: Any, path: tuple[str, ...], rows: Array | None) -> tuple[Any, Array | None]:
+    """Returns the numbers of a leaf, and an entry of `rows` for each."""
+    array, rows = arrow.unwrapped(array, rows)
+    if not path:
+        return array, rows
+    return _descended(array.flatten()[array.type.get_all_field_indices(path[0])[0]], path[1:], rows)

@@ -9,9 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from truebin._arrays import tables
-from truebin._arrays.selection import select
-from truebin._backends import cpu
+from truebin import _driver
+from truebin._arrays import arrow
 from truebin._cli.text import spelling
 from truebin._cli.text.stream import decoded
 
@@ -137,8 +136,8 @@ def may_be_rounded(floats: Sequence[Any]) -> bool:
 
 
 def _extent(array: Any) -> tuple[float, float]:
-    low, high = cpu.extents(select([tables.read_flat_arrow(array)]), threads=1)
-    return (low.item(), high.item()) if low <= high else (0, 0)
+    low, high = _driver.extent(arrow.strided(array, "a cell"), None, threads=1)
+    return (low, high) if low <= high else (0, 0)
 
 
 def _match(text: Cells, pattern: str) -> Any:

@@ -11,7 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from truebin._arrays import tables
+from truebin._arrays import arrow
 from truebin._arrays.number_type import NumberType
 from truebin._cli.messages import FillerError, InputError, quoted
 from truebin._cli.readers.ahead import interleaved
@@ -76,7 +76,7 @@ class TextReader(CellReader):
     def type_of(self, name: str) -> NumberType:
         if name not in self.columns:
             self._classify(name)
-        return tables.read_flat_arrow(pa.nulls(1, self.columns[name].type)).type
+        return arrow.strided(pa.nulls(1, self.columns[name].type), name).type
 
     def blocks(self, request: Request) -> Blocks:
         replay, self._replay = self._replay, Replay(self.source.run) if request.again else None
@@ -85,7 +85,7 @@ class TextReader(CellReader):
             if self._replay is not None:
                 self._replay.add(arrays, done)
             columns = {
-                name: tables.read_flat_arrow(self._widened(name, arrays[name]))
+                name: arrow.strided(self._widened(name, arrays[name]), name)
                 for name in request.needed
             }
             weights = None if request.weights is None else columns[request.weights]

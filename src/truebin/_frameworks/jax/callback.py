@@ -14,27 +14,31 @@ import numpy as np
 from jax import Array as Tensor
 from jax import lax
 
-from truebin._arrays.number_type import Array
+from truebin._arrays.number_type import Array, Outline
 from truebin._float_mode import with_subnormals
-from truebin._frameworks.graphs.ops import Spec
 
 
 def on_host(
-    work: Callable[..., Sequence[Array]], inputs: Sequence[Tensor], specs: Sequence[Spec]
+    work: Callable[..., Sequence[Array]], inputs: Sequence[Tensor], outlines: Sequence[Outline]
 ) -> list[Tensor]:
-    given = [Spec(one.shape, one.dtype.name) for one in inputs]
+    given = [Outline(one.shape, one.dtype.name) for one in inputs]
 
     @with_subnormals  # XLA's threads flush them.
     def in_words(*words: Any) -> list[Array]:
         pairs = zip(words, given, strict=True)
         found = work(*(np.asarray(one).view(dtype).reshape(shape) for one, (shape, dtype) in pairs))
-        typed = [np.asarray(one, spec.dtype) for one, spec in zip(found, specs, strict=True)]
+        typed = [
+            np.asarray(one, outline.dtype) for one, outline in zip(found, outlines, strict=True)
+        ]
         return [one[..., None].view("uint32") if one.itemsize == 8 else one for one in typed]
 
     results = [
         jax.ShapeDtypeStruct(*(((*shape, 2), "uint32") if "64" in dtype else (shape, dtype)))  # type: ignore[no-untyped-call]
-        for shape, dtype in specs
+        for shape, dtype in outlines
     ]
     words = [lax.bitcast_convert_type(x, "uint32") if x.itemsize == 8 else x for x in inputs]
     found = jax.pure_callback(in_words, results, *words)
-    return [lax.bitcast_convert_type(x, spec.dtype) for x, spec in zip(found, specs, strict=True)]
+    return [
+        lax.bitcast_convert_type(x, outline.dtype)
+        for x, outline in zip(found, outlines, strict=True)
+    ]

@@ -8,7 +8,7 @@ from __future__ import annotations
 import atexit
 import json
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import jax
@@ -17,43 +17,46 @@ import numpy as np
 from jax import Array as Tensor
 
 from truebin import _core
-from truebin._arrays.number_type import Array
-from truebin._frameworks.graphs.call import Call, Operands
-from truebin._frameworks.graphs.ops import Spec
-from truebin._ops import host
+from truebin._arrays.number_type import Array, Outline
+from truebin._frameworks.jax.ops import enable_x64
+from truebin._frameworks.node import Node
 
-_TARGET = "truebin"
-
-
-def run(call: Call, operands: Operands, specs: Sequence[Spec]) -> list[Tensor]:
-    with jax.enable_x64(True):  # Constant edges and bounds keep their type in either mode.
-        passed = [jnp.asarray(one) if hasattr(one, "dtype") else one for one in operands]
-        described = [Spec(x.shape, x.dtype.name) if isinstance(x, Tensor) else x for x in passed]
-        results = [jax.ShapeDtypeStruct(*spec) for spec in specs]  # type: ignore[no-untyped-call]
-        description = json.dumps([call, described, specs])
-        tensors = Operands(*passed).tensors()
-        return list(jax.ffi.ffi_call(_TARGET, results)(*tensors, description=description))
+_TARGET = "truebin_node"
 
 
-@lru_cache(maxsize=256)
-def _read(description: bytes) -> tuple[Call, Operands, list[Any]]:
-    fields, operands, specs = json.loads(description)
-    call = Call(*fields)
-    axis = None if call.axis is None else tuple(call.axis)
-    return call._replace(axis=axis), Operands(*operands), specs
+@cache
+def is_registered() -> bool:
+    """Registers the handler, and tells whether this release of XLA takes it."""
+    try:
+        jax.devices("cpu")  # Before its backend has started, JAX would only put the request aside.
+        jax.ffi.register_ffi_target(_TARGET, _core.open_xla_handler(_serve), platform="cpu")
+    except RuntimeError:
+        return False
+    finally:
+        atexit.register(_core.close_xla_handler)
+    return True
 
 
-def _array(buffer: memoryview, spec: Any) -> Array:
-    shape, dtype = spec
+def run(node: Node, outlines: Sequence[Outline]) -> list[Tensor]:
+    with enable_x64(True):  # Constant edges and bounds keep their type in either mode.
+        passed = tuple(jnp.asarray(one) if hasattr(one, "dtype") else one for one in node.operands)
+        node = Node(node.spec, passed)
+        inputs = [Outline(one.shape, one.dtype.name) for one in node.tensors()]
+        description = json.dumps([json.dumps(node.fields()), inputs, outlines])
+        results = [jax.ShapeDtypeStruct(*outline) for outline in outlines]  # type: ignore[no-untyped-call]
+        return list(jax.ffi.ffi_call(_TARGET, results)(*node.tensors(), description=description))
+
+
+_read = lru_cache(maxsize=256)(json.loads)
+
+
+def _array(buffer: memoryview, outline: Any) -> Array:
+    shape, dtype = outline
     return np.frombuffer(buffer, dtype).reshape(shape)
 
 
 def _serve(description: bytes, arguments: list[memoryview], results: list[memoryview]) -> None:
-    call, described, specs = _read(description)
-    operands = described.with_tensors(map(_array, arguments, described.tensors()))
-    for found, buffer, spec in zip(call.served_by(host, operands), results, specs, strict=True):
-        _array(buffer, spec)[...] = found
-
-
-jax.ffi.register_ffi_target(_TARGET, _core.open_xla_handler(_serve), platform="cpu")
-atexit.register(_core.close_xla_handler)
+    text, inputs, outlines = _read(description)
+    found = Node.from_text(text, map(_array, arguments, inputs)).on_kernels()
+    for one, buffer, outline in zip(found, results, outlines, strict=True):
+        _array(buffer, outline)[...] = one

@@ -11,14 +11,31 @@ import numpy as np
 from jax import Array as Tensor
 from jax import lax
 
-from truebin._arrays.number_type import Array
-from truebin._frameworks.graphs.ops import Ops, Spec
+from truebin._arrays.number_type import Array, Outline
+from truebin._arrays.results import converted
+from truebin._executors.lowered.ops import Ops
 from truebin._frameworks.jax import callback
 
+PLATFORMS_WITH_KERNELS = ("cpu",)
 
-def available(dtype: str) -> str:
-    """Without 64-bit mode, the type of 32 bits."""
-    return str(jax.dtypes.canonicalize_dtype(dtype))
+enable_x64: Any = jax.enable_x64
+
+
+def has_kernels(values: Tensor) -> bool:
+    return tuple(device.platform for device in values.devices()) == PLATFORMS_WITH_KERNELS
+
+
+def as_tensor(array: Array, like: Tensor) -> Tensor:
+    device = next(iter(like.devices())) if like.committed and len(like.devices()) == 1 else None
+    return jax.device_put(narrowed(array), device)  # type: ignore[no-any-return]
+
+
+def narrowed(array: Array) -> Array:
+    dtype = np.dtype(jax.dtypes.canonicalize_dtype(array.dtype.name))
+    try:
+        return converted(array, dtype)
+    except OverflowError:
+        raise OverflowError(f"a result does not fit {dtype}: switch on jax_enable_x64") from None
 
 
 def is_traced(x: object) -> bool:
@@ -36,10 +53,12 @@ def _sharding(like: Tensor, *, replicated: bool = False) -> Any:
 class JaxOps(Ops):
     def __init__(self, *, can_raise: bool = True) -> None:
         self.can_raise = can_raise
-        self.widest_float = available("float64")
 
-    def spec(self, x: Any) -> Spec:
-        return Spec(x.shape, x.dtype.name)
+    def available(self, dtype: str) -> str:
+        return str(jax.dtypes.canonicalize_dtype(dtype))
+
+    def outline(self, x: Any) -> Outline:
+        return Outline(x.shape, x.dtype.name)
 
     def constant(self, array: Array) -> Tensor:
         return jnp.asarray(array)
@@ -86,9 +105,12 @@ class JaxOps(Ops):
             raise error
 
     def on_host(
-        self, work: Callable[..., Sequence[Array]], inputs: Sequence[Tensor], specs: Sequence[Spec]
+        self,
+        work: Callable[..., Sequence[Array]],
+        inputs: Sequence[Tensor],
+        outlines: Sequence[Outline],
     ) -> Sequence[Tensor]:
-        return callback.on_host(work, inputs, specs)
+        return callback.on_host(work, inputs, outlines)
 
     def is_traced(self, x: Tensor) -> bool:
         return is_traced(x)

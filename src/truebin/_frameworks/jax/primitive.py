@@ -1,4 +1,4 @@
-"""The primitive that stands for any call, with its shapes, batching, gradient and lowering."""
+"""The primitive that stands for any node, with its shapes, batching, gradient and lowering."""
 
 from __future__ import annotations
 
@@ -13,122 +13,94 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, mlir
 from jax.interpreters import batching as jax_batching
 
-from truebin._arrays.number_type import Array
-from truebin._arrays.results import converted
-from truebin._frameworks.graphs import batching, checks, lowering, results
-from truebin._frameworks.graphs.call import (
-    EDGES,
-    INDICES,
-    SLOTS,
-    Call,
-    Operands,
-    is_constant,
-    run_time_range_error,
-)
-from truebin._frameworks.graphs.ops import Spec
-from truebin._frameworks.jax import custom_call
-from truebin._frameworks.jax.ops import JaxOps, available
-from truebin._ops import host
-from truebin._ops.server import Server
-
-PLATFORMS_WITH_KERNELS = ("cpu",)
+from truebin import _errors
+from truebin._arrays.number_type import Outline
+from truebin._executors.lowered import sums
+from truebin._frameworks import batching
+from truebin._frameworks.jax import custom_call, ops
+from truebin._frameworks.jax.ops import JaxOps
+from truebin._frameworks.node import GIVEN, Node, is_constant
+from truebin._spec import COUNTS, INDICES
 
 _primitive = Primitive("truebin")
 _primitive.multiple_results = True
 
 
 @dataclass(frozen=True, eq=False)
-class _Node:
-    """The primitive's one parameter. Constants stay here, where JAX cannot narrow them."""
+class _Parameter:
+    """Is the primitive's only one. Constants stay here, where JAX cannot narrow them."""
 
-    call: Call
-    constants: Operands  # With an ellipsis for each tensor.
+    constants: Node  # With an ellipsis for each tensor.
     dtypes: tuple[str, ...]  # Of the results, by the 64-bit mode in which the call was made.
 
     def __repr__(self) -> str:
-        return f"{self.call.function}(bins={self.call.bins})"
+        spec = self.constants.spec
+        return f"{spec.function}(bins={spec.kinds[0].count})"
 
-    def operands(self, tensors: Any) -> Operands:
+    def node(self, tensors: Any) -> Node:
         return self.constants.with_tensors(map(jnp.asarray, tensors))
 
 
-def run(call: Call, operands: Operands) -> list[Tensor]:
-    dtypes = tuple(available(spec.dtype) for spec in results.specs_of(JaxOps(), call, operands))
-    if isinstance(operands.edges, np.ndarray):
-        _narrowed(operands.edges)  # They are returned too, and must not wrap then.
-    node = _Node(call, operands.mapped(lambda _: ...), dtypes)
-    return list(_primitive.bind(*operands.tensors(), node=node))  # type: ignore[no-untyped-call]
+def run(node: Node) -> list[Tensor]:
+    dtypes = tuple(outline.dtype for outline in node.outlines(JaxOps()))
+    if node.spec.result in (COUNTS, INDICES):
+        node = node.asking(dtype=dtypes[0])
+    if "int" in dtypes[-1] and node.has_constant_range and node.spec.has_edges:
+        ops.narrowed(np.asarray(node.operands[GIVEN][0]))  # Listed edges must not wrap either.
+    parameter = _Parameter(node.mapped(lambda _: ...), dtypes)
+    return list(_primitive.bind(*node.tensors(), call=parameter))  # type: ignore[no-untyped-call]
 
 
-def kernels_for(values: Tensor) -> Server | None:
-    platforms = tuple(device.platform for device in values.devices())
-    return host if platforms == PLATFORMS_WITH_KERNELS else None
-
-
-def as_tensor(array: Array, like: Tensor) -> Tensor:
-    device = next(iter(like.devices())) if like.committed and len(like.devices()) == 1 else None
-    return jax.device_put(_narrowed(array), device)  # type: ignore[no-any-return]
-
-
-def _narrowed(array: Array) -> Array:
-    dtype = np.dtype(available(array.dtype.name))
-    try:
-        return converted(array, dtype)
-    except OverflowError:
-        raise OverflowError(f"a result does not fit {dtype}: switch on jax_enable_x64") from None
-
-
-def _lowered(node: _Node, call: Call, operands: Operands, *, can_raise: bool) -> list[Tensor]:
-    """Sums and keys have 64 bits in either mode."""
+def _lowered(node: Node, dtypes: tuple[str, ...], *, can_raise: bool) -> list[Tensor]:
+    """Gives sums and keys 64 bits in either mode."""
     with (
-        jax.enable_x64(True),
+        ops.enable_x64(True),
         jax.numpy_rank_promotion("allow"),
         jax.numpy_dtype_promotion("standard"),
     ):
-        found = lowering.lower(JaxOps(can_raise=can_raise), call, operands)
-        return [one.astype(dtype) for one, dtype in zip(found, node.dtypes, strict=True)]
+        found = node.lowered(JaxOps(can_raise=can_raise))
+        return [one.astype(dtype) for one, dtype in zip(found, dtypes, strict=True)]
 
 
-def _compute(*tensors: Any, node: _Node) -> list[Tensor]:
-    call, operands = node.call, node.operands(tensors)
-    if call.function in (EDGES, SLOTS) or kernels_for(operands.values) is None:
-        return _lowered(node, call, operands, can_raise=True)
-    found = call.served_by(host, operands.mapped(np.asarray))
-    pairs = zip(found, node.dtypes, strict=True)
-    return [as_tensor(one.astype(dtype, copy=False), operands.values) for one, dtype in pairs]
+def _compute(*tensors: Any, call: _Parameter) -> list[Tensor]:
+    node = call.node(tensors)
+    values = node.tensors()[0]
+    if node.needs_lowering or not ops.has_kernels(values):
+        return _lowered(node, call.dtypes, can_raise=True)
+    pairs = zip(node.on_kernels(), call.dtypes, strict=True)
+    return [ops.as_tensor(one.astype(dtype, copy=False), values) for one, dtype in pairs]
 
 
-def _infer(*avals: Any, node: _Node) -> list[Any]:
-    values = avals[0]
-    specs = results.specs_of(JaxOps(), node.call, node.constants.with_tensors(avals))
+def _infer(*avals: Any, call: _Parameter) -> list[Any]:
+    values, node = avals[0], call.constants.with_tensors(avals)
     sharding = values.sharding
-    if node.call.function not in (INDICES, SLOTS):
+    if node.spec.result != INDICES:
         sharding = sharding.update(spec=jax.sharding.PartitionSpec())  # type: ignore[no-untyped-call]
     return [
-        values.update(shape=spec.shape, dtype=np.dtype(dtype), weak_type=False, sharding=sharding)
-        for spec, dtype in zip(specs, node.dtypes, strict=True)
+        values.update(shape=shape, dtype=np.dtype(dtype), weak_type=False, sharding=sharding)
+        for (shape, _), dtype in zip(node.outlines(JaxOps()), call.dtypes, strict=True)
     ]
 
 
-def _lower(ctx: mlir.LoweringRuleContext, *inputs: Any, node: _Node) -> Any:
+def _lower(ctx: mlir.LoweringRuleContext, *inputs: Any, call: _Parameter) -> Any:
     module = ctx.module_context
     for_export = module.lowering_parameters.for_export
-    if for_export and not node.constants.has_constant_range:
-        raise run_time_range_error("jax.export")
-    call = node.call._replace(nan="omit")
+    if for_export and not call.constants.has_constant_range:
+        raise _errors.run_time_range("jax.export")
     natively = (
-        tuple(module.platforms) == PLATFORMS_WITH_KERNELS
+        tuple(module.platforms) == ops.PLATFORMS_WITH_KERNELS
         and not for_export
-        and call.function not in (EDGES, SLOTS)
+        and not call.constants.needs_lowering
         and _sees_whole_arrays(module.axis_context)
+        and custom_call.is_registered()
     )
 
     def compute(*tensors: Tensor) -> list[Tensor]:
+        node = call.node(tensors).asking(refuses_nan=False)
         if not natively:
-            return _lowered(node, call, node.operands(tensors), can_raise=False)
+            return _lowered(node, call.dtypes, can_raise=False)
         avals: Any = ctx.avals_out
-        specs = [Spec(aval.shape, aval.dtype.name) for aval in avals]
-        return custom_call.run(call, node.operands(tensors), specs)
+        return custom_call.run(node, [Outline(aval.shape, aval.dtype.name) for aval in avals])
 
     return mlir.lower_fun(compute, multiple_results=True)(ctx, *inputs)
 
@@ -140,48 +112,40 @@ def _sees_whole_arrays(context: Any) -> bool:
     return getattr(context, "num_devices", None) == 1
 
 
-def _batch(tensors: Any, dims: Any, *, node: _Node) -> tuple[list[Tensor], list[int | None]]:
+def _batch(tensors: Any, dims: Any, *, call: _Parameter) -> tuple[list[Tensor], list[int | None]]:
     size = next(one.shape[dim] for one, dim in zip(tensors, dims, strict=True) if dim is not None)
     has_batch = [index == 0 or dim is not None for index, dim in enumerate(dims)]
     fronted = [
         jax_batching.bdim_at_front(one, dim, size) if has else one  # type: ignore[no-untyped-call]
         for one, dim, has in zip(tensors, dims, has_batch, strict=True)
     ]
-    operands, flags = node.operands(fronted), iter(has_batch)
-    mapped = Operands(*(not is_constant(one) and next(flags) for one in operands))
+    node, flags = call.node(fronted), iter(has_batch)
+    mapped = [not is_constant(one) and next(flags) for one in node.operands]
 
-    def example(own: Operands) -> list[Tensor]:
-        return run(
-            node.call,
-            Operands(*(a if has else b for a, b, has in zip(own, operands, mapped, strict=True))),
-        )
+    def example(own: list[Any]) -> list[Tensor]:
+        pairs = zip(own, node.operands, strict=True)
+        return run(Node(node.spec, tuple(shared if one is None else one for one, shared in pairs)))
 
-    batched = batching.as_one_call(JaxOps(), node.call, operands, mapped, run)
+    batched = batching.as_one_call(JaxOps(), node, mapped, run)
     if batched is None:
-        only_mapped = Operands(
-            *(one if has else None for one, has in zip(operands, mapped, strict=True))
-        )
+        only_mapped = [one if has else None for one, has in zip(node.operands, mapped, strict=True)]
         stacked = jax.lax.map(example, only_mapped)
         batched = batching.Batched(stacked, [True] * len(stacked))
     return batched.results, [0 if has else None for has in batched.mapped]
 
 
-def _differentiate(primals: Any, tangents: Any, *, node: _Node) -> tuple[Any, Any]:
+def _differentiate(primals: Any, tangents: Any, *, call: _Parameter) -> tuple[Any, Any]:
     """The sums are linear in the weights. JAX transposes that into each weight's gradient."""
-    call, operands = node.call, node.operands(primals)
-    found = run(call, operands)
+    node, own = call.node(primals), JaxOps()
+    found = run(node)
     changes: list[Any] = [ad.Zero(jax.typeof(one).to_tangent_aval()) for one in found]
-    change = node.constants.with_tensors(tangents).weights
-    if (
-        not is_constant(node.constants.weights)
-        and checks.is_float(JaxOps(), operands.weights)
-        and not isinstance(change, ad.Zero)
-    ):
-        slot_call = call._replace(function=SLOTS, dtype=available("int64"))
-        (slots,) = run(slot_call, operands._replace(weights=None))
-        ops = JaxOps()
-        sums = lowering.sums(ops, call, slots, ops.cast(jnp.asarray(change), ops.widest_float))
-        changes[0] = ops.cast(sums, call.dtype)
+    change = call.constants.with_tensors(tangents).weights
+    is_float = not is_constant(node.weights) and "float" in node.weights.dtype.name
+    if is_float and node.spec.result == COUNTS and not isinstance(change, ad.Zero):
+        (indices,), count = run(node.for_indices()), node.spec.kinds[0].count
+        wide = own.cast(jnp.asarray(change), own.available("float64"))
+        summed = sums.in_own_type(own, indices % (count + 1), node.kept(indices.ndim), count, wide)
+        changes[0] = own.cast(summed, call.dtypes[0])
     return found, changes
 
 

@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from truebin._arguments import shown
+from truebin._arguments import shown, type_name
 from truebin._arrays.number_type import Array
-from truebin._frameworks.graphs.checks import type_name
 
 _OPERATION = "HistogramFixedWidth"
 _INPUTS = ("values", "value_range", "nbins")

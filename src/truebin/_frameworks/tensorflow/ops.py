@@ -7,9 +7,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from truebin._arrays.number_type import Array
-from truebin._frameworks.graphs.call import Tensor
-from truebin._frameworks.graphs.ops import Ops, Spec
+from truebin._arrays.number_type import Array, Outline
+from truebin._executors.lowered.ops import Ops, Tensor
 
 
 def is_compiled_by_xla() -> bool:
@@ -21,8 +20,8 @@ class TensorFlowOps(Ops):
         self.can_raise = not is_compiled_by_xla()
         self.assertions: list[Any] = []  # A graph runs them only if its results depend on them.
 
-    def spec(self, x: Tensor) -> Spec:
-        return Spec(None if x.shape.rank is None else tuple(x.shape), x.dtype.name)
+    def outline(self, x: Tensor) -> Outline:
+        return Outline(None if x.shape.rank is None else tuple(x.shape), x.dtype.name)
 
     def sizes(self, x: Tensor) -> Sequence[Any]:
         at_run_time = None if x.shape.is_fully_defined() else tf.shape(x, tf.int64)

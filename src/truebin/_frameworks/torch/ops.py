@@ -9,22 +9,39 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from truebin._arrays.number_type import Array
-from truebin._frameworks.graphs.ops import Ops, Spec
+from truebin._arrays import tensors
+from truebin._arrays.column import DEVICE
+from truebin._arrays.number_type import Array, Outline
+from truebin._executors.lowered.ops import Ops
+
+
+def has_kernels(values: Tensor) -> bool:
+    return values.is_cpu or (values.is_cuda and torch.version.hip is None)
+
+
+def as_tensor(array: Any) -> Tensor:
+    """Takes an executor's result without a copy."""
+    if isinstance(array, Tensor):
+        return array
+    if array.dtype.type.__module__ == "ml_dtypes":  # NumPy's rule gives edges in the data's type.
+        patterns = torch.from_numpy(array.view(f"i{array.itemsize}"))
+        return patterns.view(getattr(torch, array.dtype.name))
+    return torch.from_numpy(array)
 
 
 class TorchOps(Ops):
     def __init__(self, device: torch.device) -> None:
         self.device = device
-        self.widest_float = "float32" if device.type == "mps" else "float64"
 
-    def spec(self, x: Tensor) -> Spec:
-        return Spec(x.shape, str(x.dtype).removeprefix("torch."))
+    def available(self, dtype: str) -> str:
+        return "float32" if dtype == "float64" and self.device.type == "mps" else dtype
+
+    def outline(self, x: Tensor) -> Outline:
+        return Outline(x.shape, str(x.dtype).removeprefix("torch."))
 
     def constant(self, array: Array) -> Tensor:
-        tensor = torch.from_numpy(np.array(array))
-        is_double = tensor.dtype == torch.float64
-        return (self.cast(tensor, self.widest_float) if is_double else tensor).to(self.device)
+        tensor = as_tensor(np.array(array, array.dtype.newbyteorder("=")))
+        return self.cast(tensor, self.available(array.dtype.name)).to(self.device)
 
     def arange(self, size: int, dtype: str) -> Tensor:
         return torch.arange(size, dtype=getattr(torch, dtype), device=self.device)
@@ -70,6 +87,4 @@ class TorchOps(Ops):
             raise error
 
     def to_numpy(self, x: Tensor) -> Array:
-        x = x.detach().cpu()
-        numpy_lacks_type = self.spec(x).dtype.startswith(("bfloat", "float8"))
-        return (x.float() if numpy_lacks_type else x).numpy(force=True)
+        return tensors.fetched(tensors.foreign(x, DEVICE, "a bound or an edge"))

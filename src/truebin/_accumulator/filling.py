@@ -1,0 +1,110 @@
+"""Fills a state through the driver. A fill is all or nothing, and safe from threads."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable
+from operator import setitem
+from typing import Any
+from weakref import WeakSet
+
+import numpy as np
+
+from truebin import _core, _driver
+from truebin._accumulator.state import State
+from truebin._arrays.column import DASK
+from truebin._arrays.number_type import NumberType
+from truebin._arrays.selection import Arrays
+from truebin._bins.kind import Bins, Kind
+from truebin._executors.executor import Reduced
+from truebin._float_mode import with_subnormals
+from truebin._spec import KEEP, Spec
+from truebin._statistics import merged, with_squares
+
+_MOST_BINS_HELD = 2**24  # A table is larger than the counts, and a longer one is built anew.
+
+
+class Accumulator:
+    """Owns a state. Few values are added to its cells in place, so readers take a `snapshot`."""
+
+    def __init__(self, state: State, *, squares: bool = True, threads: int | None = None) -> None:
+        self.state = state
+        self._squares, self._threads = squares, threads
+        self._lock = threading.RLock()
+        self._held: dict[Any, Bins] = {}  # By dtype, for bins that do not move.
+        _all.add(self)
+
+    def snapshot(self) -> State:
+        with self._lock:
+            state = self.state
+            return state._replace(cells=tuple(one.copy() for one in state.cells))
+
+    def fill_plainly(self, values: Any) -> bool:
+        """Takes the short way in, for a small ndarray of a type that it has counted before."""
+        if type(values) is not np.ndarray or (bins := self._held.get(values.dtype)) is None:
+            return False
+        with self._lock:
+            cells = self.state.cells
+            return len(cells) == 1 and _core.plain_fill(values, bins.binning, cells[0])
+
+    @with_subnormals
+    def fill(self, arrays: Arrays, check: Callable[[NumberType], None] | None = None) -> None:
+        """Counts outside the lock, in bins that merge exactly into whatever they grow to meanwhile."""
+        own = self.state.kind
+        spec = Spec(
+            "fill",
+            (own,),
+            ("values",),
+            threads=self._threads,
+            outside=KEEP,
+            squares=self._squares,
+            may_list_cells=True,
+        )
+        spec, selection = _driver.prepared(spec, arrays)
+        data = selection.columns[0].type
+        if check is not None:
+            check(data)
+        unit = self.state.unit_with(data.unit)
+        executor = _driver.executor_for(spec, selection)
+        is_held = own.measure is None and own.count <= _MOST_BINS_HELD
+        if is_held and data.is_numpys_own and data.time is None and data.dtype not in self._held:
+            self._held[data.dtype] = own.bins(data)
+        kind, reduced = _driver.executed(spec, selection, executor, selection.place == DASK)
+        with self._lock:
+            if reduced.places is None:
+                self.state = self.state.plus(State(kind, reduced.cells, unit))
+            else:
+                self._add_at_places(kind, reduced, unit)
+
+    def _add_at_places(self, kind: Kind, few: Reduced, unit: Any) -> None:
+        state, places = self.state, few.places
+        assert places is not None
+        joined = state.kind.joined(kind)
+        assert joined is not None
+        if kind.places_in(joined) is not None:  # Another fill has made the bins grow.
+            full = tuple(np.zeros(len(state.sums), one.dtype) for one in few.cells)
+            list(map(setitem, full, [places] * len(full), few.cells))
+            self.state = state.plus(State(kind, full, unit))
+            return
+        cells = state.cells_in(joined)
+        sums = merged(tuple(one[places] for one in cells), few.cells)
+        cells = with_squares(cells) if len(sums) > len(cells) else cells
+        cells = tuple(
+            one.astype(new.dtype, copy=False) for one, new in zip(cells, sums, strict=True)
+        )
+        after = State(joined, cells, state.unit_with(unit))
+        # In one call, since Python could raise KeyboardInterrupt between two.
+        targets, keys = (*cells, vars(self)), (*[places] * len(cells), "state")
+        list(map(setitem, targets, keys, (*sums, after)))  # type: ignore[arg-type]
+
+
+def _renew_locks() -> None:
+    """Frees them in a forked child, which lacks the threads that held them."""
+    for accumulator in _all:
+        accumulator._lock = threading.RLock()
+
+
+_all: WeakSet[Accumulator] = WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_locks)

@@ -1,0 +1,121 @@
+"""Arrow's arrays, with their nulls and chunks. Plain numbers and times are read in place."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from truebin import _errors
+from truebin._arrays import times
+from truebin._arrays.column import Bits, Chunked, Column, Strided
+from truebin._arrays.number_type import BOOL, Array, NumberType
+
+_INT64_DIGITS = 18
+
+
+def imported(given: Any, argument: str) -> Any:
+    """Takes an array or a table from any library that speaks Arrow's protocol."""
+    try:
+        whole = pa.chunked_array(
+            given if hasattr(given, "__arrow_c_stream__") else [pa.array(given)]
+        )
+    except (pa.ArrowException, TypeError, ValueError):
+        name = getattr(given, "dtype", type(given).__name__)
+        raise _errors.cannot_be_binned(argument, name) from None
+    is_table = pa.types.is_struct(whole.type) and hasattr(given, "columns")
+    return pa.Table.from_struct_array(whole) if is_table else whole
+
+
+def read(given: Any, argument: str) -> Column:
+    """Reads an Array or a ChunkedArray."""
+    chunks = [one for one in getattr(given, "chunks", [given]) if len(one)]
+    chunks = chunks or [pa.nulls(0, given.type)]
+    pieces = [strided(unwrapped(one)[0], argument) for one in chunks]
+    pieces = [piece for piece in pieces if piece.shape[0]] or pieces[:1]
+    column = pieces[0] if len(pieces) == 1 else Chunked(pieces)
+    if _holds_lists(given.type):
+        column.lists = len(given), partial(_rows_of_values, chunks)
+    return column
+
+
+def inner_type(kind: Any) -> Any:
+    """Returns the type one level down in a list or an encoding, and None for any other."""
+    if isinstance(kind, pa.BaseExtensionType):
+        return kind.storage_type
+    return getattr(kind, "value_type", None)
+
+
+def is_list(kind: Any) -> bool:
+    lists = pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType
+    return isinstance(kind, (*lists, pa.LargeListViewType)) and not pa.types.is_map(kind)
+
+
+def unwrapped(array: Any, rows: Array | None = None) -> tuple[Any, Array | None]:
+    """Decodes an Array and flattens its lists. `rows` has an entry for each, which is repeated."""
+    kind = array.type
+    if isinstance(kind, pa.BaseExtensionType):
+        is_bool = kind.extension_name == "arrow.bool8"
+        return unwrapped(array.storage.cast(pa.bool_()) if is_bool else array.storage, rows)
+    if pa.types.is_dictionary(kind):
+        return unwrapped(array.dictionary_decode(), rows)
+    if pa.types.is_run_end_encoded(kind):
+        places = np.arange(array.offset, array.offset + len(array))
+        return unwrapped(array.values.take(np.searchsorted(array.run_ends, places, "right")), rows)
+    if is_list(kind):
+        if rows is not None:
+            rows = rows.repeat(array.value_lengths().fill_null(0).to_numpy())
+        return unwrapped(array.flatten(), rows)
+    if pa.types.is_decimal(kind) and kind.scale == 0 and kind.precision <= _INT64_DIGITS:
+        return array.cast(pa.decimal128(_INT64_DIGITS)).cast(pa.int64()), rows
+    if pa.types.is_decimal(kind):
+        # Arrow's direct cast can be off by a step, which would take 0.3 off its edge.
+        return array.cast(pa.string()).cast(pa.float64()), rows
+    return array.cast(pa.float64()) if pa.types.is_null(kind) else array, rows
+
+
+def _holds_lists(kind: Any) -> bool:
+    return kind is not None and (is_list(kind) or _holds_lists(inner_type(kind)))
+
+
+def _rows_of_values(chunks: list[Any]) -> Array:
+    starts = np.cumsum([0, *map(len, chunks)])
+    each = (
+        unwrapped(one, start + np.arange(len(one)))
+        for one, start in zip(chunks, starts, strict=False)
+    )
+    return np.concatenate([rows for _, rows in each])
+
+
+def _number_type(kind: Any, argument: str) -> NumberType:
+    kinds = pa.types
+    if kinds.is_floating(kind):
+        return NumberType(f"float{kind.bit_width}")
+    if kinds.is_integer(kind):
+        return NumberType(str(kind))
+    if kinds.is_boolean(kind):
+        return BOOL
+    if kinds.is_timestamp(kind):
+        return NumberType("time64", np.dtype(f"M8[{kind.unit}]"), times.zone_named(kind.tz))
+    if kinds.is_duration(kind) or kinds.is_time(kind):
+        return NumberType(f"time{kind.bit_width}", np.dtype(f"m8[{kind.unit}]"))
+    if kinds.is_date(kind):
+        unit = "D" if kind.bit_width == 32 else "ms"
+        return NumberType(f"time{kind.bit_width}", np.dtype(f"M8[{unit}]"))
+    raise _errors.cannot_be_binned(
+        argument, "text" if "string" in str(kind) and not kind.num_fields else kind
+    )
+
+
+def strided(array: Any, argument: str) -> Strided:
+    """Borrows the memory of an Array of plain numbers or times."""
+    number_type = _number_type(array.type, argument)
+    validity, data = (np.frombuffer(buffer or b"", np.uint8) for buffer in array.buffers())
+    present = Bits(validity, array.offset, len(array), None) if array.null_count else None
+    if number_type is BOOL:
+        return Bits(data, array.offset, len(array), present)
+    size = array.type.bit_width // 8
+    raw = data[array.offset * size :][: len(array) * size]
+    return Strided(raw.view(f"i{size}"), number_type, present, null_flag=False)

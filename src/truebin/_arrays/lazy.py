@@ -1,0 +1,74 @@
+"""Dask's collections, which declare their type and perhaps their shape."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from truebin._arrays.column import DASK, Column, Foreign, Frame, Strided
+from truebin._arrays.libraries import is_instance
+from truebin._arrays.number_type import FLOAT64
+from truebin._arrays.objects import Read
+
+
+def is_table(given: object) -> bool:
+    """Tells a Dask dataframe or one of its columns."""
+    return any(is_instance(given, "dask.dataframe", name) for name in ("DataFrame", "Series"))
+
+
+def shape_of(collection: Any) -> tuple[int | None, ...]:
+    if is_table(collection):
+        return (None, *collection._meta.shape[1:])
+    if is_instance(collection, "dask.array", "Array"):
+        return tuple(None if math.isnan(size) else size for size in collection.shape)
+    return ()
+
+
+def read(given: Any, argument: str, read_chunk: Read) -> Foreign:
+    """Reads a collection, or a list with Dask arrays in it."""
+    if isinstance(given, list | tuple) and "dask.array" in sys.modules:
+        given = sys.modules["dask.array"].asarray(given)
+    is_declared = _declares_its_type(given)
+    number_type = read_chunk(given._meta, argument).type if is_declared else FLOAT64
+    return Foreign(given, shape_of(given), number_type, DASK, argument)
+
+
+def require_declared(column: Foreign) -> None:
+    given = column.array
+    if _declares_its_type(given):
+        return
+    if is_table(given) or is_instance(given, "dask.array", "Array"):
+        raise TypeError(
+            f"{column.argument} has Python objects or categories, whose dtype does not tell how to "
+            "bin them; convert them with astype"
+        )
+    raise TypeError(
+        f"{column.argument} is a {type(given).__name__}, which has no shape or dtype; "
+        "pass a Dask array or a column of a Dask dataframe"
+    )
+
+
+def can_stream(columns: Sequence[Column]) -> bool:
+    """Tells whether all can be cut at the same places with nothing computed first."""
+    lazy = [one for one in columns if isinstance(one, Foreign) and one.place == DASK]
+    others = [one for one in columns if one not in lazy]
+    if not all(_declares_its_type(one.array) for one in lazy):
+        return False
+    if any(isinstance(one, Frame | Foreign) or one.type.mixed for one in others):
+        return False
+    if all(None not in one.shape for one in lazy):
+        return True
+    is_scalar = all(isinstance(one, Strided) and not one.shape for one in others)
+    return is_scalar and len({one.array.npartitions for one in lazy}) == 1
+
+
+def _declares_its_type(given: Any) -> bool:
+    if is_table(given):
+        dtypes = list(given.dtypes) if given.ndim == 2 else [given.dtype]
+    elif is_instance(given, "dask.array", "Array"):
+        dtypes = [given.dtype]
+    else:
+        return False
+    return all(str(dtype) not in ("object", "category") for dtype in dtypes)

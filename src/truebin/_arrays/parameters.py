@@ -1,0 +1,151 @@
+"""Bounds and edges, which come in by the door too, and are then put on the scale of the values.
+
+torch.compile traces `shape_of` and `entries_of`, so they keep to plain Python.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from truebin._arguments import shown
+from truebin._arrays import intake, lazy, objects, quantities, tensors, times
+from truebin._arrays.column import GRAPH, Foreign
+from truebin._arrays.libraries import is_instance, is_lazy
+from truebin._arrays.number_type import Array, NumberType
+
+
+def shape_of(given: Any) -> tuple[Any, ...]:
+    """Finds the shape without reading a value. It is empty for what does not tell."""
+    if given is None or isinstance(given, (int, float, str, bytes, dict, set)):
+        return ()
+    if isinstance(given, (list, tuple, range)):
+        return (len(given), *shape_of(given[0])) if len(given) else (0,)
+    if isinstance(given, (np.ndarray, np.generic, Foreign)) or tensors.is_torch(given):
+        return tuple(given.shape or ())
+    if objects.is_decimal(given):
+        return ()
+    if is_lazy(given) and not is_instance(given, "xarray", "DataArray"):
+        return lazy.shape_of(given)
+    if hasattr(given, "shape"):
+        return () if getattr(given.shape, "rank", 0) is None else tuple(given.shape)
+    try:
+        return (len(given),) if hasattr(given, "__len__") else tuple(intake.read(given, "").shape)
+    except (TypeError, ValueError):
+        return ()
+
+
+def entries_of(given: Any, length: int) -> tuple[Any, ...] | None:
+    """Takes it apart along its first axis; None if that has another length."""
+    if shape_of(given)[:1] != (length,):
+        return None
+    if isinstance(given, (list, tuple)):
+        return tuple(given)
+    by_position = (
+        tensors.known_value(given)
+        if tensors.is_tensorflow(given)
+        else getattr(given, "iloc", given)
+    )
+    return tuple([by_position[index] for index in range(length)])
+
+
+def has_unknown_length(given: Any) -> bool:
+    """Tells a lazy object or a tensor of TensorFlow whose length shows only when it is computed."""
+    if tensors.is_tensorflow(given):
+        return given.shape.rank is None or shape_of(given)[:1] == (None,)
+    return not isinstance(given, list | tuple) and is_lazy(given) and not any(shape_of(given)[:1])
+
+
+def is_deferred(given: Any) -> bool:
+    """Tells whether its numbers are known only when a graph of Dask or of a framework runs."""
+    return isinstance(given, Foreign) or is_lazy(given)
+
+
+def unit_of(given: Any) -> Any:
+    is_quantity = any(is_instance(given, *name) for name in quantities.CLASSES)
+    return intake.read(given, "range").type.unit if is_quantity else None
+
+
+def computed(given: Any) -> Any:
+    return given.compute() if is_lazy(given) and hasattr(given, "compute") else given
+
+
+def read(given: Any, data: NumberType, argument: str) -> Any:
+    """Returns Python's numbers as they are, and all others as NumPy's; None if it holds others.
+
+    Times come back in the unit of `data`, and quantities as plain numbers in its unit.
+    """
+    if isinstance(given, list | tuple | range):
+        if data.time is None and set(map(type, given)) <= {int, float}:
+            return objects.exact_array(given)
+        parts = [read(one, data, argument) for one in given]
+        if any(part is None for part in parts) or len(set(map(np.shape, parts))) > 1:
+            return None
+        return objects.exact_array(parts)
+    if type(given) is np.ndarray or isinstance(given, np.generic):
+        if given.dtype.kind in "OU":
+            return read(given.tolist(), data, argument)
+        return _on_scale(given, data, argument)
+    if data.time is not None and isinstance(given, (str, *times.TYPES)):
+        return _on_scale(_in_utc(given, data, argument), data, argument)
+    if isinstance(given, int | float):
+        return given if data.time is None else None
+    if objects.is_decimal(given):
+        return objects.exact_number(given) if data.time is None else None
+    return _read_array(given, data, argument)
+
+
+def _read_array(given: Any, data: NumberType, argument: str) -> Any:
+    if is_instance(given, "xarray", "DataArray"):
+        return read(given.data, data, argument)
+    if str(getattr(given, "dtype", "")) in ("object", "str", "string") and hasattr(given, "tolist"):
+        return read(given.tolist(), data, argument)
+    if is_lazy(given):
+        return read(computed(given), data, argument)
+    try:
+        column = intake.read(given, argument)
+    except TypeError:
+        return None
+    if column.type.unit is not None:
+        column = intake.read(
+            quantities.in_unit(given, column.type.unit, data.unit, argument), argument
+        )
+    if tensors.is_torch(given) and column.place != GRAPH:
+        return _on_scale(
+            tensors.fetched(tensors.foreign(given, column.place, argument))[()], data, argument
+        )
+    values, is_null = intake.on_host(column).as_numpy()
+    if is_null.any():
+        raise ValueError(f"{argument} has a masked or null entry: {shown(given)}")
+    is_naive = column.type.zone is None and not isinstance(given, np.ndarray)
+    if values.dtype.kind == "M" and is_naive and data.zone is not None:
+        moments = [_in_utc(str(one), data, argument) for one in values.flat]
+        values = np.reshape(moments, values.shape)
+    return _on_scale(values[()], data, argument)
+
+
+def _in_utc(time: Any, data: NumberType, argument: str) -> Any:
+    try:
+        return times.as_numpy(time, data.zone)
+    except ValueError as error:
+        raise ValueError(f"{argument} holds {shown(time)}, but {error}") from None
+
+
+def _on_scale(numbers: Any, data: NumberType, argument: str) -> Array | None:
+    kind = numbers.dtype.kind
+    if data.time is None:
+        return (
+            numbers if kind in "biuf" or (kind == "V" and "float" in numbers.dtype.name) else None
+        )
+    if kind != data.time.kind:
+        return None
+    if np.isnat(numbers).any():
+        raise ValueError(f"{argument} holds {shown(numbers)}, but its times must be finite")
+    converted = times.in_unit(numbers, data.time)
+    if converted is None:
+        raise ValueError(
+            f"{argument} holds {shown(numbers)}, but {data.time} cannot hold that exactly: "
+            "round it, or convert the data's unit"
+        )
+    return converted

@@ -1,0 +1,77 @@
+"""Takes the sample of `histogramdd` apart into one array for each dimension."""
+
+from __future__ import annotations
+
+import sys
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from truebin._arrays import intake, lazy, tables, tensors
+from truebin._arrays.column import DASK, Foreign
+from truebin._arrays.libraries import is_instance
+from truebin._arrays.parameters import shape_of
+
+# The axes that an array of NumPy's can have.
+_MOST_DIMENSIONS = 32 if np.__version__.startswith("1.") else 64
+
+
+def coordinates_of(sample: Any) -> tuple[dict[str, Any], Any]:
+    """Returns them by the names that errors call them, and the array whose library they are of.
+
+    As in NumPy, an array has a row for each point, and a list an entry for each dimension.
+    """
+    like = sample
+    if isinstance(sample, (list, tuple)):
+        like = sample[0] if sample else sample
+        coordinates = list(sample) if sample and shape_of(like) else None
+    elif lazy.is_table(sample) and sample.ndim == 2:
+        coordinates = _columns_of_lazy_frame(sample)
+    else:
+        coordinates = tables.columns_of(sample) or _columns_of_array(sample)
+    if not coordinates:
+        return {"sample": sample}, like
+    require_few(len(coordinates))
+    return {f"sample[{index}]": one for index, one in enumerate(coordinates)}, like
+
+
+def require_few(dimensions: int, most: int = _MOST_DIMENSIONS) -> None:
+    if dimensions > most:
+        raise ValueError(
+            f"sample has {dimensions} dimensions, but the limit is {most}; "
+            "an array must have a row for each point, and a list an entry for each dimension"
+        )
+
+
+def _columns_of_array(sample: Any) -> list[Any] | None:
+    shape = shape_of(sample)
+    if len(shape) < 2:
+        return None
+    if len(shape) > 2 or not shape[1]:
+        raise ValueError(f"sample must have the shape (points, dimensions), not {shape}")
+    require_few(shape[1])
+    indices = range(shape[1])
+    is_strided_tensor = tensors.is_torch(sample) and sample.layout == sys.modules["torch"].strided
+    if is_strided_tensor or is_instance(sample, "xarray", "DataArray"):
+        return [sample[:, index] for index in indices]
+    whole = intake.read(sample, "sample")
+    if not isinstance(whole, Foreign):
+        return [whole.column(index) for index in indices]
+    if whole.place != DASK:
+        return [whole.array[:, index] for index in indices]
+    # Slicing would copy each column.
+    rows = whole.array.rechunk({1: -1})
+    meta = sys.modules["dask.array"].utils.meta_from_array(rows, 1)
+    picks = (itemgetter((slice(None), index)) for index in indices)
+    return [rows.map_blocks(pick, drop_axis=1, meta=meta) for pick in picks]
+
+
+def _columns_of_lazy_frame(frame: Any) -> list[Any]:
+    if not frame.columns.is_unique:  # Dask picks columns only by name.
+        frame = frame.map_partitions(_numbered_columns, meta=_numbered_columns(frame._meta))
+    return [frame.iloc[:, index] for index in range(len(frame.columns))]
+
+
+def _numbered_columns(partition: Any) -> Any:
+    return partition.set_axis(range(len(partition.columns)), axis="columns")

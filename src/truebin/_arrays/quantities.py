@@ -1,0 +1,35 @@
+"""Quantities of astropy, pint and unyt. Units are converted only by their own library."""
+
+from __future__ import annotations
+
+from typing import Any
+
+# Each class, with the attribute that holds its unit and the one that holds its plain numbers.
+CLASSES = {
+    ("astropy.units", "Quantity"): ("unit", "value"),
+    ("astropy.table", "Column"): ("unit", "data"),
+    ("pint.facets.plain", "PlainQuantity"): ("units", "magnitude"),
+    ("unyt", "unyt_array"): ("units", "ndview"),
+}
+
+
+def in_unit(quantity: Any, own: Any, wanted: Any, argument: str) -> Any:
+    """Converts a quantity whose unit is `own`. With no unit `wanted`, it must be a pure number."""
+    if wanted is not None and _library_of(own) != _library_of(wanted):
+        raise ValueError(
+            f"{argument} has a unit of {_library_of(own)}, but the values one of "
+            f"{_library_of(wanted)}"
+        )
+    try:
+        return quantity if own == wanted else quantity.to("" if wanted is None else wanted)
+    except Exception:  # Each library has errors of its own.
+        theirs = "have no unit" if wanted is None else f"are in {wanted}"
+        raise ValueError(f"{argument} is in {own}, but the values {theirs}") from None
+
+
+def are_alike(first: Any, second: Any) -> bool:
+    return _library_of(first) == _library_of(second) and bool(first == second)
+
+
+def _library_of(unit: object) -> str:
+    return type(unit).__module__.partition(".")[0]

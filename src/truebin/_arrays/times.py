@@ -1,0 +1,100 @@
+"""Turns times of every spelling into NumPy's, exactly or not at all."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from truebin._arrays.number_type import Array
+
+TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
+
+_DAY = datetime.timedelta(days=1)
+
+
+def as_numpy(time: Any, zone: datetime.tzinfo | None = None) -> Any:
+    """Returns a datetime64 in UTC or a timedelta64. A time that names no zone is in `zone`."""
+    if isinstance(time, np.generic) and not isinstance(time, str):
+        return time
+    if isinstance(time, str):
+        return _parsed(time, zone)
+    if isinstance(time, datetime.time):  # As in Arrow, the time since midnight.
+        time = datetime.datetime.combine(datetime.date.min, time, None) - datetime.datetime.min
+    if isinstance(time, datetime.timedelta):
+        return time.asm8 if hasattr(time, "asm8") else np.timedelta64(time // time.resolution, "us")
+    is_aware = getattr(time, "tzinfo", None) is not None
+    if hasattr(time, "asm8"):  # pandas keeps nanoseconds.
+        return time.asm8 if is_aware else in_utc(time.asm8, zone)
+    if is_aware:
+        return np.datetime64(time.replace(tzinfo=None)) - np.timedelta64(time.utcoffset())
+    return in_utc(np.datetime64(time), zone)
+
+
+def in_utc(local: Any, zone: datetime.tzinfo | None) -> Any:
+    """Returns the moment at which the clocks of `zone` show `local`."""
+    if zone is None or np.isnat(local):
+        return local
+    # No zone changes its clocks near the ends of Python's calendar.
+    clock = np.clip(local.astype("M8[s]"), *np.array(["0001-01-05", "9999-12-25"], "M8[s]")).item()
+    as_utc = clock.replace(tzinfo=datetime.UTC)
+    nearby = {(as_utc + days * _DAY).astimezone(zone).utcoffset() for days in (-1, 1)}
+    offsets = [one for one in nearby if (as_utc - one).astimezone(zone).utcoffset() == one]
+    if len(offsets) != 1:
+        happens = "happens twice" if offsets else "does not exist"
+        raise ValueError(f"{clock} {happens} in {zone}; give it with its offset from UTC")
+    return local - np.timedelta64(offsets[0] // datetime.timedelta(seconds=1), "s")
+
+
+def in_unit(times: Array, dtype: np.dtype[Any]) -> Array | None:
+    """Converts them to another unit; None if that would round or wrap one."""
+    try:
+        converted = times.astype(dtype)
+        back = converted.astype(times.dtype)
+    except OverflowError:
+        return None
+    return converted if np.array_equal(back, times, equal_nan=True) else None
+
+
+def in_one_unit(parts: Sequence[Array], argument: str) -> list[Array]:
+    """Converts them to the finest of their units that holds them all."""
+    units = {part.dtype.newbyteorder("=") for part in parts}
+    if len({unit.kind for unit in units}) > 1:
+        names = " and ".join(sorted(map(str, units)))
+        raise TypeError(f"{argument} holds {names} data, which cannot share bins")
+    while units:
+        finest = np.result_type(*units)
+        converted = [part if part.dtype == finest else in_unit(part, finest) for part in parts]
+        if all(part is not None for part in converted):
+            return converted  # type: ignore[return-value]
+        units = units - {finest} if finest in units else set()
+    raise ValueError(f"{argument} holds times that no one unit can hold; round the finest of them")
+
+
+def zone_named(name: str | None) -> datetime.tzinfo | None:
+    """Reads Arrow's name of a zone: one from the IANA's list, or an offset."""
+    if not name or name == "UTC":
+        return datetime.UTC if name else None
+    if name[0] in "+-":
+        return datetime.datetime.strptime(name, "%z").tzinfo
+    from zoneinfo import ZoneInfo
+
+    return ZoneInfo(name)
+
+
+def _parsed(text: str, zone: datetime.tzinfo | None) -> Any:
+    aware = re.fullmatch(r"(.+[T ][\d:.]+) ?(?:Z|([+-])(\d\d):?(\d\d)?)", text.strip())
+    clock = aware[1] if aware else text
+    try:
+        local = np.datetime64(clock)
+    except ValueError:
+        raise ValueError(f"{text!r} is no ISO date or time") from None
+    if not np.isnat(local) and local.astype("M8[D]") != np.datetime64(clock, "D"):
+        raise ValueError(f"{text!r} has more digits than a time of that year can hold")
+    if not aware:
+        return in_utc(local, zone)
+    minutes = int(aware[3] or 0) * 60 + int(aware[4] or 0)
+    return local - np.timedelta64(-minutes if aware[2] == "-" else minutes, "m")

@@ -1,1 +1,0 @@
-"""Backends run a table over a view. None imports another."""

@@ -1,0 +1,157 @@
+"""Even bins whose number comes from one of NumPy's estimators, such as "auto" and "fd"."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+# Bound now, since a program may replace NumPy's functions with truebin's.
+from numpy import histogram_bin_edges as numpy_bin_edges
+
+from truebin._arrays.number_type import Array, NumberType
+from truebin._bins.even import Even, plain
+from truebin._bins.kind import Kind
+from truebin._core import MAX_BINS
+from truebin._statistics import Measure, Measured
+
+if TYPE_CHECKING:
+    from truebin._arrays.selection import Selection
+
+
+@dataclass(kw_only=True)
+class Estimated(Kind):
+    name = "estimated"
+
+    estimator: str
+    even: Even  # What it becomes.
+
+    @property
+    def measure(self) -> Measure:
+        return Measure(keeps_values=True)
+
+    def fitted(self, selection: Selection) -> Self:
+        if self.by_slice and selection.kept:
+            raise ValueError(
+                f"bins={self.estimator!r} gives one bin count, and cannot go with a range per slice"
+            )
+        even = replace(self.even, given=self.given, by_slice=self.by_slice).fitted(selection)
+        return replace(self, by_slice=False, even=replace(even, given=()))
+
+    def resolved(self, data: NumberType, measured: Measured | None) -> Kind:
+        assert measured is not None
+        even = replace(self.even, count=1, given=self.given)
+        even = even.resolved(data, None if self.given else measured)
+        bounds = (plain(even.given[0]), plain(even.given[1])) if self.given else None
+        values = np.concatenate(measured.values)
+        values = values.view(np.uint8) if values.dtype.kind == "b" else values
+        is_numpys = type(even) is not Even
+        # The variance of a small float overflows in its own type.
+        is_small = values.dtype.kind not in "iu" and values.itemsize < 4
+        wide = values.astype(np.float64) if is_small else values
+        name = (
+            "fd" if is_numpys and self.estimator == "auto" and _AUTO_HAS_NO_CAP else self.estimator
+        )
+        count = _estimate(name, wide, bounds)
+        if count > MAX_BINS:
+            raise ValueError(
+                f"bins={self.estimator!r} asks for {count:.3g} bins, but the limit is 2**28"
+            )
+        if is_numpys:
+            count = len(numpy_bin_edges(values, self.estimator, bounds)) - 1
+        elif name == "stone":
+            count = _searched(wide, bounds)
+        return replace(even, count=int(count))
+
+    def edges_type(self, data: NumberType) -> np.dtype[Any]:
+        return replace(self.even, count=1, given=self.given).edges_type(data)
+
+
+def _estimate(name: str, values: Array, bounds: tuple[float, float] | None) -> float:
+    """Follows NumPy's arithmetic wherever that works, since the count is rounded up."""
+    if bounds is not None:
+        values = values[(values >= np.float64(bounds[0])) & (values <= np.float64(bounds[1]))]
+    if values.size == 0 or (lowest := values.min()) == (highest := values.max()):
+        return 1
+    is_whole = values.dtype.kind in "iu"
+    if is_whole:  # Differences are right modulo 2**64, and near zero float64 keeps them.
+        is_far = max(-int(lowest), int(highest)) > 2**40
+        values = values.astype(np.uint64) - lowest.astype(np.uint64) if is_far else values
+    spread = int(highest) - int(lowest) if is_whole else None
+    try:
+        with np.errstate(over="raise", under="raise", invalid="raise"):
+            spread = highest - lowest if spread is None else np.uint64(spread)
+            width = ESTIMATORS[name](values, spread)
+            span = spread if bounds is None else np.float64(bounds[1] - bounds[0])
+            return float(np.ceil(span / (max(width, 1) if is_whole else width))) if width else 1
+    except FloatingPointError:
+        exponent = math.frexp(max(-float(lowest), float(highest)))[1]
+        with np.errstate(all="ignore"):
+            scaled = np.ldexp(values.astype(np.float64), -exponent)
+            width = ESTIMATORS[name](scaled, np.ptp(scaled))
+            span = np.ptp(
+                scaled if bounds is None else np.ldexp(np.array(bounds, float), -exponent)
+            )
+            return float(np.ceil(span / width)) if width else 1
+
+
+def _searched(values: Array, bounds: tuple[float, float] | None) -> int:
+    """Leaves Stone's search to NumPy."""
+    try:
+        return len(numpy_bin_edges(values, "stone", bounds)) - 1
+    except ValueError:  # Its edges collide or overflow, which they do not near zero.
+        origin = values.min()
+        moved = values / 2 - origin / 2 if values.dtype.kind == "f" else (values - origin) / 2
+        halves = bounds and ((bounds[0] - origin.item()) / 2, (bounds[1] - origin.item()) / 2)
+        return len(numpy_bin_edges(moved.astype(np.float64), "stone", halves)) - 1
+
+
+def _sqrt(x: Array, spread: Any) -> Any:
+    return spread / np.sqrt(x.size)
+
+
+def _sturges(x: Array, spread: Any) -> Any:
+    return spread / (np.log2(x.size) + 1.0)
+
+
+def _rice(x: Array, spread: Any) -> Any:
+    return spread / (2.0 * x.size ** (1 / 3))
+
+
+def _scott(x: Array, spread: Any) -> Any:
+    return (24.0 * math.pi**0.5 / x.size) ** (1 / 3) * np.std(x)
+
+
+def _fd(x: Array, spread: Any) -> Any:
+    upper, lower = np.percentile(x, [75, 25])
+    return 2.0 * (upper - lower) * x.size ** (-1 / 3)
+
+
+def _auto(x: Array, spread: Any) -> Any:
+    """Has at most twice the bins of "sqrt", as since NumPy 2.3, so that an outlier does no harm."""
+    return min(max(_fd(x, spread), _sqrt(x, spread) / 2), _sturges(x, spread))
+
+
+def _doane(x: Array, spread: Any) -> Any:
+    if x.size <= 2 or not (deviation := np.std(x)):
+        return 0
+    with np.errstate(under="ignore"):
+        skew = np.mean(((x - np.mean(x)) / deviation) ** 3)
+    skew_error = np.sqrt(6.0 * (x.size - 2) / ((x.size + 1.0) * (x.size + 3)))
+    return spread / (1.0 + np.log2(x.size) + np.log2(1.0 + abs(skew) / skew_error))
+
+
+ESTIMATORS: dict[str, Callable[[Array, Any], Any]] = {
+    "auto": _auto,
+    "doane": _doane,
+    "fd": _fd,
+    "rice": _rice,
+    "scott": _scott,
+    "sqrt": _sqrt,
+    "stone": _sqrt,  # Its search, which is NumPy's, goes about that far.
+    "sturges": _sturges,
+}
+_AUTO_HAS_NO_CAP = tuple(map(int, np.__version__.split(".")[:2])) < (2, 3)

@@ -1,0 +1,83 @@
+"""CuPy as the owner of device memory."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import cupy
+
+from truebin._arrays.number_type import Array, number_type_of
+from truebin._executors.cuda.memory import DeviceArray
+
+
+class CuPyLibrary:
+    def __init__(self, device: int) -> None:
+        if cupy.cuda.runtime.is_hip:
+            raise TypeError("CuPy arrays on an AMD GPU cannot be binned: the kernels need CUDA")
+        self.device = device
+        self._stream = cupy.cuda.get_current_stream(device)
+        self.stream: int = self._stream.ptr
+
+    def current(self) -> AbstractContextManager[object]:
+        return cupy.cuda.Device(self.device)  # type: ignore[no-any-return]
+
+    def owns(self, array: object) -> bool:
+        return isinstance(array, cupy.ndarray)
+
+    def borrow(self, array: Any) -> Any:
+        return cupy.from_dlpack(array.detach() if hasattr(array, "requires_grad") else array)
+
+    def describe(self, array: Any, argument: str) -> DeviceArray:
+        dtype = array.dtype
+        number_type = number_type_of(dtype, argument)
+        if number_type.time is not None or not dtype.isnative:
+            raise TypeError(f"{argument} holds {dtype} data, which cannot be binned on a GPU")
+        return DeviceArray(
+            array.data.ptr, array.shape, array.strides, dtype.itemsize, number_type, array
+        )
+
+    def empty(self, shape: tuple[int, ...], dtype: str) -> Any:
+        return cupy.empty(shape, dtype)
+
+    def zeros(self, shape: tuple[int, ...], dtype: str) -> Any:
+        return cupy.zeros(shape, dtype)
+
+    def upload(self, array: Array) -> Any:
+        return cupy.array(array)  # By way of pinned memory, which CuPy keeps until it is read.
+
+    def download(self, array: Any) -> Array:
+        return array.get()  # type: ignore[no-any-return]
+
+    def keep(self, arrays: Sequence[Any]) -> None:
+        _in_flight.add(self._stream.record(cupy.cuda.Event(disable_timing=True)), arrays)
+
+
+class _InFlight:
+    """The memory that queued kernels will read.
+
+    CuPy gives a dropped array back to the stream that allocated it, which need not be the one that
+    still reads it. Finished entries go at the next call, or when one of their arrays is dropped.
+    """
+
+    def __init__(self) -> None:
+        self._entries: list[tuple[Any, list[Any]]] = []
+        self._lock = threading.RLock()  # The garbage collector may call `_release` at any time.
+
+    def add(self, event: Any, arrays: Sequence[Any]) -> None:
+        held = [(array.data, weakref.ref(array, self._release)) for array in arrays]
+        with self._lock:
+            self._release()
+            self._entries.append((event, held))
+
+    def _release(self, _dropped: object = None) -> None:
+        with self._lock:
+            # Work mostly ends in the order of its launch, so a long queue costs only one question.
+            while self._entries and self._entries[0][0].done:
+                del self._entries[:1]
+
+
+_in_flight = _InFlight()

@@ -1,0 +1,80 @@
+"""Describes operands of one shape to kernels/sweep.cuh, with as few axes as they allow."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from truebin._executors.cuda.memory import DeviceArray
+
+
+class Axis(NamedTuple):
+    length: int
+    strides: tuple[int, ...]  # One for each operand.
+
+
+class Layout(NamedTuple):
+    """There is at least one axis of each kind."""
+
+    operands: Sequence[DeviceArray]
+    kept: list[Axis]
+    reduced: list[Axis]
+
+    @classmethod
+    def of(cls, operands: Sequence[DeviceArray], reduced: Iterable[int]) -> Layout:
+        axes = axes_of(operands)
+        inner = {index: axes[index] for index in reduced}
+        outer = [axis for index, axis in enumerate(axes) if index not in inner]
+        # Slices keep their order, which is the result's. Within one, memory's order is the fastest.
+        as_stored = sorted(inner.values(), key=lambda axis: -abs(axis.strides[0] or math.inf))
+        return cls(operands, merged(outer, len(operands)), merged(as_stored, len(operands)))
+
+    @property
+    def slices(self) -> int:
+        return math.prod(axis.length for axis in self.kept)
+
+    @property
+    def length(self) -> int:
+        return math.prod(axis.length for axis in self.reduced)
+
+    @property
+    def contiguous(self) -> bool:
+        itemsizes = tuple(operand.itemsize for operand in self.operands)
+        return len(self.reduced) == 1 and self.reduced[0].strides == itemsizes
+
+    @property
+    def side_by_side(self) -> bool:
+        """Whether the next value in memory belongs to the next slice, as in a table's columns."""
+        return 0 < abs(self.kept[-1].strides[0]) < abs(self.reduced[-1].strides[0])
+
+    @property
+    def type_name(self) -> str:
+        sizes = ", ".join(str(operand.itemsize) for operand in self.operands)
+        return f"Layout<{len(self.kept)}, {len(self.reduced)}, {sizes}>"
+
+    def words(self) -> list[int]:
+        """The members of `Layout` that follow its schedule."""
+        origins = [operand.address for operand in self.operands]
+        return [*origins, *axes_words(self.kept), *axes_words(self.reduced)]
+
+
+def axes_of(operands: Sequence[DeviceArray]) -> list[Axis]:
+    strides = zip(*(operand.strides for operand in operands), strict=True)
+    return list(map(Axis, operands[0].shape, strides))
+
+
+def merged(axes: Iterable[Axis], operands: int) -> list[Axis]:
+    """Joins each axis to the one before where all operands run on evenly from one to the other."""
+    result: list[Axis] = []
+    for length, strides in axes:
+        if result and result[-1].strides == tuple(length * stride for stride in strides):
+            result[-1] = Axis(result[-1].length * length, strides)
+        elif length != 1:
+            result.append(Axis(length, strides))
+    return result or [Axis(1, (0,) * operands)]
+
+
+def axes_words(axes: Sequence[Axis]) -> list[int]:
+    by_operand = zip(*(axis.strides for axis in axes), strict=True)
+    return [*(axis.length for axis in axes), *(stride for own in by_operand for stride in own)]

@@ -1,0 +1,65 @@
+"""Brings the arrays of a call to one GPU, and describes them to the kernels."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager
+from typing import Any
+
+from truebin._arrays import tensors
+from truebin._arrays.column import HOST, Column, Foreign, Strided
+from truebin._arrays.number_type import BOOL
+from truebin._arrays.selection import Selection, without_nulls
+from truebin._executors.cuda.memory import DeviceArray
+from truebin._executors.cuda.operations import Operands
+from truebin._executors.cuda.queue import Queue
+
+_DLPACK_GPUS = (2, 10, 13)  # CUDA, ROCm (to be refused by name) and CUDA's managed memory.
+
+
+def queue_for(array: Any) -> AbstractContextManager[Queue]:
+    """Opens one on the device of a CUDA tensor or a CuPy array, and on its current stream."""
+    if tensors.is_torch(array):
+        from truebin._executors.cuda.torch_library import TorchLibrary
+
+        return Queue.on(TorchLibrary(array))
+    from truebin._executors.cuda.cupy_library import CuPyLibrary
+
+    return Queue.on(CuPyLibrary(array.__dlpack_device__()[1]))
+
+
+def operands_of(queue: Queue, selection: Selection) -> Operands:
+    selection, dropped = without_nulls(selection)
+    where = selection.where
+    if dropped is not None:
+        if where is not None and where.place != HOST:
+            raise TypeError("arrays with masked or null entries cannot go with a where on the GPU")
+        where = Strided(~dropped if where is None else ~dropped & where.as_numpy()[0], BOOL)
+
+    def resident(column: Column) -> DeviceArray:
+        return _on_device(queue, column).broadcast_to(selection.shape)
+
+    columns = tuple(map(resident, selection.columns))
+    weights = selection.weights and resident(selection.weights)
+    return Operands(columns, weights, where and resident(where), selection.reduced)
+
+
+def _on_device(queue: Queue, column: Column) -> DeviceArray:
+    if not isinstance(column, Foreign):
+        if column.type.time is not None:
+            raise TypeError(f"{column.type.time} data cannot be binned on a GPU")
+        values = column.dense().array
+        bits = values.view(f"{values.dtype.str[0]}i{values.itemsize}")
+        return queue.upload(bits)._replace(type=column.type)
+    argument = column.argument
+    kind, device = getattr(column.array, "__dlpack_device__", lambda: (None, None))()
+    if kind not in _DLPACK_GPUS:
+        raise column.not_on_host()
+    if device != queue.library.device:
+        raise ValueError(
+            f"{argument} is on GPU {device}, but the values are on GPU {queue.library.device}"
+        )
+    array = queue.take(column.array, argument)
+    steps = (stride for n, stride in zip(array.shape, array.strides, strict=True) if n > 1)
+    if array.size and any(offset % array.itemsize for offset in (array.address, *steps)):
+        raise ValueError(f"{argument} is not aligned to the size of its elements, as a GPU needs")
+    return array

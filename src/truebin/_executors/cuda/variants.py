@@ -1,0 +1,69 @@
+"""The source text of a kernel for given types: each is a template in the folder `kernels`."""
+
+from __future__ import annotations
+
+from functools import cache
+from importlib import resources
+from typing import NamedTuple
+
+from truebin._arrays.number_type import NumberType
+from truebin._executors.cuda.table import Table
+
+ENTRY_POINT = "truebin"
+
+SCALARS = {
+    **{f"int{bits}": f"i{bits}" for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}": f"u{bits}" for bits in (8, 16, 32, 64)},
+    "float32": "float",
+    "float64": "double",
+}
+NUMBERS = {
+    "bool": "Bool",
+    **{name: f"Native<{scalar}>" for name, scalar in SCALARS.items()},
+    "float16": "Float16",
+    "bfloat16": "BFloat16",
+    "float8_e3m4": "SmallFloat<3, 4, 3, Specials::ieee>",
+    "float8_e4m3": "SmallFloat<4, 3, 7, Specials::ieee>",
+    "float8_e4m3b11fnuz": "SmallFloat<4, 3, 11, Specials::nan_is_minus_zero>",
+    "float8_e4m3fn": "SmallFloat<4, 3, 7, Specials::nan_is_all_ones>",
+    "float8_e4m3fnuz": "SmallFloat<4, 3, 8, Specials::nan_is_minus_zero>",
+    "float8_e5m2": "SmallFloat<5, 2, 15, Specials::ieee>",
+    "float8_e5m2fnuz": "SmallFloat<5, 2, 16, Specials::nan_is_minus_zero>",
+    "float8_e8m0fnu": "PowerOfTwo",
+}
+
+_FILES = {
+    "Count": ("locate", "tally", "count"),
+    "Indices": ("locate", "index"),
+    "Reduce": ("reduce",),
+    "Deliver": ("deliver",),
+}
+
+
+class Variant(NamedTuple):
+    template: str
+    parameters: tuple[str, ...]
+    argument_words: int  # The compiler checks this against the size of the template's members.
+
+    def source(self) -> str:
+        """One text, since the cache of compiled kernels does not follow includes."""
+        choice = (
+            f"using Kernel = {self.template}<{', '.join(self.parameters)}>;\n"
+            f"constexpr int argument_words = {self.argument_words};\n"
+        )
+        files = ("numbers", "sweep", *_FILES[self.template])
+        return "".join(map(_text_of, files)) + choice + _text_of("entry")
+
+
+def number(data: NumberType | None) -> str:
+    return "Absent" if data is None else NUMBERS[data.name]
+
+
+def locator(operand: int, data: NumberType, table: Table) -> str:
+    return f"Locator<{operand}, {number(data)}, {SCALARS[table.working]}, Method::{table.method}>"
+
+
+@cache
+def _text_of(name: str) -> str:
+    path = resources.files("truebin._executors.cuda") / "kernels" / f"{name}.cuh"
+    return f'#line 1 "{name}.cuh"\n{path.read_text(encoding="utf-8")}'

@@ -1,0 +1,83 @@
+"""Inside a task: blocks become a selection of the types and shapes that the graph was built for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from truebin._arrays import intake
+from truebin._arrays.column import Column, Frame, Strided
+from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.selection import Arrays, Selection, select
+
+
+class BlockReader(NamedTuple):
+    argument: str
+    declared: NumberType
+    pick: int | None  # For a block that holds the partitions of several tables.
+    is_broadcast: tuple[bool, ...]  # For each of its axes.
+
+    def read(self, block: Any) -> Column:
+        column = intake.read(block if self.pick is None else block[self.pick], self.argument)
+        return self._as_declared(column, self.declared)
+
+    def require_fit(self, column: Column, shape: tuple[int, ...]) -> None:
+        """Keeps a chunk of unknown size that happens to have one row from broadcasting."""
+        sizes = zip(shape[len(shape) - len(self.is_broadcast) :], self.is_broadcast, strict=True)
+        if _shape_of(column) != tuple(1 if is_broadcast else size for size, is_broadcast in sizes):
+            raise ValueError(
+                f"{self.argument} has a chunk of shape {column.shape} where the values have one "
+                f"of shape {shape}; chunks of unknown size must be the same in both"
+            )
+
+    def _as_declared(self, column: Column, declared: NumberType) -> Column:
+        """Mends what Dask only guessed: pandas, for one, turns integers to floats where it must."""
+        if declared.mixed:
+            pairs = enumerate(declared.mixed)
+            return Frame([self._as_declared(column.column(index), one) for index, one in pairs])
+        if column.type[:2] == declared[:2]:
+            return column.dense() if column.type.mixed else column
+        values, is_null = column.as_numpy()
+        converted = np.zeros(
+            values.shape, np.int32 if declared.name == "time32" else declared.dtype
+        )
+        if (present := values[~is_null]).size:
+            if (same := _without_loss(present, declared.dtype)) is None:
+                raise TypeError(
+                    f"{self.argument} is declared to hold {declared.dtype}, but has a chunk of "
+                    f"{column.type.dtype} that does not fit it; give Dask the right dtype or meta"
+                )
+            converted[~is_null] = same
+        return Strided.with_nulls(converted, declared, is_null)
+
+
+class ChunkReader(NamedTuple):
+    readers: tuple[BlockReader, ...]  # The coordinates come first.
+    reduced: tuple[int, ...]
+
+    def select(self, blocks: Sequence[Any]) -> Selection:
+        pairs = zip(self.readers, blocks, strict=True)
+        columns = {reader.argument: reader.read(block) for reader, block in pairs}
+        shape = _shape_of(columns[self.readers[0].argument])
+        for reader in self.readers[1:]:
+            reader.require_fit(columns[reader.argument], shape)
+        weights, where = columns.pop("weights", None), columns.pop("where", None)
+        return select(Arrays(tuple(columns.values()), weights, where), list(columns), self.reduced)
+
+
+def _shape_of(column: Column) -> tuple[int, ...]:
+    """Counts a column of lists in rows, as Dask does."""
+    return column.shape if column.lists is None else column.lists[:1]  # type: ignore[no-any-return]
+
+
+def _without_loss(values: Array, dtype: np.dtype[Any]) -> Array | None:
+    if values.dtype.kind != dtype.kind and {values.dtype.kind, dtype.kind} & set("mM"):
+        return None
+    with np.errstate(all="ignore"):
+        converted = values.astype(dtype)
+        # A sign that wraps survives the way back, and a rounded integer the comparison.
+        same = (converted == values) & (converted.astype(values.dtype) == values)
+        same |= np.isnan(converted) & np.isnan(values)
+    return converted if same.all() else None

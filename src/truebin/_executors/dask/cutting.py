@@ -1,0 +1,125 @@
+"""The arrays of a call become grids of blocks, all cut at the same places."""
+
+# mypy: allow-untyped-calls
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.highlevelgraph import HighLevelGraph
+
+from truebin import _errors
+from truebin._arrays import lazy
+from truebin._arrays.column import DASK, Column, Foreign
+from truebin._arrays.number_type import Array
+from truebin._arrays.selection import Selection
+from truebin._executors.dask.chunks import BlockReader, ChunkReader
+from truebin._executors.dask.grid import Chunks, Grid, as_array, tupled
+
+
+def cut(selection: Selection, names: Sequence[str]) -> tuple[Chunks, list[Grid], ChunkReader]:
+    """Returns the chunks of the values, a grid for each operand, and what reads their blocks."""
+    optional = {"weights": selection.weights, "where": selection.where}
+    columns = dict(zip(names, selection.columns, strict=True))
+    columns |= {name: one for name, one in optional.items() if one is not None}
+    arrays = {name: _array_of(one, name) for name, one in columns.items()}
+    tables = {name: one for name, one in arrays.items() if lazy.is_table(one)}
+    partitions = _partitions_of(tables) if tables else None
+
+    def chunks_of(name: str) -> Chunks:
+        if name not in tables:
+            return arrays[name].chunks  # type: ignore[no-any-return]
+        return (*partitions.chunks, *((size,) for size in columns[name].shape[1:]))  # type: ignore[union-attr]
+
+    leader = next(name for name, one in columns.items() if one.place == DASK)
+    chunks = chunks_of(leader)
+    if leader != names[0]:  # The values are in memory, and are cut like what goes with them.
+        own = [*[()] * (len(selection.shape) - len(chunks)), *chunks]
+        pairs = zip(own, selection.shape, strict=True)
+        chunks = tuple(one if sum(one) == size and one else (size,) for one, size in pairs)
+
+    grids, readers = [], []
+    for name, column in columns.items():
+        first = len(chunks) - len(column.shape)
+        may_broadcast = name in optional
+        if name in tables:
+            _require_same_cuts(chunks_of(name), chunks[first:], name)
+            grids.append(Grid(partitions, (first,)))
+        else:
+            array = aligned(arrays[name], chunks, name, may_broadcast)
+            grids.append(Grid(array, tuple(range(first, len(chunks)))))
+        pick = list(tables).index(name) if name in tables and len(tables) > 1 else None
+        is_broadcast = tuple(may_broadcast and size == 1 for size in column.shape)
+        readers.append(BlockReader(name, column.type._replace(unit=None), pick, is_broadcast))
+    return chunks, grids, ChunkReader(tuple(readers), selection.reduced)
+
+
+def aligned(array: da.Array | Array, chunks: Chunks, argument: str, may_broadcast: bool) -> Any:
+    """Makes it a Dask array with these chunks along the last axes, or one that broadcasts."""
+    own = array.chunks if isinstance(array, da.Array) else tuple((size,) for size in array.shape)
+    cuts: list[tuple[float, ...]] = []
+    for size, has, wanted in zip(array.shape, own, chunks[len(chunks) - array.ndim :], strict=True):
+        if size == 1 and may_broadcast:
+            cuts.append((1,))
+        elif size == sum(wanted):
+            cuts.append(wanted)
+        elif not math.isnan(size + sum(wanted)):
+            raise _errors.shapes_differ(argument, array.shape, tuple(map(sum, chunks)))
+        else:
+            _require_same_cuts((has,), (wanted,), argument)
+            cuts.append(has)
+    if isinstance(array, da.Array) and array.size == 0 and own != tuple(cuts):
+        array = np.empty(array.shape, array.dtype)  # Dask declines to rechunk nothing.
+    if not isinstance(array, da.Array):
+        return da.from_array(array, tuple(cuts), asarray=False)
+    changed = {axis: cut for axis, cut in enumerate(cuts) if cut != own[axis]}
+    return array.rechunk(changed) if changed else array
+
+
+def _require_same_cuts(own: Chunks, chunks: Chunks, argument: str) -> None:
+    for has, wanted in zip(own, chunks, strict=True):
+        if len(has) != len(wanted):
+            raise ValueError(
+                f"{argument} has {len(has)} chunks along an axis where the values have "
+                f"{len(wanted)}, and their sizes are unknown; take both from one dataframe, or "
+                "find the sizes with compute_chunk_sizes() or to_dask_array(lengths=True)"
+            )
+
+
+def _array_of(column: Column, argument: str) -> Any:
+    if isinstance(column, Foreign) and column.place == DASK:
+        return column.array
+    if column.type.mixed and argument != "weights":
+        raise TypeError(f"{argument} has several types, and must be lazy too, as a Dask dataframe")
+    values, is_null = column.as_numpy()
+    return np.ma.masked_array(values, is_null) if is_null.any() else values
+
+
+def _partitions_of(tables: Mapping[str, Any]) -> da.Array:
+    """Keeps the blocks as pandas has them, and makes each a tuple if there are several tables."""
+    (first_name, first), *others = tables.items()
+    for name, other in others:
+        if other.npartitions != first.npartitions:
+            raise ValueError(
+                f"{name} has {other.npartitions} partitions, but {first_name} has "
+                f"{first.npartitions}; take both from one dataframe"
+            )
+    if others:
+        # As one query, the columns are read once, and a shuffle leaves their rows in one order.
+        first = sys.modules["dask.dataframe"].map_partitions(
+            tupled,
+            *tables.values(),
+            meta=(None, object),
+            enforce_metadata=False,
+            transform_divisions=False,
+            align_dataframes=False,
+        )
+    # Simplifying drops unused columns. Optimising would also regroup each file's partitions.
+    query = first.simplify()
+    keys = query.__dask_keys__()
+    graph = HighLevelGraph.from_collections(keys[0][0], query.__dask_graph__())
+    return as_array(graph, keys[0][0], ((math.nan,) * len(keys),), np.dtype(object))

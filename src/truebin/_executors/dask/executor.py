@@ -1,0 +1,160 @@
+"""Turns each of the driver's steps into tasks."""
+
+# mypy: allow-untyped-calls
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import dask.array as da
+import numpy as np
+from dask.base import compute
+
+from truebin._arrays import lazy, parameters
+from truebin._arrays.libraries import is_lazy
+from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.selection import Selection
+from truebin._bins.kind import Kind
+from truebin._executors import host
+from truebin._executors.dask import cutting, grid
+from truebin._executors.dask.chunks import ChunkReader
+from truebin._executors.dask.grid import Grid
+from truebin._executors.executor import Executor, Reduced
+from truebin._settings import thread_count
+from truebin._spec import Spec
+from truebin._statistics import Measure, Measured
+
+
+class _Awaited(NamedTuple):
+    """Holds the blocks of a resolved kind, and what is known of it before they are computed."""
+
+    blocks: Grid
+    count: float  # NaN where the data decides.
+    by_slice: bool
+    data: NumberType
+    edges_type: np.dtype[Any]
+
+
+class Dask(Executor):
+    def __init__(self, spec: Spec, selection: Selection) -> None:
+        thread_count(None)  # Which raises if the environment is wrong.
+        # Dask already runs a task on each core.
+        self._spec = replace(spec, kinds=(), threads=spec.threads or 1, may_list_cells=False)
+        self._selection = selection
+        self._chunks, self._grids, self._reader = cutting.cut(selection, spec.arguments)
+        self._axes = tuple(range(len(self._chunks)))
+        self._kept_chunks = tuple(self._chunks[axis] for axis in selection.kept)
+
+    def measure(self, dimension: int, measure: Measure, by_slice: bool) -> Grid:
+        each = self._each_chunk("measure", partial(_measure, dimension, measure, by_slice))
+        axes = self._selection.reduced if by_slice else self._axes
+        return grid.merged("extent", Measured.joined, each, axes)
+
+    def resolve(self, kind: Kind, data: NumberType, measured: Grid | Measured | None) -> _Awaited:
+        edges_type = kind.edges_type(data)
+        inputs = [measured if isinstance(measured, Grid) else grid.constant("extent", measured)]
+        inputs += [self._given(one, kind, data) for one in kind.given]
+        blocks = grid.per_block("bins", partial(_resolved, replace(kind, given=()), data), *inputs)
+        return _Awaited(blocks, kind.count or math.nan, kind.by_slice, data, edges_type)
+
+    def reduce(self, kinds: Sequence[_Awaited]) -> Grid:
+        each = self._each_chunk("count", _reduce, *(kind.blocks for kind in kinds))
+        return grid.merged("sum", Reduced.joined, each, self._selection.reduced)
+
+    def finish(self, kinds: Sequence[_Awaited], reduced: Grid, dtype: str) -> tuple[da.Array, ...]:
+        counts = grid.result(
+            "histogram",
+            partial(_counts, self._spec, [kind.data for kind in kinds], dtype),
+            reduced,
+            *(kind.blocks for kind in kinds),
+            chunks=(*self._kept_chunks, *((kind.count,) for kind in kinds)),
+            dtype=np.dtype(dtype),
+        )
+        if not self._spec.has_edges:
+            return (counts,)
+        if kinds[0].by_slice:
+            return counts, self._edges_of_slices(kinds[0], reduced)
+        return counts, *map(self.edges, kinds)
+
+    def locate(self, kind: _Awaited, dtype: str) -> da.Array:
+        indices = self._each_chunk("locate", partial(_locate, dtype), kind.blocks).array
+        return grid.as_array(indices.dask, indices.name, self._chunks, np.dtype(dtype))
+
+    def edges(self, kind: _Awaited) -> da.Array:
+        chunks, edges_of = ((kind.count + 1,),), partial(_edges, kind.data)
+        return grid.result("edges", edges_of, kind.blocks, chunks=chunks, dtype=kind.edges_type)
+
+    def fetch(self, results: Any) -> Any:
+        """Leaves blocks that lie along kept axes where they are."""
+        if isinstance(results, Grid):
+            return results if results.axes else self.fetch((results,))[0]
+        found = [one.blocks if isinstance(one, _Awaited) else one for one in results]
+        arrays = compute(*(grid.boxed(one) if isinstance(one, Grid) else one for one in found))
+        pairs = zip(found, arrays, strict=True)
+        return tuple(array.item() if isinstance(one, Grid) else array for one, array in pairs)
+
+    def _each_chunk(self, label: str, step: Callable[..., Any], *kinds: Grid) -> Grid:
+        task = partial(_on_chunk, step, self._spec, self._reader, len(kinds))
+        return grid.over_chunks(label, task, self._axes, *kinds, *self._grids)
+
+    def _given(self, given: Any, kind: Kind, data: NumberType) -> Grid:
+        """Cuts a bound for each slice like the kept axes. All else is one block."""
+        if not (kind.by_slice and parameters.shape_of(given)):
+            return grid.constant("given", given)
+        if lazy.is_table(given):
+            given = given.to_dask_array()
+        array = da.asarray(given) if is_lazy(given) else parameters.read(given, data, kind.argument)
+        array = cutting.aligned(array, self._kept_chunks, f"a bound in {kind.argument}", True)
+        return Grid(array, self._selection.kept[-array.ndim :])
+
+    def _edges_of_slices(self, kind: _Awaited, reduced: Grid) -> da.Array:
+        usual = kind.edges_type
+        edges = grid.per_block("edges", partial(_slice_edges, usual), reduced)
+        dtype = grid.constant("dtype", usual)
+        if usual.itemsize < 8:
+            # One slice may need wider edges, and Dask would round them to the first chunk's type.
+            own = grid.per_block("dtype", np.result_type, edges)
+            dtype = grid.merged("dtype", np.promote_types, own, own.axes)
+        chunks = (*self._kept_chunks, (kind.count + 1,))
+        return grid.result("edges", np.asarray, edges, dtype, chunks=chunks, dtype=usual)
+
+
+def _on_chunk(
+    step: Callable[..., Any], spec: Spec, reader: ChunkReader, kinds: int, *blocks: Any
+) -> Any:
+    return step(host.Host(spec, reader.select(blocks[kinds:])), *blocks[:kinds])
+
+
+def _measure(dimension: int, measure: Measure, by_slice: bool, chunk: host.Host) -> Measured:
+    return chunk.measure(dimension, measure, by_slice)
+
+
+def _resolved(blank: Kind, data: NumberType, measured: Measured | None, *given: Any) -> Kind:
+    return replace(blank, given=given).resolved(data, measured)
+
+
+def _reduce(chunk: host.Host, *kinds: Kind) -> Reduced:
+    return chunk.reduce(kinds)
+
+
+def _locate(dtype: str, chunk: host.Host, kind: Kind) -> Array:
+    return chunk.locate(kind, dtype)
+
+
+def _counts(
+    spec: Spec, types: list[NumberType], dtype: str, reduced: Reduced, *kinds: Kind
+) -> Array:
+    return host.finished(spec, types, kinds, reduced, dtype)[0]
+
+
+def _edges(data: NumberType, kind: Kind) -> Array:
+    return kind.bins(data).edges()
+
+
+def _slice_edges(usual: np.dtype[Any], reduced: Reduced) -> Array:
+    assert reduced.slice_edges is not None
+    edges = reduced.slice_edges.edges
+    return edges if edges.size else edges.astype(usual)

@@ -1,0 +1,177 @@
+"""Task graphs over grids of blocks, where a block is a chunk or anything computed from chunks."""
+
+# mypy: allow-untyped-calls
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from functools import partial, reduce
+from itertools import chain, product
+from typing import Any, NamedTuple, TypeAlias
+
+import dask.array as da
+import numpy as np
+from dask.base import tokenize
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import DataNode, List, Task, TaskRef
+
+from truebin._arrays.libraries import is_lazy
+from truebin._float_mode import with_subnormals
+
+Chunks: TypeAlias = tuple[tuple[float, ...], ...]  # NaN for a size that is not known.
+Function: TypeAlias = Callable[..., Any]
+
+_FAN_IN = 8
+
+
+class Grid(NamedTuple):
+    """Has blocks along some `axes` of the values. A lone block is broadcast."""
+
+    array: da.Array
+    axes: tuple[int, ...]
+
+    def block_at(self, position: Mapping[int, int]) -> TaskRef:
+        along = zip(self.axes, self.array.numblocks, strict=True)
+        return TaskRef((self.array.name, *(position[axis] if n > 1 else 0 for axis, n in along)))
+
+
+def constant(label: str, value: Any) -> Grid:
+    """Makes one block that holds `value`, with whatever is lazy in it computed."""
+    if not is_lazy(value):
+        name = _name(label, value)
+        return _grid(name, {(name,): DataNode((name,), deepcopy(value))}, [], {})
+    if isinstance(value, list | tuple):
+        return per_block(label, tupled, *(constant(label, one) for one in value))
+    # dask.delayed would do this too, but under a new name each time, and not for dataframes.
+    collection = value.simplify() if type(value).__module__.startswith("dask.dataframe") else value
+    keys, (finalize, arguments) = collection.__dask_keys__(), collection.__dask_postcompute__()
+    name = _name(label, keys)
+    task = Task((name,), finalize, _references(keys), *arguments)
+    graph = HighLevelGraph.from_collections(name, {(name,): task}, [collection])
+    return Grid(as_array(graph, name, (), np.dtype(object)), ())
+
+
+def tupled(*blocks: object) -> tuple[object, ...]:
+    return blocks
+
+
+def over_chunks(label: str, function: Function, axes: tuple[int, ...], *grids: Grid) -> Grid:
+    """Makes a pass over the data, which Dask fuses with the tasks that produce the chunks."""
+    meta = np.empty((0,) * len(axes), object)
+    name = _name(label, function, axes, *map(_identity, grids))
+    task, inputs = partial(_run, function), chain.from_iterable(grids)
+    uncut = dict.fromkeys(set(axes) - _numblocks(grids).keys(), 1)  # The columns of a dataframe.
+    options = {"name": name, "align_arrays": False, "meta": meta, "new_axes": uncut}
+    return Grid(da.blockwise(task, axes, *inputs, **options), axes)
+
+
+def per_block(label: str, function: Function, *grids: Grid) -> Grid:
+    """Makes tasks that, unlike a pass, are not fused into their users, and so run only once."""
+    name, layer, numblocks = _layer(label, function, grids, new_axes=0)
+    return _grid(name, layer, grids, numblocks)
+
+
+def result(
+    label: str, function: Function, *grids: Grid, chunks: Chunks, dtype: np.dtype[Any]
+) -> da.Array:
+    """Makes an array with the axes of the grids first, and then new ones of a single chunk."""
+    new_axes = len(chunks) - len(_numblocks(grids))
+    name, layer, _ = _layer(label, function, grids, new_axes)
+    return as_array(_graph(name, layer, grids), name, chunks, dtype)
+
+
+def boxed(grid: Grid) -> da.Array:
+    """Returns an array of no axes, whose one item is the grid's one block."""
+    return result("box", _box, grid, chunks=(), dtype=np.dtype(object))
+
+
+def as_array(graph: HighLevelGraph, name: str, chunks: Chunks, dtype: np.dtype[Any]) -> da.Array:
+    return da.Array(graph, name, chunks, meta=np.empty((0,) * len(chunks), dtype))
+
+
+def merged(label: str, join: Function, grid: Grid, axes: Sequence[int]) -> Grid:
+    """Joins the blocks along `axes` in a tree, in a fixed order, so that float sums repeat.
+
+    `join` must not write to its two arguments: a lost worker's tasks run again on them.
+    """
+    numblocks = _numblocks([grid])
+    kept = {axis: n for axis, n in numblocks.items() if axis not in axes}
+    within = _positions({axis: numblocks[axis] for axis in axes})
+    name, join_all = _name(label, join, _identity(grid), axes), partial(_joined, join)
+    layer: dict[Any, Task] = {}
+    for position in _positions(kept):
+        parts = [grid.block_at(position | one) for one in within]
+        while len(parts) > _FAN_IN:
+            groups = [parts[start : start + _FAN_IN] for start in range(0, len(parts), _FAN_IN)]
+            parts = []
+            for group in groups:
+                branch = (f"partial-{name}", len(layer))
+                layer[branch] = Task(branch, join_all, *group)
+                parts.append(TaskRef(branch))
+        root = (name, *position.values())
+        layer[root] = Task(root, join_all, *parts)
+    return _grid(name, layer, [grid], kept)
+
+
+@with_subnormals
+def _run(function: Function, *blocks: object) -> object:
+    """Other tasks may have left the worker's thread flushing subnormal numbers to zero."""
+    return function(*blocks)
+
+
+@with_subnormals
+def _joined(join: Function, *parts: object) -> object:
+    return reduce(join, parts)
+
+
+def _box(block: object) -> np.ndarray[Any, Any]:
+    box = np.empty((), object)
+    box[()] = block
+    return box
+
+
+def _references(keys: Any) -> List | TaskRef:
+    return List(*map(_references, keys)) if isinstance(keys, list) else TaskRef(keys)
+
+
+def _layer(
+    label: str, function: Function, grids: Sequence[Grid], new_axes: int
+) -> tuple[str, dict[Any, Task], dict[int, int]]:
+    name, numblocks = _name(label, function, new_axes, *map(_identity, grids)), _numblocks(grids)
+    layer, task = {}, partial(_run, function)
+    for position in _positions(numblocks):
+        key = (name, *position.values(), *[0] * new_axes)
+        layer[key] = Task(key, task, *(grid.block_at(position) for grid in grids))
+    return name, layer, numblocks
+
+
+def _numblocks(grids: Sequence[Grid]) -> dict[int, int]:
+    """Counts the blocks along each axis, in ascending order."""
+    pairs = (zip(grid.axes, grid.array.numblocks, strict=True) for grid in grids)
+    return dict(sorted(chain.from_iterable(pairs)))  # The largest number comes last, and stays.
+
+
+def _positions(numblocks: Mapping[int, int]) -> list[dict[int, int]]:
+    indices = product(*map(range, numblocks.values()))
+    return [dict(zip(numblocks, index, strict=True)) for index in indices]
+
+
+def _identity(grid: Grid) -> object:
+    return grid.array.name, grid.axes
+
+
+def _name(label: str, *inputs: object) -> str:
+    return f"truebin-{label}-{tokenize(*inputs)}"
+
+
+def _graph(name: str, layer: Mapping[Any, Any], grids: Sequence[Grid]) -> HighLevelGraph:
+    inputs: list[Any] = [grid.array for grid in grids]
+    return HighLevelGraph.from_collections(name, layer, inputs)
+
+
+def _grid(
+    name: str, layer: Mapping[Any, Any], grids: Sequence[Grid], numblocks: Mapping[int, int]
+) -> Grid:
+    chunks = tuple((1,) * n for n in numblocks.values())
+    array = as_array(_graph(name, layer, grids), name, chunks, np.dtype(object))
+    return Grid(array, tuple(numblocks))

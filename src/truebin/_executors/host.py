@@ -1,0 +1,242 @@
+"""The executor for host memory, which hands views to the core."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from truebin import _core, _errors, _statistics
+from truebin._arrays.column import Column, Strided
+from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.results import converted, require_fit
+from truebin._arrays.selection import Selection
+from truebin._bins.even import Even
+from truebin._bins.kind import Kind, SliceEdges
+from truebin._executors import parts
+from truebin._executors.executor import Executor, Reduced
+from truebin._settings import thread_count
+from truebin._spec import CLAMP, DROP, KEEP, Spec, require_within_limit
+from truebin._statistics import BINS, FLOW_CELLS, MISSING, Measure, Measured
+
+# Finding the cells that a few values touch takes as long as passing over this many, and so many
+# more for each value.
+_CELLS_PER_SEARCH, _CELLS_PER_VALUE = 2**14, 32
+
+
+class Host(Executor):
+    def __init__(self, spec: Spec, selection: Selection) -> None:
+        self._spec, self._selection = spec, selection
+        self._threads = thread_count(spec.threads)
+        self._is_whole = parts.is_whole(selection)
+
+    def measure(self, dimension: int, measure: Measure, by_slice: bool) -> Measured:
+        selection = self._selection
+        if self._is_whole:
+            return self._measure(selection, dimension, measure, by_slice)
+        if not by_slice:
+            selection = selection.with_operands(selection.operands, ())
+        each = (
+            (place, self._measure(part, dimension, measure, by_slice))
+            for place, part in parts.of(selection, with_every_value=measure.keeps_values)
+        )
+        return parts.joined_extents(each, selection.columns[dimension].type, selection.kept_shape)
+
+    def reduce(self, kinds: Sequence[Kind]) -> Reduced:
+        if len(kinds) > 1:
+            require_within_limit(kinds)
+        if self._is_whole:
+            return self._reduce(self._selection, kinds, may_list_cells=self._spec.may_list_cells)
+        shape = self._selection.kept_shape
+        each = (
+            (place, self._reduce(part, [kind.at(place, shape) for kind in kinds]))
+            for place, part in parts.of(self._selection)
+        )
+        reduced = parts.joined_cells(each, self._selection)
+        if kinds[0].by_slice and parts.mixes_types_in_a_slice(self._selection):
+            return Reduced(reduced.cells, self._edges_of_slices(kinds[0]))
+        return reduced
+
+    def finish(self, kinds: Sequence[Kind], reduced: Reduced, dtype: str) -> tuple[Array, ...]:
+        types = [column.type for column in self._selection.columns]
+        return finished(self._spec, types, kinds, reduced, dtype)
+
+    def locate(self, kind: Kind, dtype: str) -> Array:
+        selection, index_type = self._selection, np.dtype(dtype)
+        if self._is_whole:
+            return self._locate(selection, kind, index_type)
+        indices = np.empty(selection.shape, index_type)
+        by_value = selection.with_operands(selection.operands, tuple(range(indices.ndim)))
+        for place, part in parts.of(by_value, with_every_value=True):
+            indices[place] = self._locate(part, kind, index_type)
+        return indices
+
+    def edges(self, kind: Kind) -> Array:
+        if kind.by_slice:
+            return self._edges_of_slices(kind).edges
+        return kind.bins(self._selection.columns[0].type).edges()
+
+    def _view(self, part: Selection, order: Sequence[int] | None = None) -> tuple[Any, ...]:
+        """Describes a part to the core: values, masks, weights, and the number of kept axes.
+
+        A mask says which flag drops a value, and whether that then counts as missing.
+        """
+        shape, kept = part.shape, part.kept
+        if order is None and kept and kept[-1] >= len(kept):
+            order = (*kept, *part.reduced)
+        nulls_are_missing = self._spec.outside == KEEP
+        operands, masks = [], []
+        column: Any
+        for column in (*part.columns, part.weights, part.where):
+            if column is None:
+                operands.append(None)
+                continue
+            if column.shape != shape:
+                column = column.mapped(lambda array: np.broadcast_to(array, shape))
+            if order is not None:
+                column = column.mapped(lambda array: array.transpose(order))
+            if column.nulls is not None:
+                is_missing = nulls_are_missing and len(operands) < len(part.columns)
+                masks.append((column.nulls.operand(), column.null_flag, is_missing))
+            operands.append(column.operand())
+        where, weights = operands.pop(), operands.pop()
+        if where is not None:
+            masks.append((where, False, False))
+        return tuple(operands), tuple(masks), weights, len(kept)
+
+    def _measure(
+        self, part: Selection, dimension: int, measure: Measure, by_slice: bool
+    ) -> Measured:
+        values, masks, _, kept = self._view(part)
+        view = (values[dimension],), masks, None, kept if by_slice else 0
+        lowest, highest = _core.extents(view, measure.headroom, self._threads)
+        return Measured(
+            lowest, highest, (_copied(part, dimension),) if measure.keeps_values else ()
+        )
+
+    def _reduce(
+        self, part: Selection, kinds: Sequence[Kind], may_list_cells: bool = False
+    ) -> Reduced:
+        spec, view = self._spec, self._view(part)
+        flow, squares = spec.outside != DROP, spec.squares and self._selection.weights is not None
+        slice_edges = None
+        if kinds[0].by_slice:
+            if (bounds := kinds[0].slice_bounds(part.kept_shape)) is None:
+                return self._reduce_one_by_one(part, kinds[0])
+            cells, slice_edges = self._count_by_slice(view, kinds[0], bounds, part.columns[0].type)
+        else:
+            binnings = tuple([k.bins(c.type).binning for k, c in zip(kinds, part.columns)])  # noqa: B905
+            if may_list_cells and _has_few_values(part, kinds[0]):
+                return self._reduce_few(view, binnings[0], squares)
+            cells = _core.count(view, binnings, flow, squares, self._threads)
+        if spec.outside == CLAMP:
+            if spec.refuses_nan and cells[0][..., MISSING].any():
+                raise _errors.nan_in_values(is_time=part.columns[0].type.time is not None)
+            cells = (_statistics.clamped(cells[0])[..., BINS],)
+        return Reduced(cells, slice_edges)
+
+    def _count_by_slice(
+        self, view: tuple[Any, ...], kind: Kind, bounds: tuple[Array, Array], data: NumberType
+    ) -> tuple[_statistics.Cells, SliceEdges]:
+        flow = self._spec.outside != DROP
+        cells, edges, are_single, exact_width = _core.count_by_slice(
+            view, *bounds, kind.count, kind.right, flow, self._threads
+        )
+        if data.name == "float32" and are_single.all():
+            edges = edges.astype(np.float32)
+        return cells, SliceEdges(edges if data.time is None else edges.view(data.time), exact_width)
+
+    def _edges_of_slices(self, kind: Kind) -> SliceEdges:
+        """Finds them for the common type of the values, by counting nothing."""
+        shape, data = self._selection.kept_shape, self._selection.columns[0].type
+        nothing = Strided(np.empty((*shape, 0), data.dtype), data)
+        reduced = self._reduce(Selection([nothing], kept=tuple(range(len(shape)))), [kind])
+        assert reduced.slice_edges is not None
+        return reduced.slice_edges
+
+    def _reduce_one_by_one(self, part: Selection, kind: Kind) -> Reduced:
+        shape, each = part.kept_shape, kind.each(part.columns[0].type, part.kept_shape)
+        sums = np.empty(
+            (*shape, kind.count), _statistics.sum_type(part.weights and part.weights.type)
+        )
+        for (index, one), bins in zip(parts.each_slice(part), each, strict=False):
+            (sums[index],) = _core.count(
+                self._view(one), (bins.binning,), False, False, self._threads
+            )
+        return Reduced((sums,), SliceEdges.of(each, shape))
+
+    def _reduce_few(self, view: tuple[Any, ...], binning: _core.Binning, squares: bool) -> Reduced:
+        """Counts in only the cells that values fall into, at a cost that the others add nothing to."""
+        slots = _core.slots(view, binning, 1)
+        places = np.unique(slots)
+        numbered = Strided(np.asarray(places.searchsorted(slots), np.int64), NumberType("int64"))
+        count = max(slots.size, 1)
+        each_its_own = Even(count, (0, count)).bins(numbered.type).binning
+        # What a mask has skipped keeps its masks, so that its weights cannot overflow.
+        masks = tuple(mask for mask in view[1] if not mask[2])
+        cells = _core.count(
+            ((numbered.operand(),), masks, *view[2:]), (each_its_own,), False, squares, 1
+        )
+        counted = np.count_nonzero(places < binning.bins + FLOW_CELLS)
+        return Reduced(tuple(one[:counted] for one in cells), places=places[:counted])
+
+    def _locate(self, part: Selection, kind: Kind, dtype: np.dtype[Any]) -> Array:
+        """Lays the indices out in memory like the values, as NumPy's own functions do."""
+        column: Any = part.columns[0]
+        order, values = None, column.array
+        if values.ndim > 1 and not values.flags.c_contiguous:
+            order = sorted(range(values.ndim), key=lambda axis: -abs(values.strides[axis]))
+        view, binning = self._view(Selection([column]), order), kind.bins(column.type).binning
+        found, lowest, highest, any_missing = _core.indices(
+            view, binning, dtype.itemsize, self._threads
+        )
+        if self._spec.refuses_nan and any_missing:
+            raise _errors.nan_in_values(is_time=column.type.time is not None)
+        require_fit(lowest, highest, dtype, "an index")
+        found = found.view(dtype.newbyteorder("=")).astype(dtype, copy=False)
+        return found if order is None else found.transpose(np.argsort(order))
+
+
+def finished(
+    spec: Spec, types: Sequence[NumberType], kinds: Sequence[Kind], reduced: Reduced, dtype: str
+) -> tuple[Array, ...]:
+    """Finishes cells that are on the host, wherever they were counted."""
+    sums, edges = reduced.cells[0], []
+    if len(kinds) > 1:
+        sums = sums.reshape(*sums.shape[:-1], *(kind.count for kind in kinds))
+    if reduced.slice_edges is not None:
+        edges = [reduced.slice_edges.edges]
+        widths = [_statistics.widths(*reduced.slice_edges)] if spec.density else []
+    elif spec.has_edges:
+        bins = list(map(lambda kind, data: kind.bins(data), kinds, types))
+        edges = [one.edges() for one in bins]
+        widths = [one.widths for one in bins] if spec.density else []
+    if spec.density:
+        sums = _statistics.densities(sums, widths)
+    if spec.dtype is not None:
+        sums = converted(sums, np.dtype(dtype))
+    return (sums, *edges) if spec.has_edges else (sums,)
+
+
+def _has_few_values(part: Selection, kind: Kind) -> bool:
+    spare = kind.count - _CELLS_PER_SEARCH
+    return (
+        spare > 0 and not part.kept and spare > _CELLS_PER_VALUE * np.prod(part.shape, dtype=object)
+    )
+
+
+def _copied(part: Selection, dimension: int) -> Array:
+    """Copies the finite values that no mask drops; ticks for times."""
+    values, _ = part.columns[dimension].as_numpy()
+    keep = np.asarray(np.isfinite(values))
+    column: Column
+    for column in part.operands:
+        if column.dense().nulls is not None:
+            keep &= ~column.dense().is_null()
+    if part.where is not None:
+        keep &= part.where.as_numpy()[0]
+    chosen = values[keep]
+    return chosen.astype(
+        np.int64 if values.dtype.kind in "mM" else values.dtype.newbyteorder("="), copy=False
+    )

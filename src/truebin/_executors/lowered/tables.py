@@ -1,0 +1,65 @@
+"""The host's part of a lowering: the core's thresholds for each slice, as keys."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from truebin._arrays.number_type import Array
+from truebin._bins.kind import Kind, SliceEdges
+from truebin._executors.lowered.keys import KeySpace
+from truebin._statistics import Measured, widths
+
+
+class KeyTable(NamedTuple):
+    """Where slices have ranges of their own, each field's first axes broadcast to theirs."""
+
+    keys: Any  # Padded with the highest key, to `padded_length`.
+    reachable: Any  # How many are not padding.
+    edges: Any
+    widths: Any
+
+
+class Guess(NamedTuple):
+    """For any value, floor((x - origin) * scale) is its place or the one before."""
+
+    origin: Array
+    scale: Array
+
+
+def padded_length(bins: int) -> int:
+    """What a binary search among `bins + 1` thresholds can touch."""
+    return (1 << (bins + 1).bit_length()) - 1
+
+
+def table_of(
+    kind: Kind, measured: Measured | None, space: KeySpace, slices: tuple[int, ...]
+) -> KeyTable:
+    """Resolves a kind. `slices` is the shape of the ranges, and empty if all slices share one."""
+    each = kind.resolved(space.data, measured).each(space.data, slices)
+    keys = np.full((*slices, padded_length(kind.count)), space.highest, space.dtype)
+    reachable = np.zeros(slices, np.int32)
+    for index, bins in zip(np.ndindex(slices), each, strict=False):
+        found = space.of_thresholds(bins.binning.thresholds())
+        keys[index][: len(found)], reachable[index] = found, len(found)
+    shown = SliceEdges.of(each, slices)
+    return KeyTable(keys, reachable, shown.edges, widths(*shown))
+
+
+def guess_for(table: KeyTable, bins: int, space: KeySpace, widest_float: str) -> Guess | None:
+    """None unless the guess is safe however the device rounds, fuses, reorders or flushes."""
+    if table.keys.ndim > 1 or table.reachable != bins + 1:
+        return None
+    precision = np.finfo(widest_float if space.dtype == "int64" else "float32")
+    with np.errstate(all="ignore"):
+        thresholds = space.numbers(table.keys[: bins + 1]).astype(np.float64)
+        width = (thresholds[-1] - thresholds[0]) / bins
+        origin = np.asarray(thresholds[0] - width / 2).astype(precision.dtype)
+        scale = np.asarray(1 / width).astype(precision.dtype)
+        # Threshold i should land on i + 1/2, and then anything short of half a bin is harmless.
+        off = np.abs((thresholds - origin) * scale - np.arange(bins + 1) - 0.5).max()
+        rounding = 8 * float(precision.eps) * (np.abs(thresholds).max() / width + 1)
+    if 2.0**-60 < width < 2.0**60 and off + rounding < 0.45:
+        return Guess(origin, scale)
+    return None

@@ -1,0 +1,163 @@
+"""Cuts a selection into parts of plain strided arrays, and joins what the parts yield.
+
+A part's *place* is the index of its slices among those of the whole.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from truebin import _statistics
+from truebin._arrays.column import Column, Frame, Strided
+from truebin._arrays.number_type import BOOL, Array, NumberType
+from truebin._arrays.selection import Selection
+from truebin._bins.kind import SliceEdges
+from truebin._executors.executor import Reduced
+from truebin._statistics import Measured
+
+Place: TypeAlias = tuple[Any, ...]
+Parts: TypeAlias = Iterator[tuple[Place, Selection]]
+
+
+def is_whole(selection: Selection) -> bool:
+    for column in (*selection.columns, selection.weights, selection.where):
+        if column is not None and not isinstance(column, Strided):
+            return False
+    return True
+
+
+def of(selection: Selection, *, with_every_value: bool = False) -> Parts:
+    """Yields at least one part. Without `with_every_value`, one value may stand for many."""
+    operands = selection.operands
+    if len(operands) == 1 and hasattr(operands[0], "stored") and not with_every_value:
+        return _by_stored_values(selection)
+    shape = selection.shape
+    full = [one if one.shape == shape else _broadcast(one, shape) for one in operands]
+    selection = selection.with_operands(full, selection.kept)
+    has_frame = any(isinstance(one, Frame) for one in selection.columns)
+    return _by_columns(selection) if has_frame else _by_rows(selection)
+
+
+def each_slice(part: Selection) -> Parts:
+    order = (*part.kept, *part.reduced)
+    arranged = [
+        _broadcast(one, part.shape).mapped(lambda x: x.transpose(order)) for one in part.operands
+    ]
+    for index in np.ndindex(part.kept_shape):
+        # The dots keep a slice of no axes an array.
+        own = [one.mapped(lambda array, index=index: array[*index, ...]) for one in arranged]  # type: ignore[misc]
+        yield index, part.with_operands(own, ())
+
+
+def mixes_types_in_a_slice(selection: Selection) -> bool:
+    return bool(selection.columns[0].type.mixed) and len(selection.shape) - 1 not in selection.kept
+
+
+def joined_extents(
+    each: Iterable[tuple[Place, Measured]], data: NumberType, shape: tuple[int, ...]
+) -> Measured:
+    lowest, highest, _ = Measured.of_nothing(data, shape)
+    values: list[Array] = []
+    for place, part in each:
+        so_far = Measured(*(np.asarray(one[place], one.dtype) for one in (lowest, highest)))
+        both = so_far.joined(part.as_objects() if data.mixed else part)
+        lowest[place], highest[place] = both.lowest[()], both.highest[()]
+        values += part.values
+    return Measured(lowest, highest, tuple(values))
+
+
+def joined_cells(each: Iterable[tuple[Place, Reduced]], whole: Selection) -> Reduced:
+    shape, cells, with_edges = whole.kept_shape, (), []
+    for place, part in each:
+        if not cells:
+            types = _statistics.sum_type(whole.weights and whole.weights.type), "float64"
+            pairs = zip(part.cells, types, strict=False)
+            cells = tuple(np.zeros((*shape, one.shape[-1]), dtype) for one, dtype in pairs)
+        sums = _statistics.merged(tuple(one[place] for one in cells), part.cells)
+        for target, one in zip(cells, sums, strict=True):
+            target[place] = one
+        if part.slice_edges is not None:
+            with_edges.append((place, part.slice_edges))
+    if not with_edges:
+        return Reduced(cells)
+    dtype = np.result_type(*{one.edges.dtype for _, one in with_edges})
+    edges, exact_width = (
+        np.empty((*shape, with_edges[0][1].edges.shape[-1]), dtype),
+        np.empty(shape),
+    )
+    for place, one in with_edges:
+        edges[place], exact_width[place] = one
+    return Reduced(cells, SliceEdges(edges, exact_width))
+
+
+def _broadcast(column: Column, shape: tuple[int, ...]) -> Strided:
+    return column.dense().mapped(lambda array: np.broadcast_to(array, shape))
+
+
+def _by_rows(selection: Selection) -> Parts:
+    """Cuts wherever one of the arrays has a new chunk, or would grow too large if made dense."""
+    operands = [
+        one if one.cuts() or isinstance(one, Strided) else one.dense() for one in selection.operands
+    ]
+    cuts = {cut for one in operands for cut in one.cuts()}
+    if not cuts:
+        yield (), selection.with_operands(operands, selection.kept)
+        return
+    for start, stop in pairwise(sorted({*cuts, selection.shape[0]})):
+        place = (slice(start, stop),) if 0 in selection.kept else ()
+        rows = [one.rows(start, stop) for one in operands]
+        yield place, selection.with_operands(rows, selection.kept)
+
+
+def _by_columns(selection: Selection) -> Parts:
+    """Takes each column of a frame by itself, or all of one type together if a row is a slice."""
+    kept, operands = selection.kept, selection.operands
+    by_column = [[one.column(index) for one in operands] for index in range(selection.shape[1])]
+    if kept == (0,):
+        by_type: dict[object, list[list[Column]]] = {}
+        for own in by_column:
+            by_type.setdefault(tuple(one.type.name for one in own), []).append(own)
+        for group in by_type.values():
+            stacked = [Frame(columns).dense() for columns in zip(*group, strict=True)]
+            yield (), selection.with_operands(stacked, kept)
+        return
+    for index, own in enumerate(by_column):
+        for rows, part in _by_rows(selection.with_operands(own, kept[:-1])):
+            if 1 not in kept:
+                yield (), part
+                continue
+            upright = [one.dense().mapped(lambda array: array[:, None]) for one in part.operands]
+            place = (*(rows or [slice(None)] * (0 in kept)), slice(index, index + 1))
+            yield place, part.with_operands(upright, kept)
+
+
+def _by_stored_values(selection: Selection) -> Parts:
+    """Counts a sparse array in time for what it stores: one zero a slice weighs as much as all."""
+    sparse: Any = selection.columns[0]
+    shape, stored = selection.kept_shape, sparse.stored.ravel()
+    if selection.kept:
+        numbers = sparse.slice_numbers(selection.kept)
+        lengths = np.bincount(numbers, minlength=math.prod(shape))
+        stored, starts = stored[np.argsort(numbers, kind="stable")], np.cumsum(lengths) - lengths
+        for length in np.unique(lengths[lengths > 0]):  # Slices of one length make a table.
+            own = np.flatnonzero(lengths == length)
+            table = Strided(stored[starts[own, None] + np.arange(length)], sparse.type)
+            yield np.unravel_index(own, shape), Selection([table], kept=(0,))
+    else:
+        lengths = np.array([stored.size])
+        yield (), Selection([Strided(stored, sparse.type)])
+    zeros = (math.prod(sparse.shape[axis] for axis in selection.reduced) - lengths).reshape(shape)
+    yield (
+        (),
+        Selection(
+            [Strided(np.zeros(shape, stored.dtype), sparse.type)],
+            Strided(zeros, NumberType("int64")),
+            Strided(np.asarray(zeros > 0), BOOL),
+            tuple(range(len(shape))),
+        ),
+    )

@@ -1,1 +1,0 @@
-"""What PyTorch, JAX and TensorFlow share: a call as one node of a graph, and its lowering."""

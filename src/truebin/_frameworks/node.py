@@ -1,0 +1,143 @@
+"""A call as a graph holds it: a Spec, and operands that may not be known yet."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import fields, replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from truebin import _arguments, _driver
+from truebin._arrays.column import GRAPH, Foreign
+from truebin._arrays.number_type import Outline, number_type_named
+from truebin._arrays.selection import Arrays
+from truebin._bins.kind import KINDS
+from truebin._executors.lowered.executor import Lowered
+from truebin._executors.lowered.ops import Ops, Tensor
+from truebin._float_mode import with_subnormals
+from truebin._spec import DROP, INDICES, WIDTHS, Spec
+
+VALUES, WEIGHTS, WHERE, GIVEN = 0, 1, 2, slice(3, None)
+
+_TENSOR = "tensor"  # Stands for one in a node's text.
+
+
+class Node(NamedTuple):
+    """Has one dimension. torch.compile traces the making of a node, up to `fields`."""
+
+    spec: Spec  # Whose kind has been given nothing.
+    # The values, the weights, the mask, and then the bounds or the edges. The values are a tensor;
+    # the others may also be None, or constants of Python or NumPy.
+    operands: tuple[Any, ...]
+
+    @staticmethod
+    def from_text(text: str, tensors: Iterable[Tensor]) -> Node:
+        return _parsed(text).with_tensors(tensors)
+
+    def fields(self) -> dict[str, Any]:
+        """Returns what its text holds as JSON. Exported programs store that."""
+        (kind,) = self.spec.kinds
+        return {
+            "spec": {
+                one.name: getattr(self.spec, one.name)
+                for one in fields(self.spec)
+                if one.name != "kinds"
+            },
+            "kinds": [[kind.name, {one.name: getattr(kind, one.name) for one in fields(kind)}]],
+            "operands": [one if _is_plain(one) else _TENSOR for one in self.operands],
+        }
+
+    @property
+    def weights(self) -> Any:
+        return self.operands[WEIGHTS]
+
+    @property
+    def has_constant_range(self) -> bool:
+        return bool(self.operands[GIVEN]) and all(map(is_constant, self.operands[GIVEN]))
+
+    @property
+    def needs_lowering(self) -> bool:
+        """Tells a node that serves a gradient, for which no kernel exists."""
+        result = self.spec.result
+        return result == WIDTHS or (result == INDICES and self.spec.outside == DROP)
+
+    def tensors(self) -> list[Tensor]:
+        return [one for one in self.operands if not is_constant(one)]
+
+    def mapped(self, change: Callable[[Any], Any]) -> Node:
+        """Applies `change` to the tensors."""
+        return Node(
+            self.spec, tuple([one if is_constant(one) else change(one) for one in self.operands])
+        )
+
+    def with_tensors(self, tensors: Iterable[Tensor]) -> Node:
+        remaining = iter(tensors)
+        return self.mapped(lambda _: next(remaining))
+
+    def with_weights(self, weights: Any) -> Node:
+        return Node(self.spec, (self.operands[VALUES], weights, *self.operands[WHERE:]))
+
+    def asking(self, **changes: Any) -> Node:
+        return Node(replace(self.spec, **changes), self.operands)
+
+    def for_indices(self) -> Node:
+        """Asks for each value's bin, or -1, along which gradients go back to the weights."""
+        return self.with_weights(None).asking(result=INDICES, dtype="int32")
+
+    def kept(self, ndim: int | None) -> tuple[int, ...]:
+        axis = self.spec.axis
+        return () if axis is None or ndim is None else _arguments.kept_axes(axis, ndim)
+
+    def call(self) -> tuple[Spec, Arrays]:
+        values, weights, where, *given = self.operands
+        kind = replace(self.spec.kinds[0], given=tuple(given))
+        return replace(self.spec, kinds=(kind,)), Arrays((values,), weights, where)
+
+    def in_graph(self, outline: Callable[[Any], Outline]) -> Node:
+        """Shows the driver only the shapes and types of the tensors."""
+        given = [self.spec.kinds[0].argument] * len(self.operands[GIVEN])
+        names = [*self.spec.arguments, "weights", "where", *given]
+
+        def foreign(tensor: Tensor, argument: str) -> Foreign:
+            shape, dtype = outline(tensor)
+            shape = shape and tuple(shape)
+            return Foreign(tensor, shape, number_type_named(dtype, argument), GRAPH, argument)
+
+        pairs = zip(self.operands, names, strict=True)
+        return Node(
+            self.spec, tuple(x if is_constant(x) else foreign(x, name) for x, name in pairs)
+        )
+
+    def outlines(self, ops: Ops) -> list[Outline]:
+        """Foresees its results, in the types that the framework has."""
+        found = _driver.outlines(*self.in_graph(ops.outline).call())
+        return [Outline(shape, ops.available(dtype)) for shape, dtype in found]
+
+    def on_kernels(self) -> tuple[Any, ...]:
+        return _driver.run(*self.call())
+
+    @with_subnormals
+    def lowered(self, ops: Ops) -> list[Tensor]:
+        spec, selection = _driver.prepared(*self.in_graph(ops.outline).call())
+        return list(_driver.executed(spec, selection, Lowered(ops, spec, selection), False))
+
+
+def is_constant(operand: object) -> bool:
+    return _is_plain(operand) or isinstance(operand, (np.ndarray, np.generic))
+
+
+def _is_plain(operand: object) -> bool:
+    return operand is None or isinstance(operand, (int, float, list))
+
+
+@lru_cache(maxsize=256)
+def _parsed(text: str) -> Node:
+    def tupled(stored: dict[str, Any]) -> dict[str, Any]:
+        return {name: tuple(one) if isinstance(one, list) else one for name, one in stored.items()}
+
+    stored = json.loads(text)
+    kinds = tuple(KINDS[name](**tupled(own)) for name, own in stored["kinds"])
+    return Node(Spec(kinds=kinds, **tupled(stored["spec"])), tuple(stored["operands"]))

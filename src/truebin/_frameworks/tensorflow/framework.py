@@ -1,0 +1,145 @@
+"""Serves calls on TensorFlow's tensors and variables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from truebin import _errors
+from truebin._executors.lowered import sums
+from truebin._executors.lowered.ops import Tensor
+from truebin._float_mode import with_subnormals
+from truebin._frameworks.framework import Framework
+from truebin._frameworks.node import Node, is_constant
+from truebin._frameworks.tensorflow.ops import TensorFlowOps, is_compiled_by_xla
+from truebin._spec import COUNTS
+
+Runner = Callable[[Node], list[Tensor]]
+
+
+class TensorFlow(Framework):
+    def ops(self, like: Tensor) -> TensorFlowOps:
+        return TensorFlowOps()
+
+    def is_tensor(self, x: object) -> bool:
+        return isinstance(
+            x, tf.Tensor | tf.Variable | tf.IndexedSlices | tf.SparseTensor | tf.RaggedTensor
+        )
+
+    def is_concrete(self, *operands: object) -> bool:
+        return bool(tf.executing_eagerly())
+
+    def has_kernels(self, values: Tensor) -> bool:
+        return has_kernels(values)
+
+    def needs_gradient(self, weights: Any) -> bool:
+        return self.is_tensor(weights) and weights.dtype.is_floating  # A tape may be watching.
+
+    def result(self, array: Any, like: Tensor) -> Tensor:
+        with tf.device(getattr(like, "device", None)):
+            return tf.convert_to_tensor(array)
+
+    def operand(self, x: Any, is_parameter: bool) -> Any:
+        if isinstance(x, np.ndarray | np.generic):
+            return x.copy()
+        if isinstance(x, tf.SparseTensor):
+            x = tf.scatter_nd(x.indices, x.values, x.dense_shape)
+        tensor = tf.convert_to_tensor(x.flat_values if isinstance(x, tf.RaggedTensor) else x)
+        if not is_parameter:
+            return tensor
+        if (known := tf.get_static_value(tensor)) is not None:
+            return np.asarray(known)
+        return tf.ensure_shape(tensor, []) if tensor.shape.rank is None else tensor
+
+    def bounds(self, both: Any) -> tuple[Any, ...]:
+        if not self.is_tensor(both):
+            return super().bounds(both)
+        both = tf.ensure_shape(both, [2, *(both.shape[1:] if both.shape.rank else [])])
+        return both[0], both[1]
+
+    def apply(self, node: Node) -> list[Tensor]:
+        with tf.name_scope(node.spec.name or node.spec.function) as scope:
+            node = node.mapped(tf.stop_gradient).with_weights(node.weights)
+            if tf.executing_eagerly():
+                return _with_gradient(_eagerly, node)
+            first, *rest = (
+                _lowered(node) if node.has_constant_range else _with_gradient(_called_back, node)
+            )
+            return [tf.identity(first, name=scope), *rest]
+
+
+def has_kernels(values: Any) -> bool:
+    """Counts sparse and ragged tensors in, whose stored values are read on the host."""
+    is_dense = isinstance(values, tf.Tensor | tf.Variable)
+    return not is_dense or "CPU" in tf.convert_to_tensor(values).backing_device
+
+
+def _lowered(node: Node) -> list[Tensor]:
+    ops = TensorFlowOps()
+    first, *rest = node.lowered(ops)
+    with tf.control_dependencies(ops.assertions):
+        return [tf.identity(first), *rest]
+
+
+def _eagerly(node: Node) -> list[Tensor]:
+    values = node.tensors()[0]
+    if node.needs_lowering or not has_kernels(values):
+        return _lowered(node)
+    return [FRAMEWORK.result(one, values) for one in node.on_kernels()]
+
+
+def _called_back(node: Node) -> list[Tensor]:
+    """Adds an operation that makes the eager call, for a range that is known only at run time."""
+    if is_compiled_by_xla():
+        raise _errors.run_time_range("XLA (jit_compile=True)")
+    graph = tf.compat.v1.get_default_graph()
+    if graph.building_function:
+        graph.mark_as_unsaveable(str(_errors.run_time_range("A SavedModel with a truebin call")))
+    outlines, constants = node.outlines(TensorFlowOps()), node.mapped(lambda _: ...)
+
+    @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
+    @with_subnormals  # TensorFlow's threads flush them.
+    def work(*tensors: Tensor) -> list[Tensor]:
+        pairs = zip(_eagerly(constants.with_tensors(tensors)), outlines, strict=True)
+        return [
+            x if x.dtype == dtype else tf.constant(x.numpy().astype(dtype))
+            for x, (_, dtype) in pairs
+        ]
+
+    dtypes = [tf.as_dtype(outline.dtype) for outline in outlines]
+    # If the graph reaches XLA by another road, the operation's name is in the error.
+    found = tf.py_function(work, node.tensors(), dtypes, name="xla_needs_a_constant_range")
+    for tensor, outline in zip(found, outlines, strict=True):
+        tensor.set_shape(outline.shape)
+    return list(found)
+
+
+def _with_gradient(run: Runner, node: Node) -> list[Tensor]:
+    if (
+        node.spec.result != COUNTS
+        or is_constant(node.weights)
+        or not node.weights.dtype.is_floating
+    ):
+        return run(node)
+
+    @tf.custom_gradient  # type: ignore[untyped-decorator]
+    def weighted(weights: Tensor) -> tuple[list[Tensor], Callable[..., Tensor]]:
+        def gradient(cotangent: Tensor, _: Tensor) -> Tensor:
+            (indices,), count = run(node.for_indices()), node.spec.kinds[0].count
+            kept = node.kept(indices.shape.rank)
+            slots = sums.slots(TensorFlowOps(), indices % (count + 1), kept, count)
+            padded = tf.pad(cotangent, [(0, 0)] * (cotangent.shape.rank - 1) + [(0, 1)])
+            each = tf.gather(tf.reshape(padded, [-1]), slots)
+            axes, _ = tf.raw_ops.BroadcastGradientArgs(s0=tf.shape(weights), s1=tf.shape(each))
+            return tf.cast(tf.reshape(tf.reduce_sum(each, axes), tf.shape(weights)), weights.dtype)
+
+        return run(node.with_weights(tf.stop_gradient(weights))), gradient
+
+    counts, edges = weighted(node.weights)
+    return [counts, tf.stop_gradient(edges)]
+
+
+FRAMEWORK = TensorFlow()

@@ -1,0 +1,112 @@
+"""Serves calls on torch tensors."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from truebin._arrays.selection import Arrays
+from truebin._arrays.tensors import is_dtensor
+from truebin._frameworks.framework import Framework
+from truebin._frameworks.node import Node
+from truebin._frameworks.torch import ops
+from truebin._spec import Spec
+
+
+class Torch(Framework):
+    def ops(self, like: Any) -> ops.TorchOps:
+        return ops.TorchOps(like.device)
+
+    def is_tensor(self, x: object) -> bool:
+        return isinstance(x, Tensor)
+
+    def is_concrete(self, *operands: object) -> bool:
+        if (
+            torch.compiler.is_compiling()
+            or torch._C._are_functorch_transforms_active()
+            or torch._C._len_torch_dispatch_stack() > 0
+            or torch._C._is_tracing()
+        ):
+            return False
+        for one in operands:
+            # Subclasses that take over dispatch, such as fake tensors, have no memory.
+            if isinstance(one, Tensor) and (
+                one.is_meta
+                or (
+                    type(one).__torch_dispatch__ is not Tensor.__torch_dispatch__
+                    and not is_dtensor(one)
+                )
+            ):
+                return False
+        return True
+
+    def has_kernels(self, values: Tensor) -> bool:
+        return ops.has_kernels(values)
+
+    def needs_gradient(self, weights: object) -> bool:
+        return (
+            isinstance(weights, Tensor)
+            and not is_dtensor(weights)
+            and ((weights.requires_grad and torch.is_grad_enabled()) or _has_tangent(weights))
+        )
+
+    def result(self, array: Any, like: Tensor) -> Tensor:
+        if like.is_cpu or isinstance(array, Tensor):
+            return ops.as_tensor(array)
+        return self.ops(like).constant(array)
+
+    def operand(self, x: Any, is_parameter: bool) -> Any:
+        if isinstance(x, (np.ndarray, np.generic)):
+            return torch.as_tensor(x.copy())
+        if isinstance(x, (list, tuple)):
+            return torch.stack([self.operand(one, is_parameter) for one in x])
+        return x if isinstance(x, Tensor) else torch.tensor(x, dtype=torch.float64)
+
+    def serve(self, spec: Spec, arrays: Arrays) -> Any:
+        if torch.compiler.is_compiling() and is_dtensor(arrays.like):
+            return self.outside_the_graph(spec, arrays)
+        return super().serve(spec, arrays)
+
+    def outside_the_graph(self, spec: Spec, arrays: Arrays) -> Any:
+        """Makes torch.compile break its graph."""
+        if torch.compiler.is_dynamo_compiling():
+            return _call_that_has_no_operator(self.serve, spec, arrays)
+        return super().outside_the_graph(spec, arrays)
+
+    def apply(self, node: Node) -> list[Tensor]:
+        # torch.compile runs a plain import statement, where it would try to trace importlib.
+        from truebin._frameworks.torch import operators
+
+        weights = node.weights
+        node = node.mapped(Tensor.detach).with_weights(weights)
+        if torch.compiler.is_compiling():
+            from truebin._frameworks.torch.tracing import text_of
+
+            return list(torch.ops.truebin.run(node.tensors(), text_of(node)))
+        is_float = isinstance(weights, Tensor) and weights.is_floating_point()
+        if is_float and (torch._C._are_functorch_transforms_active() or _has_tangent(weights)):
+            return list(operators.Differentiable.apply(json.dumps(node.fields()), *node.tensors()))  # type: ignore[no-untyped-call]
+        return operators.run(node)
+
+
+# Unlike torch.compiler.disable, this does not import the compiler until it is called.
+@torch._disable_dynamo  # type: ignore[attr-defined]
+def _call_that_has_no_operator(function: Any, *arguments: Any) -> Any:
+    return function(*arguments)
+
+
+def _has_tangent(tensor: Tensor) -> bool:
+    return forward_ad.unpack_dual(tensor).tangent is not None  # type: ignore[no-untyped-call]
+
+
+FRAMEWORK = Torch()
+
+# For exported programs. An eager call needs no operator, and a traced one meets the error again.
+with suppress(Exception):
+    from truebin._frameworks.torch import operators  # noqa: F401

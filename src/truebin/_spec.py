@@ -1,0 +1,269 @@
+"""The one parser of arguments. It makes a Spec: all that a call asks for, apart from its arrays.
+
+torch.compile traces this file, so it keeps to plain Python.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from truebin import _arguments, _errors
+from truebin._arguments import one_of, shown
+from truebin._arrays import parameters, results, tensors
+from truebin._bins.estimated import ESTIMATORS, Estimated
+from truebin._bins.even import Even
+from truebin._bins.kind import Kind
+from truebin._bins.listed import Listed
+from truebin._bins.numpy_rule import NumPyEven, NumPyListed
+from truebin._bins.tensorflow_rule import TensorFlowEven
+
+DEFAULT_BINS = 10
+
+# What a call yields. Only the gradients of a graph ask for the widths of the bins.
+COUNTS, INDICES, EDGES, WIDTHS = "counts", "indices", "edges", "widths"
+# What becomes of values outside the range: they go nowhere, to the nearest bin, or to flow cells.
+DROP, CLAMP, KEEP = "drop", "clamp", "keep"
+
+
+@dataclass(slots=True)
+class Spec:
+    """Is never changed. Exported programs store its fields by name, so new ones need defaults."""
+
+    function: str
+    kinds: tuple[Kind, ...]  # One for each dimension.
+    arguments: tuple[str, ...]  # What errors call the array of each.
+    result: str = COUNTS
+    axis: tuple[Any, ...] | None = None
+    density: bool = False
+    dtype: str | None = None  # By default int64, or float64 for fractions.
+    dtype_argument: str = "dtype"
+    threads: int | None = None
+    outside: str = DROP
+    refuses_nan: bool = False
+    squares: bool = False
+    may_list_cells: bool = False  # Whether a few values may yield only the cells that they touch.
+    name: str | None = None  # Of the node in a TensorFlow graph.
+
+    @property
+    def has_edges(self) -> bool:
+        """Tells whether the edges of each dimension follow the counts in the results."""
+        return self.result == COUNTS and self.outside == DROP
+
+
+def histogram(
+    a: Any,
+    bins: Any,
+    range: Any,
+    density: Any,
+    is_weighted: bool,
+    axis: Any,
+    out: Any,
+    dtype: Any,
+    closed: Any,
+    rule: Any,
+    threads: Any,
+) -> Spec:
+    right = _closed_on_right(closed, rule)
+    name, argument = None if dtype is None else _arguments.type_name(dtype), "dtype"
+    if out is not None:
+        results.require_writable(out, a)
+        asked, name, argument = name, _arguments.type_name(out.dtype), "out"
+        if asked is not None and asked != name:
+            raise ValueError(f"dtype is {asked}, but out has dtype {name}")
+    if name is not None:
+        if _kind_of_type(name) not in ("i", "u", "f"):
+            raise TypeError(f"{argument} must be of an integer or a float type, not {name}")
+        if density and _kind_of_type(name) != "f":
+            raise _errors.needs_floats(argument, name)
+    if bins is None:
+        bins = DEFAULT_BINS if out is None else out.shape[-1]
+    kind = _kind(bins, range, right, rule == "numpy", is_weighted)
+    axes = None if axis is None else _axes(axis)
+    threads = None if threads is None else _threads(threads)
+    return Spec("histogram", (kind,), ("a",), COUNTS, axes, bool(density), name, argument, threads)
+
+
+def bin_edges(bins: Any, range: Any, is_weighted: bool, rule: Any) -> Spec:
+    right = _closed_on_right("left", rule)
+    kind = _kind(bins, range, right, rule == "numpy", is_weighted)
+    return Spec("histogram_bin_edges", (kind,), ("a",), EDGES)
+
+
+def points(
+    function: str,
+    arguments: tuple[str, ...],
+    bins: Any,
+    range: Any,
+    density: Any,
+    is_weighted: bool,
+    closed: Any,
+    rule: Any,
+    threads: Any,
+) -> Spec:
+    """Deals the arguments of `histogram2d` or `histogramdd` out to the dimensions."""
+    right, dimensions, shape = (
+        _closed_on_right(closed, rule),
+        len(arguments),
+        parameters.shape_of(bins),
+    )
+    is_shared = not shape or (function == "histogram2d" and shape[0] != 2)
+    all_bins = [bins] * dimensions if is_shared else _entries("bins", bins, dimensions)
+    ranges = [None] * dimensions if range is None else _entries("range", range, dimensions)
+    kinds = [
+        _kind(*given, right, rule == "numpy", is_weighted, f"bins[{index}]", of_points=True)
+        for index, given in enumerate(zip(all_bins, ranges, strict=True))
+    ]
+    require_within_limit(kinds)
+    threads = None if threads is None else _threads(threads)
+    return Spec(function, tuple(kinds), arguments, density=bool(density), threads=threads)
+
+
+def fixed_width(
+    function: str,
+    value_range: Any,
+    nbins: Any,
+    dtype: Any,
+    name: Any,
+    axis: Any,
+    nan: Any,
+    rule: Any,
+    threads: Any,
+) -> Spec:
+    refuses_nan = one_of("nan", nan, "raise", "omit") == "raise"
+    one_of("rule", rule, "exact", "tensorflow")
+    count, type_name = _count("nbins", nbins), _arguments.type_name(dtype)
+    if _kind_of_type(type_name) not in ("i", "u"):
+        raise TypeError(f"dtype must be an integer type, not {shown(dtype)}")
+    given, by_slice = _bounds(value_range, "value_range")
+    kind = Even(count, given, by_slice, False, "value_range", False)
+    if rule == "tensorflow":
+        kind = TensorFlowEven(count, given, by_slice, False, "value_range", False, function)
+    return Spec(
+        function,
+        (kind,),
+        ("values",),
+        COUNTS if function == "histogram_fixed_width" else INDICES,
+        axis=None if axis is None else _axes(axis),
+        dtype=type_name,
+        threads=None if threads is None else _threads(threads),
+        outside=CLAMP,
+        refuses_nan=refuses_nan,
+        name=name if isinstance(name, str) else None,
+    )
+
+
+def accumulated(bins: Any, range: Any, closed: Any) -> Kind:
+    """Parses the arguments of `Histogram`."""
+    from truebin._bins.growing import Growing
+
+    count, right = _count("bins", bins), _closed_on_right(closed, "exact")
+    if range is not None:
+        given, by_slice = _bounds(range, "range")
+        if by_slice:
+            raise _errors.range_is_no_pair("range", shown(range))
+        return Even(count, given, right=right, may_be_empty=False)
+    if count < 2:
+        raise ValueError(f"bins must be 2 or more for a range that grows, not {count}")
+    return Growing(count, right=right)
+
+
+def require_within_limit(kinds: Any) -> None:
+    _arguments.bin_count("bins", math.prod([kind.count or 1 for kind in kinds]))
+
+
+def _kind(
+    bins: Any,
+    range: Any,
+    right: bool,
+    is_numpys: bool,
+    is_weighted: bool,
+    argument: str = "bins",
+    of_points: bool = False,
+) -> Kind:
+    if isinstance(range, str) and range != "slice":
+        raise ValueError(f"range must be two numbers, 'slice' or None, not {shown(range)}")
+    if type(bins) is not int and (shape := parameters.shape_of(bins)):
+        if isinstance(range, str):
+            raise ValueError("range='slice' cannot go with listed edges")
+        if len(shape) != 1 or (shape[0] is not None and shape[0] < 2):
+            raise _errors.edges_are_no_vector(argument, f"of shape {shape}")
+        count = None if shape[0] is None else _count(argument, shape[0] - 1)
+        if is_numpys:
+            return NumPyListed(count, (bins,), False, right, argument, of_points)
+        return Listed(count, (bins,), False, right, argument)
+
+    given, by_slice = (
+        ((), range is not None)
+        if range is None or isinstance(range, str)
+        else _bounds(range, "range")
+    )
+    count = None if isinstance(bins, str) else _count(argument, bins)
+    even = Even(count, given, by_slice, right)
+    if is_numpys:
+        even = NumPyEven(count, given, by_slice, right, of_points=of_points)
+    if count is not None:
+        return even
+    one_of(f"{argument}, as the name of an estimator,", bins, *ESTIMATORS)
+    if is_weighted:
+        raise TypeError(f"bins={bins!r} cannot estimate a bin count for weighted data")
+    return Estimated(None, given, by_slice, right, estimator=bins, even=even)
+
+
+def _bounds(given: Any, argument: str) -> tuple[tuple[Any, ...], bool]:
+    """Returns the two bounds, and whether they are arrays. Some can be told apart only later."""
+    pair = given if type(given) is tuple and len(given) == 2 else parameters.entries_of(given, 2)
+    if pair is None:
+        if parameters.has_unknown_length(given):
+            return (given,), len(parameters.shape_of(given)) > 1
+        raise _errors.range_is_no_pair(argument, shown(given))
+    lo, hi = pair
+    if isinstance(lo, (int, float)) and isinstance(hi, (int, float)):
+        return pair, False
+    if lo is None or hi is None:
+        raise _errors.range_is_no_pair(argument, shown(given))
+    return pair, bool(parameters.shape_of(lo) or parameters.shape_of(hi))
+
+
+def _count(argument: str, given: Any) -> int:
+    if type(given) is not int:
+        given = tensors.constant_integer(given, argument)
+    return _arguments.bin_count(argument, given)
+
+
+def _closed_on_right(closed: Any, rule: Any) -> bool:
+    right = one_of("closed", closed, "left", "right") == "right"
+    if one_of("rule", rule, "exact", "numpy") == "numpy" and right:
+        raise ValueError("rule='numpy' cannot have closed='right': NumPy's bins close on the left")
+    return right
+
+
+def _axes(axis: Any) -> tuple[Any, ...]:
+    """Keeps the names of xarray's dimensions."""
+    listed = axis if isinstance(axis, (tuple, list)) else [axis]
+    return tuple([one if isinstance(one, str) else _integer("axis", one) for one in listed])
+
+
+def _threads(threads: Any) -> int:
+    return _arguments.positive_integer("threads", _integer("threads", threads))
+
+
+def _integer(argument: str, given: Any) -> int:
+    return _arguments.integer(argument, tensors.constant_integer(given, argument))
+
+
+def _entries(argument: str, given: Any, dimensions: int) -> tuple[Any, ...]:
+    entries = parameters.entries_of(given, dimensions)
+    if entries is None:
+        raise ValueError(
+            f"{argument} must have an entry for each of {dimensions} dimensions: {shown(given)}"
+        )
+    return entries
+
+
+def _kind_of_type(name: str) -> str:
+    """Returns NumPy's letter for a type that results can have, and else something longer."""
+    if name[0] in "<>":
+        return name[1]
+    return name[0] if name.rstrip("0123456789") in ("int", "uint", "float") else name

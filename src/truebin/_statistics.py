@@ -1,0 +1,136 @@
+"""What a pass over the values yields, how two such results merge, and how they are finished.
+
+*Cells* are one array for each statistic: the counts or sums of weights, and then perhaps the sums
+of their squares. With *flow*, the last axis is in the core's order: missing, below, bins, above.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from truebin import _core
+from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.results import converted
+from truebin._arrays.stretches import stretches
+
+Cells: TypeAlias = tuple[Array, ...]
+
+FLOW_CELLS = 3
+MISSING, BELOW, BINS, ABOVE = 0, 1, slice(2, -1), -1
+WITH_FLOW = slice(BELOW, None)
+
+
+class Measure(NamedTuple):
+    """Asks for the extent of the finite, selected values."""
+
+    headroom: float = 1  # Floats count only if they are finite once multiplied by this.
+    keeps_values: bool = False
+
+
+EXTENT = Measure()
+
+
+class Measured(NamedTuple):
+    """Holds minima and maxima, which are crossed where there was nothing to measure.
+
+    They have 64 bits, or are Python's numbers where the values have several types.
+    """
+
+    lowest: Array
+    highest: Array
+    values: tuple[Array, ...] = ()  # Copies, in parts; ticks for times.
+
+    @classmethod
+    def of_nothing(cls, data: NumberType, shape: tuple[int, ...]) -> Measured:
+        if data.mixed or data.is_float:
+            lowest = np.full(shape, math.inf, object if data.mixed else np.float64)
+            return cls(lowest, np.full_like(lowest, -math.inf))
+        limits = np.iinfo(np.uint64 if data.name == "uint64" else np.int64)
+        return cls(
+            np.full(shape, limits.max, limits.dtype), np.full(shape, limits.min, limits.dtype)
+        )
+
+    def as_objects(self) -> Measured:
+        """Converts to Python's numbers, which compare exactly whatever their types were."""
+        empty = self.lowest > self.highest
+        lowest = np.where(empty, math.inf, self.lowest.astype(object))
+        return Measured(
+            lowest, np.where(empty, -math.inf, self.highest.astype(object)), self.values
+        )
+
+    def joined(self, other: Measured) -> Measured:
+        dtype = self.lowest.dtype
+        return Measured(
+            np.asarray(np.minimum(self.lowest, other.lowest), dtype),
+            np.asarray(np.maximum(self.highest, other.highest), dtype),
+            self.values + other.values,
+        )
+
+
+def sum_type(weights: NumberType | None) -> str:
+    return "float64" if weights is not None and weights.is_float else "int64"
+
+
+added = _core.add  # Integers raise an OverflowError, and do not wrap.
+
+
+def merged(first: Cells, second: Cells) -> Cells:
+    """Joins the cells of two parts of the data, and writes to neither."""
+    if len(first) != len(second):  # Where all weights were 1, so were their squares.
+        first, second = with_squares(first), with_squares(second)
+    return tuple(map(added, first, second))
+
+
+def with_squares(cells: Cells) -> Cells:
+    return cells if len(cells) > 1 else (cells[0], cells[0].astype(np.float64))
+
+
+def clamped(sums: Array) -> Array:
+    """Moves what lies outside the range into the outer bins, in place."""
+    for outside, outer in ((BELOW, BINS.start), (ABOVE, BINS.stop - 1)):
+        sums[..., outer] = added(sums[..., outer], sums[..., outside])
+        sums[..., outside] = 0
+    return sums
+
+
+def run_sums(sums: Array, starts: Array) -> Array:
+    """Adds up the runs of neighbours that begin at `starts`."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        if sums.dtype.kind == "f" or np.abs(sums.astype(np.float64)).sum() < 2.0**62:
+            return np.add.reduceat(sums, starts)
+    return converted(np.add.reduceat(sums.astype(object), starts), sums.dtype)
+
+
+def widths(edges: Array, exact_width: float | Array) -> Array:
+    """Returns those of the bins along the last axis, as float64; in ticks for times."""
+    if edges.dtype.kind in "mM":
+        edges = edges.view(np.int64)
+    # Differences of ascending integers are right modulo 2**64, whatever their signs.
+    wide = np.uint64 if edges.dtype.kind in "biu" else np.float64
+    exact = np.asarray(exact_width)[..., np.newaxis]
+    lower, upper = edges[..., :-1], edges[..., 1:]
+    result = np.empty(lower.shape)
+    with np.errstate(over="ignore", invalid="ignore"):
+        for part in stretches(edges.shape[-1] - 1):
+            differences = upper[..., part].astype(wide) - lower[..., part].astype(wide)
+            result[..., part] = np.where(np.isnan(exact), differences, exact)
+    return result
+
+
+def densities(sums: Array, bin_widths: Sequence[Array]) -> Array:
+    """Divides by the widths along each of the last axes, and by the total, which may be zero."""
+    *outer, last = bin_widths
+    result = sums.astype(np.float64)
+    with np.errstate(all="ignore"):
+        whole = np.add.reduce(sums, tuple(range(-len(bin_widths), 0)), np.float64, keepdims=True)
+        for part in stretches(sums.shape[-1]):
+            share = result[..., part]
+            for index, along in enumerate(outer):
+                share /= along.reshape(-1, *[1] * (len(outer) - index))
+            share /= last[..., part]
+            share /= whole
+    return result

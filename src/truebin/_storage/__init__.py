@@ -1,0 +1,1 @@
+"""A histogram's state in UHI's schema and protocol, and in files."""
