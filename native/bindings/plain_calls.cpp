@@ -1,11 +1,13 @@
 // The short way in: the commonest calls on a plain ndarray, whole.
 //
-// The Python layers would take longer than counting a thousand values. These functions raise no
-// errors of their own: they decline, and the general way finds the words.
+// The Python layers would take longer than counting a thousand values. These functions check no
+// argument: they decline, and the general way finds the words.
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <memory>
+#include <numeric>
 #include <optional>
 
 #include "bindings/binning.hpp"
@@ -50,14 +52,41 @@ struct Number {
   }
 };
 
-std::optional<Number> plain_number(PyObject* object) {
-  if (PyFloat_Check(object) && std::isfinite(PyFloat_AS_DOUBLE(object))) {
-    return Number{Type::float64, std::bit_cast<int64_t>(PyFloat_AS_DOUBLE(object))};
+// An element of a NumPy array or scalar, in native byte order.
+std::optional<Number> number_at(const void* data, int numpy_type) {
+  const auto stored = [data]<class T>(T number) {
+    std::memcpy(&number, data, sizeof number);
+    return number;
+  };
+  const auto real = [](double x) {
+    return std::isfinite(x) ? std::optional(Number{Type::float64, std::bit_cast<int64_t>(x)})
+                            : std::nullopt;
+  };
+  switch (numpy_type) {
+    case NPY_FLOAT64: return real(stored(double{}));
+    case NPY_FLOAT32: return real(stored(float{}));
+    case NPY_INT64: return Number{Type::int64, stored(int64_t{})};
+    case NPY_INT32: return Number{Type::int64, stored(std::int32_t{})};
+    default: return std::nullopt;
   }
-  if (!PyLong_CheckExact(object)) return std::nullopt;
-  int overflow;
-  const int64_t whole = PyLong_AsLongLongAndOverflow(object, &overflow);
-  return overflow ? std::nullopt : std::optional(Number{Type::int64, whole});
+}
+
+// Python's numbers, and the usual ones of NumPy.
+std::optional<Number> plain_number(PyObject* object) {
+  if (PyLong_CheckExact(object)) {
+    int overflow;
+    const int64_t whole = PyLong_AsLongLongAndOverflow(object, &overflow);
+    return overflow ? std::nullopt : std::optional(Number{Type::int64, whole});
+  }
+  if (PyFloat_Check(object)) {
+    const double real = PyFloat_AS_DOUBLE(object);
+    return number_at(&real, NPY_FLOAT64);
+  }
+  if (PyArray_IsScalar(object, Float))
+    return number_at(&PyArrayScalar_VAL(object, Float), NPY_FLOAT);
+  if (PyArray_IsScalar(object, Int)) return number_at(&PyArrayScalar_VAL(object, Int), NPY_INT);
+  if (PyArray_IsScalar(object, Long)) return number_at(&PyArrayScalar_VAL(object, Long), NPY_LONG);
+  return std::nullopt;
 }
 
 struct Key {
@@ -78,11 +107,16 @@ class PlainArray {
   PlainArray(const PlainArray&) = delete;  // `input_` points into it.
   PlainArray& operator=(const PlainArray&) = delete;
 
-  bool read(nb::handle values) {
+  // Takes an ndarray, or one with the code of the type that its elements stand for.
+  bool read(nb::handle given) {
+    const bool has_code = PyTuple_CheckExact(given.ptr());
+    const nb::handle values = has_code ? PyTuple_GET_ITEM(given.ptr(), 0) : given.ptr();
     if (!PyArray_CheckExact(values.ptr()) || default_threads() == 0) return false;
     PyArrayObject* array = as_array(values);
-    const std::optional<Type> type = builtin_type(array);
-    if (!type) return false;
+    const std::optional<Type> type =
+        has_code ? type_of(nb::cast<int>(given[1])) : builtin_type(array);
+    if (!type || is_time(*type) || info(*type).size != static_cast<size_t>(PyArray_ITEMSIZE(array)))
+      return false;
     const auto dimensions = static_cast<size_t>(PyArray_NDIM(array));
     std::copy_n(PyArray_DIMS(array), dimensions, shape_);
     std::copy_n(PyArray_STRIDES(array), dimensions, strides_);
@@ -90,6 +124,12 @@ class PlainArray {
     input_ = {{shape_, dimensions}, 0, {&values_, 1}};
     size_ = static_cast<size_t>(PyArray_SIZE(array));
     return true;
+  }
+
+  // False unless they have its shape.
+  bool weigh_by(const PlainArray& weights) {
+    input_.weights = weights.values_;
+    return std::ranges::equal(input_.shape, weights.input_.shape);
   }
 
   const Input& input() const { return input_; }
@@ -103,7 +143,7 @@ class PlainArray {
   size_t size_;
 };
 
-// With a bin count, and Python numbers as bounds.
+// With a bin count, and plain numbers as bounds.
 class PlainCall {
  public:
   bool read(nb::handle values, nb::handle bins, nb::handle range) {
@@ -114,6 +154,9 @@ class PlainCall {
     key_ = {values_.type(), {}, {}, static_cast<size_t>(count->bits), settings_version()};
     return range.is_none() || read_range(range.ptr());
   }
+
+  bool weigh_by(nb::handle weights) { return weights_.read(weights) && values_.weigh_by(weights_); }
+  bool has_float_sums() const { return values_.input().weights && is_float(weights_.type()); }
 
   size_t size() const { return values_.size(); }
   size_t bins() const { return key_.bins; }
@@ -131,7 +174,7 @@ class PlainCall {
     return is_float(type) ? std::isfinite(key_.lo.value()) : size() > 0;
   }
 
-  std::shared_ptr<const Binning> count(int64_t* cells, bool flow) {
+  std::shared_ptr<const Binning> count(void* cells, bool flow) {
     std::shared_ptr<const Binning> binning = key_ == last_key ? last_binning : nullptr;
     run_natively(size() + key_.bins, default_threads(), [&](Team& team) {
       if (!binning) {
@@ -147,32 +190,60 @@ class PlainCall {
   }
 
  private:
+  static std::optional<Number> bound_in(PyObject* range, npy_intp index) {
+    if (PyTuple_CheckExact(range) || PyList_CheckExact(range)) {
+      if (PySequence_Fast_GET_SIZE(range) != 2) return std::nullopt;
+      return plain_number(PySequence_Fast_GET_ITEM(range, index));
+    }
+    if (!PyArray_CheckExact(range)) return std::nullopt;
+    PyArrayObject* array = as_array(range);
+    if (PyArray_NDIM(array) != 1 || PyArray_SIZE(array) != 2 || PyArray_ISBYTESWAPPED(array))
+      return std::nullopt;
+    return number_at(PyArray_GETPTR1(array, index), PyArray_TYPE(array));
+  }
+
   bool read_range(PyObject* range) {
-    if (!(PyTuple_CheckExact(range) || PyList_CheckExact(range)) ||
-        PySequence_Fast_GET_SIZE(range) != 2)
-      return false;
-    const std::optional<Number> lo = plain_number(PySequence_Fast_GET_ITEM(range, 0));
-    const std::optional<Number> hi = plain_number(PySequence_Fast_GET_ITEM(range, 1));
+    const std::optional<Number> lo = bound_in(range, 0), hi = bound_in(range, 1);
     if (lo && hi) key_.lo = *lo, key_.hi = *hi;
     return lo && hi && lo->value() < hi->value();
   }
 
   const Isa& isa_ = current_isa();
-  PlainArray values_;
+  PlainArray values_, weights_;
   Key key_;
 };
 
-nb::object plain_histogram(nb::handle values, nb::handle bins, nb::handle range) {
+// Divides in the order of the general way, to get its bits.
+nb::object densities_of(const int64_t* counts, const Edges& edges) {
+  const npy_intp shape[] = {static_cast<npy_intp>(edges.values.size() - 1)};
+  const nb::object result = new_array(shape, NPY_FLOAT64);
+  const auto total = static_cast<double>(std::accumulate(counts, counts + shape[0], int64_t{0}));
+  for (size_t i = 0; i + 1 < edges.values.size(); ++i) {
+    const double width =
+        std::isnan(edges.exact_width) ? edges.values[i + 1] - edges.values[i] : edges.exact_width;
+    data_of<double>(result)[i] = static_cast<double>(counts[i]) / width / total;
+  }
+  return result;
+}
+
+nb::object plain_histogram(nb::handle values, nb::handle bins, nb::handle range, bool density,
+                           nb::handle weights) {
+  const StandardFloatMode mode;
   PlainCall call;
-  if (!call.read(values, bins, range)) return nb::none();
+  if (!call.read(values, bins, range) || !(weights.is_none() || call.weigh_by(weights)) ||
+      (density && (!weights.is_none() || call.bins() > max_work_with_gil)))
+    return nb::none();
   const npy_intp shape[] = {static_cast<npy_intp>(call.bins())};
-  const nb::object counts = new_array(shape, NPY_INT64);
+  nb::object counts = new_array(shape, call.has_float_sums() ? NPY_FLOAT64 : NPY_INT64);
   if (range.is_none() && !call.measure_range()) return nb::none();
-  return nb::make_tuple(counts, call.count(data_of<int64_t>(counts), false)->edges_array());
+  const std::shared_ptr<const Binning> binning = call.count(data_of(counts), false);
+  if (density) counts = densities_of(data_of<int64_t>(counts), binning->edges);
+  return nb::make_tuple(counts, binning->edges_array());
 }
 
 // As int32, with the values outside the range in the outer bins.
 nb::object plain_fixed_width(nb::handle values, nb::handle bins, nb::handle range, bool omit_nan) {
+  const StandardFloatMode mode;
   PlainCall call;
   if (range.is_none() || !call.read(values, bins, range) || call.size() > INT32_MAX)
     return nb::none();
@@ -210,7 +281,7 @@ bool plain_fill(nb::handle values, const Binning& binning, nb::handle cells) {
 
 void bind_plain_calls(nb::module_& module) {
   module.def("plain_histogram", plain_histogram, nb::arg().none(), nb::arg().none(),
-             nb::arg().none());
+             nb::arg().none(), nb::arg(), nb::arg().none());
   module.def("plain_fill", plain_fill);
   module.def("plain_fixed_width", plain_fixed_width, nb::arg().none(), nb::arg().none(),
              nb::arg().none(), nb::arg());

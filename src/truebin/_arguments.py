@@ -30,7 +30,9 @@ def integer(name: str, value: Any) -> int:
     if type(value) is int:
         return value
     try:
-        is_bool = isinstance(value, bool) or "bool" in str(getattr(value, "dtype", ""))
+        is_bool = isinstance(value, bool) or (
+            not isinstance(value, np.integer) and "bool" in str(getattr(value, "dtype", ""))
+        )
         if not is_bool and len(getattr(value, "shape", ())) == 0:
             return operator.index(value)
     except TypeError:

@@ -18,6 +18,7 @@ from truebin._bins.kind import Kind
 from truebin._bins.listed import Listed
 from truebin._bins.numpy_rule import NumPyEven, NumPyListed
 from truebin._bins.tensorflow_rule import TensorFlowEven
+from truebin._core import MAX_BINS
 
 DEFAULT_BINS = 10
 
@@ -227,9 +228,9 @@ def _bounds(given: Any, argument: str) -> tuple[tuple[Any, ...], bool]:
 
 
 def _count(argument: str, given: Any) -> int:
-    if type(given) is not int:
-        given = tensors.constant_integer(given, argument)
-    return _arguments.bin_count(argument, given)
+    if type(given) is int and 0 < given <= MAX_BINS:
+        return given
+    return _arguments.bin_count(argument, tensors.constant_integer(given, argument))
 
 
 def _closed_on_right(closed: Any, rule: Any) -> bool:

@@ -23,9 +23,11 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def serve(spec: Spec, arrays: Arrays) -> Any:
-    framework = None if type(arrays.like) is np.ndarray else _framework_of(arrays.like)
-    if framework is None and type(arrays.like) is not np.ndarray and len(spec.kinds) == 1:
-        framework, arrays = _in_a_graph(arrays)
+    framework = None
+    if type(arrays.like) is not np.ndarray:
+        framework = framework_of(arrays.like)
+        if framework is None and len(spec.kinds) == 1:
+            framework, arrays = _in_a_graph(arrays)
     found = _driver.run(spec, arrays) if framework is None else framework.serve(spec, arrays)
     return found if arrays.out is None else results.stored(found, arrays.out)
 
@@ -36,7 +38,7 @@ def unconverted(function: _Function) -> _Function:
     return function
 
 
-def _framework_of(array: object) -> Framework | None:
+def framework_of(array: object) -> Framework | None:
     if tensors.is_torch(array):
         # torch.compile runs a plain import statement, where it would try to trace importlib.
         import truebin._frameworks.torch.framework as torch
@@ -59,7 +61,7 @@ def _in_a_graph(arrays: Arrays) -> tuple[Framework | None, Arrays]:
     while isinstance(like, (list, tuple)) and like:
         like = like[0]
     like = like.value if is_keras_variable(like) else like
-    framework = None if like is given else _framework_of(like)
+    framework = None if like is given else framework_of(like)
     if framework is None or framework.is_concrete(like, arrays.weights):
         return None, arrays
     return framework, replace(arrays, like=like)

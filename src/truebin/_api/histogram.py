@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-import numpy as np
-
-from truebin import _core, _spec
+from truebin import _spec
+from truebin._api import short_way
 from truebin._api.dispatch import serve, unconverted
 from truebin._arrays.selection import Arrays
 from truebin._ops.histogram import HistogramResult
@@ -139,16 +138,11 @@ def histogram(
     array([[1, 2, 0],
            [1, 0, 2]])
     """
-    if (
-        type(a) is np.ndarray
-        and weights is axis is where is out is dtype is threads is None
-        and not density
-        and closed == "left"
-        and rule == "exact"
-    ):
-        plain = _core.plain_histogram(a, _spec.DEFAULT_BINS if bins is None else bins, range)
-        if plain is not None:
-            return tuple.__new__(HistogramResult, plain)  # Skips the Python-level constructor.
+    if axis is where is out is dtype is threads is None and closed == "left" and rule == "exact":
+        asked = _spec.DEFAULT_BINS if bins is None else bins
+        found = short_way.histogram(a, asked, range, bool(density), weights)
+        if found is not None:
+            return tuple.__new__(HistogramResult, found)  # Skips the Python-level constructor.
     spec = _spec.histogram(
         a, bins, range, density, weights is not None, axis, out, dtype, closed, rule, threads
     )

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
+
+import numpy as np
 
 from truebin._arrays.parameters import shape_of
 
@@ -16,8 +18,15 @@ def is_labelled(given: object) -> bool:
 
 def reference_among(arrays: Sequence[Any]) -> Any:
     """Returns the first labelled array with all the axes of the values, which are `arrays[0]`."""
-    labelled: Iterable[Any] = filter(is_labelled, arrays)
-    return next((one for one in labelled if one.ndim == len(shape_of(arrays[0]))), None)
+    for one in arrays:
+        if (
+            one is not None
+            and type(one) is not np.ndarray
+            and is_labelled(one)
+            and one.ndim == len(shape_of(arrays[0]))
+        ):
+            return one
+    return None
 
 
 def numbered(axis: Sequence[Any], reference: Any) -> tuple[Any, ...]:

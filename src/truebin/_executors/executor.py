@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from truebin._arrays.number_type import Array, NumberType
 from truebin._bins.kind import Kind, SliceEdges
 from truebin._statistics import Cells, Measure, merged
 
 
-class Reduced(NamedTuple):
+@dataclass(slots=True)
+class Reduced:
     """Holds what `reduce` yields, once it is on the host."""
 
     cells: Cells

@@ -54,18 +54,21 @@ class Framework(ABC):
     @abstractmethod
     def apply(self, node: Node) -> list[Tensor]: ...
 
+    def is_at_hand(self, values: Any, weights: Any, *others: Any) -> bool:
+        """Tells whether a call can be made at once, with nothing to record."""
+        is_readable = self.is_concrete(values, weights, *others) and self.has_kernels(values)
+        return is_readable and (weights is None or not self.needs_gradient(weights))
+
     def serve(self, spec: Spec, arrays: Arrays) -> Any:
-        like, weights, kind = arrays.like, arrays.weights, spec.kinds[0]
-        is_concrete = self.is_concrete(*arrays.coordinates, weights, arrays.where, *kind.given)
-        is_eager_only = spec.function in _EAGER_ONLY or kind.count is None
-        if not is_concrete and is_eager_only:
-            return self.outside_the_graph(spec, arrays)
-        if not is_concrete:
-            return self._recorded(spec, arrays)
-        has_kernels = self.has_kernels(like)
-        if not is_eager_only and (not has_kernels or self.needs_gradient(weights)):
-            return self._recorded(spec, arrays)
-        first, *rest = _driver.run(spec, arrays if has_kernels else _on_host(spec, arrays))
+        like, kind = arrays.like, spec.kinds[0]
+        operands = (like, arrays.weights, *arrays.coordinates, arrays.where, *kind.given)
+        if not self.is_at_hand(*operands):
+            if spec.function not in _EAGER_ONLY and kind.count is not None:
+                return self._recorded(spec, arrays)
+            if not self.is_concrete(*operands):
+                return self.outside_the_graph(spec, arrays)
+            arrays = arrays if self.has_kernels(like) else _on_host(spec, arrays)
+        first, *rest = _driver.run(spec, arrays)
         first = first if isinstance(arrays.out, np.ndarray) else self.result(first, like)
         return first, *[self.result(one, like) for one in rest]
 
@@ -162,4 +165,5 @@ def _on_host(spec: Spec, arrays: Arrays) -> Arrays:
         return None if given is None else intake.on_host(intake.read(given, argument))
 
     coordinates = tuple(map(fetched, arrays.coordinates, spec.arguments))
-    return Arrays(coordinates, fetched(arrays.weights, "weights"), fetched(arrays.where, "where"))
+    weights, where = fetched(arrays.weights, "weights"), fetched(arrays.where, "where")
+    return replace(arrays, coordinates=coordinates, weights=weights, where=where)

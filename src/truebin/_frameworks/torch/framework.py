@@ -18,6 +18,8 @@ from truebin._frameworks.node import Node
 from truebin._frameworks.torch import ops
 from truebin._spec import Spec
 
+_PLAIN = Tensor.__torch_dispatch__
+
 
 class Torch(Framework):
     def ops(self, like: Any) -> ops.TorchOps:
@@ -26,7 +28,7 @@ class Torch(Framework):
     def is_tensor(self, x: object) -> bool:
         return isinstance(x, Tensor)
 
-    def is_concrete(self, *operands: object) -> bool:
+    def is_concrete(self, *operands: Any) -> bool:
         if (
             torch.compiler.is_compiling()
             or torch._C._are_functorch_transforms_active()
@@ -36,13 +38,8 @@ class Torch(Framework):
             return False
         for one in operands:
             # Subclasses that take over dispatch, such as fake tensors, have no memory.
-            if isinstance(one, Tensor) and (
-                one.is_meta
-                or (
-                    type(one).__torch_dispatch__ is not Tensor.__torch_dispatch__
-                    and not is_dtensor(one)
-                )
-            ):
+            dispatch = getattr(type(one), "__torch_dispatch__", None)
+            if dispatch and (one.is_meta or (dispatch is not _PLAIN and not is_dtensor(one))):
                 return False
         return True
 
@@ -57,9 +54,9 @@ class Torch(Framework):
         )
 
     def result(self, array: Any, like: Tensor) -> Tensor:
-        if like.is_cpu or isinstance(array, Tensor):
-            return ops.as_tensor(array)
-        return self.ops(like).constant(array)
+        if type(array) is not np.ndarray:
+            return array  # type: ignore[no-any-return]
+        return ops.as_tensor(array) if like.is_cpu else self.ops(like).constant(array)
 
     def operand(self, x: Any, is_parameter: bool) -> Any:
         if isinstance(x, (np.ndarray, np.generic)):
@@ -68,10 +65,10 @@ class Torch(Framework):
             return torch.stack([self.operand(one, is_parameter) for one in x])
         return x if isinstance(x, Tensor) else torch.tensor(x, dtype=torch.float64)
 
-    def serve(self, spec: Spec, arrays: Arrays) -> Any:
-        if torch.compiler.is_compiling() and is_dtensor(arrays.like):
+    def _recorded(self, spec: Spec, arrays: Arrays) -> Any:
+        if is_dtensor(arrays.like):  # Its ranks must talk, which no operator of ours does.
             return self.outside_the_graph(spec, arrays)
-        return super().serve(spec, arrays)
+        return super()._recorded(spec, arrays)
 
     def outside_the_graph(self, spec: Spec, arrays: Arrays) -> Any:
         """Makes torch.compile break its graph."""

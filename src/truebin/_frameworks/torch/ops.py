@@ -21,9 +21,9 @@ def has_kernels(values: Tensor) -> bool:
 
 def as_tensor(array: Any) -> Tensor:
     """Takes an executor's result without a copy."""
-    if isinstance(array, Tensor):
-        return array
-    if array.dtype.type.__module__ == "ml_dtypes":  # NumPy's rule gives edges in the data's type.
+    if type(array) is not np.ndarray:
+        return array  # type: ignore[no-any-return]
+    if array.dtype.isbuiltin == 2:  # A type of ml_dtypes.
         patterns = torch.from_numpy(array.view(f"i{array.itemsize}"))
         return patterns.view(getattr(torch, array.dtype.name))
     return torch.from_numpy(array)
