@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <condition_variable>
+#include <cstdlib>
 #include <mutex>
 #include <stdexcept>
 #include <vector>
@@ -33,6 +34,16 @@ void wait_briefly(const Condition& condition) {
 
 }  // namespace
 
+bool prepare_to_throw() noexcept {
+  // Enough for the record and for the table that leads to it, which grows as libraries are loaded.
+  // Without `volatile`, the compiler would drop both calls.
+  void* volatile room = std::malloc(8192);
+  if (!room) return false;
+  std::free(room);
+  [[maybe_unused]] const volatile int in_flight = std::uncaught_exceptions();
+  return true;
+}
+
 class Pool {
  public:
   struct Job {
@@ -61,6 +72,8 @@ class Pool {
   void run(Job& job) {
     std::unique_lock lock(mutex_);
     start_threads(job.parts - 1);
+    // A part could take the room that a new thread has just found for `prepare_to_throw`.
+    threads_started_.wait(lock, [this] { return starting_ == 0; });
     jobs_.push_back(&job);
     has_jobs_ = true;
     for (std::size_t i = 1; i < job.parts; ++i) job_posted_.notify_one();
@@ -88,18 +101,32 @@ class Pool {
  private:
   void start_threads(std::size_t wanted) {
     try {
-      for (; threads_ < wanted; ++threads_) std::thread([this] { serve(); }).detach();
+      for (; threads_ < wanted; ++threads_, ++starting_) std::thread([this] { live(); }).detach();
     } catch (const std::exception&) {
       // No more are to be had. The caller does their parts.
     }
   }
 
-  [[noreturn]] void serve() {
+  // A thread that could not report a failure takes no part. It ends, and a later call replaces it.
+  void live() {
+    std::unique_lock lock(mutex_);
+    const bool prepared = prepare_to_throw();
+    if (--starting_ == 0) threads_started_.notify_all();
+    if (prepared) {
+      lock.unlock();
+      serve();
+      lock.lock();
+    }
+    --threads_;
+  }
+
+  void serve() {
     const StandardFloatMode mode;
     while (true) {
       wait_briefly([this] { return has_jobs_.load(); });
       std::unique_lock lock(mutex_);
       job_posted_.wait(lock, [this] { return !jobs_.empty(); });
+      if (!prepare_to_throw()) return;
       Job& job = *jobs_.front();
       const std::size_t part = claim(job);
       lock.unlock();
@@ -140,10 +167,10 @@ class Pool {
 
   static inline std::atomic<Pool*> instance_{nullptr};
   std::mutex mutex_;
-  std::condition_variable job_posted_, job_finished_;
+  std::condition_variable threads_started_, job_posted_, job_finished_;
   std::vector<Job*> jobs_;  // Those with parts that nobody has claimed.
   std::atomic<bool> has_jobs_{false};
-  std::size_t threads_ = 0;
+  std::size_t threads_ = 0, starting_ = 0;
 };
 
 void Team::run_shared(std::size_t parts, const void* work, void (*call)(const void*, std::size_t)) {

@@ -9,12 +9,19 @@
 
 namespace truebin {
 
+// The C++ library allocates a thread's record of exceptions on its first throw, and glibc ends the
+// process if that fails, as it may when the exception is std::bad_alloc. This has the record
+// allocated now, and returns false if there is no room for it.
+bool prepare_to_throw() noexcept;
+
 // The threads that one call may use, and the means to stop them early.
 class Team {
  public:
   // During long work the calling thread calls `poll` now and then, which throws to cancel.
   explicit Team(std::size_t threads, void (*poll)(void*) = nullptr, void* poll_argument = nullptr)
-      : threads_(threads), poll_(poll), poll_argument_(poll_argument) {}
+      : threads_(threads), poll_(poll), poll_argument_(poll_argument) {
+    if (poll) prepare_to_throw();  // Short work allocates little, and cannot spare the time.
+  }
 
   std::size_t threads() const { return threads_; }
 

@@ -6,6 +6,7 @@ import os
 import resource
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -18,10 +19,11 @@ import truebin
 from truebin import Histogram  # Now, while there is memory to import it.
 
 MEBIBYTE = 2**20
+PAGE = resource.getpagesize()
 
 
 def address_space():
-    return int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    return int(Path("/proc/self/statm").read_text().split()[0]) * PAGE
 
 
 @contextmanager
@@ -38,15 +40,15 @@ def thread_count():
     return len(os.listdir("/proc/self/task"))  # noqa: PTH208
 
 
+def set_stack_size(size):
+    libc, attributes = ctypes.CDLL(None), ctypes.create_string_buffer(128)
+    assert libc.pthread_attr_init(attributes) == 0
+    assert libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(size)) == 0
+    assert libc.pthread_setattr_default_np(attributes) == 0
+
+
 @isolated
 def test_without_threads_the_caller_does_all_the_work_and_later_gets_them():
-    libc, attributes = ctypes.CDLL(None), ctypes.create_string_buffer(128)
-
-    def set_stack_size(size):
-        assert libc.pthread_attr_init(attributes) == 0
-        assert libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(size)) == 0
-        assert libc.pthread_setattr_default_np(attributes) == 0
-
     def float_sums():
         values, weights = np.random.default_rng(0).random((2, 10**6))
         return truebin.histogram(values, weights=weights, threads=4).counts.tolist()
@@ -90,6 +92,72 @@ def test_memory_may_run_out_at_any_point_of_a_call(pool):
                 outcomes[call, "right"] += 1
     assert all(outcomes.values())
     check_every_operation()
+
+
+def leave_memory_only_to_the_main_thread():
+    """It gets a heap with room to spare. Later threads get none, and must map what they allocate.
+
+    So a cap on the address space decides, to the page, when their allocations begin to fail.
+    """
+    trim_threshold, mmap_threshold = -1, -3
+    assert ctypes.CDLL(None).mallopt(trim_threshold, 1024 * MEBIBYTE)
+    assert ctypes.CDLL(None).mallopt(mmap_threshold, 32 * MEBIBYTE)
+    bytearray(24 * MEBIBYTE)
+    set_stack_size(MEBIBYTE)
+    return address_space_capped(address_space() + 32 * MEBIBYTE)  # A thread's heap takes 64.
+
+
+def count_with_spare(spare, threads):
+    """Counts for long enough that the pool takes a part, and returns whether memory sufficed."""
+    values = np.broadcast_to(np.arange(1000, dtype="f4"), (2**13, 1000))
+    try:
+        with address_space_capped(address_space() + spare):
+            counts = truebin.histogram_fixed_width(values, (0, 1000), 1000, threads=threads)
+    except MemoryError:
+        return False
+    assert (counts == 2**13).all()
+    return True
+
+
+@pytest.mark.parametrize("pool", ["not started", "started"])
+@isolated
+def test_a_pool_thread_may_run_out_of_memory_before_its_first_exception(pool):
+    outcomes = set()
+    with leave_memory_only_to_the_main_thread():
+        for pages in [*range(48), 2048]:
+            if (child := os.fork()) == 0:  # A thread has only one first exception.
+                if pool == "started":
+                    assert count_with_spare(8 * MEBIBYTE, threads=2)
+                stack = 0 if pool == "started" else MEBIBYTE
+                sufficed = count_with_spare(stack + pages * PAGE, threads=2)
+                os._exit(0 if sufficed else 12)
+            outcomes.add(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    assert outcomes == {0, 12}
+
+
+@isolated
+def test_a_calling_thread_may_run_out_of_memory_before_its_first_exception():
+    def exhaust():
+        values = ramp()
+        truebin.histogram_fixed_width(values, (0, BINS), BINS, threads=1)
+        with suppress(MemoryError), address_space_capped(0):
+            truebin.histogram_fixed_width(values, (0, BINS), BINS, threads=1)
+            return "sufficed"
+        return "refused"
+
+    with leave_memory_only_to_the_main_thread(), ThreadPoolExecutor(1) as caller:
+        assert caller.submit(exhaust).result() == "refused"
+
+
+@isolated
+def test_threads_that_ended_for_lack_of_memory_are_replaced():
+    with leave_memory_only_to_the_main_thread():
+        assert count_with_spare(8 * MEBIBYTE, threads=3)
+        assert thread_count() == 3
+        while thread_count() > 1:
+            assert count_with_spare(0, threads=3)
+    check_every_operation(threads=3)
+    assert thread_count() >= 3
 
 
 @isolated
