@@ -1,13 +1,16 @@
 // The part of XLA's foreign function interface that our handler touches. It is a versioned C ABI,
-// so describing its layout here lets truebin be built without jaxlib.
+// so describing its layout here lets truebin be built without jaxlib. The tests compare it with
+// jaxlib's own header.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
 namespace truebin::xla {
 
-inline constexpr int major_version = 0, minor_version = 3;  // That of jaxlib 0.10.
+// This layout is that of the versions 0.1 (jaxlib 0.6) to 0.6 (jaxlib 0.12).
+inline constexpr int major_version = 0, oldest_minor_version = 1, newest_minor_version = 6;
 inline constexpr int metadata_extension = 1, string_attribute = 4, invalid_argument = 3;
 
 // Most structures begin so. XLA adds fields only at their ends.
@@ -53,6 +56,12 @@ struct Api {
   const void* internal;
   Error* (*create_error)(ErrorRequest*);
 };
+
+// XLA refuses a version above its own, and may drop one after a year, so the highest that both know
+// lasts longest. Runtimes of version 0.1 pass no `api` when they ask, and take only that version.
+constexpr int minor_version_for(const Api* api) {
+  return api ? std::min(api->version.minor, newest_minor_version) : oldest_minor_version;
+}
 
 struct Buffer {
   Header header;

@@ -61,7 +61,8 @@ xla::Error* handle(xla::CallFrame* frame) noexcept {
   xla::Extension* extension = frame->header.extensions;
   if (extension && extension->kind == xla::metadata_extension) {
     xla::Metadata& metadata = *reinterpret_cast<xla::MetadataRequest*>(extension)->metadata;
-    metadata.version = {{sizeof metadata.version, nullptr}, xla::major_version, xla::minor_version};
+    const int minor = xla::minor_version_for(frame->api);
+    metadata.version = {{sizeof metadata.version, nullptr}, xla::major_version, minor};
     metadata.traits = 0;
     return nullptr;
   }
