@@ -30,6 +30,15 @@ def cases(dtype, rng, count=40):
         yield values_around(edges, dtype, rng), (lo, hi), bins
 
 
+def sortable(values):
+    """NumPy sorts the data for listed edges, and its float16 sort for AVX-512 (Ice Lake) is faulty.
+
+    Where a stretch holds only two negative numbers, one of them rare, it leaves that unsorted.
+    NumPy compares values with float64 edges as float64, so widening them first changes no bin.
+    """
+    return values.astype(np.float32) if values.dtype == np.float16 else values
+
+
 def assert_same(ours, theirs, call):
     for mine, other in zip(ours, theirs, strict=True):
         assert np.array_equal(mine, other), call
@@ -61,7 +70,7 @@ def test_numpys_rule_is_numpys(dtype, isa, rng):
         assert_same(truebin.histogram(values, bins, bounds, rule="numpy"), theirs, call)
         listed = theirs[1].astype(np.float64)[::2].repeat(2)
         ours = truebin.histogram(values, listed, rule="numpy")
-        assert_same(ours, np.histogram(values, listed), call)
+        assert_same(ours, np.histogram(sortable(values), listed), call)
         compared += 1
     assert compared >= 10
 
@@ -80,6 +89,12 @@ def test_numpys_rule_for_each_slice(rng):
     counts, edges = truebin.histogram(values, 30, "slice", axis=1, rule="numpy")
     for row, *ours in zip(values, counts, edges, strict=True):
         assert_same(ours, np.histogram(row, 30), "")
+
+
+def test_numpys_rule_does_not_inherit_its_faulty_sort_of_float16():
+    values = np.full(1024, -1, np.float16)
+    values[999] = -2
+    assert truebin.histogram(values, [-3, -1.5, 0], rule="numpy").counts.tolist() == [1, 1023]
 
 
 def test_the_rules_differ_on_tenths():
