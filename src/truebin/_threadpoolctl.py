@@ -1,7 +1,8 @@
 """Lets threadpoolctl see and limit the pool, whichever of the two is imported first.
 
 threadpoolctl has no discovery, and importing it here would slow every start. So it is told about
-the pool at once if it is loaded, and otherwise as soon as it has been.
+the pool at once if it is loaded, and otherwise as soon as it has been, by an import hook that
+then removes itself. Telling it at our first call would be too late for a limit around that call.
 """
 
 from __future__ import annotations
@@ -76,4 +77,6 @@ class _Loader:
     def exec_module(self, module: Any) -> None:
         module.__loader__ = module.__spec__.loader = self._loader
         self._loader.exec_module(module)
+        # A new list, since an import that is walking the old one would skip a finder.
+        sys.meta_path = [finder for finder in sys.meta_path if not isinstance(finder, _Finder)]
         _register(module)

@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from isolation import run_python
+from isolation import needs_linux, run_python
 
 import truebin
 from truebin import _core, _settings
@@ -24,6 +24,7 @@ def info(before="", **variables):
     return json.loads(run_python(f"{before}\n{PRINT_INFO}", **variables))
 
 
+@needs_linux
 def test_info_describes_the_build_and_picks_the_best_instruction_set():
     found = info()
     assert list(found) == ["version", "isa", "isas", "threads"]
@@ -86,6 +87,7 @@ for call in (
         ({}, 1),
     ],
 )
+@needs_linux
 def test_threads_come_from_our_variable_then_openmps_then_affinity(variables, threads):
     one_core = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"
     assert info(one_core, **variables)["threads"] == threads
@@ -96,6 +98,7 @@ def test_the_environment_is_read_once():
     assert info(change, TRUEBIN_NUM_THREADS="3")["threads"] == 3
 
 
+@needs_linux
 def test_the_pool_starts_no_more_threads_than_a_call_may_use():
     script = POOL_SIZE + "print(pool_size(threads=1), pool_size(), pool_size(threads=5))"
     assert run_python(script, TRUEBIN_NUM_THREADS="3") == "0 2 4"
@@ -137,7 +140,7 @@ def test_the_quotas_of_a_control_group_and_its_ancestors(membership, files, core
 def test_the_lower_of_affinity_and_quota_counts(quota, cores, monkeypatch):
     files = {"/proc/self/cgroup": "0::/\n", "/sys/fs/cgroup/cpu.max": f"{quota} 100000\n"}
     monkeypatch.setattr(_settings, "_read", lambda path: files.get(path, ""))
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8))
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
     assert _settings._available_cores() == cores
 
 
@@ -150,6 +153,7 @@ def test_the_lower_of_affinity_and_quota_counts(quota, cores, monkeypatch):
         "import importlib.util as u, truebin; u.find_spec('threadpoolctl'); import threadpoolctl",
     ],
 )
+@needs_linux
 def test_threadpoolctl_sees_and_limits_the_pool(imports):
     script = f"""{POOL_SIZE}
 {imports}
@@ -165,6 +169,32 @@ with threadpoolctl.threadpool_limits(1, user_api="blas"):
     print(truebin.info()["threads"], pool_size())
 """
     assert run_python(script, TRUEBIN_NUM_THREADS="4").splitlines() == ["1 0", "2 1", "4 3"]
+
+
+@pytest.mark.parametrize("imports", ["truebin, threadpoolctl", "threadpoolctl, truebin"])
+def test_no_import_hook_is_left_once_threadpoolctl_is_loaded(imports):
+    script = f"""
+import numpy, sys
+before = list(sys.meta_path)
+import {imports}
+print([finder for finder in sys.meta_path if finder not in before])
+"""
+    assert run_python(script) == "[]"
+
+
+def test_an_import_that_is_under_way_as_the_hook_leaves_still_asks_every_finder():
+    script = """
+import sys, truebin
+from importlib.machinery import PathFinder
+class Interrupting:
+    def find_spec(self, name, path, target=None):
+        if name == "colorsys":
+            import threadpoolctl
+sys.meta_path.insert(sys.meta_path.index(PathFinder), Interrupting())
+import colorsys
+print(colorsys.__name__, "threadpoolctl" in sys.modules)
+"""
+    assert run_python(script) == "colorsys True"
 
 
 def test_threadpoolctl_is_neither_imported_nor_needed():
