@@ -7,17 +7,19 @@ from contextlib import contextmanager
 import ml_dtypes
 import numpy as np
 import pytest
-from isolation import isolated
+from isolation import isolated, needs_linux
 
 import truebin
 from reference import inputs
 from truebin import _core
 
+pytestmark = needs_linux
+
 # Which 32-bit word of glibc's fenv_t is the control register, and the bits of each mode in it.
 CONTROL_WORD, MODES = {
     "x86_64": (7, {"flush to zero": 0x8040, "round up": 0x4000, "round to zero": 0x6000}),
     "aarch64": (0, {"flush to zero": 1 << 24, "round up": 1 << 22, "round to zero": 3 << 22}),
-}[platform.machine()]
+}[platform.machine().replace("arm64", "aarch64")]
 GRIDS = [
     ("f4", 0, 1e-40, 10),
     ("f4", -3e-44, 1e-37, 7),

@@ -49,7 +49,8 @@ def test_reading_past_a_fence_is_fatal():
         "ctypes.string_at(fenced.bytes[-1:].ctypes.data, 2)"
     )
     setup = f"import sys; sys.path += {[str(HERE), str(HERE.parent)]};"
-    assert subprocess.run([sys.executable, "-c", setup + script]).returncode == -signal.SIGSEGV
+    status = subprocess.run([sys.executable, "-c", setup + script]).returncode
+    assert -status in (signal.SIGSEGV, signal.SIGBUS)  # The second on macOS.
 
 
 @pytest.mark.parametrize("isa_name", _core.isas())

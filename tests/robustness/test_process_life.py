@@ -8,7 +8,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from isolation import isolated, run_python
+from isolation import isolated, needs_linux, run_python
 from workload import check_every_operation, endless
 
 import truebin
@@ -67,6 +67,7 @@ def count_in_the_background():
         ).start()
 
 
+@needs_linux
 @isolated
 def test_a_child_and_its_child_get_pools_of_their_own():
     def use_and_fork():

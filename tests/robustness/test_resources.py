@@ -12,11 +12,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from isolation import isolated
+from isolation import isolated, needs_linux
 from workload import BINS, REPEATS, check_every_operation, endless, ramp
 
 import truebin
 from truebin import Histogram  # Now, while there is memory to import it.
+
+pytestmark = needs_linux
 
 MEBIBYTE = 2**20
 PAGE = resource.getpagesize()
