@@ -13,7 +13,7 @@ import os, sys, hypothesis, pytest, torch, gpu_arrays
 {}
 for ci in ("", "true"):
     os.environ["CI"] = ci
-    pytest.main(["-q", "--tb=line", "-p", "no:cacheprovider", "test_gpu_errors.py", "-k", "complex"])
+    pytest.main(["-q", "--tb=line", "-pno:cacheprovider", "test_gpu_errors.py", "-k", "complex"])
     print(end="\\0")
 """
 HAS_A_GPU = "gpu_arrays.HAS_GPU = True; torch.cuda.is_available = lambda: False"

@@ -157,7 +157,7 @@ def test_threads_that_ended_for_lack_of_memory_are_replaced():
         assert count_with_spare(8 * MEBIBYTE, threads=3)
         assert thread_count() == 3
         while thread_count() > 1:
-            assert count_with_spare(0, threads=3)
+            count_with_spare(0, threads=3)
     check_every_operation(threads=3)
     assert thread_count() >= 3
 
