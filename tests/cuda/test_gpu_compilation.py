@@ -13,11 +13,11 @@ import truebin
 from reference import inputs
 from truebin._arrays import intake, tensors
 from truebin._arrays.number_type import number_type_of
+from truebin._core import TYPES
 from truebin._executors.cuda import compiler, residents, variants
 from truebin._executors.cuda.memory import DeviceArray
 from truebin._executors.cuda.queue import Queue
 from truebin._executors.cuda.schedule import Schedule
-from truebin._core import TYPES
 
 ARCHITECTURES = [80, 90]
 

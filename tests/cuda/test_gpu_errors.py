@@ -8,6 +8,7 @@ import pytest
 import torch
 from gpu_arrays import HAS_GPU
 
+import odd_arguments
 import truebin
 from truebin._executors.cuda import compiler
 
@@ -163,3 +164,8 @@ def test_what_is_missing_is_named_with_the_way_to_get_it(removal, error, advice)
     last_line = done.stderr.splitlines()[-1]
     assert last_line.startswith(error)
     assert advice in last_line
+
+
+@pytest.mark.parametrize("name", odd_arguments.CALLS)
+def test_odd_arguments_give_the_hosts_result_or_error(name, gpu):
+    odd_arguments.assert_like_host(name, lambda call, x: [*map(gpu.get, call(gpu.put(x)))])

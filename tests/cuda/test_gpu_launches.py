@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 import truebin
 from reference import inputs
 from truebin._arrays.number_type import NumberType
+from truebin._core import Binning
 from truebin._executors.cuda import schedule
 from truebin._executors.cuda.layout import Layout
 from truebin._executors.cuda.memory import DeviceArray
 from truebin._executors.cuda.table import table_of
-from truebin._core import Binning
 
 VALUES = np.arange(60_000, dtype="f4").reshape(3, -1) % 8
 COUNTS = [7500] * 8
