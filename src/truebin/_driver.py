@@ -20,13 +20,13 @@ from truebin._executors.executor import Executor
 from truebin._executors.host import Host
 from truebin._float_mode import with_subnormals
 from truebin._spec import COUNTS, INDICES, KEEP, WIDTHS, Spec
-from truebin._statistics import EXTENT, sum_type
+from truebin._statistics import EXTENT
 
 _CELLS_THAT_SURELY_FIT = 2**16
 
 
 @with_subnormals
-def run(spec: Spec, arrays: Arrays) -> tuple[Any, ...]:
+def run(spec: Spec, arrays: Arrays) -> Any:
     """Returns the counts with each dimension's edges, or whatever else `spec` asks for."""
     spec, selection = prepared(spec, arrays)
     is_eager = selection.place == DASK and not is_lazy(arrays.like)
@@ -43,9 +43,9 @@ def prepared(spec: Spec, arrays: Arrays) -> tuple[Spec, Selection]:
             selection.columns[index] = selection.columns[index].in_one_type()
         if (fitted := kind.fitted(selection)) is not kind:
             spec = replace(spec, kinds=(*spec.kinds[:index], fitted, *spec.kinds[index + 1 :]))
-    if spec.dtype is not None and spec.result == COUNTS and selection.weights is not None:
-        if selection.weights.type.is_float and np.dtype(spec.dtype).kind != "f":
-            raise _errors.needs_floats(spec.dtype_argument, spec.dtype)
+    needs_floats = spec.dtype and spec.result == COUNTS and selection.sum_type == "float64"
+    if needs_floats and np.dtype(spec.dtype).kind != "f":
+        raise _errors.needs_floats(spec.dtype_argument, spec.dtype)
     return spec, selection
 
 
@@ -109,7 +109,7 @@ def extent(values: Column, weights: Column | None, threads: int) -> tuple[float,
 def result_type(spec: Spec, selection: Selection) -> str:
     if spec.dtype is not None:
         return spec.dtype
-    return "float64" if spec.density else sum_type(selection.weights and selection.weights.type)
+    return "float64" if spec.density else selection.sum_type
 
 
 @with_subnormals
@@ -128,26 +128,17 @@ def outlines(spec: Spec, arrays: Arrays) -> list[Outline]:
 
 
 def _lined_up_by_name(spec: Spec, arrays: Arrays) -> tuple[Spec, Arrays]:
-    reference = labels.reference_among((*arrays.coordinates, arrays.weights, arrays.where))
-    if reference is None:
+    operands = (*arrays.coordinates, arrays.weights, arrays.where)
+    if (reference := labels.reference_among(operands)) is None:
         return spec, arrays
-    dims = reference.dims
+    dims, kinds = reference.dims, []
     axis = None if spec.axis is None else labels.numbered(spec.axis, reference)
     kept = [] if axis is None else [dims[one] for one in kept_axes(axis, len(dims))]
-    kinds = []
     for kind in spec.kinds:
-        if kind.by_slice:
-            given = [labels.along(kept, one, reference, kind.argument) for one in kind.given]
-        else:
-            given = labels.bare(kind.given)
-        kinds.append(replace(kind, given=tuple(given)))
-    *coordinates, weights, where = (
-        labels.along(dims, one, reference, argument)
-        for one, argument in zip(
-            (*arrays.coordinates, arrays.weights, arrays.where),
-            (*spec.arguments, "weights", "where"),
-            strict=True,
-        )
-    )
+        given = (labels.along(kept, one, reference, kind.argument) for one in kind.given)
+        bare = given if kind.by_slice else labels.bare(kind.given)
+        kinds.append(replace(kind, given=tuple(bare)))
+    pairs = zip(operands, (*spec.arguments, "weights", "where"), strict=True)
+    *coordinates, weights, where = (labels.along(dims, x, reference, name) for x, name in pairs)
     unlabelled = replace(arrays, coordinates=tuple(coordinates), weights=weights, where=where)
     return replace(spec, kinds=tuple(kinds), axis=axis), unlabelled

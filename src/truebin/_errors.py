@@ -29,10 +29,6 @@ def edges_are_no_vector(argument: str, given: str) -> ValueError:
     return ValueError(f"{argument} must be 1d with at least two edges, not {given}")
 
 
-def holds_no_numbers(argument: str, given: str) -> TypeError:
-    return TypeError(f"{argument} must hold real numbers, not {given}")
-
-
 def range_is_no_pair(argument: str, given: str, condition: str = "") -> ValueError:
     return ValueError(f"{argument} is {given}, but must be a vector of two numbers{condition}")
 

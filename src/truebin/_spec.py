@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from truebin import _arguments, _errors
-from truebin._arguments import one_of, shown
+from truebin._arguments import one_of, positive_integer, shown, type_name
 from truebin._arrays import parameters, results, tensors
+from truebin._arrays.selection import Arrays
 from truebin._bins.estimated import ESTIMATORS, Estimated
 from truebin._bins.even import Even
 from truebin._bins.kind import Kind
@@ -54,23 +55,13 @@ class Spec:
 
 
 def histogram(
-    a: Any,
-    bins: Any,
-    range: Any,
-    density: Any,
-    is_weighted: bool,
-    axis: Any,
-    out: Any,
-    dtype: Any,
-    closed: Any,
-    rule: Any,
-    threads: Any,
+    arrays: Arrays, bins: Any, range: Any, density: Any, axis: Any, dtype: Any, **how: Any
 ) -> Spec:
-    right = _closed_on_right(closed, rule)
-    name, argument = None if dtype is None else _arguments.type_name(dtype), "dtype"
+    """Takes `closed`, `rule` and `threads` as `how`, and so does `points`."""
+    name, argument, out = None if dtype is None else type_name(dtype), "dtype", arrays.out
     if out is not None:
-        results.require_writable(out, a)
-        asked, name, argument = name, _arguments.type_name(out.dtype), "out"
+        results.require_writable(out, arrays.like)
+        asked, name, argument = name, type_name(out.dtype), "out"
         if asked is not None and asked != name:
             raise ValueError(f"dtype is {asked}, but out has dtype {name}")
     if name is not None:
@@ -80,75 +71,47 @@ def histogram(
             raise _errors.needs_floats(argument, name)
     if bins is None:
         bins = DEFAULT_BINS if out is None else out.shape[-1]
-    kind = _kind(bins, range, right, rule == "numpy", is_weighted)
-    axes = None if axis is None else _axes(axis)
-    threads = None if threads is None else _threads(threads)
-    return Spec("histogram", (kind,), ("a",), COUNTS, axes, bool(density), name, argument, threads)
+    kinds, threads = (_kind(arrays, bins, range, how, "bins"),), _threads(how["threads"])
+    asked_for = COUNTS, _axes(axis), bool(density), name, argument
+    return Spec("histogram", kinds, ("a",), *asked_for, threads)
 
 
-def bin_edges(bins: Any, range: Any, is_weighted: bool, rule: Any) -> Spec:
-    right = _closed_on_right("left", rule)
-    kind = _kind(bins, range, right, rule == "numpy", is_weighted)
+def bin_edges(arrays: Arrays, bins: Any, range: Any, rule: Any) -> Spec:
+    kind = _kind(arrays, bins, range, {"closed": "left", "rule": rule}, "bins")
     return Spec("histogram_bin_edges", (kind,), ("a",), EDGES)
 
 
 def points(
-    function: str,
-    arguments: tuple[str, ...],
-    bins: Any,
-    range: Any,
-    density: Any,
-    is_weighted: bool,
-    closed: Any,
-    rule: Any,
-    threads: Any,
+    arrays: Arrays, arguments: tuple[str, ...], bins: Any, range: Any, density: Any, **how: Any
 ) -> Spec:
     """Deals the arguments of `histogram2d` or `histogramdd` out to the dimensions."""
-    right, dimensions, shape = (
-        _closed_on_right(closed, rule),
-        len(arguments),
-        parameters.shape_of(bins),
-    )
+    function = "histogram2d" if arguments == ("x", "y") else "histogramdd"
+    dimensions, shape = len(arguments), parameters.shape_of(bins)
     is_shared = not shape or (function == "histogram2d" and shape[0] != 2)
     all_bins = [bins] * dimensions if is_shared else _entries("bins", bins, dimensions)
     ranges = [None] * dimensions if range is None else _entries("range", range, dimensions)
-    kinds = [
-        _kind(*given, right, rule == "numpy", is_weighted, f"bins[{index}]", of_points=True)
-        for index, given in enumerate(zip(all_bins, ranges, strict=True))
-    ]
+    pairs = enumerate(zip(all_bins, ranges, strict=True))
+    kinds = tuple([_kind(arrays, *given, how, f"bins[{index}]") for index, given in pairs])
     require_within_limit(kinds)
-    threads = None if threads is None else _threads(threads)
-    return Spec(function, tuple(kinds), arguments, density=bool(density), threads=threads)
+    return Spec(function, kinds, arguments, density=bool(density), threads=_threads(how["threads"]))
 
 
-def fixed_width(
-    function: str,
-    value_range: Any,
-    nbins: Any,
-    dtype: Any,
-    name: Any,
-    axis: Any,
-    nan: Any,
-    rule: Any,
-    threads: Any,
-) -> Spec:
-    refuses_nan = one_of("nan", nan, "raise", "omit") == "raise"
-    one_of("rule", rule, "exact", "tensorflow")
-    count, type_name = _count("nbins", nbins), _arguments.type_name(dtype)
-    if _kind_of_type(type_name) not in ("i", "u"):
+def fixed_width(function: str, value_range: Any, nbins: Any, dtype: Any, **how: Any) -> Spec:
+    """Takes `nan`, `rule`, and perhaps `name`, `axis` and `threads`, as `how`."""
+    refuses_nan = one_of("nan", how["nan"], "raise", "omit") == "raise"
+    is_exact = one_of("rule", how["rule"], "exact", "tensorflow") == "exact"
+    count, name = _count("nbins", nbins), how.get("name")
+    if _kind_of_type(type_name(dtype)) not in ("i", "u"):
         raise TypeError(f"dtype must be an integer type, not {shown(dtype)}")
-    given, by_slice = _bounds(value_range, "value_range")
-    kind = Even(count, given, by_slice, False, "value_range", False)
-    if rule == "tensorflow":
-        kind = TensorFlowEven(count, given, by_slice, False, "value_range", False, function)
+    fields = count, *_bounds(value_range, "value_range"), False, "value_range", False
     return Spec(
         function,
-        (kind,),
+        (Even(*fields) if is_exact else TensorFlowEven(*fields, function),),
         ("values",),
         COUNTS if function == "histogram_fixed_width" else INDICES,
-        axis=None if axis is None else _axes(axis),
-        dtype=type_name,
-        threads=None if threads is None else _threads(threads),
+        _axes(how.get("axis")),
+        dtype=type_name(dtype),
+        threads=_threads(how.get("threads")),
         outside=CLAMP,
         refuses_nan=refuses_nan,
         name=name if isinstance(name, str) else None,
@@ -174,15 +137,9 @@ def require_within_limit(kinds: Any) -> None:
     _arguments.bin_count("bins", math.prod([kind.count or 1 for kind in kinds]))
 
 
-def _kind(
-    bins: Any,
-    range: Any,
-    right: bool,
-    is_numpys: bool,
-    is_weighted: bool,
-    argument: str = "bins",
-    of_points: bool = False,
-) -> Kind:
+def _kind(arrays: Arrays, bins: Any, range: Any, how: dict[str, Any], argument: str) -> Kind:
+    right, is_numpys = _closed_on_right(how["closed"], how["rule"]), how["rule"] == "numpy"
+    of_points = argument != "bins"
     if isinstance(range, str) and range != "slice":
         raise ValueError(f"range must be two numbers, 'slice' or None, not {shown(range)}")
     if type(bins) is not int and (shape := parameters.shape_of(bins)):
@@ -195,11 +152,8 @@ def _kind(
             return NumPyListed(count, (bins,), False, right, argument, of_points)
         return Listed(count, (bins,), False, right, argument)
 
-    given, by_slice = (
-        ((), range is not None)
-        if range is None or isinstance(range, str)
-        else _bounds(range, "range")
-    )
+    is_automatic = range is None or isinstance(range, str)
+    given, by_slice = ((), range is not None) if is_automatic else _bounds(range, "range")
     count = None if isinstance(bins, str) else _count(argument, bins)
     even = Even(count, given, by_slice, right)
     if is_numpys:
@@ -207,24 +161,19 @@ def _kind(
     if count is not None:
         return even
     one_of(f"{argument}, as the name of an estimator,", bins, *ESTIMATORS)
-    if is_weighted:
+    if arrays.weights is not None:
         raise TypeError(f"bins={bins!r} cannot estimate a bin count for weighted data")
     return Estimated(None, given, by_slice, right, estimator=bins, even=even)
 
 
 def _bounds(given: Any, argument: str) -> tuple[tuple[Any, ...], bool]:
-    """Returns the two bounds, and whether they are arrays. Some can be told apart only later."""
-    pair = given if type(given) is tuple and len(given) == 2 else parameters.entries_of(given, 2)
-    if pair is None:
-        if parameters.has_unknown_length(given):
-            return (given,), len(parameters.shape_of(given)) > 1
-        raise _errors.range_is_no_pair(argument, shown(given))
-    lo, hi = pair
-    if isinstance(lo, (int, float)) and isinstance(hi, (int, float)):
-        return pair, False
+    """Returns the two bounds, and whether they are arrays."""
+    is_pair = type(given) is tuple and len(given) == 2
+    lo, hi = given if is_pair else parameters.entries_of(given, 2, argument) or (None, None)
     if lo is None or hi is None:
         raise _errors.range_is_no_pair(argument, shown(given))
-    return pair, bool(parameters.shape_of(lo) or parameters.shape_of(hi))
+    are_numbers = isinstance(lo, (int, float)) and isinstance(hi, (int, float))
+    return (lo, hi), not are_numbers and bool(parameters.shape_of(lo) or parameters.shape_of(hi))
 
 
 def _count(argument: str, given: Any) -> int:
@@ -240,14 +189,16 @@ def _closed_on_right(closed: Any, rule: Any) -> bool:
     return right
 
 
-def _axes(axis: Any) -> tuple[Any, ...]:
+def _axes(axis: Any) -> tuple[Any, ...] | None:
     """Keeps the names of xarray's dimensions."""
+    if axis is None:
+        return None
     listed = axis if isinstance(axis, (tuple, list)) else [axis]
     return tuple([one if isinstance(one, str) else _integer("axis", one) for one in listed])
 
 
-def _threads(threads: Any) -> int:
-    return _arguments.positive_integer("threads", _integer("threads", threads))
+def _threads(given: Any) -> int | None:
+    return None if given is None else positive_integer("threads", _integer("threads", given))
 
 
 def _integer(argument: str, given: Any) -> int:
@@ -255,7 +206,7 @@ def _integer(argument: str, given: Any) -> int:
 
 
 def _entries(argument: str, given: Any, dimensions: int) -> tuple[Any, ...]:
-    entries = parameters.entries_of(given, dimensions)
+    entries = parameters.entries_of(given, dimensions, argument)
     if entries is None:
         raise ValueError(
             f"{argument} must have an entry for each of {dimensions} dimensions: {shown(given)}"

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -50,29 +50,20 @@ class Measured(NamedTuple):
             lowest = np.full(shape, math.inf, object if data.mixed else np.float64)
             return cls(lowest, np.full_like(lowest, -math.inf))
         limits = np.iinfo(np.uint64 if data.name == "uint64" else np.int64)
-        return cls(
-            np.full(shape, limits.max, limits.dtype), np.full(shape, limits.min, limits.dtype)
-        )
+        lowest = np.full(shape, limits.max, limits.dtype)
+        return cls(lowest, np.full_like(lowest, limits.min))
 
     def as_objects(self) -> Measured:
         """Converts to Python's numbers, which compare exactly whatever their types were."""
         empty = self.lowest > self.highest
         lowest = np.where(empty, math.inf, self.lowest.astype(object))
-        return Measured(
-            lowest, np.where(empty, -math.inf, self.highest.astype(object)), self.values
-        )
+        highest = np.where(empty, -math.inf, self.highest.astype(object))
+        return Measured(lowest, highest, self.values)
 
     def joined(self, other: Measured) -> Measured:
-        dtype = self.lowest.dtype
-        return Measured(
-            np.asarray(np.minimum(self.lowest, other.lowest), dtype),
-            np.asarray(np.maximum(self.highest, other.highest), dtype),
-            self.values + other.values,
-        )
-
-
-def sum_type(weights: NumberType | None) -> str:
-    return "float64" if weights is not None and weights.is_float else "int64"
+        lowest = np.asarray(np.minimum(self.lowest, other.lowest), self.lowest.dtype)
+        highest = np.asarray(np.maximum(self.highest, other.highest), self.lowest.dtype)
+        return Measured(lowest, highest, self.values + other.values)
 
 
 added = _core.add  # Integers raise an OverflowError, and do not wrap.
@@ -105,20 +96,25 @@ def run_sums(sums: Array, starts: Array) -> Array:
     return converted(np.add.reduceat(sums.astype(object), starts), sums.dtype)
 
 
-def widths(edges: Array, exact_width: float | Array) -> Array:
-    """Returns those of the bins along the last axis, as float64; in ticks for times."""
-    if edges.dtype.kind in "mM":
-        edges = edges.view(np.int64)
-    # Differences of ascending integers are right modulo 2**64, whatever their signs.
-    wide = np.uint64 if edges.dtype.kind in "biu" else np.float64
-    exact = np.asarray(exact_width)[..., np.newaxis]
-    lower, upper = edges[..., :-1], edges[..., 1:]
-    result = np.empty(lower.shape)
-    with np.errstate(over="ignore", invalid="ignore"):
-        for part in stretches(edges.shape[-1] - 1):
-            differences = upper[..., part].astype(wide) - lower[..., part].astype(wide)
-            result[..., part] = np.where(np.isnan(exact), differences, exact)
-    return result
+class Edges(NamedTuple):
+    """Holds those of one dimension. Where slices have their own, the kept axes come first."""
+
+    values: Array
+    exact_width: Any  # NaN, unless values meet edges that `values` can only round.
+
+    def widths(self) -> Array:
+        """Returns those of the bins as float64; in ticks for times."""
+        edges = self.values.view(np.int64) if self.values.dtype.kind in "mM" else self.values
+        # Differences of ascending integers are right modulo 2**64, whatever their signs.
+        wide = np.uint64 if edges.dtype.kind in "biu" else np.float64
+        exact = np.asarray(self.exact_width)[..., np.newaxis]
+        lower, upper = edges[..., :-1], edges[..., 1:]
+        result = np.empty(lower.shape)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for part in stretches(edges.shape[-1] - 1):
+                differences = upper[..., part].astype(wide) - lower[..., part].astype(wide)
+                result[..., part] = np.where(np.isnan(exact), differences, exact)
+        return result
 
 
 def densities(sums: Array, bin_widths: Sequence[Array]) -> Array:

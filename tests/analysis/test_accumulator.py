@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 import truebin
 from reference import inputs, oracle
-from truebin import Histogram
+from truebin import Histogram, _core
 
 CLOSED = st.sampled_from(["left", "right"])
 FILLS = st.lists(
@@ -222,3 +222,59 @@ if os.fork() == 0:
 print(os.waitstatus_to_exitcode(os.wait()[1]))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "3\n"
+
+
+@pytest.mark.parametrize("bounds", [None, (0.1, 7)])
+def test_few_values_in_many_bins_count_as_many_do(bounds, isa, rng):
+    pool = inputs.beside([0.1, 0.8, 7], np.dtype("f4"))
+    values = np.ma.array(rng.choice([*pool, np.nan, np.inf], 6000), mask=rng.random(6000) < 0.1)
+    weights, where = rng.integers(-9, 9, 6000), rng.random(6000) < 0.9
+    for scale in (None, 1, 0.25):
+        few = Histogram(69_000, bounds).fill([1])
+        for part in np.split(np.arange(6000), 60):
+            few.fill(values[part], scale and weights[part] * scale, where=where[part])
+        many = (
+            Histogram(69_000, bounds).fill([1]).fill(values, scale and weights * scale, where=where)
+        )
+        assert few == many
+        assert few.values().dtype == many.values().dtype
+
+
+@pytest.mark.parametrize("bins", [23, 10**6])
+def test_the_short_way_into_a_histogram_counts_as_the_oracle(bins, isa, monkeypatch):
+    values, taken = inputs.hard_values("f4", 0.1, 9.3, 23), []
+    plain_fill = _core.plain_fill
+    monkeypatch.setattr(
+        _core, "plain_fill", lambda *all: taken.append(plain_fill(*all)) or taken[-1]
+    )
+    histogram = filled(Histogram(bins, (0.1, 9.3)), np.array_split(values, 4))
+    before = histogram.values()
+    assert taken == [True] * 3
+    assert np.array_equal(before, truebin.histogram(values, bins, (0.1, 9.3)).counts)
+    assert histogram.missing == np.isnan(values).sum()
+    assert (histogram.fill(values).values() == 2 * before).all()
+
+
+@pytest.mark.parametrize("weights", [None, [1, 1]])
+def test_a_small_fill_that_overflows_changes_nothing(weights):
+    document = Histogram(10**5, (0, 1))._to_uhi_()
+    document["storage"]["values"][1] = 2**63 - 1
+    histogram = Histogram._from_uhi_(document).fill(np.zeros(0))
+    with pytest.raises(OverflowError):
+        histogram.fill(np.array([0.5, 0]), weights)
+    assert histogram == Histogram._from_uhi_(document)
+
+
+@pytest.mark.parametrize(("bins", "bounds"), [(64, (0, 9)), (10**5, (0, 9)), (10**5, None)])
+def test_small_and_large_fills_from_several_threads_are_all_counted(bins, bounds, rng):
+    fills = [rng.normal(0, 1 + i, 9000 if i % 9 == 0 else 30) for i in range(300)]
+    histogram = Histogram(bins, bounds)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(histogram.fill, fills))
+    assert histogram == Histogram(bins, bounds).fill(np.concatenate(fills))
+
+
+@given(st.lists(st.floats(-1e300, 1e300), min_size=1, max_size=6), CLOSED)
+def test_the_quantiles_of_a_growing_histogram_lie_within_its_values(values, closed):
+    found = Histogram(8, closed=closed).fill(values).quantile([0, 0.3, 1])
+    assert found[0] == min(values) <= found[1] <= max(values) == found[2]

@@ -153,3 +153,29 @@ def test_one_time_gets_distinct_edges():
 def test_bounds_that_do_not_suit_the_data(values, bounds, cause):
     with pytest.raises(ValueError, match=cause):
         truebin.histogram(values, 2, bounds)
+
+
+@pytest.mark.parametrize(
+    "name", ["auto", "doane", "fd", "rice", "scott", "sqrt", "stone", "sturges"]
+)
+@pytest.mark.filterwarnings("ignore:The number of bins estimated")
+def test_estimators_round_as_numpys_do(name, rng):
+    """Sizes such as squares and cubes put the count on a whole number, where one bit decides."""
+    for size in [*range(1, 30), 64, 100, 125, 256, 900, 1000]:
+        for dtype in ("f4", "f8", "i4"):
+            values = (rng.normal(size=size) * 1000).astype(dtype)
+            if name != "auto" or np.lib.NumpyVersion(np.__version__) >= "2.3.0":
+                expected = np.histogram_bin_edges(values, name)
+                assert len(truebin.histogram_bin_edges(values, name)) == len(expected)
+
+
+@pytest.mark.parametrize("name", ["auto", "doane", "fd", "rice", "scott", "sqrt", "sturges"])
+@pytest.mark.parametrize(("dtype", "exponent"), [("f4", 124), ("f4", -140), ("f8", 1020)])
+def test_estimators_do_not_depend_on_the_scale(name, dtype, exponent):
+    values = np.array([-7, -7, 0, 1, 1, 2, 3, 3, 4, 7, 7], dtype)
+    expected = truebin.histogram(values, name).counts
+    assert np.array_equal(truebin.histogram(np.ldexp(values, exponent), name).counts, expected)
+
+
+def test_scotts_rule_beside_a_float32_whose_square_overflows():
+    assert truebin.histogram(np.float32([0, 1, 1e20]), "scott").counts.tolist() == [3]

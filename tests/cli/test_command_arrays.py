@@ -125,3 +125,8 @@ def test_pickles_are_never_loaded(truebin):
     assert "pickle" in truebin.refusal("x.npz", "-c", "trap")
     assert list(truebin.histograms("x.npz")) == ["fine"]
     assert not Path("sprung").exists()
+
+
+def test_the_range_of_pooled_types_loses_no_large_integer(truebin):
+    np.savez("both.npz", fractions=np.array([0.5]), whole=np.array([2**60 + 1]))
+    assert truebin.histogram("both.npz", "--pool", "-b", 2)["counts"] == [1, 1]

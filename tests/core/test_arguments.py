@@ -177,3 +177,27 @@ def test_a_plain_call_that_declines_is_not_made_again(monkeypatch):
     monkeypatch.setattr(_core, "plain_histogram", lambda *all: calls.append(1) or plain(*all))
     assert truebin.histogram(np.full(3, np.nan), 2).edges.tolist() == [0, 0.5, 1]
     assert len(calls) == 1
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", ">f8", "i1", "u8"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"weights": np.arange(99) - 5},
+        {"weights": np.linspace(0, 1, 99, dtype="f4"), "range": None},
+        {"density": True},
+        {"density": True, "range": (-(2**62), 2**62 + 9)},
+        {"bins": np.int32(7), "range": (np.float32(0.7), np.int64(9))},
+        {"range": np.array([0.1, 99, 9.3])[::2]},
+        {"bins": np.array([0, 0.7, 0.7, 9]), "range": None},
+        {"bins": [0, 2**62 + 1, np.inf], "range": None},
+    ],
+    ids=lambda options: " ".join(options),
+)
+def test_the_short_way_in_gives_the_bits_of_the_general_way(dtype, options, isa, monkeypatch):
+    values = (np.arange(99) / 10).astype(dtype)
+    options = {"bins": 7, "range": (0.1, 9.3)} | options
+    general = truebin.histogram(values, **options, threads=1)
+    monkeypatch.setattr("truebin._driver.run", None)
+    for short, expected in zip(truebin.histogram(values, **options), general, strict=True):
+        assert (short.dtype, short.tobytes()) == (expected.dtype, expected.tobytes())

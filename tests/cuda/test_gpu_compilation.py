@@ -74,7 +74,7 @@ def variants_of(call):
     recorder = Recorder()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(residents, "queue_for", lambda *_: contextlib.nullcontext(recorder))
-        patch.setitem(intake._READERS, (__name__, "Shape"), tensors.from_cupy)
+        patch.setitem(intake._READERS, (__name__, "Shape"), tensors.foreign)
         call()
     return sorted(recorder.variants)
 

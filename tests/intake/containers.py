@@ -105,7 +105,7 @@ WITHOUT_NULLS = {
     "torch sparse": lambda x: torch.tensor(x).to_sparse(),
     "list of torch scalars": lambda x: list(torch.tensor(x, requires_grad=x.dtype != bool)),
     "jax": jnp.asarray,
-    "jax sparse": lambda x: jax_sparse.BCOO.fromdense(jnp.asarray(x), nse=len(x) + 2),
+    "jax sparse": lambda x: x if x.dtype == bool else jax_sparse.BCOO.fromdense(x, nse=len(x) + 2),
     "list of jax scalars": lambda x: list(jnp.asarray(x)),
     "tensorflow": tf.constant,
     "tensorflow variable": tf.Variable,

@@ -1,4 +1,4 @@
-"""What an object holds depends neither on the argument, nor on the function, nor on the executor."""
+"""What an object holds does not depend on the argument, the function or the executor."""
 
 import re
 from functools import partial
@@ -50,37 +50,85 @@ def fill(*arguments, bounds=BOUNDS, **options):
 ARRAYS = {
     "histogram a": (X, lambda c: histogram(c, 4, BOUNDS)[0], lambda k: counts(X[k])),
     "histogram a, plainly": (X, lambda c: histogram(c, 4, (0, 1))[0], lambda k: counts(X[k])),
-    "histogram weights": (WEIGHTS, lambda c: histogram(X, 4, BOUNDS, weights=c)[0], lambda k: counts(X[k], WEIGHTS[k])),
-    "histogram where": (WHERE, lambda c: histogram(X, 4, BOUNDS, where=c)[0], lambda k: counts(X[k & WHERE])),
-    "bin_edges a": (X, lambda c: truebin.histogram_bin_edges(c, 2), lambda k: np.histogram_bin_edges(X[k], 2)),
-    "bin_edges weights": (WEIGHTS, lambda c: truebin.histogram_bin_edges(X, 2, weights=c), lambda k: np.histogram_bin_edges(X[k], 2)),
-    "fixed_width values": (X, lambda c: truebin.histogram_fixed_width(c, BOUNDS, 4), lambda k: counts(X[k].clip(0, 1))),
-    "fixed_width_bins values": (X, lambda c: truebin.histogram_fixed_width_bins(c, BOUNDS, 4), lambda k: np.where(k, indices(X), -1)),
+    "histogram weights": (
+        WEIGHTS,
+        lambda c: histogram(X, 4, BOUNDS, weights=c)[0],
+        lambda k: counts(X[k], WEIGHTS[k]),
+    ),
+    "histogram where": (
+        WHERE,
+        lambda c: histogram(X, 4, BOUNDS, where=c)[0],
+        lambda k: counts(X[k & WHERE]),
+    ),
+    "bin_edges a": (
+        X,
+        lambda c: truebin.histogram_bin_edges(c, 2),
+        lambda k: np.histogram_bin_edges(X[k], 2),
+    ),
+    "bin_edges weights": (
+        WEIGHTS,
+        lambda c: truebin.histogram_bin_edges(X, 2, weights=c),
+        lambda k: np.histogram_bin_edges(X[k], 2),
+    ),
+    "fixed_width values": (
+        X,
+        lambda c: truebin.histogram_fixed_width(c, BOUNDS, 4),
+        lambda k: counts(X[k].clip(0, 1)),
+    ),
+    "fixed_width_bins values": (
+        X,
+        lambda c: truebin.histogram_fixed_width_bins(c, BOUNDS, 4),
+        lambda k: np.where(k, indices(X), -1),
+    ),
     "2d x": (X, lambda c: histogram2d(c, Y, **GRID)[0], lambda k: grid(X[k], Y[k])),
     "2d y": (Y, lambda c: histogram2d(X, c, **GRID)[0], lambda k: grid(X[k], Y[k])),
-    "2d weights": (WEIGHTS, lambda c: histogram2d(X, Y, **GRID, weights=c)[0], lambda k: grid(X[k], Y[k], WEIGHTS[k])),
-    "2d where": (WHERE, lambda c: histogram2d(X, Y, **GRID, where=c)[0], lambda k: grid(X[k & WHERE], Y[k & WHERE])),
+    "2d weights": (
+        WEIGHTS,
+        lambda c: histogram2d(X, Y, **GRID, weights=c)[0],
+        lambda k: grid(X[k], Y[k], WEIGHTS[k]),
+    ),
+    "2d where": (
+        WHERE,
+        lambda c: histogram2d(X, Y, **GRID, where=c)[0],
+        lambda k: grid(X[k & WHERE], Y[k & WHERE]),
+    ),
     "dd sample": (X, lambda c: histogramdd(c, 4, [BOUNDS])[0], lambda k: counts(X[k])),
     "dd sample[1]": (Y, lambda c: histogramdd([X, c], **GRID)[0], lambda k: grid(X[k], Y[k])),
-    "dd weights": (WEIGHTS, lambda c: histogramdd([X, Y], **GRID, weights=c)[0], lambda k: grid(X[k], Y[k], WEIGHTS[k])),
-    "dd where": (WHERE, lambda c: histogramdd([X, Y], **GRID, where=c)[0], lambda k: grid(X[k & WHERE], Y[k & WHERE])),
+    "dd weights": (
+        WEIGHTS,
+        lambda c: histogramdd([X, Y], **GRID, weights=c)[0],
+        lambda k: grid(X[k], Y[k], WEIGHTS[k]),
+    ),
+    "dd where": (
+        WHERE,
+        lambda c: histogramdd([X, Y], **GRID, where=c)[0],
+        lambda k: grid(X[k & WHERE], Y[k & WHERE]),
+    ),
     "fill values": (X, fill, lambda k: counts(X[k])),
     "fill weights": (WEIGHTS, partial(fill, X), lambda k: counts(X[k], WEIGHTS[k])),
     "fill where": (WHERE, lambda c: fill(X, where=c), lambda k: counts(X[k & WHERE])),
-}  # fmt: skip
+}
 PARAMETERS = {
     "histogram bins": (EDGES, lambda c: histogram(X, c)[0], np.histogram(X, EDGES)[0]),
     "histogram range": (BOUNDS, lambda c: histogram(X, 4, c)[0], counts(X)),
     "bin_edges bins": (EDGES, partial(truebin.histogram_bin_edges, X), EDGES),
     "bin_edges range": (BOUNDS, partial(truebin.histogram_bin_edges, X, 2), [0, 0.5, 1]),
-    "fixed_width value_range": (BOUNDS, lambda c: truebin.histogram_fixed_width(X, c, 4), counts(X.clip(0, 1))),
-    "fixed_width_bins value_range": (BOUNDS, lambda c: truebin.histogram_fixed_width_bins(X, c, 4), indices(X)),
+    "fixed_width value_range": (
+        BOUNDS,
+        lambda c: truebin.histogram_fixed_width(X, c, 4),
+        counts(X.clip(0, 1)),
+    ),
+    "fixed_width_bins value_range": (
+        BOUNDS,
+        lambda c: truebin.histogram_fixed_width_bins(X, c, 4),
+        indices(X),
+    ),
     "2d bins": (EDGES, lambda c: histogram2d(X, Y, [4, c], GRID["range"])[0], grid(X, Y)),
     "2d range": (BOUNDS, lambda c: histogram2d(X, Y, GRID["bins"], [c, None])[0], grid(X, Y)),
     "dd bins": (EDGES, lambda c: histogramdd([X, Y], [4, c], GRID["range"])[0], grid(X, Y)),
     "dd range": (BOUNDS, lambda c: histogramdd([X, Y], GRID["bins"], [c, None])[0], grid(X, Y)),
     "Histogram range": (BOUNDS, lambda c: fill(X, bounds=c), counts(X)),
-}  # fmt: skip
+}
 
 
 @pytest.fixture(autouse=True)

@@ -14,13 +14,12 @@ import numpy as np
 from truebin import _core, _driver
 from truebin._accumulator.state import State
 from truebin._arrays.column import DASK
-from truebin._arrays.number_type import NumberType
+from truebin._arrays.number_type import Array, NumberType
 from truebin._arrays.selection import Arrays
-from truebin._bins.kind import Bins, Kind
-from truebin._executors.executor import Reduced
+from truebin._bins.kind import Bins
 from truebin._float_mode import with_subnormals
 from truebin._spec import KEEP, Spec
-from truebin._statistics import merged, with_squares
+from truebin._statistics import Cells, merged, with_squares
 
 _MOST_BINS_HELD = 2**24  # A table is larger than the counts, and a longer one is built anew.
 
@@ -30,7 +29,7 @@ class Accumulator:
 
     def __init__(self, state: State, *, squares: bool = True, threads: int | None = None) -> None:
         self.state = state
-        self._squares, self._threads = squares, threads
+        self._how: dict[str, Any] = {"squares": squares, "threads": threads}
         self._lock = threading.RLock()
         self._held: dict[Any, Bins] = {}  # By dtype, for bins that do not move.
         _all.add(self)
@@ -50,17 +49,9 @@ class Accumulator:
 
     @with_subnormals
     def fill(self, arrays: Arrays, check: Callable[[NumberType], None] | None = None) -> None:
-        """Counts outside the lock, in bins that merge exactly into whatever they grow to meanwhile."""
+        """Counts outside the lock, in bins that merge exactly into any that they grow to."""
         own = self.state.kind
-        spec = Spec(
-            "fill",
-            (own,),
-            ("values",),
-            threads=self._threads,
-            outside=KEEP,
-            squares=self._squares,
-            may_list_cells=True,
-        )
+        spec = Spec("fill", (own,), ("values",), outside=KEEP, may_list_cells=True, **self._how)
         spec, selection = _driver.prepared(spec, arrays)
         data = selection.columns[0].type
         if check is not None:
@@ -72,31 +63,24 @@ class Accumulator:
             self._held[data.dtype] = own.bins(data)
         kind, reduced = _driver.executed(spec, selection, executor, selection.place == DASK)
         with self._lock:
+            state = self.state
             if reduced.places is None:
-                self.state = self.state.plus(State(kind, reduced.cells, unit))
-            else:
-                self._add_at_places(kind, reduced, unit)
+                self.state = state.plus(State(kind, reduced.cells, unit))
+                return
+            joined = state.kind.joined(kind)
+            if joined is not None and kind.places_in(joined) is None:
+                after = State(joined, state.cells_in(joined), state.unit_with(unit))
+                self._add_at(reduced.places, reduced.cells, after)
+                return
+        self.fill(arrays)  # Another fill has made the bins grow meanwhile.
 
-    def _add_at_places(self, kind: Kind, few: Reduced, unit: Any) -> None:
-        state, places = self.state, few.places
-        assert places is not None
-        joined = state.kind.joined(kind)
-        assert joined is not None
-        if kind.places_in(joined) is not None:  # Another fill has made the bins grow.
-            full = tuple(np.zeros(len(state.sums), one.dtype) for one in few.cells)
-            list(map(setitem, full, [places] * len(full), few.cells))
-            self.state = state.plus(State(kind, full, unit))
-            return
-        cells = state.cells_in(joined)
-        sums = merged(tuple(one[places] for one in cells), few.cells)
-        cells = with_squares(cells) if len(sums) > len(cells) else cells
-        cells = tuple(
-            one.astype(new.dtype, copy=False) for one, new in zip(cells, sums, strict=True)
-        )
-        after = State(joined, cells, state.unit_with(unit))
+    def _add_at(self, places: Array, few: Cells, state: State) -> None:
+        sums = merged(tuple(one[places] for one in state.cells), few)
+        cells = with_squares(state.cells) if len(sums) > len(state.cells) else state.cells
+        cells = (cells[0].astype(sums[0].dtype, copy=False), *cells[1:])
         # In one call, since Python could raise KeyboardInterrupt between two.
         targets, keys = (*cells, vars(self)), (*[places] * len(cells), "state")
-        list(map(setitem, targets, keys, (*sums, after)))  # type: ignore[arg-type]
+        list(map(setitem, targets, keys, (*sums, state._replace(cells=cells))))  # type: ignore[arg-type]
 
 
 def _renew_locks() -> None:

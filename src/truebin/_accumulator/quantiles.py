@@ -27,7 +27,7 @@ def quantiles(state: State, q: object) -> Array:
     # What lies outside gets a bin of no width at either end.
     edges = np.pad(state.edges(), 1, mode="edge")
     if isinstance(state.kind, Growing) and state.kind.extremes is not None:
-        edges = edges.clip(*map(float, state.kind.extremes))
+        edges = edges.clip(float(state.kind.extremes[0]), float(state.kind.extremes[1]))
     reached = np.cumsum(sums[occupied])
     ranks = shares * reached[-1]
     found = np.searchsorted(reached, ranks)

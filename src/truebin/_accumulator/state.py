@@ -7,22 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from truebin import _statistics
 from truebin._arrays import quantities
 from truebin._arrays.number_type import FLOAT64, Array
 from truebin._arrays.stretches import stretches
 from truebin._bins.even import Even, plain
 from truebin._bins.kind import Kind
-from truebin._statistics import (
-    ABOVE,
-    BELOW,
-    BINS,
-    FLOW_CELLS,
-    MISSING,
-    Cells,
-    added,
-    merged,
-    run_sums,
-)
+from truebin._statistics import ABOVE, BELOW, BINS, FLOW_CELLS, MISSING, Cells
 
 
 class State(NamedTuple):
@@ -47,10 +38,10 @@ class State(NamedTuple):
         return len(self.cells) > 1
 
     def edges(self) -> Array:
-        return self.kind.bins(FLOAT64).edges()
+        return self.kind.bins(FLOAT64).edges().values
 
     def bounds(self) -> tuple[float, float]:
-        """Returns whole bounds of bins that grow as ints, which nobody takes for rounded decimals."""
+        """Gives the whole bounds of bins that grow as ints, which stand for no rounded decimal."""
         if isinstance(self.kind, Even):
             return self.kind.given
         lo, hi = self.edges()[[0, -1]].tolist()
@@ -71,7 +62,7 @@ class State(NamedTuple):
                 "exactly"
             )
         unit = self.unit_with(other.unit)
-        return State(kind, merged(self.cells_in(kind), other.cells_in(kind)), unit)
+        return State(kind, _statistics.merged(self.cells_in(kind), other.cells_in(kind)), unit)
 
     def unit_with(self, unit: Any) -> Any:
         """Returns its unit once numbers of `unit` have been added. Plain numbers are in its own."""
@@ -79,7 +70,7 @@ class State(NamedTuple):
             return self.unit if unit is None else unit
         if not quantities.are_alike(self.unit, unit):
             raise ValueError(
-                f"values in {unit} cannot be added to a histogram in {self.unit}; convert them first"
+                f"values in {unit} cannot be added to a histogram in {self.unit}: convert them"
             )
         return unit
 
@@ -109,9 +100,10 @@ class State(NamedTuple):
             result[[MISSING, BELOW, ABOVE]] = sums[[MISSING, BELOW, ABOVE]]
             for part in stretches(in_use):
                 places = places_of(np.arange(part.start, part.stop, dtype=np.int64))
-                runs = run_sums(sums[BINS][part], np.flatnonzero(np.diff(places, prepend=-1)))
+                starts = np.flatnonzero(np.diff(places, prepend=-1))
+                runs = _statistics.run_sums(sums[BINS][part], starts)
                 target = result[BINS][places[0] : places[-1] + 1]
-                target[:] = added(target, runs)
+                target[:] = _statistics.added(target, runs)
             return result
 
         return tuple(map(moved, self.cells))

@@ -98,7 +98,7 @@ class Histogram:
         return self
 
     def values(self, flow: bool = False) -> NDArray[Any]:
-        """Return the count or sum of weights of each bin; with `flow`, `below` and `above` around them."""
+        """Return each bin's count or sum of weights; with `flow`, `below` and `above` too."""
         return self._state.sums[WITH_FLOW if flow else BINS]
 
     def variances(self, flow: bool = False) -> NDArray[Any]:
@@ -106,7 +106,7 @@ class Histogram:
         return self._state.variances[WITH_FLOW if flow else BINS]
 
     def counts(self, flow: bool = False) -> NDArray[Any]:
-        """Return the entries of each bin; with weights their effective number, as UHI defines it."""
+        """Return each bin's entries; with weights their effective number, as UHI defines it."""
         state, cells = self._state, WITH_FLOW if flow else BINS
         if not state.is_weighted:
             return state.sums[cells]

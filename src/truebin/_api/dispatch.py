@@ -48,7 +48,7 @@ def framework_of(array: object) -> Framework | None:
         import truebin._frameworks.jax.framework as jax
 
         return jax.FRAMEWORK
-    if tensors.is_tensorflow(array) or tensors.is_tensorflow_composite(array):
+    if is_instance(array, "tensorflow", "Tensor", "Variable", *tensors.TENSORFLOW_COMPOSITES):
         import truebin._frameworks.tensorflow.framework as tensorflow
 
         return tensorflow.FRAMEWORK

@@ -120,9 +120,8 @@ def histogram_fixed_width(
         counts = _core.plain_fixed_width(values, nbins, value_range, nan == "omit")
         if counts is not None:
             return counts
-    spec = _spec.fixed_width(
-        "histogram_fixed_width", value_range, nbins, dtype, name, axis, nan, rule, threads
-    )
+    how = {"name": name, "axis": axis, "nan": nan, "rule": rule, "threads": threads}
+    spec = _spec.fixed_width("histogram_fixed_width", value_range, nbins, dtype, **how)
     return serve(spec, Arrays((values,), like=values))[0]
 
 
@@ -211,7 +210,6 @@ def histogram_fixed_width_bins(
     >>> truebin.histogram_fixed_width_bins([-1, 0, 1.5, 2, 5, 15], (0, 5), nbins=5)
     array([0, 0, 1, 2, 4, 4], dtype=int32)
     """
-    spec = _spec.fixed_width(
-        "histogram_fixed_width_bins", value_range, nbins, dtype, name, None, nan, rule, threads
-    )
+    how = {"name": name, "nan": nan, "rule": rule, "threads": threads}
+    spec = _spec.fixed_width("histogram_fixed_width_bins", value_range, nbins, dtype, **how)
     return serve(spec, Arrays((values,), like=values))[0]

@@ -143,10 +143,11 @@ def histogram(
         found = short_way.histogram(a, asked, range, bool(density), weights)
         if found is not None:
             return tuple.__new__(HistogramResult, found)  # Skips the Python-level constructor.
+    arrays = Arrays((a,), weights, where, a, out)
     spec = _spec.histogram(
-        a, bins, range, density, weights is not None, axis, out, dtype, closed, rule, threads
+        arrays, bins, range, density, axis, dtype, closed=closed, rule=rule, threads=threads
     )
-    return HistogramResult(*serve(spec, Arrays((a,), weights, where, a, out)))
+    return HistogramResult(*serve(spec, arrays))
 
 
 @overload
@@ -193,5 +194,5 @@ def histogram_bin_edges(
     >>> truebin.histogram_bin_edges([0.0, 0.3], bins=3).tolist()
     [0.0, 0.1, 0.2, 0.3]
     """
-    spec = _spec.bin_edges(bins, range, weights is not None, rule)
-    return serve(spec, Arrays((a,), weights, like=a))[0]
+    arrays = Arrays((a,), weights, like=a)
+    return serve(_spec.bin_edges(arrays, bins, range, rule), arrays)[0]

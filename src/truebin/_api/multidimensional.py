@@ -82,9 +82,10 @@ def histogram2d(
     array([[1, 0],
            [1, 1]])
     """
-    options = bins, range, density, weights is not None, closed, rule, threads
-    spec = _spec.points("histogram2d", ("x", "y"), *options)
-    return Histogram2DResult(*serve(spec, Arrays((x, y), weights, where, x)))
+    arrays = Arrays((x, y), weights, where, x)
+    how = {"closed": closed, "rule": rule, "threads": threads}
+    spec = _spec.points(arrays, ("x", "y"), bins, range, density, **how)
+    return Histogram2DResult(*serve(spec, arrays))
 
 
 @overload
@@ -153,7 +154,8 @@ def histogramdd(
     (2, 3, 4)
     """
     coordinates, like = points.coordinates_of(sample)
-    options = bins, range, density, weights is not None, closed, rule, threads
-    spec = _spec.points("histogramdd", tuple(coordinates), *options)
-    counts, *edges = serve(spec, Arrays(tuple(coordinates.values()), weights, where, like))
+    arrays = Arrays(tuple(coordinates.values()), weights, where, like)
+    how = {"closed": closed, "rule": rule, "threads": threads}
+    spec = _spec.points(arrays, tuple(coordinates), bins, range, density, **how)
+    counts, *edges = serve(spec, arrays)
     return HistogramDDResult(counts, edges)

@@ -59,4 +59,4 @@ def _between(values: Strided, edges: Any) -> Any:
     listed = Listed(len(edges) - 1, (edges,), False, False, "bins")
     bins = listed.resolved(values.type, None).bins(values.type)
     view = (values.operand(),), (), None, 0
-    return *_core.count(view, (bins.binning,), False, False, thread_count(None)), bins.edges()
+    return *_core.count(view, (bins.binning,), False, False, thread_count(None)), bins.edges()[0]

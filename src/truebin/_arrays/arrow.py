@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -10,33 +11,29 @@ import pyarrow as pa
 
 from truebin import _errors
 from truebin._arrays import times
-from truebin._arrays.column import Bits, Chunked, Column, Strided
+from truebin._arrays.column import Bits, Chunked, Strided
 from truebin._arrays.number_type import BOOL, Array, NumberType
 
 _INT64_DIGITS = 18
 
 
-def imported(given: Any, argument: str) -> Any:
-    """Takes an array or a table from any library that speaks Arrow's protocol."""
-    try:
-        whole = pa.chunked_array(
-            given if hasattr(given, "__arrow_c_stream__") else [pa.array(given)]
-        )
-    except (pa.ArrowException, TypeError, ValueError):
-        name = getattr(given, "dtype", type(given).__name__)
-        raise _errors.cannot_be_binned(argument, name) from None
-    is_table = pa.types.is_struct(whole.type) and hasattr(given, "columns")
-    return pa.Table.from_struct_array(whole) if is_table else whole
-
-
-def read(given: Any, argument: str) -> Column:
-    """Reads an Array or a ChunkedArray."""
+def read(given: Any, argument: str) -> Any:
+    """Reads an array of any library that speaks Arrow's protocol. A table stays a table."""
+    if not isinstance(given, pa.Array | pa.ChunkedArray):
+        convert = pa.chunked_array if hasattr(given, "__arrow_c_stream__") else pa.array
+        try:
+            return pa.table(given) if hasattr(given, "columns") else convert(given)
+        except (pa.ArrowException, TypeError, ValueError):
+            raise _errors.cannot_be_binned(argument, getattr(given, "dtype", type(given))) from None
+    *_, innermost = kinds = list(_nested_types(given.type))
+    if not (pa.types.is_decimal(innermost) or pa.types.is_null(innermost)):
+        _number_type(innermost, argument)  # Before Arrow fails to decode it.
     chunks = [one for one in getattr(given, "chunks", [given]) if len(one)]
     chunks = chunks or [pa.nulls(0, given.type)]
     pieces = [strided(unwrapped(one)[0], argument) for one in chunks]
     pieces = [piece for piece in pieces if piece.shape[0]] or pieces[:1]
     column = pieces[0] if len(pieces) == 1 else Chunked(pieces)
-    if _holds_lists(given.type):
+    if any(map(is_list, kinds)):
         column.lists = len(given), partial(_rows_of_values, chunks)
     return column
 
@@ -76,17 +73,16 @@ def unwrapped(array: Any, rows: Array | None = None) -> tuple[Any, Array | None]
     return array.cast(pa.float64()) if pa.types.is_null(kind) else array, rows
 
 
-def _holds_lists(kind: Any) -> bool:
-    return kind is not None and (is_list(kind) or _holds_lists(inner_type(kind)))
+def _nested_types(kind: Any) -> Iterator[Any]:
+    yield kind
+    if (inner := inner_type(kind)) is not None:
+        yield from _nested_types(inner)
 
 
 def _rows_of_values(chunks: list[Any]) -> Array:
-    starts = np.cumsum([0, *map(len, chunks)])
-    each = (
-        unwrapped(one, start + np.arange(len(one)))
-        for one, start in zip(chunks, starts, strict=False)
-    )
-    return np.concatenate([rows for _, rows in each])
+    starts = np.cumsum([len(one) for one in chunks])
+    rows = np.split(np.arange(sum(map(len, chunks))), starts)
+    return np.concatenate([own for _, own in map(unwrapped, chunks, rows)])
 
 
 def _number_type(kind: Any, argument: str) -> NumberType:
@@ -104,9 +100,8 @@ def _number_type(kind: Any, argument: str) -> NumberType:
     if kinds.is_date(kind):
         unit = "D" if kind.bit_width == 32 else "ms"
         return NumberType(f"time{kind.bit_width}", np.dtype(f"M8[{unit}]"))
-    raise _errors.cannot_be_binned(
-        argument, "text" if "string" in str(kind) and not kind.num_fields else kind
-    )
+    is_text = "string" in str(kind) and not kind.num_fields
+    raise _errors.cannot_be_binned(argument, "text" if is_text else kind)
 
 
 def strided(array: Any, argument: str) -> Strided:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from truebin._arrays import lazy, objects, quantities, tables, tensors, times
-from truebin._arrays.column import DASK, DEVICE, Column, Foreign, Frame, Strided
-from truebin._arrays.libraries import is_keras_variable, is_lazy, is_subclass
+from truebin._arrays.column import DASK, DEVICE, GRAPH, Column, Foreign, Frame, Strided
+from truebin._arrays.libraries import is_instance, is_keras_variable, is_lazy
 from truebin._arrays.number_type import Array, number_type_of
 
 # Returns a Column, or something simpler that holds the same.
@@ -33,7 +33,9 @@ def on_host(column: Column) -> Column:
     """Computes or downloads what is not in host memory."""
     if not isinstance(column, Foreign):
         return column
-    found = column.array.compute() if column.place == DASK else tensors.fetched(column)
+    if column.place == GRAPH:
+        raise column.not_on_host()
+    found = column.array.compute() if column.place == DASK else tensors.fetched(column.array)
     return _with_unit(read(found, column.argument), column.type.unit)
 
 
@@ -77,10 +79,20 @@ def _from_frame(frame: Any, argument: str) -> Any:
     return Frame(objects.alike(columns, argument)) if columns else np.empty(frame.shape)
 
 
-def _from_arrow(given: Any, argument: str) -> Column:
-    from truebin._arrays import arrow
-
+def _from_arrow(given: Any, argument: str) -> Any:
+    try:
+        from truebin._arrays import arrow
+    except ImportError:
+        if is_instance(given, "polars", "Series") and tables.needs_no_arrow(given):
+            return given.to_numpy()
+        raise ImportError(f"reading {argument} needs pyarrow: pip install pyarrow") from None
     return arrow.read(given, argument)
+
+
+def _from_polars(series: Any, argument: str) -> Any:
+    if series.dtype == sys.modules["polars"].Object:
+        return series.to_list()
+    return _from_arrow(tables.in_64_bits(series), argument)
 
 
 def _from_sparse(given: Any, argument: str) -> Any:
@@ -94,7 +106,7 @@ def _from_sparse(given: Any, argument: str) -> Any:
     stored = on_host(read(values, argument)).dense()
     if not len(indices):
         return stored.mapped(lambda array: array[0] if len(array) else np.zeros(shape, array.dtype))
-    return sparse.Sparse(np.asarray(indices), stored.array, stored.type, shape)
+    return sparse.Sparse(np.asarray(indices), stored.array, stored.type, tuple(shape))
 
 
 def _from_torch(tensor: Any, argument: str) -> Any:
@@ -124,13 +136,9 @@ def _from_anything(given: Any, argument: str) -> Any:
     if objects.is_decimal(given) or isinstance(given, (int, *times.TYPES)):
         return objects.read_items([given], (), argument, _read_item)
     if _prefers_arrow(given):
-        try:
-            from truebin._arrays import arrow
-        except ImportError:
-            raise tables.needs_pyarrow(argument) from None
-        return arrow.imported(given, argument)
+        return _from_arrow(given, argument)
     if hasattr(given, "__dlpack_device__") and given.__dlpack_device__()[0] != _DLPACK_CPU:
-        return tensors.foreign(given, DEVICE, argument)
+        return tensors.foreign(given, argument, DEVICE)
     try:
         has_numpys = hasattr(given, "__array__") or not hasattr(given, "__dlpack__")
         array = np.asanyarray(given) if has_numpys else np.from_dlpack(given)
@@ -176,14 +184,14 @@ _READERS: dict[tuple[str, str], _Reader] = {
     ("tensorflow", "IndexedSlices"): _from_sparse,
     ("tensorflow", "SparseTensor"): _from_sparse,
     ("tensorflow", "RaggedTensor"): _attribute("flat_values"),
-    ("cupy", "ndarray"): tensors.from_cupy,
+    ("cupy", "ndarray"): tensors.foreign,
     ("scipy.sparse", "sparray"): _from_sparse,
     ("scipy.sparse", "spmatrix"): _from_sparse,
     ("pandas", "Series"): tables.from_pandas_column,
     ("pandas", "Index"): tables.from_pandas_column,
     ("pandas.api.extensions", "ExtensionArray"): tables.from_pandas_array,
     ("pandas", "DataFrame"): _from_frame,
-    ("polars", "Series"): tables.from_polars,
+    ("polars", "Series"): _from_polars,
     ("polars", "DataFrame"): _from_frame,
     ("pyarrow", "Array"): _from_arrow,
     ("pyarrow", "ChunkedArray"): _from_arrow,
@@ -197,4 +205,7 @@ _READERS: dict[tuple[str, str], _Reader] = {
 
 @lru_cache(maxsize=256)
 def _reader_of(kind: type) -> _Reader:
-    return next((one for name, one in _READERS.items() if is_subclass(kind, *name)), _from_anything)
+    for (module, name), reader in _READERS.items():
+        if issubclass(kind, getattr(sys.modules.get(module), name, ())):
+            return reader
+    return _from_anything

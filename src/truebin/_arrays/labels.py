@@ -6,25 +6,18 @@ import sys
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-import numpy as np
-
+from truebin._arrays.libraries import is_instance
 from truebin._arrays.parameters import shape_of
 
 
 def is_labelled(given: object) -> bool:
-    xarray = sys.modules["xarray"]
-    return isinstance(given, (xarray.DataArray, xarray.Variable))
+    return is_instance(given, "xarray", "DataArray", "Variable")
 
 
 def reference_among(arrays: Sequence[Any]) -> Any:
     """Returns the first labelled array with all the axes of the values, which are `arrays[0]`."""
     for one in arrays:
-        if (
-            one is not None
-            and type(one) is not np.ndarray
-            and is_labelled(one)
-            and one.ndim == len(shape_of(arrays[0]))
-        ):
+        if hasattr(one, "dims") and is_labelled(one) and one.ndim == len(shape_of(arrays[0])):
             return one
     return None
 

@@ -15,7 +15,7 @@ from truebin._arrays.objects import Read
 
 def is_table(given: object) -> bool:
     """Tells a Dask dataframe or one of its columns."""
-    return any(is_instance(given, "dask.dataframe", name) for name in ("DataFrame", "Series"))
+    return is_instance(given, "dask.dataframe", "DataFrame", "Series")
 
 
 def shape_of(collection: Any) -> tuple[int | None, ...]:
@@ -35,19 +35,14 @@ def read(given: Any, argument: str, read_chunk: Read) -> Foreign:
     return Foreign(given, shape_of(given), number_type, DASK, argument)
 
 
-def require_declared(column: Foreign) -> None:
-    given = column.array
-    if _declares_its_type(given):
+def require_declared(column: Column) -> None:
+    if not isinstance(column, Foreign) or column.place != DASK or _declares_its_type(column.array):
         return
-    if is_table(given) or is_instance(given, "dask.array", "Array"):
-        raise TypeError(
-            f"{column.argument} has Python objects or categories, whose dtype does not tell how to "
-            "bin them; convert them with astype"
-        )
-    raise TypeError(
-        f"{column.argument} is a {type(given).__name__}, which has no shape or dtype; "
-        "pass a Dask array or a column of a Dask dataframe"
-    )
+    if hasattr(column.array, "_meta") and not is_instance(column.array, "dask.delayed", "Delayed"):
+        why = "holds Python objects or categories, of no declared type; convert them with astype"
+    else:
+        why = f"is a {type(column.array).__name__}, which has no shape or dtype; pass a Dask array"
+    raise TypeError(f"{column.argument} {why}")
 
 
 def can_stream(columns: Sequence[Column]) -> bool:
@@ -56,7 +51,7 @@ def can_stream(columns: Sequence[Column]) -> bool:
     others = [one for one in columns if one not in lazy]
     if not all(_declares_its_type(one.array) for one in lazy):
         return False
-    if any(isinstance(one, Frame | Foreign) or one.type.mixed for one in others):
+    if any(isinstance(one, Frame | Foreign) or one.type.mixed or one.lists for one in others):
         return False
     if all(None not in one.shape for one in lazy):
         return True
@@ -65,10 +60,7 @@ def can_stream(columns: Sequence[Column]) -> bool:
 
 
 def _declares_its_type(given: Any) -> bool:
-    if is_table(given):
-        dtypes = list(given.dtypes) if given.ndim == 2 else [given.dtype]
-    elif is_instance(given, "dask.array", "Array"):
-        dtypes = [given.dtype]
-    else:
+    if not (is_table(given) or is_instance(given, "dask.array", "Array")):
         return False
+    dtypes = given.dtypes if is_table(given) and given.ndim == 2 else [given.dtype]
     return all(str(dtype) not in ("object", "category") for dtype in dtypes)

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 
-def is_instance(given: object, module: str, name: str) -> bool:
+def is_instance(given: object, module: str, *names: str) -> bool:
     loaded = sys.modules.get(module)
-    return loaded is not None and isinstance(given, getattr(loaded, name, ()))
-
-
-def is_subclass(kind: type, module: str, name: str) -> bool:
-    return issubclass(kind, getattr(sys.modules.get(module), name, ()))
+    for name in names if loaded is not None else ():
+        if isinstance(given, getattr(loaded, name, ())):
+            return True
+    return False
 
 
 def is_lazy(given: Any) -> bool:
     """Tells whether it is a Dask collection, or a sequence with one in it."""
-    if "dask" not in sys.modules:
+    if sys.modules.get("dask") is None:
         return False
     if isinstance(given, list | tuple):
         return any(is_lazy(one) for one in given if type(one) not in (int, float))
@@ -25,7 +25,12 @@ def is_lazy(given: Any) -> bool:
 
 
 def is_keras_variable(given: object) -> bool:
-    """Goes by the base class, since the weights of layers are of no public one."""
-    return is_instance(given, "keras.src.backend", "Variable") or is_instance(
-        given, "keras", "Variable"
-    )
+    """Goes by a private base class, since the weights of layers are of no public one."""
+    return is_instance(given, "keras.src.backend", "Variable")
+
+
+def untraced(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Makes a call that torch.compile must not trace into, and which breaks its graph."""
+    if sys.modules.get("torch._dynamo"):  # Also between two graphs it would compile the call.
+        function = sys.modules["torch"].compiler.disable(function)
+    return function(*arguments)

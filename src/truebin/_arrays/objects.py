@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Sequence
-from itertools import chain, groupby
+from itertools import chain, compress, groupby
 from numbers import Complex, Number, Real
 from typing import Any
 
@@ -36,17 +36,18 @@ def read_items(items: Sequence[Any], shape: tuple[int, ...], argument: str, read
     kinds = set(map(type, items))
     if all(_is_number(kind) for kind in kinds):
         return _numbers(items, shape, argument)
-    null_kinds = _null_kinds()
-    is_null = np.array([type(item) in null_kinds for item in items], np.bool_)
+    if kinds == {np.ndarray} and len({(item.dtype, item.shape) for item in items}) == 1:
+        return read(np.array(items).reshape((*shape, *items[0].shape)), argument)
+    pandas, masked = sys.modules.get("pandas"), sys.modules.get("numpy.ma")
+    nulls = [None, *([pandas.NA, pandas.NaT] if pandas else []), masked and masked.masked]
+    null_kinds = set(map(type, nulls))
     kinds -= null_kinds
+    is_null = np.array([type(item) in null_kinds for item in items], np.bool_)
     if any(issubclass(kind, times.TYPES) for kind in kinds):
         is_null |= [isinstance(item, float) and math.isnan(item) for item in items]
-    present = [item for item, null in zip(items, is_null, strict=True) if not null]
-    # A null takes the value of a neighbour, which keeps the type.
-    filled = [
-        (present or [0.0])[0] if null else item for item, null in zip(items, is_null, strict=True)
-    ]
-
+    # A null takes the value of another item, which keeps the type.
+    stand_in = 0.0 if is_null.all() else items[int(is_null.argmin())]
+    filled = [stand_in if null else item for item, null in zip(items, is_null, strict=True)]
     if all(isinstance(item, times.TYPES) for item in filled):
         column: Column = _times(filled, shape, argument)
     elif all(_is_number(kind) or _is_decimal(kind) for kind in kinds):
@@ -97,12 +98,6 @@ def _as_float(decimal: Any) -> float:
         return math.nan
 
 
-def _null_kinds() -> set[type]:
-    pandas, masked = sys.modules.get("pandas"), sys.modules.get("numpy.ma")
-    nulls = [None, *([pandas.NA, pandas.NaT] if pandas else []), masked and masked.masked]
-    return set(map(type, nulls))
-
-
 def _numbers(items: Sequence[Any], shape: tuple[int, ...], argument: str) -> Column:
     array = exact_array(items)
     if array.dtype.kind != "O":
@@ -121,18 +116,15 @@ def _numbers(items: Sequence[Any], shape: tuple[int, ...], argument: str) -> Col
 
 
 def _times(items: Sequence[Any], shape: tuple[int, ...], argument: str) -> Column:
-    scalars = [times.as_numpy(item) for item in items]
-    places: dict[np.dtype[Any], list[int]] = {}
-    for index, scalar in enumerate(scalars):
-        places.setdefault(scalar.dtype, []).append(index)
-    parts = times.in_one_unit(
-        [np.array([scalars[i] for i in own]) for own in places.values()], argument
-    )
+    scalars = list(map(times.as_numpy, items))
+    units = np.array([scalar.dtype.str for scalar in scalars])
+    places = [units == unit for unit in set(units)]
+    parts = times.in_one_unit([np.array([*compress(scalars, own)]) for own in places], argument)
     whole = np.empty(len(items), parts[0].dtype)
-    for own, part in zip(places.values(), parts, strict=True):
+    for own, part in zip(places, parts, strict=True):
         whole[own] = part
-    zones = [getattr(item, "tzinfo", None) for item in items]
-    return Strided(whole.reshape(shape), NumberType("time64", whole.dtype, one_zone(zones)))
+    zone = one_zone([getattr(item, "tzinfo", None) for item in items])
+    return Strided(whole.reshape(shape), NumberType("time64", whole.dtype, zone))
 
 
 def one_zone(zones: Sequence[Any]) -> Any:
@@ -143,30 +135,24 @@ def one_zone(zones: Sequence[Any]) -> Any:
 def alike(columns: Sequence[Column], argument: str) -> Sequence[Column]:
     """Brings times to one unit, so that the columns can be parts of one array."""
     types = [column.type for column in columns]
-    if all(one.time is None for one in types):
-        return columns
     zone = one_zone([one.zone for one in types])
-    if any(one[:2] != types[0][:2] or one.zone != zone for one in types):
-        values, nulls = zip(*(column.as_numpy() for column in columns), strict=True)
-        # What lies under a null is no time, and need not fit.
-        present = [
-            np.where(null, np.zeros_like(x), x) for x, null in zip(values, nulls, strict=True)
-        ]
-        parts = times.in_one_unit(present, argument)
-        common = NumberType("time64", parts[0].dtype, zone)
-        return [Strided.with_nulls(x, common, null) for x, null in zip(parts, nulls, strict=True)]
-    return columns
+    if all(one.time is None for one in types) or all(one[:3] == types[0][:3] for one in types):
+        return columns
+    values, nulls = zip(*(column.as_numpy() for column in columns), strict=True)
+    # What lies under a null is no time, and need not fit.
+    present = [np.where(null, np.zeros_like(x), x) for x, null in zip(values, nulls, strict=True)]
+    parts = times.in_one_unit(present, argument)
+    common = NumberType("time64", parts[0].dtype, zone)
+    return [Strided.with_nulls(x, common, null) for x, null in zip(parts, nulls, strict=True)]
 
 
 def _stacked(items: Sequence[Any], shape: tuple[int, ...], argument: str, read: Read) -> Column:
     """Reads items that are arrays themselves, such as scalar tensors or the rows of a table."""
     columns = [read(item, argument) for item in items]
     unit = columns[0].type.unit
-    for index, (item, own) in enumerate(
-        zip(items, (one.type.unit for one in columns), strict=True)
-    ):
+    for index, own in enumerate([column.type.unit for column in columns]):
         if own is not None:
-            columns[index] = read(quantities.in_unit(item, own, unit, argument), argument)
+            columns[index] = read(quantities.in_unit(items[index], own, unit, argument), argument)
     if len({column.shape for column in columns}) > 1:
         raise _ragged(argument)
     parts = alike(columns, argument)
@@ -182,10 +168,8 @@ def with_nulls(column: Column, is_null: Array, argument: str) -> Column:
     if column.shape != is_null.shape:
         raise _ragged(argument)
     if isinstance(column, Chunked):
-        nulls = np.split(is_null, column.cuts()[1:-1])
-        return Chunked(
-            [with_nulls(*pair, argument).dense() for pair in zip(column.pieces, nulls, strict=True)]
-        )
+        pairs = zip(column.pieces, np.split(is_null, column.cuts()[1:-1]), strict=True)
+        return Chunked([with_nulls(piece, own, argument).dense() for piece, own in pairs])
     whole = column.dense()
     nulls = is_null if whole.nulls is None else is_null | whole.is_null()
     return Strided.with_nulls(whole.array, whole.type, nulls)

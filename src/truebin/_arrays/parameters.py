@@ -1,60 +1,82 @@
 """Bounds and edges, which come in by the door too, and are then put on the scale of the values.
 
-torch.compile traces `shape_of` and `entries_of`, so they keep to plain Python.
+torch.compile traces `shape_of` and `entries_of`, which hand what it cannot follow to others.
 """
 
 from __future__ import annotations
 
+import sys
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from truebin._arguments import shown
 from truebin._arrays import intake, lazy, objects, quantities, tensors, times
-from truebin._arrays.column import GRAPH, Foreign
-from truebin._arrays.libraries import is_instance, is_lazy
-from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.column import HOST, Foreign
+from truebin._arrays.libraries import is_instance, is_lazy, untraced
+from truebin._arrays.number_type import NumberType
+
+_TRACEABLE = (type(None), int, float, str, list, tuple, range, np.generic, Real)
+
+
+def is_traceable(given: object) -> bool:
+    """Tells what torch.compile can follow."""
+    if isinstance(given, np.ndarray):
+        return type(given) is np.ndarray
+    return isinstance(given, _TRACEABLE) or tensors.is_torch(given)
 
 
 def shape_of(given: Any) -> tuple[Any, ...]:
     """Finds the shape without reading a value. It is empty for what does not tell."""
-    if given is None or isinstance(given, (int, float, str, bytes, dict, set)):
-        return ()
     if isinstance(given, (list, tuple, range)):
         return (len(given), *shape_of(given[0])) if len(given) else (0,)
-    if isinstance(given, (np.ndarray, np.generic, Foreign)) or tensors.is_torch(given):
-        return tuple(given.shape or ())
-    if objects.is_decimal(given):
-        return ()
+    if is_traceable(given):
+        return tuple(getattr(given, "shape", ()))
+    return untraced(_other_shape, given)  # type: ignore[no-any-return]
+
+
+def entries_of(given: Any, length: int, argument: str) -> tuple[Any, ...] | None:
+    """Takes it apart along its first axis; None if that has another length."""
+    if not is_traceable(given):
+        return untraced(_other_entries, given, length, argument)  # type: ignore[no-any-return]
+    return tuple([given[i] for i in range(length)]) if shape_of(given)[:1] == (length,) else None
+
+
+def _other_shape(given: Any) -> tuple[Any, ...]:
     if is_lazy(given) and not is_instance(given, "xarray", "DataArray"):
         return lazy.shape_of(given)
-    if hasattr(given, "shape"):
-        return () if getattr(given.shape, "rank", 0) is None else tuple(given.shape)
+    if isinstance(given, bytes | dict | set):
+        return ()
     try:
+        if hasattr(given, "shape"):
+            return tuple(given.shape)
         return (len(given),) if hasattr(given, "__len__") else tuple(intake.read(given, "").shape)
     except (TypeError, ValueError):
         return ()
 
 
-def entries_of(given: Any, length: int) -> tuple[Any, ...] | None:
-    """Takes it apart along its first axis; None if that has another length."""
-    if shape_of(given)[:1] != (length,):
+def _other_entries(given: Any, length: int, argument: str) -> tuple[Any, ...] | None:
+    """Has a length that shows only at run time checked then."""
+    shape = shape_of(given)
+    if tensors.is_tensorflow(given) and (given.shape.rank is None or shape[:1] == (None,)):
+        given = sys.modules["tensorflow"].ensure_shape(given, [length, *shape[1:]])
+    elif is_lazy(given) and not any(shape[:1]):
+        given = sys.modules["dask"].delayed(_computed_entries, pure=True)(given, length, argument)
+    elif shape[:1] != (length,):
         return None
-    if isinstance(given, (list, tuple)):
-        return tuple(given)
-    by_position = (
-        tensors.known_value(given)
-        if tensors.is_tensorflow(given)
-        else getattr(given, "iloc", given)
-    )
-    return tuple([by_position[index] for index in range(length)])
+    elif tensors.is_tensorflow(given):
+        given = tensors.known_value(given)
+    elif not hasattr(given, "__getitem__"):
+        given = np.ma.masked_array(*intake.read(given, argument).as_numpy())
+    by_position = given.iloc if hasattr(type(given), "iloc") else given
+    return tuple(by_position[index] for index in range(length))
 
 
-def has_unknown_length(given: Any) -> bool:
-    """Tells a lazy object or a tensor of TensorFlow whose length shows only when it is computed."""
-    if tensors.is_tensorflow(given):
-        return given.shape.rank is None or shape_of(given)[:1] == (None,)
-    return not isinstance(given, list | tuple) and is_lazy(given) and not any(shape_of(given)[:1])
+def _computed_entries(given: Any, length: int, argument: str) -> tuple[Any, ...]:
+    if (entries := entries_of(given, length, argument)) is None:
+        raise ValueError(f"{argument} must have {length} entries, but is {shown(given)}")
+    return entries
 
 
 def is_deferred(given: Any) -> bool:
@@ -65,10 +87,6 @@ def is_deferred(given: Any) -> bool:
 def unit_of(given: Any) -> Any:
     is_quantity = any(is_instance(given, *name) for name in quantities.CLASSES)
     return intake.read(given, "range").type.unit if is_quantity else None
-
-
-def computed(given: Any) -> Any:
-    return given.compute() if is_lazy(given) and hasattr(given, "compute") else given
 
 
 def read(given: Any, data: NumberType, argument: str) -> Any:
@@ -102,19 +120,15 @@ def _read_array(given: Any, data: NumberType, argument: str) -> Any:
     if str(getattr(given, "dtype", "")) in ("object", "str", "string") and hasattr(given, "tolist"):
         return read(given.tolist(), data, argument)
     if is_lazy(given):
-        return read(computed(given), data, argument)
+        return read(given.compute(), data, argument)
     try:
         column = intake.read(given, argument)
     except TypeError:
         return None
-    if column.type.unit is not None:
-        column = intake.read(
-            quantities.in_unit(given, column.type.unit, data.unit, argument), argument
-        )
-    if tensors.is_torch(given) and column.place != GRAPH:
-        return _on_scale(
-            tensors.fetched(tensors.foreign(given, column.place, argument))[()], data, argument
-        )
+    if (unit := column.type.unit) is not None:
+        column = intake.read(quantities.in_unit(given, unit, data.unit, argument), argument)
+    if tensors.is_torch(given) and column.place == HOST and not column.type.is_numpys_own:
+        column = intake.read(given.float(), argument)  # Which needs no ml_dtypes.
     values, is_null = intake.on_host(column).as_numpy()
     if is_null.any():
         raise ValueError(f"{argument} has a masked or null entry: {shown(given)}")
@@ -132,12 +146,11 @@ def _in_utc(time: Any, data: NumberType, argument: str) -> Any:
         raise ValueError(f"{argument} holds {shown(time)}, but {error}") from None
 
 
-def _on_scale(numbers: Any, data: NumberType, argument: str) -> Array | None:
+def _on_scale(numbers: Any, data: NumberType, argument: str) -> Any:
     kind = numbers.dtype.kind
     if data.time is None:
-        return (
-            numbers if kind in "biuf" or (kind == "V" and "float" in numbers.dtype.name) else None
-        )
+        is_real = kind in "biuf" or (kind == "V" and "float" in numbers.dtype.name)
+        return numbers if is_real else None
     if kind != data.time.kind:
         return None
     if np.isnat(numbers).any():

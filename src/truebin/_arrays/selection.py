@@ -10,7 +10,7 @@ import numpy as np
 
 from truebin import _arguments, _errors
 from truebin._arrays import intake, lazy
-from truebin._arrays.column import DASK, HOST, MESH, Column, Foreign, Strided
+from truebin._arrays.column import DASK, HOST, MESH, Column, Strided
 from truebin._arrays.libraries import is_lazy
 from truebin._arrays.number_type import BOOL
 
@@ -53,6 +53,10 @@ class Selection:
     def operands(self) -> list[Column]:
         return [*self.columns, *filter(None, (self.weights, self.where))]
 
+    @property
+    def sum_type(self) -> str:
+        return "float64" if self.weights and self.weights.type.is_float else "int64"
+
     def with_operands(self, operands: Sequence[Column], kept: tuple[int, ...]) -> Selection:
         """Makes a selection of other `operands`, which stand for its own one by one."""
         rest = list(operands)
@@ -69,7 +73,7 @@ def select(arrays: Arrays, names: Sequence[str], axis: Sequence[Any] | None) -> 
     selection = Selection(columns, weights, where)
     for one in (*columns, weights, where):
         if one is not None and (one.place != HOST or one.lists):
-            selection = _placed(_spread_over_lists(selection), is_lazy(arrays.like))
+            selection = _spread_over_lists(_placed(selection, is_lazy(arrays.like)))
             break
 
     shape, weights, where = selection.shape, selection.weights, selection.where
@@ -113,17 +117,14 @@ def without_nulls(selection: Selection) -> tuple[Selection, Any]:
 
 
 def _agree(shape: Any, other: Any) -> bool:
-    return (
-        _arguments.broadcasts(shape, other)
-        and _arguments.broadcasts(other, shape)
-        and len(shape) == len(other)
-    )
+    pairs = zip(shape, other, strict=False)
+    return len(shape) == len(other) and all(None in pair or pair[0] == pair[1] for pair in pairs)
 
 
 def _spread_over_lists(selection: Selection) -> Selection:
     """Gives each item of a list what the other arrays have for its row."""
     lists = next((one.lists for one in selection.operands if one.lists), None)
-    if lists is None:
+    if lists is None or selection.place == DASK:
         return selection
     rows, find_rows = lists
 
@@ -138,13 +139,12 @@ def _spread_over_lists(selection: Selection) -> Selection:
 def _placed(selection: Selection, results_are_lazy: bool) -> Selection:
     """Finds where the work is done, and brings along the arrays that cannot stay where they are."""
     operands, place = selection.operands, selection.columns[0].place
-    if place in (HOST, DASK) and any(one.place == DASK for one in operands):
-        if results_are_lazy or lazy.can_stream(operands):
-            for one in operands:
-                if isinstance(one, Foreign) and one.place == DASK:
-                    lazy.require_declared(one)
-            selection.place = DASK
-            return selection
+    has_lazy = place in (HOST, DASK) and any(one.place == DASK for one in operands)
+    if has_lazy and (results_are_lazy or lazy.can_stream(operands)):
+        for one in operands:
+            lazy.require_declared(one)
+        selection.place = DASK
+        return selection
     brought = [
         intake.on_host(one) if one.place == DASK or one.place == MESH != place else one
         for one in operands

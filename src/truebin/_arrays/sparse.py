@@ -22,10 +22,8 @@ class Sparse(Column):
     An index may cover only the first axes, and then has a whole block stored for it.
     """
 
-    def __init__(
-        self, indices: Array, stored: Array, type: NumberType, shape: Sequence[int]
-    ) -> None:
-        self.indices, self.stored, self.type, self.shape = indices, stored, type, tuple(shape)
+    def __init__(self, indices: Array, stored: Array, type: NumberType, shape: Any) -> None:
+        self.indices, self.stored, self.type, self.shape = indices, stored, type, shape
 
     def dense(self) -> Strided:
         whole = np.zeros(self.shape, self.stored.dtype)
@@ -50,7 +48,7 @@ class Sparse(Column):
 
     def slice_numbers(self, kept: Sequence[int]) -> Array:
         """Returns the slice that each stored number lies in, when these axes are kept."""
-        block = np.indices(self.stored.shape, sparse=True)
+        block: Any = np.indices(self.stored.shape, sparse=True)
         along = [*(one[block[0]] for one in self.indices), *block[1:]]
         numbers = np.ravel_multi_index([along[i] for i in kept], [self.shape[i] for i in kept])
         return np.broadcast_to(numbers, self.stored.shape).ravel()
@@ -70,7 +68,7 @@ def entries_of(given: Any) -> tuple[Any, Any, Any]:
         whole = (given.to_bcoo() if hasattr(given, "to_bcoo") else given).update_layout(n_batch=0)
         whole = whole.sum_duplicates()
         is_entry = np.all(np.asarray(whole.indices) < whole.shape[: whole.n_sparse], axis=1)
-        return whole.indices[is_entry].T, whole.data[is_entry], whole.shape
+        return whole.indices[is_entry].T, whole.data[is_entry].astype(given.dtype), whole.shape
     if hasattr(given, "tocoo"):
         is_summed = getattr(given, "has_canonical_format", False)
         whole = given.tocoo(copy=not is_summed)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ def columns_of(given: Any) -> list[Any] | None:
         return [column for _, column in given.items()]
     if is_instance(given, "polars", "DataFrame"):
         return list(given.get_columns())
-    if is_instance(given, "pyarrow", "Table") or is_instance(given, "pyarrow", "RecordBatch"):
+    if is_instance(given, "pyarrow", "Table", "RecordBatch"):
         return list(given.columns)
     return None
 
@@ -26,7 +26,7 @@ def columns_of(given: Any) -> list[Any] | None:
 def as_one_array(frame: Any) -> Any:
     """Returns the NumPy array in which pandas keeps all of a frame's columns, if there is one."""
     # pandas has no public way to tell whether `to_numpy` would copy.
-    blocks = frame._mgr.blocks if is_instance(frame, "pandas", "DataFrame") else ()
+    blocks = frame._mgr.blocks if is_instance(frame, "pandas", "DataFrame") else []
     is_plain = len(blocks) == 1 and isinstance(blocks[0].dtype, np.dtype)
     return frame.to_numpy() if is_plain and blocks[0].dtype.kind != "O" else None
 
@@ -52,33 +52,24 @@ def from_pandas_array(array: Any, argument: str) -> Any:
     return np.asarray(array)
 
 
-def from_polars(series: Any, argument: str) -> Any:
+def in_64_bits(series: Any) -> Any:
+    """Converts Polars' Int128, which Arrow lacks, to integers if they fit, and else to floats."""
+    if not str(series.dtype).endswith("Int128"):
+        return series
     polars = sys.modules["polars"]
-    if series.dtype == polars.Object:
-        return series.to_list()
-    if str(series.dtype).endswith("Int128"):  # Arrow has no such type.
-        narrow = (series.cast(one, strict=False) for one in (polars.Int64, polars.UInt64))
-        exact = (one for one in narrow if one.null_count() == series.null_count())
-        series = next(exact, series.cast(polars.Float64))
-    try:
-        from truebin._arrays import arrow
-    except ImportError:
-        if (
-            series.null_count()
-            or series.dtype.is_nested()
-            or getattr(series.dtype, "time_zone", None)
-        ):
-            raise needs_pyarrow(argument) from None
-        return series.to_numpy()
-    return arrow.imported(series, argument)
+    narrow = (series.cast(one, strict=False) for one in (polars.Int64, polars.UInt64))
+    exact = (one for one in narrow if one.null_count() == series.null_count())
+    return next(exact, series.cast(polars.Float64))
 
 
-def needs_pyarrow(argument: str) -> ImportError:
-    return ImportError(f"reading {argument} needs pyarrow: pip install pyarrow")
+def needs_no_arrow(series: Any) -> bool:
+    """Tells a column of Polars that NumPy reads just as well."""
+    is_special = series.dtype.is_nested() or getattr(series.dtype, "time_zone", None)
+    return not (series.null_count() or is_special)
 
 
-class Masked:
+class Masked(NamedTuple):
     """Pairs any array with flags for its nulls, under the names that astropy has for the two."""
 
-    def __init__(self, unmasked: Any, mask: Any) -> None:
-        self.unmasked, self.mask = unmasked, mask
+    unmasked: Any
+    mask: Any

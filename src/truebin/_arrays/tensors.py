@@ -16,6 +16,8 @@ from truebin._arrays.column import CUDA, DEVICE, GRAPH, MESH, Column, Foreign, S
 from truebin._arrays.libraries import is_instance
 from truebin._arrays.number_type import Array, NumberType, number_type_named, number_type_of
 
+TENSORFLOW_COMPOSITES = "IndexedSlices", "SparseTensor", "RaggedTensor"
+
 
 def is_torch(given: object) -> bool:
     return is_instance(given, "torch", "Tensor")
@@ -26,16 +28,7 @@ def is_dtensor(given: object) -> bool:
 
 
 def is_tensorflow(given: object) -> bool:
-    return is_instance(given, "tensorflow", "Tensor") or is_instance(
-        given, "tensorflow", "Variable"
-    )
-
-
-def is_tensorflow_composite(given: object) -> bool:
-    names = "IndexedSlices", "SparseTensor", "RaggedTensor"
-    return "tensorflow" in sys.modules and any(
-        is_instance(given, "tensorflow", one) for one in names
-    )
+    return is_instance(given, "tensorflow", "Tensor", "Variable")
 
 
 def is_traced(given: object) -> bool:
@@ -58,58 +51,49 @@ def from_torch(tensor: Any, argument: str) -> Column:
     """Reads a tensor that has strides."""
     number_type = number_type_in(tensor.dtype, argument)
     if type(tensor) is not sys.modules["torch"].Tensor and is_dtensor(tensor):
-        return foreign(tensor, MESH, argument)
+        return foreign(tensor, argument, MESH)
     if not tensor.is_cpu:
         is_cuda = tensor.is_cuda and sys.modules["torch"].version.hip is None
-        return foreign(tensor, CUDA if is_cuda else DEVICE, argument)
+        return foreign(tensor, argument, CUDA if is_cuda else DEVICE)
     patterns = tensor
     if not number_type.is_numpys_own:
-        torch = sys.modules["torch"]
-        patterns = (
-            tensor.detach().resolve_neg().view(torch.int16 if tensor.itemsize == 2 else torch.int8)
-        )
+        integers = getattr(sys.modules["torch"], f"int{8 * tensor.itemsize}")
+        patterns = tensor.detach().resolve_neg().view(integers)
     try:
         return Strided(patterns.numpy(force=True), number_type)
     except RuntimeError:  # It is a fake tensor, or inside a transform of torch.func.
-        return foreign(tensor, GRAPH, argument)
+        return foreign(tensor, argument, GRAPH)
 
 
 def from_jax(array: Any, argument: str) -> Any:
     if is_traced(array):
-        return foreign(array, GRAPH, argument)
+        return foreign(array, argument, GRAPH)
     number_type_in(array.dtype, argument)
     is_on_host = next(iter(array.devices())).platform == "cpu"
-    return np.asarray(array) if is_on_host else foreign(array, DEVICE, argument)
+    return np.asarray(array) if is_on_host else foreign(array, argument, DEVICE)
 
 
 def from_tensorflow(given: Any, argument: str) -> Any:
     tensor = sys.modules["tensorflow"].convert_to_tensor(given)
     number_type_in(tensor.dtype, argument)
     if is_traced(tensor):
-        return foreign(tensor, GRAPH, argument)
+        return foreign(tensor, argument, GRAPH)
     is_on_host = "CPU" in tensor.backing_device
-    return np.asarray(tensor) if is_on_host else foreign(tensor, DEVICE, argument)
+    return np.asarray(tensor) if is_on_host else foreign(tensor, argument, DEVICE)
 
 
-def from_cupy(array: Any, argument: str) -> Column:
-    return foreign(array, CUDA, argument)
-
-
-def foreign(array: Any, place: str, argument: str) -> Foreign:
+def foreign(array: Any, argument: str, place: str = CUDA) -> Foreign:
     shape = None if getattr(array.shape, "rank", 0) is None else tuple(array.shape)
     return Foreign(array, shape, number_type_in(array.dtype, argument), place, argument)
 
 
-def fetched(column: Foreign) -> Array:
+def fetched(array: Any) -> Array:
     """Copies a tensor to the host. PyTorch's types that NumPy lacks become float32."""
-    array = column.array
-    if column.place == GRAPH:
-        raise column.not_on_host()
     if is_torch(array):
-        array = array.full_tensor() if column.place == MESH else array
-        array = array if column.type.is_numpys_own else array.float()
+        array = array.full_tensor() if is_dtensor(array) else array
+        array = array if number_type_in(array.dtype, "").is_numpys_own else array.float()
         return array.numpy(force=True)  # type: ignore[no-any-return]
-    return np.asarray(array.get() if column.place == CUDA else array)
+    return np.asarray(array.get() if is_instance(array, "cupy", "ndarray") else array)
 
 
 def known_value(tensor: Any) -> Any:
@@ -138,5 +122,5 @@ def constant_integer(given: Any, argument: str) -> Any:
         if is_traced(given):
             raise _errors.run_time_count(argument)
     elif is_instance(given, "cupy", "ndarray"):
-        return given.get()
+        return fetched(given)
     return given

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,13 +13,11 @@ import numpy as np
 from numpy import histogram_bin_edges as numpy_bin_edges
 
 from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.selection import Selection
 from truebin._bins.even import Even, plain
 from truebin._bins.kind import Kind
 from truebin._core import MAX_BINS
 from truebin._statistics import Measure, Measured
-
-if TYPE_CHECKING:
-    from truebin._arrays.selection import Selection
 
 
 @dataclass(kw_only=True)
@@ -27,7 +25,7 @@ class Estimated(Kind):
     name = "estimated"
 
     estimator: str
-    even: Even  # What it becomes.
+    even: Kind  # What it becomes.
 
     @property
     def measure(self) -> Measure:
@@ -52,17 +50,15 @@ class Estimated(Kind):
         # The variance of a small float overflows in its own type.
         is_small = values.dtype.kind not in "iu" and values.itemsize < 4
         wide = values.astype(np.float64) if is_small else values
-        name = (
-            "fd" if is_numpys and self.estimator == "auto" and _AUTO_HAS_NO_CAP else self.estimator
-        )
-        count = _estimate(name, wide, bounds)
+        has_no_cap = is_numpys and self.estimator == "auto" and _AUTO_HAS_NO_CAP
+        count = _estimate("fd" if has_no_cap else self.estimator, wide, bounds)
         if count > MAX_BINS:
             raise ValueError(
                 f"bins={self.estimator!r} asks for {count:.3g} bins, but the limit is 2**28"
             )
         if is_numpys:
             count = len(numpy_bin_edges(values, self.estimator, bounds)) - 1
-        elif name == "stone":
+        elif self.estimator == "stone":
             count = _searched(wide, bounds)
         return replace(even, count=int(count))
 
@@ -77,13 +73,12 @@ def _estimate(name: str, values: Array, bounds: tuple[float, float] | None) -> f
     if values.size == 0 or (lowest := values.min()) == (highest := values.max()):
         return 1
     is_whole = values.dtype.kind in "iu"
-    if is_whole:  # Differences are right modulo 2**64, and near zero float64 keeps them.
-        is_far = max(-int(lowest), int(highest)) > 2**40
-        values = values.astype(np.uint64) - lowest.astype(np.uint64) if is_far else values
-    spread = int(highest) - int(lowest) if is_whole else None
+    if is_whole and max(-int(lowest), int(highest)) > 2**40:
+        # Differences are right modulo 2**64, and near zero float64 keeps them.
+        values = values.astype(np.uint64) - lowest.astype(np.uint64)
     try:
         with np.errstate(over="raise", under="raise", invalid="raise"):
-            spread = highest - lowest if spread is None else np.uint64(spread)
+            spread = np.uint64(int(highest) - int(lowest)) if is_whole else highest - lowest
             width = ESTIMATORS[name](values, spread)
             span = spread if bounds is None else np.float64(bounds[1] - bounds[0])
             return float(np.ceil(span / (max(width, 1) if is_whole else width))) if width else 1
@@ -92,10 +87,8 @@ def _estimate(name: str, values: Array, bounds: tuple[float, float] | None) -> f
         with np.errstate(all="ignore"):
             scaled = np.ldexp(values.astype(np.float64), -exponent)
             width = ESTIMATORS[name](scaled, np.ptp(scaled))
-            span = np.ptp(
-                scaled if bounds is None else np.ldexp(np.array(bounds, float), -exponent)
-            )
-            return float(np.ceil(span / width)) if width else 1
+            ends = scaled if bounds is None else np.ldexp(np.array(bounds, float), -exponent)
+            return float(np.ceil(np.ptp(ends) / width)) if width else 1
 
 
 def _searched(values: Array, bounds: tuple[float, float] | None) -> int:
@@ -109,30 +102,9 @@ def _searched(values: Array, bounds: tuple[float, float] | None) -> int:
         return len(numpy_bin_edges(moved.astype(np.float64), "stone", halves)) - 1
 
 
-def _sqrt(x: Array, spread: Any) -> Any:
-    return spread / np.sqrt(x.size)
-
-
-def _sturges(x: Array, spread: Any) -> Any:
-    return spread / (np.log2(x.size) + 1.0)
-
-
-def _rice(x: Array, spread: Any) -> Any:
-    return spread / (2.0 * x.size ** (1 / 3))
-
-
-def _scott(x: Array, spread: Any) -> Any:
-    return (24.0 * math.pi**0.5 / x.size) ** (1 / 3) * np.std(x)
-
-
 def _fd(x: Array, spread: Any) -> Any:
     upper, lower = np.percentile(x, [75, 25])
     return 2.0 * (upper - lower) * x.size ** (-1 / 3)
-
-
-def _auto(x: Array, spread: Any) -> Any:
-    """Has at most twice the bins of "sqrt", as since NumPy 2.3, so that an outlier does no harm."""
-    return min(max(_fd(x, spread), _sqrt(x, spread) / 2), _sturges(x, spread))
 
 
 def _doane(x: Array, spread: Any) -> Any:
@@ -144,14 +116,16 @@ def _doane(x: Array, spread: Any) -> Any:
     return spread / (1.0 + np.log2(x.size) + np.log2(1.0 + abs(skew) / skew_error))
 
 
+# Each gives the width of a bin, from the values and the distance between their extremes.
 ESTIMATORS: dict[str, Callable[[Array, Any], Any]] = {
-    "auto": _auto,
+    # At most twice the bins of "sqrt", as since NumPy 2.3, so that an outlier does no harm.
+    "auto": lambda x, d: min(max(_fd(x, d), d / np.sqrt(x.size) / 2), ESTIMATORS["sturges"](x, d)),
     "doane": _doane,
     "fd": _fd,
-    "rice": _rice,
-    "scott": _scott,
-    "sqrt": _sqrt,
-    "stone": _sqrt,  # Its search, which is NumPy's, goes about that far.
-    "sturges": _sturges,
+    "rice": lambda x, spread: spread / (2.0 * x.size ** (1 / 3)),
+    "scott": lambda x, _: (24.0 * math.pi**0.5 / x.size) ** (1 / 3) * np.std(x),
+    "sqrt": lambda x, spread: spread / np.sqrt(x.size),
+    "stone": lambda x, spread: spread / np.sqrt(x.size),  # Its search goes about that far.
+    "sturges": lambda x, spread: spread / (np.log2(x.size) + 1.0),
 }
 _AUTO_HAS_NO_CAP = tuple(map(int, np.__version__.split(".")[:2])) < (2, 3)

@@ -120,7 +120,7 @@ def _bins(count: int, name: str, lattice: tuple[int, int] | None, right: bool) -
     """Takes the first cell and the exponent, or None before there are values."""
     data = NumberType(name)
     if lattice is None:
-        edges = Even(count, (0, 1)).bins(FLOAT64).edges()
+        edges = Even(count, (0, 1)).bins(FLOAT64).edges().values
     else:
         first, exponent = lattice
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, wraps
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
+from functools import lru_cache, wraps
+from typing import Any, ClassVar, Self, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -16,11 +16,9 @@ from truebin._arguments import broadcasts, shown
 from truebin._arrays import parameters
 from truebin._arrays.column import Foreign
 from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.selection import Selection
 from truebin._core import Binning
-from truebin._statistics import Measure, Measured, widths
-
-if TYPE_CHECKING:
-    from truebin._arrays.selection import Selection
+from truebin._statistics import Edges, Measure, Measured
 
 _Build = TypeVar("_Build", bound=Callable[..., "Bins"])
 
@@ -29,42 +27,27 @@ _MOST_BINS_KEPT = 2**14
 KINDS: dict[str, type[Kind]] = {}  # By the names under which they are stored.
 
 
+@dataclass(eq=False)
 class Bins:
     """Holds the thresholds and the edges of one dimension, for one number type."""
 
-    def __init__(
-        self, binning: Binning, edges: Array | None = None, time: np.dtype[Any] | None = None
-    ) -> None:
-        self.binning, self._edges, self._time = binning, edges, time
+    binning: Binning
+    own_edges: Array | None = None  # Unless they are those of the core's rule.
+    time: np.dtype[Any] | None = None
 
-    def edges(self) -> Array:
-        """Returns a new array."""
-        edges = self.binning.edges() if self._edges is None else self._edges.copy()
-        return edges if self._time is None else edges.view(self._time)
-
-    @property
-    def exact_width(self) -> float:
-        """Is NaN unless values meet edges that `edges` can only round."""
-        return self.binning.exact_width if self._edges is None else math.nan
-
-    @cached_property
-    def widths(self) -> Array:
-        return widths(self.edges(), self.exact_width)
+    def edges(self) -> Edges:
+        """Returns a new array of them."""
+        if self.own_edges is not None:
+            return Edges(self.own_edges.copy(), math.nan)
+        values, exact_width = self.binning.edges(), self.binning.exact_width
+        return Edges(values if self.time is None else values.view(self.time), exact_width)
 
 
-class SliceEdges(NamedTuple):
-    """Holds the edges of slices that have bins of their own, with the kept axes in front."""
-
-    edges: Array
-    exact_width: Array
-
-    @classmethod
-    def of(cls, each: Sequence[Bins], shape: tuple[int, ...]) -> SliceEdges:
-        """Takes what `Kind.each` returns."""
-        slices = math.prod(shape)
-        edges = np.array([one.edges() for one in each])
-        exact_width = np.reshape([one.exact_width for one in each][:slices], shape)
-        return cls(edges[:slices].reshape(*shape, edges.shape[1]), exact_width)
+def stacked_edges(each: Sequence[Bins], shape: tuple[int, ...]) -> Edges:
+    """Takes what `Kind.each` returns."""
+    values, exact_widths = map(np.array, zip(*(one.edges() for one in each), strict=True))
+    own = slice(math.prod(shape))
+    return Edges(values[own].reshape(*shape, values.shape[1]), exact_widths[own].reshape(shape))
 
 
 @dataclass
@@ -92,11 +75,6 @@ class Kind:
     def measure(self) -> Measure | None:
         """Says what must be measured before it can be resolved."""
         return None
-
-    @property
-    def has_unsplit_range(self) -> bool:
-        """Tells whether both bounds are still in one array, whose length is not known yet."""
-        return False
 
     def resolved(self, data: NumberType, measured: Measured | None) -> Kind:
         """Reads and checks what was given, and takes in what was measured."""
@@ -158,8 +136,8 @@ class Kind:
         if self.measure is None and not any(map(parameters.is_deferred, self.given)):
             resolved = self.resolved(data, None)
             if not self.by_slice:
-                return resolved.bins(data).edges().dtype
-        return replace(self, count=1)._ordinary(data).bins(data).edges().dtype
+                return resolved.bins(data).edges().values.dtype
+        return replace(self, count=1)._ordinary(data).bins(data).edges().values.dtype
 
     def _ordinary(self, data: NumberType) -> Kind:
         given = self._ordinary_given(data) if self.given else ()

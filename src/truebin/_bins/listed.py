@@ -28,7 +28,7 @@ class Listed(Kind):
         edges = parameters.read(given, data, self.argument)
         if edges is None and len(parameters.shape_of(given)) == 1 and not _is_ragged(given):
             if data.time is None:
-                raise _errors.holds_no_numbers(self.argument, shown(given))
+                raise TypeError(f"{self.argument} must hold real numbers, not {shown(given)}")
             raise ValueError(
                 f"{self.argument} holds {shown(given)}, but {data.time} data takes times of its "
                 "own kind"

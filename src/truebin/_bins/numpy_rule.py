@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,14 +16,12 @@ from numpy import histogramdd as numpy_histogramdd
 
 from truebin._arguments import shown
 from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.selection import Selection
 from truebin._bins.even import Even
 from truebin._bins.kind import Bins, Kind, remembered
 from truebin._bins.listed import Listed, require_ascending
 from truebin._bins.thresholds import binning_like
 from truebin._statistics import Measured
-
-if TYPE_CHECKING:
-    from truebin._arrays.selection import Selection
 
 
 @dataclass
@@ -56,12 +54,12 @@ class NumPyEven(_NumPys, Even):
         return super().resolved(data, measured)
 
     def bins(self, data: NumberType) -> Bins:
-        lo, hi = (one[()] if isinstance(one, np.ndarray) else one for one in self.given)
+        bounds: Any = [one[()] if isinstance(one, np.ndarray) else one for one in self.given]
         if self.common_type is None:
-            return _even_bins(self.count, NumberType(data.name), lo, hi)
-        with _refusals(data, (lo, hi)):
+            return _even_bins(self.count, NumberType(data.name), *bounds)
+        with _refusals(data, tuple(bounds)):
             nothing = np.empty((0, 1), self.common_type)
-            _, (edges,) = numpy_histogramdd(nothing, [self.count], [(lo, hi)])
+            _, (edges,) = numpy_histogramdd(nothing, [self.count], [bounds])
         return _bins_between(edges, data, self.common_type)
 
     def slice_bounds(self, shape: tuple[int, ...]) -> None:
@@ -73,9 +71,8 @@ class NumPyEven(_NumPys, Even):
         bounds = np.empty((2, *measured.lowest.shape), object)
         for index in np.ndindex(measured.lowest.shape):
             lo, hi = measured.lowest[index], measured.highest[index]
-            bounds[0, *index], bounds[1, *index] = (
-                (0, 1) if lo > hi else (lo.astype(dtype), hi.astype(dtype))
-            )
+            pair = (0, 1) if lo > hi else (lo.astype(dtype), hi.astype(dtype))
+            bounds[0, *index], bounds[1, *index] = pair
         return tuple(bounds)
 
 

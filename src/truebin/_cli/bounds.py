@@ -8,13 +8,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from truebin._arrays import times
 from truebin._cli.messages import UsageError, quoted
 
 Bound: TypeAlias = "float | np.datetime64[Any] | np.timedelta64[Any]"
 
 _DURATION = re.compile(r"([+-]?\d{1,18}) ?(W|D|d|h|m|min|s|ms|us|ns)")
 _UNIT_NAMES = {"d": "D", "min": "m"}
-_TIME = re.compile(r"(\d{4}-\d\d(?:-\d\d)?)(?:([T ][\d:.]+)(?:Z|([+-])(\d\d):?(\d\d)?)?)?")
+_TIME = re.compile(r"\d{4}-\d\d(-\d\d)?([T ][\d:.]+(Z|[+-]\d\d:?(\d\d)?)?)?")
 
 
 def read_bounds(low: str, high: str, *, may_be_equal: bool) -> tuple[Bound, Bound]:
@@ -39,8 +40,8 @@ def _bound(text: str) -> Bound:
         if duration := _DURATION.fullmatch(text):
             unit = _UNIT_NAMES.get(duration[2], duration[2])
             return np.array(int(duration[1]), f"m8[{unit}]")[()]  # type: ignore[return-value]
-        if time := _TIME.fullmatch(text):
-            return _in_utc(*time.groups(""))
+        if _TIME.fullmatch(text):
+            return times.as_numpy(text)  # type: ignore[no-any-return]
         if math.isfinite(float(text)):
             # As an int, a whole bound stays exact beyond 2**53.
             return int(text) if text.lstrip("+-").isdecimal() else float(text)
@@ -49,10 +50,3 @@ def _bound(text: str) -> Bound:
     raise UsageError(
         f"--range takes finite numbers, ISO times or durations such as 90s, not {quoted(text)}"
     )
-
-
-def _in_utc(day: str, clock: str, sign: str, hours: str, minutes: str) -> Bound:
-    local = np.datetime64(day + clock)
-    if not sign:
-        return local
-    return local - np.timedelta64(int(f"{sign}1") * (int(hours) * 60 + int(minutes or 0)), "m")

@@ -15,7 +15,7 @@ from truebin._arrays import times
 from truebin._arrays.column import Column, Strided
 from truebin._arrays.number_type import FLOAT64, Array, NumberType
 from truebin._arrays.selection import Arrays
-from truebin._bins.even import Even
+from truebin._bins.even import Even, enclosing
 from truebin._cli.bounds import Bound, kind_of
 from truebin._cli.choice import DataSet
 from truebin._cli.messages import InputError, quoted
@@ -44,13 +44,16 @@ class Plan(NamedTuple):
 
     @classmethod
     def around(cls, data_set: DataSet, extents: Mapping[NumberType, Extent]) -> Plan:
-        ends = [
+        ends: list[Any] = [
             end if measured.time is None else np.array(end).view(measured.time)[()]
             for measured, (low, high) in extents.items()
             if low <= high
             for end in (low, high)
         ]
-        return cls._spanning(data_set, tuple(one.type for one in data_set.members), ends)
+        types = tuple(one.type for one in data_set.members)
+        if ends and types[0].time is None and len(set(types)) > 1:
+            ends = list(enclosing(min(ends), max(ends)))
+        return cls._spanning(data_set, types, ends)
 
     @classmethod
     def _spanning(cls, data_set: DataSet, types: tuple[NumberType, ...], ends: Any) -> Plan:
@@ -118,7 +121,7 @@ class Tally:
         if not np.isfinite(state.sums).all():
             raise InputError(f"the weights of {quoted(self.name)} do not have a finite sum")
         names = sorted(one.name if one.time is None else str(one.time) for one in self._types)
-        edges = state.kind.bins(self._shown).edges()
+        edges = state.kind.bins(self._shown).edges().values
         return Result(self.name, "+".join(names), self._size, edges, state)
 
     def _in_common_unit(self, values: Column, unit: np.dtype[Any]) -> Column:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from truebin._arrays.number_type import Array, NumberType
-from truebin._bins.kind import Kind, SliceEdges
-from truebin._statistics import Cells, Measure, merged
+from truebin._bins.kind import Kind
+from truebin._statistics import Cells, Edges, Measure, merged
 
 
 @dataclass(slots=True)
@@ -17,7 +17,7 @@ class Reduced:
     """Holds what `reduce` yields, once it is on the host."""
 
     cells: Cells
-    slice_edges: SliceEdges | None = None  # Where slices have bins of their own.
+    slice_edges: Edges | None = None  # Where slices have bins of their own.
     places: Array | None = None  # If set, only these cells are held, and all others are zero.
 
     def joined(self, other: Reduced) -> Reduced:

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from truebin import _core, _errors, _statistics
-from truebin._arrays.column import Column, Strided
+from truebin._arrays.column import Strided
 from truebin._arrays.number_type import Array, NumberType
 from truebin._arrays.results import converted, require_fit
 from truebin._arrays.selection import Selection
 from truebin._bins.even import Even
-from truebin._bins.kind import Kind, SliceEdges
+from truebin._bins.kind import Kind, stacked_edges
 from truebin._executors import parts
 from truebin._executors.executor import Executor, Reduced
 from truebin._settings import thread_count
 from truebin._spec import CLAMP, DROP, KEEP, Spec, require_within_limit
-from truebin._statistics import BINS, FLOW_CELLS, MISSING, Measure, Measured
+from truebin._statistics import BINS, FLOW_CELLS, MISSING, Edges, Measure, Measured
 
 # Finding the cells that a few values touch takes as long as passing over this many, and so many
 # more for each value.
@@ -47,7 +48,7 @@ class Host(Executor):
         if len(kinds) > 1:
             require_within_limit(kinds)
         if self._is_whole:
-            return self._reduce(self._selection, kinds, may_list_cells=self._spec.may_list_cells)
+            return self._reduce(self._selection, kinds)
         shape = self._selection.kept_shape
         each = (
             (place, self._reduce(part, [kind.at(place, shape) for kind in kinds]))
@@ -73,9 +74,8 @@ class Host(Executor):
         return indices
 
     def edges(self, kind: Kind) -> Array:
-        if kind.by_slice:
-            return self._edges_of_slices(kind).edges
-        return kind.bins(self._selection.columns[0].type).edges()
+        data = self._selection.columns[0].type
+        return (self._edges_of_slices(kind) if kind.by_slice else kind.bins(data).edges()).values
 
     def _view(self, part: Selection, order: Sequence[int] | None = None) -> tuple[Any, ...]:
         """Describes a part to the core: values, masks, weights, and the number of kept axes.
@@ -86,7 +86,7 @@ class Host(Executor):
         if order is None and kept and kept[-1] >= len(kept):
             order = (*kept, *part.reduced)
         nulls_are_missing = self._spec.outside == KEEP
-        operands, masks = [], []
+        operands, masks = list[Any](), []
         column: Any
         for column in (*part.columns, part.weights, part.where):
             if column is None:
@@ -111,86 +111,50 @@ class Host(Executor):
         values, masks, _, kept = self._view(part)
         view = (values[dimension],), masks, None, kept if by_slice else 0
         lowest, highest = _core.extents(view, measure.headroom, self._threads)
-        return Measured(
-            lowest, highest, (_copied(part, dimension),) if measure.keeps_values else ()
-        )
+        copies = (_copied(part, dimension),) if measure.keeps_values else ()
+        return Measured(lowest, highest, copies)
 
-    def _reduce(
-        self, part: Selection, kinds: Sequence[Kind], may_list_cells: bool = False
-    ) -> Reduced:
-        spec, view = self._spec, self._view(part)
+    def _reduce(self, part: Selection, kinds: Sequence[Kind]) -> Reduced:
+        spec, view, edges = self._spec, self._view(part), None
         flow, squares = spec.outside != DROP, spec.squares and self._selection.weights is not None
-        slice_edges = None
-        if kinds[0].by_slice:
-            if (bounds := kinds[0].slice_bounds(part.kept_shape)) is None:
-                return self._reduce_one_by_one(part, kinds[0])
-            cells, slice_edges = self._count_by_slice(view, kinds[0], bounds, part.columns[0].type)
-        else:
+        kind, data = kinds[0], part.columns[0].type
+        if not kind.by_slice:
             binnings = tuple([k.bins(c.type).binning for k, c in zip(kinds, part.columns)])  # noqa: B905
-            if may_list_cells and _has_few_values(part, kinds[0]):
-                return self._reduce_few(view, binnings[0], squares)
+            if spec.may_list_cells and self._is_whole and _has_few_values(part, kind):
+                return _reduce_few(view, binnings[0], squares)
             cells = _core.count(view, binnings, flow, squares, self._threads)
+        elif (bounds := kind.slice_bounds(part.kept_shape)) is not None:
+            found = _core.count_by_slice(view, *bounds, kind.count, kind.right, flow, self._threads)
+            cells, values, are_single, exact_width = found
+            values = values.astype("f4") if data.name == "float32" and are_single.all() else values
+            edges = Edges(values if data.time is None else values.view(data.time), exact_width)
+        else:
+            each = kind.each(data, part.kept_shape)
+            cells = (np.empty((*part.kept_shape, kind.count), part.sum_type),)
+            for (index, one), bins in zip(parts.each_slice(part), each, strict=False):
+                view = self._view(one)
+                (cells[0][index],) = _core.count(view, (bins.binning,), flow, False, self._threads)
+            edges = stacked_edges(each, part.kept_shape)
         if spec.outside == CLAMP:
             if spec.refuses_nan and cells[0][..., MISSING].any():
-                raise _errors.nan_in_values(is_time=part.columns[0].type.time is not None)
+                raise _errors.nan_in_values(is_time=data.time is not None)
             cells = (_statistics.clamped(cells[0])[..., BINS],)
-        return Reduced(cells, slice_edges)
+        return Reduced(cells, edges)
 
-    def _count_by_slice(
-        self, view: tuple[Any, ...], kind: Kind, bounds: tuple[Array, Array], data: NumberType
-    ) -> tuple[_statistics.Cells, SliceEdges]:
-        flow = self._spec.outside != DROP
-        cells, edges, are_single, exact_width = _core.count_by_slice(
-            view, *bounds, kind.count, kind.right, flow, self._threads
-        )
-        if data.name == "float32" and are_single.all():
-            edges = edges.astype(np.float32)
-        return cells, SliceEdges(edges if data.time is None else edges.view(data.time), exact_width)
-
-    def _edges_of_slices(self, kind: Kind) -> SliceEdges:
+    def _edges_of_slices(self, kind: Kind) -> Any:
         """Finds them for the common type of the values, by counting nothing."""
         shape, data = self._selection.kept_shape, self._selection.columns[0].type
         nothing = Strided(np.empty((*shape, 0), data.dtype), data)
-        reduced = self._reduce(Selection([nothing], kept=tuple(range(len(shape)))), [kind])
-        assert reduced.slice_edges is not None
-        return reduced.slice_edges
-
-    def _reduce_one_by_one(self, part: Selection, kind: Kind) -> Reduced:
-        shape, each = part.kept_shape, kind.each(part.columns[0].type, part.kept_shape)
-        sums = np.empty(
-            (*shape, kind.count), _statistics.sum_type(part.weights and part.weights.type)
-        )
-        for (index, one), bins in zip(parts.each_slice(part), each, strict=False):
-            (sums[index],) = _core.count(
-                self._view(one), (bins.binning,), False, False, self._threads
-            )
-        return Reduced((sums,), SliceEdges.of(each, shape))
-
-    def _reduce_few(self, view: tuple[Any, ...], binning: _core.Binning, squares: bool) -> Reduced:
-        """Counts in only the cells that values fall into, at a cost that the others add nothing to."""
-        slots = _core.slots(view, binning, 1)
-        places = np.unique(slots)
-        numbered = Strided(np.asarray(places.searchsorted(slots), np.int64), NumberType("int64"))
-        count = max(slots.size, 1)
-        each_its_own = Even(count, (0, count)).bins(numbered.type).binning
-        # What a mask has skipped keeps its masks, so that its weights cannot overflow.
-        masks = tuple(mask for mask in view[1] if not mask[2])
-        cells = _core.count(
-            ((numbered.operand(),), masks, *view[2:]), (each_its_own,), False, squares, 1
-        )
-        counted = np.count_nonzero(places < binning.bins + FLOW_CELLS)
-        return Reduced(tuple(one[:counted] for one in cells), places=places[:counted])
+        return self._reduce(Selection([nothing], kept=tuple(range(len(shape)))), [kind]).slice_edges
 
     def _locate(self, part: Selection, kind: Kind, dtype: np.dtype[Any]) -> Array:
         """Lays the indices out in memory like the values, as NumPy's own functions do."""
         column: Any = part.columns[0]
-        order, values = None, column.array
+        order, values, size = None, column.array, dtype.itemsize
         if values.ndim > 1 and not values.flags.c_contiguous:
             order = sorted(range(values.ndim), key=lambda axis: -abs(values.strides[axis]))
         view, binning = self._view(Selection([column]), order), kind.bins(column.type).binning
-        found, lowest, highest, any_missing = _core.indices(
-            view, binning, dtype.itemsize, self._threads
-        )
+        found, lowest, highest, any_missing = _core.indices(view, binning, size, self._threads)
         if self._spec.refuses_nan and any_missing:
             raise _errors.nan_in_values(is_time=column.type.time is not None)
         require_fit(lowest, highest, dtype, "an index")
@@ -205,38 +169,38 @@ def finished(
     sums, edges = reduced.cells[0], []
     if len(kinds) > 1:
         sums = sums.reshape(*sums.shape[:-1], *(kind.count for kind in kinds))
-    if reduced.slice_edges is not None:
-        edges = [reduced.slice_edges.edges]
-        widths = [_statistics.widths(*reduced.slice_edges)] if spec.density else []
-    elif spec.has_edges:
-        bins = list(map(lambda kind, data: kind.bins(data), kinds, types))
-        edges = [one.edges() for one in bins]
-        widths = [one.widths for one in bins] if spec.density else []
+    for index, kind in enumerate(kinds if spec.has_edges else ()):
+        edges.append(reduced.slice_edges or kind.bins(types[index]).edges())
     if spec.density:
-        sums = _statistics.densities(sums, widths)
+        sums = _statistics.densities(sums, [one.widths() for one in edges])
     if spec.dtype is not None:
         sums = converted(sums, np.dtype(dtype))
-    return (sums, *edges) if spec.has_edges else (sums,)
+    return sums, *[one.values for one in edges]
+
+
+def _reduce_few(view: tuple[Any, ...], binning: _core.Binning, squares: bool) -> Reduced:
+    """Counts in only the cells that values fall into, so that the others cost nothing."""
+    slots = _core.slots(view, binning, 1)
+    places, count = np.unique(slots), max(slots.size, 1)
+    numbered = Strided(np.asarray(places.searchsorted(slots), np.int64), NumberType("int64"))
+    each_its_own = Even(count, (0, count)).bins(numbered.type).binning
+    skipping = tuple(mask for mask in view[1] if not mask[2])  # Those weights must not overflow.
+    view = (numbered.operand(),), skipping, *view[2:]
+    counted = np.count_nonzero(places < binning.bins + FLOW_CELLS)
+    cells = _core.count(view, (each_its_own,), False, squares, 1)
+    return Reduced(tuple(one[:counted] for one in cells), places=places[:counted])
 
 
 def _has_few_values(part: Selection, kind: Kind) -> bool:
-    spare = kind.count - _CELLS_PER_SEARCH
-    return (
-        spare > 0 and not part.kept and spare > _CELLS_PER_VALUE * np.prod(part.shape, dtype=object)
-    )
+    cost = _CELLS_PER_SEARCH + _CELLS_PER_VALUE * math.prod(part.shape)
+    return not part.kept and cost < kind.count
 
 
-def _copied(part: Selection, dimension: int) -> Array:
+def _copied(part: Selection, dimension: int) -> Any:
     """Copies the finite values that no mask drops; ticks for times."""
     values, _ = part.columns[dimension].as_numpy()
-    keep = np.asarray(np.isfinite(values))
-    column: Column
-    for column in part.operands:
-        if column.dense().nulls is not None:
-            keep &= ~column.dense().is_null()
-    if part.where is not None:
-        keep &= part.where.as_numpy()[0]
-    chosen = values[keep]
-    return chosen.astype(
-        np.int64 if values.dtype.kind in "mM" else values.dtype.newbyteorder("="), copy=False
-    )
+    keep = np.isfinite(values) & (part.where is None or part.where.as_numpy()[0])
+    for column in (one.dense() for one in part.operands):
+        keep = keep if column.nulls is None else keep & ~column.is_null()
+    dtype = np.int64 if values.dtype.kind in "mM" else values.dtype.newbyteorder("=")
+    return values[keep].astype(dtype, copy=False)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,9 +17,8 @@ from truebin import _statistics
 from truebin._arrays.column import Column, Frame, Strided
 from truebin._arrays.number_type import BOOL, Array, NumberType
 from truebin._arrays.selection import Selection
-from truebin._bins.kind import SliceEdges
 from truebin._executors.executor import Reduced
-from truebin._statistics import Measured
+from truebin._statistics import Edges, Measured
 
 Place: TypeAlias = tuple[Any, ...]
 Parts: TypeAlias = Iterator[tuple[Place, Selection]]
@@ -45,13 +45,11 @@ def of(selection: Selection, *, with_every_value: bool = False) -> Parts:
 
 def each_slice(part: Selection) -> Parts:
     order = (*part.kept, *part.reduced)
-    arranged = [
-        _broadcast(one, part.shape).mapped(lambda x: x.transpose(order)) for one in part.operands
-    ]
+    arranged = [_broadcast(one, part.shape) for one in part.operands]
+    arranged = [one.mapped(lambda array: array.transpose(order)) for one in arranged]
     for index in np.ndindex(part.kept_shape):
-        # The dots keep a slice of no axes an array.
-        own = [one.mapped(lambda array, index=index: array[*index, ...]) for one in arranged]  # type: ignore[misc]
-        yield index, part.with_operands(own, ())
+        pick = itemgetter((*index, ...))  # The dots keep a slice of no axes an array.
+        yield index, part.with_operands([one.mapped(pick) for one in arranged], ())
 
 
 def mixes_types_in_a_slice(selection: Selection) -> bool:
@@ -64,7 +62,7 @@ def joined_extents(
     lowest, highest, _ = Measured.of_nothing(data, shape)
     values: list[Array] = []
     for place, part in each:
-        so_far = Measured(*(np.asarray(one[place], one.dtype) for one in (lowest, highest)))
+        so_far = Measured(np.asarray(lowest[place], lowest.dtype), highest[place])
         both = so_far.joined(part.as_objects() if data.mixed else part)
         lowest[place], highest[place] = both.lowest[()], both.highest[()]
         values += part.values
@@ -72,27 +70,21 @@ def joined_extents(
 
 
 def joined_cells(each: Iterable[tuple[Place, Reduced]], whole: Selection) -> Reduced:
-    shape, cells, with_edges = whole.kept_shape, (), []
+    shape, cells, placed = whole.kept_shape, list[Array](), []
     for place, part in each:
-        if not cells:
-            types = _statistics.sum_type(whole.weights and whole.weights.type), "float64"
-            pairs = zip(part.cells, types, strict=False)
-            cells = tuple(np.zeros((*shape, one.shape[-1]), dtype) for one, dtype in pairs)
-        sums = _statistics.merged(tuple(one[place] for one in cells), part.cells)
-        for target, one in zip(cells, sums, strict=True):
-            target[place] = one
+        types = zip(part.cells, (whole.sum_type, "float64"), strict=False)
+        cells = cells or [np.zeros((*shape, one.shape[-1]), dtype) for one, dtype in types]
+        for sums, own in zip(cells, part.cells, strict=True):
+            sums[place] = _statistics.added(np.asarray(sums[place]), own)
         if part.slice_edges is not None:
-            with_edges.append((place, part.slice_edges))
-    if not with_edges:
-        return Reduced(cells)
-    dtype = np.result_type(*{one.edges.dtype for _, one in with_edges})
-    edges, exact_width = (
-        np.empty((*shape, with_edges[0][1].edges.shape[-1]), dtype),
-        np.empty(shape),
-    )
-    for place, one in with_edges:
-        edges[place], exact_width[place] = one
-    return Reduced(cells, SliceEdges(edges, exact_width))
+            placed.append((place, part.slice_edges))
+    if not placed:
+        return Reduced(tuple(cells))
+    dtype = np.result_type(*{edges.values.dtype for _, edges in placed})
+    joined = Edges(np.empty((*shape, placed[0][1].values.shape[-1]), dtype), np.empty(shape))
+    for place, edges in placed:
+        joined.values[place], joined.exact_width[place] = edges
+    return Reduced(tuple(cells), joined)
 
 
 def _broadcast(column: Column, shape: tuple[int, ...]) -> Strided:
@@ -101,9 +93,7 @@ def _broadcast(column: Column, shape: tuple[int, ...]) -> Strided:
 
 def _by_rows(selection: Selection) -> Parts:
     """Cuts wherever one of the arrays has a new chunk, or would grow too large if made dense."""
-    operands = [
-        one if one.cuts() or isinstance(one, Strided) else one.dense() for one in selection.operands
-    ]
+    operands = [x if x.cuts() or isinstance(x, Strided) else x.dense() for x in selection.operands]
     cuts = {cut for one in operands for cut in one.cuts()}
     if not cuts:
         yield (), selection.with_operands(operands, selection.kept)
@@ -152,12 +142,6 @@ def _by_stored_values(selection: Selection) -> Parts:
         lengths = np.array([stored.size])
         yield (), Selection([Strided(stored, sparse.type)])
     zeros = (math.prod(sparse.shape[axis] for axis in selection.reduced) - lengths).reshape(shape)
-    yield (
-        (),
-        Selection(
-            [Strided(np.zeros(shape, stored.dtype), sparse.type)],
-            Strided(zeros, NumberType("int64")),
-            Strided(np.asarray(zeros > 0), BOOL),
-            tuple(range(len(shape))),
-        ),
-    )
+    zero = Strided(np.zeros(shape, stored.dtype), sparse.type)
+    weights, where = Strided(zeros, NumberType("int64")), Strided(np.asarray(zeros > 0), BOOL)
+    yield (), Selection([zero], weights, where, tuple(range(len(shape))))

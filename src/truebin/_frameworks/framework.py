@@ -7,19 +7,20 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from numbers import Rational
 from typing import Any
 
 import numpy as np
 
-from truebin import _driver, _errors
-from truebin._arguments import shown
+from truebin import _driver
 from truebin._arrays import intake, objects, parameters
-from truebin._arrays.libraries import is_keras_variable
+from truebin._arrays.libraries import is_keras_variable, untraced
 from truebin._arrays.number_type import FLOAT64
 from truebin._arrays.selection import Arrays
+from truebin._bins.kind import Kind
 from truebin._executors.lowered import sums
 from truebin._executors.lowered.ops import Ops, Tensor
-from truebin._frameworks.node import Node, is_constant
+from truebin._frameworks.node import WHERE, Node, is_constant
 from truebin._spec import WIDTHS, Spec
 
 _EAGER_ONLY = ("histogram2d", "histogramdd")
@@ -78,17 +79,10 @@ class Framework(ABC):
             raise TypeError(f"{spec.function} runs only eagerly: it cannot be traced or compiled")
         raise ValueError("bins depends on the values, but a graph needs a constant count")
 
-    def bounds(self, both: Tensor) -> tuple[Any, ...]:
-        """Takes a range apart whose length is known only at run time."""
-        return tuple(parameters.computed(both))
-
     def _recorded(self, spec: Spec, arrays: Arrays) -> list[Tensor]:
         node, ops = self._node(spec, arrays), self.ops(arrays.like)
-        if (
-            not spec.density
-            or is_constant(node.weights)
-            or "float" not in ops.outline(node.weights).dtype
-        ):
+        is_tensor = not is_constant(node.weights)
+        if not (spec.density and is_tensor and "float" in ops.outline(node.weights).dtype):
             return self.apply(node)
         # Divided outside the node, so that the framework can differentiate the division.
         summing = node.asking(density=False, dtype=None)
@@ -98,66 +92,61 @@ class Framework(ABC):
         return [ops.cast(sums.densities(ops, totals, widths), dtype), edges]
 
     def _node(self, spec: Spec, arrays: Arrays) -> Node:
-        (kind,), (values,) = spec.kinds, arrays.coordinates
-        given = self.bounds(kind.given[0]) if kind.has_unsplit_range else kind.given
-        weights, dropped = self._array(arrays.weights, "weights")
-        where, unknown = self._array(arrays.where, "where")
-        for is_null in (dropped, unknown):
-            if is_null is not None:
-                present = self.operand(~is_null, False)
-                where = present if where is None else where & present
-        operands = (
-            self._array(values, spec.arguments[0])[0],
-            weights,
-            where,
-            *[self._parameter(one, kind.argument) for one in given],
-        )
-        return Node(replace(spec, kinds=(replace(kind, given=()),)), operands)
+        (kind,), operands, nulls = spec.kinds, [], []
+        names = (*spec.arguments, "weights", "where")
+        for given, argument in zip((*arrays.coordinates, arrays.weights, arrays.where), names):  # noqa: B905
+            given = _simplified(given, False)
+            if not self._takes(given):
+                given, is_null = untraced(_values_and_nulls, given, argument)
+                nulls += [] if is_null is None else [is_null]
+            operands.append(given if _is_plain(given) else self.operand(given, False))
+        for is_null in nulls:
+            present, where = self.operand(~is_null, False), operands[WHERE]
+            operands[WHERE] = present if where is None else present & where
+        for given in kind.given:
+            given = _simplified(given, True)
+            given = given if self._takes(given) else untraced(_numbers, given, kind)
+            operands.append(given if _is_plain(given) else self.operand(given, True))
+        return Node.of(spec, tuple(operands))
 
-    def _array(self, given: Any, argument: str) -> tuple[Any, Any]:
-        """Returns an operand, and flags for its nulls if it has any."""
-        given = _without_keras(given)
-        if _is_plain(given):
-            return _as_lists(given), None
-        if type(given) is np.ndarray or isinstance(given, np.generic) or self._holds_tensors(given):
-            return self.operand(given, False), None
-        values, is_null = intake.on_host(intake.read(given, argument)).as_numpy()
-        return self.operand(values, False), is_null if is_null.any() else None
+    def _takes(self, given: Any) -> bool:
+        """Tells what needs no reading: a plain or a NumPy constant, or anything with a tensor."""
+        if type(given) is np.ndarray or isinstance(given, np.generic):
+            return True
+        return _is_plain(given) or self._has_tensor(given)
 
-    def _parameter(self, given: Any, argument: str) -> Any:
-        given = _without_keras(given)
-        if objects.is_decimal(given):
-            return objects.exact_number(given)
-        if _is_plain(given):
-            return _as_lists(given)
-        if type(given) is np.ndarray or isinstance(given, np.generic) or self._holds_tensors(given):
-            return self.operand(given, True)
-        numbers = parameters.read(given, FLOAT64, argument)
-        if numbers is None:
-            raise _errors.holds_no_numbers(argument, shown(given))
-        return numbers.tolist() if numbers.dtype.hasobject else self.operand(numbers, True)
-
-    def _holds_tensors(self, given: Any) -> bool:
-        if isinstance(given, (list, tuple)):
-            return any([self._holds_tensors(one) for one in given])  # noqa: C419
+    def _has_tensor(self, given: Any) -> bool:
+        if isinstance(given, list):
+            return any([self._has_tensor(one) for one in given])  # noqa: C419
         return self.is_tensor(given)
+
+
+def _simplified(given: Any, is_parameter: bool) -> Any:
+    """Gives lists for other sequences, tensors for Keras's variables, and numbers for fractions."""
+    if isinstance(given, (list, tuple, range)):
+        return [_simplified(one, is_parameter) for one in given]
+    if is_parameter and isinstance(given, Rational) and objects.is_decimal(given):
+        return objects.exact_number(given)
+    return given.value if is_keras_variable(given) else given
 
 
 def _is_plain(given: Any) -> bool:
     """Tells None, Python's numbers and lists of these, which a node holds as they are."""
-    if isinstance(given, (list, tuple)):
+    if isinstance(given, list):
         return all([one is not None and _is_plain(one) for one in given])  # noqa: C419
-    return given is None or type(given) in (bool, int, float, range)
+    return given is None or type(given) in (bool, int, float)
 
 
-def _without_keras(given: Any) -> Any:
-    if isinstance(given, (list, tuple)):
-        return [_without_keras(one) for one in given]
-    return given.value if is_keras_variable(given) else given
+def _values_and_nulls(given: Any, argument: str) -> tuple[Any, Any]:
+    values, is_null = intake.on_host(intake.read(given, argument)).as_numpy()
+    return values, is_null if is_null.any() else None
 
 
-def _as_lists(plain: Any) -> Any:
-    return [_as_lists(one) for one in plain] if isinstance(plain, (list, tuple, range)) else plain
+def _numbers(given: Any, kind: Kind) -> Any:
+    numbers = parameters.read(given, FLOAT64, kind.argument)
+    if numbers is None:
+        kind.resolved(FLOAT64, None)  # Which has the words.
+    return numbers.tolist() if getattr(numbers, "dtype", None) == "O" else numbers
 
 
 def _on_host(spec: Spec, arrays: Arrays) -> Arrays:

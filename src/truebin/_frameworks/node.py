@@ -6,6 +6,7 @@ import json
 from collections.abc import Callable, Iterable
 from dataclasses import fields, replace
 from functools import lru_cache
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,21 +35,18 @@ class Node(NamedTuple):
     operands: tuple[Any, ...]
 
     @staticmethod
+    def of(spec: Spec, operands: tuple[Any, ...]) -> Node:
+        return Node(replace(spec, kinds=(replace(spec.kinds[0], given=()),)), operands)
+
+    @staticmethod
     def from_text(text: str, tensors: Iterable[Tensor]) -> Node:
         return _parsed(text).with_tensors(tensors)
 
     def fields(self) -> dict[str, Any]:
         """Returns what its text holds as JSON. Exported programs store that."""
-        (kind,) = self.spec.kinds
-        return {
-            "spec": {
-                one.name: getattr(self.spec, one.name)
-                for one in fields(self.spec)
-                if one.name != "kinds"
-            },
-            "kinds": [[kind.name, {one.name: getattr(kind, one.name) for one in fields(kind)}]],
-            "operands": [one if _is_plain(one) else _TENSOR for one in self.operands],
-        }
+        spec, (kind,) = _fields_of(self.spec), self.spec.kinds
+        operands = [one if _is_plain(one) else _TENSOR for one in self.operands]
+        return {**spec, "kinds": [[kind.name, _fields_of(kind)]], "operands": operands}
 
     @property
     def weights(self) -> Any:
@@ -69,9 +67,8 @@ class Node(NamedTuple):
 
     def mapped(self, change: Callable[[Any], Any]) -> Node:
         """Applies `change` to the tensors."""
-        return Node(
-            self.spec, tuple([one if is_constant(one) else change(one) for one in self.operands])
-        )
+        changed = [one if is_constant(one) else change(one) for one in self.operands]
+        return Node(self.spec, tuple(changed))
 
     def with_tensors(self, tensors: Iterable[Tensor]) -> Node:
         remaining = iter(tensors)
@@ -98,25 +95,21 @@ class Node(NamedTuple):
 
     def in_graph(self, outline: Callable[[Any], Outline]) -> Node:
         """Shows the driver only the shapes and types of the tensors."""
-        given = [self.spec.kinds[0].argument] * len(self.operands[GIVEN])
-        names = [*self.spec.arguments, "weights", "where", *given]
-
-        def foreign(tensor: Tensor, argument: str) -> Foreign:
-            shape, dtype = outline(tensor)
-            shape = shape and tuple(shape)
-            return Foreign(tensor, shape, number_type_named(dtype, argument), GRAPH, argument)
-
-        pairs = zip(self.operands, names, strict=True)
-        return Node(
-            self.spec, tuple(x if is_constant(x) else foreign(x, name) for x, name in pairs)
-        )
+        spec, operands = self.spec, list(self.operands)
+        names = chain(spec.arguments, ("weights", "where"), repeat(spec.kinds[0].argument))
+        for index, (operand, name) in enumerate(zip(self.operands, names, strict=False)):
+            if not is_constant(operand):
+                shape, dtype = outline(operand)
+                shape, number_type = shape and tuple(shape), number_type_named(dtype, name)
+                operands[index] = Foreign(operand, shape, number_type, GRAPH, name)
+        return Node(spec, tuple(operands))
 
     def outlines(self, ops: Ops) -> list[Outline]:
         """Foresees its results, in the types that the framework has."""
         found = _driver.outlines(*self.in_graph(ops.outline).call())
         return [Outline(shape, ops.available(dtype)) for shape, dtype in found]
 
-    def on_kernels(self) -> tuple[Any, ...]:
+    def on_kernels(self) -> Any:
         return _driver.run(*self.call())
 
     @with_subnormals
@@ -133,11 +126,16 @@ def _is_plain(operand: object) -> bool:
     return operand is None or isinstance(operand, (int, float, list))
 
 
+def _fields_of(record: Any) -> dict[str, Any]:
+    return {one.name: getattr(record, one.name) for one in fields(record)}
+
+
 @lru_cache(maxsize=256)
 def _parsed(text: str) -> Node:
     def tupled(stored: dict[str, Any]) -> dict[str, Any]:
         return {name: tuple(one) if isinstance(one, list) else one for name, one in stored.items()}
 
     stored = json.loads(text)
-    kinds = tuple(KINDS[name](**tupled(own)) for name, own in stored["kinds"])
-    return Node(Spec(kinds=kinds, **tupled(stored["spec"])), tuple(stored["operands"]))
+    kinds = tuple(KINDS[name](**tupled(own)) for name, own in stored.pop("kinds"))
+    operands = tuple(stored.pop("operands"))
+    return Node(Spec(kinds=kinds, **tupled(stored)), operands)

@@ -56,8 +56,8 @@ def model_of(value_range: Any, nbins: object, dtype: object) -> ModelProto:
     parts = value_range if isinstance(value_range, tuple | list) else [value_range]
     if any(part is None or tensors.is_traced(part) for part in parts):
         raise _errors.run_time_range("An ONNX model")
-    options = "int64", None, None, "omit", "exact", None
-    (kind,) = _spec.fixed_width("histogram_fixed_width", value_range, nbins, *options).kinds
+    asked = "histogram_fixed_width", value_range, nbins, "int64"
+    (kind,) = _spec.fixed_width(*asked, nan="omit", rule="exact").kinds
     kind = kind.fitted(Selection([Strided(np.empty(0), data)])).resolved(data, None)
     count, thresholds = kind.count, kind.bins(data).binning.thresholds()
     if not data.is_float:

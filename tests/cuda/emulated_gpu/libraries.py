@@ -58,8 +58,8 @@ def cupy_module(runtime):
             return DLPACK_CUDA, self.device.id
 
         def __getitem__(self, index):
-            index = index if isinstance(index, tuple) else (index,)
-            return Array(self.data.memory[*index, ...], self.device.id)
+            index = (index, ...) if isinstance(index, int) else index  # CuPy has no scalars.
+            return Array(self.data.memory[index], self.device.id)
 
         def __setitem__(self, index, other):
             self.data.memory[index] = other.data.memory

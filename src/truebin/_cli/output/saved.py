@@ -18,6 +18,6 @@ def save(result: Result, path: Path) -> None:
     if lo == hi:  # Constant data, whose range has been widened.
         edges = result.edges
         if edges.dtype.kind in "mM":
-            edges = Even(1, (lo, hi)).bins(NumberType("int64")).edges()
+            edges = Even(1, (lo, hi)).bins(NumberType("int64")).edges().values
         lo, hi = edges[[0, -1]].tolist()
     files.save(result.state._replace(kind=fixed(kind.count, (lo, hi), kind.right)), path)

@@ -14,7 +14,7 @@ from truebin._arrays.column import Foreign
 from truebin._arrays.number_type import Array
 from truebin._arrays.results import require_fit
 from truebin._arrays.selection import Selection
-from truebin._bins.kind import Kind, SliceEdges
+from truebin._bins.kind import Kind, stacked_edges
 from truebin._executors.cuda import operations, residents
 from truebin._executors.cuda.delivery import deliver, require_device_type
 from truebin._executors.cuda.operations import Totals
@@ -22,7 +22,7 @@ from truebin._executors.cuda.table import Table, table_of
 from truebin._executors.executor import Executor, Reduced
 from truebin._settings import thread_count
 from truebin._spec import CLAMP, Spec
-from truebin._statistics import Measure, Measured, widths
+from truebin._statistics import Edges, Measure, Measured
 
 _MOST_DIMENSIONS = 32  # A kernel's arguments end at 4 KiB.
 
@@ -31,7 +31,7 @@ class _OnDevice(NamedTuple):
     """Holds what `reduce` yields: the totals of each statistic, and the edges of each dimension."""
 
     totals: list[Totals]
-    edges: list[SliceEdges]
+    edges: list[Edges]
 
 
 class Cuda(Executor):
@@ -78,9 +78,9 @@ class Cuda(Executor):
 
     def finish(self, kinds: Sequence[Kind], reduced: _OnDevice, dtype: str) -> tuple[Any, ...]:
         queue, shown = self._queue, reduced.edges if self._spec.has_edges else []
-        bin_widths = [widths(*one) for one in shown] if self._spec.density else []
+        bin_widths = [one.widths() for one in shown] if self._spec.density else []
         counts = deliver(queue, reduced.totals[0], np.dtype(dtype), bin_widths)
-        return counts.owner, *(queue.upload(one.edges).owner for one in shown)
+        return counts.owner, *(queue.upload(one.values).owner for one in shown)
 
     def locate(self, kind: Kind, dtype: str) -> Any:
         index_type, (values,) = np.dtype(dtype), self._operands.columns
@@ -95,12 +95,12 @@ class Cuda(Executor):
         return found.owner
 
     def edges(self, kind: Kind) -> Any:
-        return self._queue.upload(self._table(kind, 0)[1].edges).owner
+        return self._queue.upload(self._table(kind, 0)[1].values).owner
 
     def fetch(self, results: Any) -> Any:
         if isinstance(results, _OnDevice):
             cells = tuple(self._downloaded(one) for one in results.totals)
-            is_by_slice = results.edges[0].edges.ndim > 1
+            is_by_slice = results.edges[0].values.ndim > 1
             return Reduced(cells, results.edges[0] if is_by_slice else None)
         return tuple(map(self.fetch, results)) if type(results) is tuple else results
 
@@ -108,8 +108,8 @@ class Cuda(Executor):
         cells = self._queue.download(deliver(self._queue, totals))
         return cells.reshape(*self._operands.kept_shape, -1 if cells.size else cells.shape[-1])
 
-    def _table(self, kind: Kind, dimension: int) -> tuple[Table, SliceEdges]:
+    def _table(self, kind: Kind, dimension: int) -> tuple[Table, Edges]:
         data = self._operands.columns[dimension].type
         shape = self._operands.kept_shape if kind.by_slice else ()
         each = kind.each(data, shape)
-        return table_of([one.binning for one in each], data), SliceEdges.of(each, shape)
+        return table_of([one.binning for one in each], data), stacked_edges(each, shape)

@@ -39,8 +39,8 @@ def operands_of(queue: Queue, selection: Selection) -> Operands:
         return _on_device(queue, column).broadcast_to(selection.shape)
 
     columns = tuple(map(resident, selection.columns))
-    weights = selection.weights and resident(selection.weights)
-    return Operands(columns, weights, where and resident(where), selection.reduced)
+    weights, mask = (None if one is None else resident(one) for one in (selection.weights, where))
+    return Operands(columns, weights, mask, selection.reduced)
 
 
 def _on_device(queue: Queue, column: Column) -> DeviceArray:

@@ -69,7 +69,7 @@ class ChunkReader(NamedTuple):
 
 def _shape_of(column: Column) -> tuple[int, ...]:
     """Counts a column of lists in rows, as Dask does."""
-    return column.shape if column.lists is None else column.lists[:1]  # type: ignore[no-any-return]
+    return column.shape if column.lists is None else column.lists[:1]
 
 
 def _without_loss(values: Array, dtype: np.dtype[Any]) -> Array | None:

@@ -28,12 +28,12 @@ def cut(selection: Selection, names: Sequence[str]) -> tuple[Chunks, list[Grid],
     columns |= {name: one for name, one in optional.items() if one is not None}
     arrays = {name: _array_of(one, name) for name, one in columns.items()}
     tables = {name: one for name, one in arrays.items() if lazy.is_table(one)}
-    partitions = _partitions_of(tables) if tables else None
+    partitions: Any = _partitions_of(tables) if tables else None
 
     def chunks_of(name: str) -> Chunks:
         if name not in tables:
             return arrays[name].chunks  # type: ignore[no-any-return]
-        return (*partitions.chunks, *((size,) for size in columns[name].shape[1:]))  # type: ignore[union-attr]
+        return (*partitions.chunks, *((size,) for size in columns[name].shape[1:]))
 
     leader = next(name for name, one in columns.items() if one.place == DASK)
     chunks = chunks_of(leader)

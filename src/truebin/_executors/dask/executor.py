@@ -5,9 +5,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from operator import methodcaller
+from typing import Any
 
 import dask.array as da
 import numpy as np
@@ -28,7 +29,8 @@ from truebin._spec import Spec
 from truebin._statistics import Measure, Measured
 
 
-class _Awaited(NamedTuple):
+@dataclass
+class _Awaited:
     """Holds the blocks of a resolved kind, and what is known of it before they are computed."""
 
     blocks: Grid
@@ -49,7 +51,7 @@ class Dask(Executor):
         self._kept_chunks = tuple(self._chunks[axis] for axis in selection.kept)
 
     def measure(self, dimension: int, measure: Measure, by_slice: bool) -> Grid:
-        each = self._each_chunk("measure", partial(_measure, dimension, measure, by_slice))
+        each = self._each_chunk("measure", methodcaller("measure", dimension, measure, by_slice))
         axes = self._selection.reduced if by_slice else self._axes
         return grid.merged("extent", Measured.joined, each, axes)
 
@@ -128,10 +130,6 @@ def _on_chunk(
     return step(host.Host(spec, reader.select(blocks[kinds:])), *blocks[:kinds])
 
 
-def _measure(dimension: int, measure: Measure, by_slice: bool, chunk: host.Host) -> Measured:
-    return chunk.measure(dimension, measure, by_slice)
-
-
 def _resolved(blank: Kind, data: NumberType, measured: Measured | None, *given: Any) -> Kind:
     return replace(blank, given=given).resolved(data, measured)
 
@@ -151,10 +149,10 @@ def _counts(
 
 
 def _edges(data: NumberType, kind: Kind) -> Array:
-    return kind.bins(data).edges()
+    return kind.bins(data).edges().values
 
 
 def _slice_edges(usual: np.dtype[Any], reduced: Reduced) -> Array:
     assert reduced.slice_edges is not None
-    edges = reduced.slice_edges.edges
+    edges = reduced.slice_edges.values
     return edges if edges.size else edges.astype(usual)

@@ -12,7 +12,7 @@ from truebin._executors.lowered.ops import Ops, Tensor
 
 
 def slots(ops: Ops, bins: Tensor, kept: tuple[int, ...], count: int) -> Tensor:
-    """Returns each value's place in flattened sums that have a spare bin, `count`, in each slice."""
+    """Returns each value's place in flattened sums with a spare bin, `count`, in each slice."""
     if not kept:
         return bins
     sizes = ops.sizes(bins)

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from truebin._arrays.number_type import Array
-from truebin._bins.kind import Kind, SliceEdges
+from truebin._bins.kind import Kind, stacked_edges
 from truebin._executors.lowered.keys import KeySpace
-from truebin._statistics import Measured, widths
+from truebin._statistics import Measured
 
 
 class KeyTable(NamedTuple):
@@ -43,8 +43,8 @@ def table_of(
     for index, bins in zip(np.ndindex(slices), each, strict=False):
         found = space.of_thresholds(bins.binning.thresholds())
         keys[index][: len(found)], reachable[index] = found, len(found)
-    shown = SliceEdges.of(each, slices)
-    return KeyTable(keys, reachable, shown.edges, widths(*shown))
+    shown = stacked_edges(each, slices)
+    return KeyTable(keys, reachable, shown.values, shown.widths())
 
 
 def guess_for(table: KeyTable, bins: int, space: KeySpace, widest_float: str) -> Guess | None:

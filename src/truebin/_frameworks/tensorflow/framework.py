@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from truebin import _errors
+from truebin._arrays.libraries import is_instance
+from truebin._arrays.tensors import TENSORFLOW_COMPOSITES
 from truebin._executors.lowered import sums
 from truebin._executors.lowered.ops import Tensor
 from truebin._float_mode import with_subnormals
 from truebin._frameworks.framework import Framework
 from truebin._frameworks.node import Node, is_constant
 from truebin._frameworks.tensorflow.ops import TensorFlowOps, is_compiled_by_xla
-from truebin._spec import COUNTS
 
 Runner = Callable[[Node], list[Tensor]]
 
@@ -25,9 +27,7 @@ class TensorFlow(Framework):
         return TensorFlowOps()
 
     def is_tensor(self, x: object) -> bool:
-        return isinstance(
-            x, tf.Tensor | tf.Variable | tf.IndexedSlices | tf.SparseTensor | tf.RaggedTensor
-        )
+        return is_instance(x, "tensorflow", "Tensor", "Variable", *TENSORFLOW_COMPOSITES)
 
     def is_concrete(self, *operands: object) -> bool:
         return bool(tf.executing_eagerly())
@@ -54,20 +54,13 @@ class TensorFlow(Framework):
             return np.asarray(known)
         return tf.ensure_shape(tensor, []) if tensor.shape.rank is None else tensor
 
-    def bounds(self, both: Any) -> tuple[Any, ...]:
-        if not self.is_tensor(both):
-            return super().bounds(both)
-        both = tf.ensure_shape(both, [2, *(both.shape[1:] if both.shape.rank else [])])
-        return both[0], both[1]
-
     def apply(self, node: Node) -> list[Tensor]:
         with tf.name_scope(node.spec.name or node.spec.function) as scope:
             node = node.mapped(tf.stop_gradient).with_weights(node.weights)
             if tf.executing_eagerly():
                 return _with_gradient(_eagerly, node)
-            first, *rest = (
-                _lowered(node) if node.has_constant_range else _with_gradient(_called_back, node)
-            )
+            run = _lowered if node.has_constant_range else partial(_with_gradient, _called_back)
+            first, *rest = run(node)
             return [tf.identity(first, name=scope), *rest]
 
 
@@ -104,10 +97,7 @@ def _called_back(node: Node) -> list[Tensor]:
     @with_subnormals  # TensorFlow's threads flush them.
     def work(*tensors: Tensor) -> list[Tensor]:
         pairs = zip(_eagerly(constants.with_tensors(tensors)), outlines, strict=True)
-        return [
-            x if x.dtype == dtype else tf.constant(x.numpy().astype(dtype))
-            for x, (_, dtype) in pairs
-        ]
+        return [x if x.dtype == t else tf.constant(x.numpy().astype(t)) for x, (_, t) in pairs]
 
     dtypes = [tf.as_dtype(outline.dtype) for outline in outlines]
     # If the graph reaches XLA by another road, the operation's name is in the error.
@@ -118,11 +108,8 @@ def _called_back(node: Node) -> list[Tensor]:
 
 
 def _with_gradient(run: Runner, node: Node) -> list[Tensor]:
-    if (
-        node.spec.result != COUNTS
-        or is_constant(node.weights)
-        or not node.weights.dtype.is_floating
-    ):
+    weights = node.weights
+    if not node.spec.has_edges or is_constant(weights) or not weights.dtype.is_floating:
         return run(node)
 
     @tf.custom_gradient  # type: ignore[untyped-decorator]
@@ -138,7 +125,7 @@ def _with_gradient(run: Runner, node: Node) -> list[Tensor]:
 
         return run(node.with_weights(tf.stop_gradient(weights))), gradient
 
-    counts, edges = weighted(node.weights)
+    counts, edges = weighted(weights)
     return [counts, tf.stop_gradient(edges)]
 
 

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
+from truebin._arrays.libraries import untraced
 from truebin._arrays.selection import Arrays
 from truebin._arrays.tensors import is_dtensor
 from truebin._frameworks.framework import Framework
@@ -47,11 +48,9 @@ class Torch(Framework):
         return ops.has_kernels(values)
 
     def needs_gradient(self, weights: object) -> bool:
-        return (
-            isinstance(weights, Tensor)
-            and not is_dtensor(weights)
-            and ((weights.requires_grad and torch.is_grad_enabled()) or _has_tangent(weights))
-        )
+        if not isinstance(weights, Tensor) or is_dtensor(weights):
+            return False
+        return (weights.requires_grad and torch.is_grad_enabled()) or _has_tangent(weights)
 
     def result(self, array: Any, like: Tensor) -> Tensor:
         if type(array) is not np.ndarray:
@@ -73,7 +72,7 @@ class Torch(Framework):
     def outside_the_graph(self, spec: Spec, arrays: Arrays) -> Any:
         """Makes torch.compile break its graph."""
         if torch.compiler.is_dynamo_compiling():
-            return _call_that_has_no_operator(self.serve, spec, arrays)
+            return untraced(self.serve, spec, arrays)
         return super().outside_the_graph(spec, arrays)
 
     def apply(self, node: Node) -> list[Tensor]:
@@ -90,12 +89,6 @@ class Torch(Framework):
         if is_float and (torch._C._are_functorch_transforms_active() or _has_tangent(weights)):
             return list(operators.Differentiable.apply(json.dumps(node.fields()), *node.tensors()))  # type: ignore[no-untyped-call]
         return operators.run(node)
-
-
-# Unlike torch.compiler.disable, this does not import the compiler until it is called.
-@torch._disable_dynamo  # type: ignore[attr-defined]
-def _call_that_has_no_operator(function: Any, *arguments: Any) -> Any:
-    return function(*arguments)
 
 
 def _has_tangent(tensor: Tensor) -> bool:

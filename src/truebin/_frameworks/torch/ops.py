@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from truebin._arrays import tensors
-from truebin._arrays.column import DEVICE
 from truebin._arrays.number_type import Array, Outline
 from truebin._executors.lowered.ops import Ops
 
@@ -87,4 +86,4 @@ class TorchOps(Ops):
             raise error
 
     def to_numpy(self, x: Tensor) -> Array:
-        return tensors.fetched(tensors.foreign(x, DEVICE, "a bound or an edge"))
+        return tensors.fetched(x)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +10,7 @@ import torch
 from torch import Tensor
 
 from truebin import _spec
+from truebin._arrays.selection import Arrays
 from truebin._frameworks.node import Node
 
 _ARGUMENTS = (
@@ -20,11 +20,7 @@ _ARGUMENTS = (
 )
 
 
-def register(
-    library: torch.library.Library,
-    run: Callable[[Node], list[Tensor]],
-    slots: Callable[[Node], Tensor],
-) -> None:
+def register(library: Any, run: Callable[[Node], list[Tensor]], slots: Any) -> None:
     def edges_and_widths(node: Node) -> tuple[Tensor, ...]:
         return (*run(node.asking(result=_spec.EDGES)), *run(node.asking(result=_spec.WIDTHS)))
 
@@ -36,26 +32,23 @@ def register(
         "histogram_slots": ("Tensor", slots),
     }
     for name, (returns, serve) in operators.items():
-        library.define(f"{name}({_ARGUMENTS}) -> {returns}")  # type: ignore[no-untyped-call]
+        library.define(f"{name}({_ARGUMENTS}) -> {returns}")
         for key in ("CompositeImplicitAutograd", "FuncTorchBatchedDecomposition"):
-            library.impl(name, partial(_translated, name, serve), key)  # type: ignore[no-untyped-call]
+            library.impl(name, partial(_translated, name, serve), key)
 
 
 def _translated(function: str, serve: Callable[[Node], Any], *arguments: Any) -> Any:
     values, weights, where, lo_tensor, hi_tensor, edges, lo, hi, *options = arguments
     count, axis, by_slice, dtype, density, closed, rule, nan, threads = options
     bounds = (_bound(lo_tensor, lo), _bound(hi_tensor, hi))
+    how = {"rule": rule, "threads": threads}
     if "fixed_width" in function:
-        spec = _spec.fixed_width(function, bounds, count, dtype, None, axis, nan, rule, threads)
+        spec = _spec.fixed_width(function, bounds, count, dtype, axis=axis, nan=nan, **how)
     else:
         range = "slice" if by_slice else None if bounds[0] is None else bounds
-        bins, is_weighted = count if edges is None else edges, weights is not None
-        spec = _spec.histogram(
-            values, bins, range, density, is_weighted, axis, None, dtype, closed, rule, threads
-        )
-    (kind,) = spec.kinds
-    blank = replace(spec, kinds=(replace(kind, given=()),))
-    return serve(Node(blank, (values, weights, where, *kind.given)))
+        arrays, bins = Arrays((values,), weights), count if edges is None else edges
+        spec = _spec.histogram(arrays, bins, range, density, axis, dtype, closed=closed, **how)
+    return serve(Node.of(spec, (values, weights, where, *spec.kinds[0].given)))
 
 
 def _bound(tensor: Tensor | None, number: Any) -> Any:
