@@ -93,6 +93,7 @@ def test_progress_shows_on_a_terminal_and_nowhere_else(small):
     os.close(screen), os.close(terminal)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "npz"])
 def test_a_file_ten_times_larger_needs_no_more_memory(tmp_path, rng, suffix):
     """The larger one holds 160 MB of float64."""

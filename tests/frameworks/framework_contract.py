@@ -23,7 +23,7 @@ class Way(NamedTuple):
 
 
 def flat_results(found, to_numpy):
-    if isinstance(found, tuple | list):
+    if isinstance(found, (tuple, list)):
         return [flat_results(one, to_numpy) for one in found]
     return to_numpy(found)
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import jax
+import jax.export
 import jax.numpy as jnp
 import ml_dtypes
 import numpy as np
@@ -68,7 +69,7 @@ EAGER, JITTED, EXPORTED = Way(run_eagerly), Way(run_jitted, False), Way(run_expo
 
 @pytest.fixture(params=[False, True], ids=["x32", "x64"])
 def x64(request):
-    with jax.enable_x64(request.param):
+    with ops.enable_x64(request.param):
         yield request.param
 
 
@@ -139,17 +140,18 @@ class TestExported(ConstantRanges):
 @pytest.mark.parametrize("way", [JITTED, EXPORTED], ids=["jit", "export"])
 @pytest.mark.parametrize("dtype", WIDE_DTYPES, ids=str)
 def test_64_bit_types_are_binned_as_the_oracle_says(way, dtype):
-    with jax.enable_x64(True):
+    with ops.enable_x64(True):
         check_type(way, dtype)
 
 
 @pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn])
 def test_a_fused_rounding_is_not_skipped(dtype):
     values = np.linspace(0.09, 0.91, 999, dtype=np.float32)
+    rounded = np.asarray(jnp.asarray(values).astype(dtype))
     found = EXPORTED.run(
         lambda x: truebin.histogram_fixed_width_bins(x.astype(dtype), (0, 1), 100), values
     )
-    assert_array_equal(found, inputs.expected_indices(values.astype(dtype), 0, 1, 100))
+    assert_array_equal(found, inputs.expected_indices(rounded, 0, 1, 100))
 
 
 @pytest.mark.usefixtures("no_kernel")
@@ -234,7 +236,7 @@ def test_weights_have_a_gradient_in_an_automatic_range():
 
 def test_a_density_is_differentiated_through_its_total(rng):
     values, weights, factors, _ = (one[0] for one in gradient_case(rng))
-    with jax.enable_x64(True):
+    with ops.enable_x64(True):
         density = partial(truebin.histogram, jnp.asarray(values), 10, (0, 1), True)
         gradient = jax.jit(jax.grad(lambda w: density(w).counts @ factors))(weights.astype("f8"))
     assert_allclose(gradient, density_gradient(values, weights, factors), atol=1e-12)
@@ -256,6 +258,19 @@ def test_what_must_be_constant_or_concrete_says_so():
         jax.jit(truebin.Histogram().fill)(jnp.ones(2))
 
 
+def test_a_handler_that_xla_refuses_leaves_the_lowering():
+    script = """
+import jax, truebin
+def refuse(*_, **__):
+    raise RuntimeError("INVALID_ARGUMENT")
+jax.ffi.register_ffi_target = refuse
+counts = lambda x: truebin.histogram(x, 2).counts
+print(counts(jax.numpy.arange(3)), jax.jit(counts)(jax.numpy.arange(3)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[1 2] [1 2]\n"
+
+
+@pytest.mark.skipif(not hasattr(jax, "set_mesh"), reason="needs JAX 0.7.2")
 def test_sharded_arrays_are_counted_where_they_are():
     flags = {"XLA_FLAGS": "--xla_force_host_platform_device_count=2"}
     script = Path(__file__).with_name("jax_on_two_devices.py")

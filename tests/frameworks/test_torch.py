@@ -32,6 +32,7 @@ from truebin._arrays import intake
 from truebin._frameworks.torch import operators, ops
 
 DTYPES = [dtype for dtype in inputs.DTYPES if hasattr(torch, dtype.name)]
+traces_item = pytest.mark.skipif(torch.__version__ < "2.6", reason="it cannot trace Tensor.item")
 
 
 def tensor_of(array):
@@ -148,19 +149,21 @@ class TestCompiled(ConstantRanges, RunTimeRanges):
             counts, _ = compiled(tensor_of(values), bins, (0, hi))
             assert_array_equal(counts, inputs.expected_counts(values, 0, hi, bins))
 
+    @traces_item
     def test_nbins_may_be_a_constant_tensor(self, way):
         found = way.run(
             lambda x: truebin.histogram_fixed_width(x, (0, 1), torch.tensor(2)), np.ones(3)
         )
         assert found.tolist() == [0, 3]
 
+    @traces_item
     def test_nbins_from_the_data_is_refused(self, way):
         with pytest.raises(Exception, match="a graph needs it constant"):
             way.run(lambda x: truebin.histogram_fixed_width(x, (0, 1), x[0]), np.ones(3, int))
 
     def test_calls_without_an_operator_break_the_graph(self, rng):
         def calls(x):
-            return [*truebin.histogram(x, "auto"), *truebin.histogram2d(x, 1 - x)]
+            return truebin.histogram(x, "auto"), truebin.histogram2d(x, 1 - x)
 
         way = Way(lambda function, x: run_eagerly(torch.compile(function, backend="eager"), x))
         check_like_numpy(way, calls, finite_tenths(rng, 50))
@@ -333,6 +336,16 @@ truebin.histogram2d(torch.ones(2), torch.ones(2))
 assert "torch._dynamo" not in sys.modules
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_import_and_eager_calls_do_not_depend_on_registering_the_operator():
+    script = """
+import torch
+del torch.library.register_fake
+import truebin
+print(truebin.histogram(torch.arange(3), 2, axis=0).counts.tolist())
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[1, 2]\n"
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])

@@ -9,6 +9,7 @@ INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
 FLOAT8S = [
     np.dtype(getattr(ml_dtypes, f"float8_{name}"))
     for name in ("e3m4", "e4m3", "e4m3b11fnuz", "e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu")
+    if hasattr(ml_dtypes, f"float8_{name}")  # The oldest TensorFlow holds ml_dtypes back.
 ]
 FLOATS = [np.dtype(one) for one in (np.float16, ml_dtypes.bfloat16, np.float32, np.float64)]
 DTYPES = [np.dtype(bool), *INTEGERS, *FLOATS, *FLOAT8S]

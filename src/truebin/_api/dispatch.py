@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -64,7 +63,7 @@ def _in_a_graph(arrays: Arrays) -> tuple[Framework | None, Arrays]:
     framework = None if like is given else framework_of(like)
     if framework is None or framework.is_concrete(like, arrays.weights):
         return None, arrays
-    return framework, replace(arrays, like=like)
+    return framework, Arrays(arrays.coordinates, arrays.weights, arrays.where, like, arrays.out)
 
 
 # Loading an exported program needs the operators before any call has registered them.

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import fields, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, repeat
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +26,8 @@ VALUES, WEIGHTS, WHERE, GIVEN = 0, 1, 2, slice(3, None)
 _TENSOR = "tensor"  # Stands for one in a node's text.
 
 
-class Node(NamedTuple):
+@dataclass
+class Node:
     """Has one dimension. torch.compile traces the making of a node, up to `fields`."""
 
     spec: Spec  # Whose kind has been given nothing.
@@ -36,7 +37,7 @@ class Node(NamedTuple):
 
     @staticmethod
     def of(spec: Spec, operands: tuple[Any, ...]) -> Node:
-        return Node(replace(spec, kinds=(replace(spec.kinds[0], given=()),)), operands)
+        return Node(_given(spec, ()), operands)
 
     @staticmethod
     def from_text(text: str, tensors: Iterable[Tensor]) -> Node:
@@ -78,7 +79,7 @@ class Node(NamedTuple):
         return Node(self.spec, (self.operands[VALUES], weights, *self.operands[WHERE:]))
 
     def asking(self, **changes: Any) -> Node:
-        return Node(replace(self.spec, **changes), self.operands)
+        return Node(Spec(**{**_fields_of(self.spec), **changes}), self.operands)
 
     def for_indices(self) -> Node:
         """Asks for each value's bin, or -1, along which gradients go back to the weights."""
@@ -90,8 +91,7 @@ class Node(NamedTuple):
 
     def call(self) -> tuple[Spec, Arrays]:
         values, weights, where, *given = self.operands
-        kind = replace(self.spec.kinds[0], given=tuple(given))
-        return replace(self.spec, kinds=(kind,)), Arrays((values,), weights, where)
+        return _given(self.spec, tuple(given)), Arrays((values,), weights, where)
 
     def in_graph(self, outline: Callable[[Any], Outline]) -> Node:
         """Shows the driver only the shapes and types of the tensors."""
@@ -127,7 +127,13 @@ def _is_plain(operand: object) -> bool:
 
 
 def _fields_of(record: Any) -> dict[str, Any]:
-    return {one.name: getattr(record, one.name) for one in fields(record)}
+    return {name: getattr(record, name) for name in type(record).__match_args__}
+
+
+def _given(spec: Spec, given: tuple[Any, ...]) -> Spec:
+    """Gives its kind these bounds or edges. PyTorch 2.5 cannot trace `dataclasses.replace`."""
+    kind = KINDS[spec.kinds[0].name](**{**_fields_of(spec.kinds[0]), "given": given})
+    return Spec(**{**_fields_of(spec), "kinds": (kind,)})
 
 
 @lru_cache(maxsize=256)

@@ -18,7 +18,6 @@ from jax import Array as Tensor
 
 from truebin import _core
 from truebin._arrays.number_type import Array, Outline
-from truebin._frameworks.jax.ops import enable_x64
 from truebin._frameworks.node import Node
 
 _TARGET = "truebin_node"
@@ -38,13 +37,13 @@ def is_registered() -> bool:
 
 
 def run(node: Node, outlines: Sequence[Outline]) -> list[Tensor]:
-    with enable_x64(True):  # Constant edges and bounds keep their type in either mode.
-        passed = tuple(jnp.asarray(one) if hasattr(one, "dtype") else one for one in node.operands)
-        node = Node(node.spec, passed)
-        inputs = [Outline(one.shape, one.dtype.name) for one in node.tensors()]
-        description = json.dumps([json.dumps(node.fields()), inputs, outlines])
-        results = [jax.ShapeDtypeStruct(*outline) for outline in outlines]  # type: ignore[no-untyped-call]
-        return list(jax.ffi.ffi_call(_TARGET, results)(*node.tensors(), description=description))
+    """Needs 64-bit mode, so that constant edges and bounds keep their type."""
+    passed = tuple(jnp.asarray(one) if hasattr(one, "dtype") else one for one in node.operands)
+    node = Node(node.spec, passed)
+    inputs = [Outline(one.shape, one.dtype.name) for one in node.tensors()]
+    description = json.dumps([json.dumps(node.fields()), inputs, outlines])
+    results = [jax.ShapeDtypeStruct(*outline) for outline in outlines]  # type: ignore[no-untyped-call]
+    return list(jax.ffi.ffi_call(_TARGET, results)(*node.tensors(), description=description))
 
 
 _read = lru_cache(maxsize=256)(json.loads)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import jax.experimental
 import jax.numpy as jnp
 import numpy as np
 from jax import Array as Tensor
@@ -18,7 +18,8 @@ from truebin._frameworks.jax import callback
 
 PLATFORMS_WITH_KERNELS = ("cpu",)
 
-enable_x64: Any = jax.enable_x64
+# It moved in JAX 0.8.
+enable_x64: Any = {**vars(jax.experimental), **vars(jax)}["enable_x64"]
 
 
 def has_kernels(values: Tensor) -> bool:
@@ -42,15 +43,25 @@ def is_traced(x: object) -> bool:
     return isinstance(x, jax.core.Tracer)
 
 
-def _sharding(like: Tensor, *, replicated: bool = False) -> Any:
-    """On a mesh with explicit axes JAX wants to be told how a result is sharded."""
+def replicated(sharding: Any) -> Any:
+    return jax.sharding.NamedSharding(sharding.mesh, jax.sharding.PartitionSpec())  # type: ignore[no-untyped-call]
+
+
+def _sharded_like(like: Tensor) -> dict[str, Any]:
+    """Tells JAX how a result is sharded, which it asks on a mesh with explicit axes."""
     sharding = jax.typeof(like).sharding
-    if not sharding.mesh.explicit_axes:
-        return None
-    return sharding.update(spec=jax.sharding.PartitionSpec()) if replicated else sharding  # type: ignore[no-untyped-call]
+    return {"out_sharding": sharding} if sharding.mesh.explicit_axes else {}
+
+
+def _unsigned(indices: Tensor) -> Tensor:
+    """Spares JAX the step that wraps negative ones."""
+    return indices.astype(f"uint{8 * indices.dtype.itemsize}")
 
 
 class JaxOps(Ops):
+    library = jnp
+    on_host = staticmethod(callback.on_host)
+
     def __init__(self, *, can_raise: bool = True) -> None:
         self.can_raise = can_raise
 
@@ -72,51 +83,22 @@ class JaxOps(Ops):
     def bitcast(self, x: Tensor, dtype: str) -> Tensor:
         return lax.bitcast_convert_type(x, dtype)
 
-    def reshape(self, x: Tensor, shape: Sequence[Any]) -> Tensor:
-        return jnp.reshape(x, shape)
-
-    def broadcast(self, x: Tensor, shape: Sequence[Any]) -> Tensor:
-        return jnp.broadcast_to(x, shape)
-
-    def where(self, condition: Tensor, x: Tensor, otherwise: Tensor | float) -> Tensor:
-        return jnp.where(condition, x, otherwise)
-
-    def clip(self, x: Tensor, lowest: int, highest: int) -> Tensor:
-        return jnp.clip(x, lowest, highest)
-
     def take(self, vector: Tensor, indices: Tensor) -> Tensor:
-        return vector.at[indices].get(
-            mode="promise_in_bounds", wrap_negative_indices=False, out_sharding=_sharding(indices)
-        )
-
-    def sum_last(self, x: Tensor) -> Tensor:
-        return x.sum(-1, keepdims=True)
+        return vector.at[_unsigned(indices)].get(mode="promise_in_bounds", **_sharded_like(indices))
 
     def lowest(self, x: Tensor, axis: tuple[int, ...] | None, initial: int) -> Tensor:
         return jnp.min(x, axis, initial=initial)
 
     def tally(self, slots: Tensor, weights: Tensor, length: Any) -> Tensor:
-        each = jnp.broadcast_to(weights, slots.shape, out_sharding=_sharding(slots))
-        zeros, sharding = jnp.zeros(length, weights.dtype), _sharding(slots, replicated=True)
-        return zeros.at[slots].add(each, wrap_negative_indices=False, out_sharding=sharding)
-
-    def require(self, holds: Tensor, error: Exception) -> None:
-        if self.can_raise and not holds.all():
-            raise error
-
-    def on_host(
-        self,
-        work: Callable[..., Sequence[Array]],
-        inputs: Sequence[Tensor],
-        outlines: Sequence[Outline],
-    ) -> Sequence[Tensor]:
-        return callback.on_host(work, inputs, outlines)
+        each = jnp.broadcast_to(weights, slots.shape, **_sharded_like(slots))
+        sharding = {name: replicated(one) for name, one in _sharded_like(slots).items()}
+        return jnp.zeros(length, weights.dtype).at[_unsigned(slots)].add(each, **sharding)
 
     def is_traced(self, x: Tensor) -> bool:
         return is_traced(x)
 
     def float32_bits(self, float8s: Tensor) -> Tensor:
-        """By table, since XLA may skip a rounding to 8 bits that a conversion undoes."""
+        """Goes by table, since XLA may skip a rounding to 8 bits that a conversion undoes."""
         with np.errstate(invalid="ignore"):
             table = np.arange(256, dtype=np.uint8).view(float8s.dtype).astype(np.float32)
         patterns = self.cast(self.bitcast(float8s, "uint8"), "int32")

@@ -73,9 +73,7 @@ def _compute(*tensors: Any, call: _Parameter) -> list[Tensor]:
 
 def _infer(*avals: Any, call: _Parameter) -> list[Any]:
     values, node = avals[0], call.constants.with_tensors(avals)
-    sharding = values.sharding
-    if node.spec.result != INDICES:
-        sharding = sharding.update(spec=jax.sharding.PartitionSpec())  # type: ignore[no-untyped-call]
+    sharding = values.sharding if node.spec.result == INDICES else ops.replicated(values.sharding)
     return [
         values.update(shape=shape, dtype=np.dtype(dtype), weak_type=False, sharding=sharding)
         for (shape, _), dtype in zip(node.outlines(JaxOps()), call.dtypes, strict=True)
@@ -102,7 +100,8 @@ def _lower(ctx: mlir.LoweringRuleContext, *inputs: Any, call: _Parameter) -> Any
         avals: Any = ctx.avals_out
         return custom_call.run(node, [Outline(aval.shape, aval.dtype.name) for aval in avals])
 
-    return mlir.lower_fun(compute, multiple_results=True)(ctx, *inputs)
+    with ops.enable_x64(True):  # Older releases narrow constants as they write them out.
+        return mlir.lower_fun(compute, multiple_results=True)(ctx, *inputs)
 
 
 def _sees_whole_arrays(context: Any) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -29,6 +28,8 @@ def as_tensor(array: Any) -> Tensor:
 
 
 class TorchOps(Ops):
+    library = torch
+
     def __init__(self, device: torch.device) -> None:
         self.device = device
 
@@ -51,39 +52,18 @@ class TorchOps(Ops):
     def bitcast(self, x: Tensor, dtype: str) -> Tensor:
         return x.resolve_neg().view(getattr(torch, dtype))
 
-    def reshape(self, x: Tensor, shape: Sequence[Any]) -> Tensor:
-        return x.reshape(shape)
-
-    def broadcast(self, x: Tensor, shape: Sequence[Any]) -> Tensor:
-        return x.expand(shape)
-
-    def where(self, condition: Tensor, x: Tensor, otherwise: Tensor | float) -> Tensor:
-        return torch.where(condition, x, otherwise)
-
-    def clip(self, x: Tensor, lowest: int, highest: int) -> Tensor:
-        return x.clamp(lowest, highest)
-
     def take(self, vector: Tensor, indices: Tensor) -> Tensor:
         return vector.index_select(0, indices.reshape(-1)).reshape(indices.shape)
 
-    def sum_last(self, x: Tensor) -> Tensor:
-        return x.sum(-1, keepdim=True)
-
     def lowest(self, x: Tensor, axis: tuple[int, ...] | None, initial: int) -> Tensor:
         if x.numel() == 0:
-            kept = [
-                size for one, size in enumerate(x.shape) if axis is not None and one not in axis
-            ]
+            kept = [n for one, n in enumerate(x.shape) if axis is not None and one not in axis]
             return x.new_full(kept, initial)
         return x if axis == () else x.amin(axis or ())
 
     def tally(self, slots: Tensor, weights: Tensor, length: int) -> Tensor:
         each = weights.to(self.device).expand(slots.shape).reshape(-1)
         return each.new_zeros(length).index_add(0, slots.reshape(-1), each)
-
-    def require(self, holds: Tensor, error: Exception) -> None:
-        if not holds.all():
-            raise error
 
     def to_numpy(self, x: Tensor) -> Array:
         return tensors.fetched(x)

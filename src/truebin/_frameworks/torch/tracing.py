@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
+import operator
 from typing import Any
 
 import torch
-from torch.fx.experimental import symbolic_shapes
 
 from truebin._frameworks.node import Node
 
@@ -21,8 +21,10 @@ def _specialised(fields: Any) -> Any:
         return {name: _specialised(one) for name, one in fields.items()}
     if isinstance(fields, (list, tuple)):
         return [_specialised(one) for one in fields]
-    is_number = isinstance(fields, (int, float)) and not isinstance(fields, bool)
-    return symbolic_shapes.guard_scalar(fields) if is_number else fields
+    # A key or an index must be a constant. Older releases cannot trace `guard_scalar`.
+    if isinstance(fields, float):
+        return next(iter({fields: None}))
+    return operator.index(fields) if type(fields) is int else fields
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
