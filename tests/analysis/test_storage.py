@@ -4,6 +4,7 @@ import copy
 import json
 import os
 import pickle
+import resource
 from importlib import resources
 from pathlib import Path
 
@@ -180,6 +181,78 @@ def test_saving_keeps_links_and_permissions(tmp_path):
     assert link.is_symlink()
     assert path.stat().st_mode & 0o777 == 0o600
     assert Histogram.load(path) == KINDS["fixed"]()
+
+
+def test_a_read_only_file_is_not_replaced(tmp_path):
+    path = tmp_path / "h.json"
+    KINDS["fixed"]().save(path)
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match=r"read-only.*h\.json"):
+        KINDS["growing"]().save(path)
+    assert Histogram.load(path) == KINDS["fixed"]()
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.fixture(params=["may give files away", "may not"])
+def file_of_another(request, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(1, "Operation not permitted")
+
+    if os.geteuid() != 0:
+        pytest.skip("only root can make a file of another user")
+    path = tmp_path / "h.json"
+    KINDS["growing"]().save(path)
+    os.chown(path, 1234, 5678)
+    path.chmod(0o664)
+    if request.param == "may not":
+        monkeypatch.setattr(os, "chown", refuse)
+    return path
+
+
+def test_saving_keeps_the_owner_and_the_group(file_of_another):
+    KINDS["fixed"]().save(file_of_another)
+    status = file_of_another.stat()
+    assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (1234, 5678, 0o664)
+    assert Histogram.load(file_of_another) == KINDS["fixed"]()
+    assert list(file_of_another.parent.iterdir()) == [file_of_another]
+
+
+def test_a_save_that_runs_out_of_room_leaves_the_file_of_another(file_of_another):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(OSError, match=r"too large.*h\.json"):
+            Histogram(1000, (0, 1)).save(file_of_another)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert Histogram.load(file_of_another) == KINDS["growing"]()
+
+
+def test_saving_to_an_open_stream_adds_to_it(tmp_path):
+    (tmp_path / "log").write_text("earlier\n")
+    with (tmp_path / "log").open("a") as log:
+        KINDS["fixed"]().save(f"/dev/fd/{log.fileno()}")
+        log.write("later\n")
+    earlier, saved, later = (tmp_path / "log").read_text().splitlines()
+    assert (earlier, later) == ("earlier", "later")
+    assert Histogram._from_uhi_(json.loads(saved)) == KINDS["fixed"]()
+
+
+@pytest.mark.parametrize("name", ["mass", "axes", "storage"])
+def test_a_file_of_named_histograms_opens_if_it_holds_one(name, tmp_path):
+    path = tmp_path / "h.json"
+    theirs = boost.Histogram(boost.axis.Regular(2, 0, 2)).fill([0, 1, 1, 5])
+    path.write_text(json.dumps({name: theirs}, default=uhi.io.json.default))
+    assert Histogram.load(path).values(flow=True).tolist() == [0, 1, 2, 1]
+    path.write_text(json.dumps({name: KINDS["growing"]()}, default=uhi.io.json.default))
+    assert_same_and_stays_so(Histogram.load(path), "growing")
+
+    path.write_text(json.dumps({name: theirs, "pt": theirs}, default=uhi.io.json.default))
+    with pytest.raises(ValueError, match=f"2 histograms, not one.*{name}.*pt"):
+        Histogram.load(path)
+    path.write_text("{}")
+    with pytest.raises(ValueError, match="'uhi_schema' is missing"):
+        Histogram.load(path)
 
 
 @pytest.mark.parametrize(

@@ -4,41 +4,49 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
+import re
 from pathlib import Path
 
 from truebin._accumulator import uhi
 from truebin._accumulator.state import State
+from truebin._accumulator.writing import write_safely
+from truebin._arguments import shown
+
+_SAVED_START = re.compile(rb'\s*\{\s*"(uhi_schema|writer_info|axes|storage)"')
 
 
 def save(state: State, path: str | os.PathLike[str]) -> None:
-    text = json.dumps(uhi.to_plain_document(state)) + "\n"
-    if Path(path).exists() and not Path(path).is_file():
-        Path(path).write_text(text, "ascii")  # A pipe or a device must not be replaced.
-        return
-    target = Path(path).resolve()  # A link stays a link.
-    draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
-    try:
-        with draft.open("x", encoding="ascii") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    except OSError as error:
-        if error.filename is not None:
-            error.filename = os.fspath(path)  # The draft's name would mean nothing to the caller.
-        raise
-    finally:
-        draft.unlink(missing_ok=True)
+    write_safely(path, json.dumps(uhi.to_plain_document(state)).encode() + b"\n")
 
 
 def load(path: str | os.PathLike[str]) -> State:
     content = Path(path).read_bytes()
     try:
-        return uhi.from_document(json.loads(content))
+        return uhi.from_document(_only_histogram(json.loads(content)))
     except (ValueError, RecursionError) as error:
         is_json = not isinstance(error, json.JSONDecodeError | UnicodeError | RecursionError)
         cause = error if is_json else f"it is not valid JSON ({error})"
         raise ValueError(f"cannot load a histogram from {os.fspath(path)!r}: {cause}") from None
+
+
+def is_saved_histogram(path: Path) -> bool:
+    """Tell whether a file holds what `save` writes, and nothing besides."""
+    with path.open("rb") as file:
+        if not _SAVED_START.match(file.read(100)):  # Other data may be too large to read.
+            return False
+    try:
+        document = json.loads(path.read_bytes())
+        ours = uhi.to_document(uhi.from_document(document))
+    except (ValueError, RecursionError):
+        return False
+    return bool(document.keys() == ours.keys() and list(document["writer_info"]) == ["truebin"])
+
+
+def _only_histogram(document: object) -> object:
+    """Unwrap UHI's other kind of file, which holds histograms by their names."""
+    if not isinstance(document, dict) or "uhi_schema" in document:
+        return document
+    names = [name for name, one in document.items() if isinstance(one, dict) and "axes" in one]
+    if len(names) > 1:
+        raise ValueError(f"it holds {len(names)} histograms, not one: {shown(names)}")
+    return document[names[0]] if names else document

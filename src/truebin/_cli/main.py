@@ -63,6 +63,10 @@ def _run(options: Options, cleanup: ExitStack) -> None:
     for package, needed in (("rich", not options.json), ("matplotlib", options.plot)):
         if needed and find_spec(package) is None:
             raise ModuleNotFoundError(name=package)
+    if options.save or options.plot:
+        from truebin._cli.output.targets import require_no_loss
+
+        require_no_loss(options)
 
     with closing(Progress()) as progress:
         run = Run(threads, cleanup, progress)
@@ -84,7 +88,11 @@ def _run(options: Options, cleanup: ExitStack) -> None:
     if options.plot:
         from truebin._cli.output.plot import plot
 
-        for note in plot(results, options.plot, options.weights):
+        try:
+            notes = plot(results, options.plot, options.weights)
+        except (OverflowError, RuntimeError, ValueError) as error:  # From matplotlib.
+            raise InputError(f"{options.plot}: {cause_of(error)}") from error
+        for note in notes:
             _say(f"note: {note}")
     if options.json:
         from truebin._cli.output.json_text import print_json

@@ -60,9 +60,6 @@ def parse(arguments: Sequence[str]) -> Options:
     options = Options(**given, text=text)
     if options.files.count("-") > 1:
         parser.error("standard input can be read only once")
-    for output in filter(None, (options.plot, options.save)):
-        if output.exists() and any(Path(f).exists() and output.samefile(f) for f in options.files):
-            parser.error(f"{output} is an input, and would be overwritten")
     return options
 
 

@@ -16,6 +16,7 @@ from matplotlib import dates, rc_context, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from truebin._accumulator.writing import write_safely
 from truebin._arrays.number_type import Array
 from truebin._cli.messages import printable
 from truebin._cli.output.labels import count_label, edge_labels, summary
@@ -48,7 +49,7 @@ def plot(results: Sequence[Result], path: Path, weights: str | None) -> list[str
             _draw(axes, result, letters=80 if len(results) == 1 else 48)
             axes.set_ylabel("count" if weights is None else f"sum of {_short(weights, 30)}")
         figure.savefig(picture, format=path.suffix[1:].lower(), dpi=130 if across < 5 else 90)
-    path.write_bytes(picture.getvalue())
+    write_safely(path, picture.getvalue())
     if path.suffix.lower() != ".svg" and any("Glyph" in str(one.message) for one in complaints):
         return [f"{path}: matplotlib's font lacks some letters of the names; an .svg keeps them"]
     return []

@@ -1,0 +1,80 @@
+"""Writes a file so that a failure leaves the older one as it was."""
+
+from __future__ import annotations
+
+import errno
+import os
+import shutil
+from pathlib import Path
+
+
+def write_safely(path: str | os.PathLike[str], content: bytes) -> None:
+    """Replace a file, keeping its mode and owner. A stream is written to where it stands."""
+    target = Path(path)
+    try:
+        if (descriptor := descriptor_of(target)) is not None:
+            with os.fdopen(descriptor, "wb", closefd=False) as stream:
+                stream.write(content)
+        elif not target.exists():
+            _replace(target.resolve(), content, None)
+        elif target.is_file():
+            require_writable(target)
+            try:
+                _replace(target.resolve(), content, target.stat())  # A link stays a link.
+            except PermissionError:  # The folder is read-only, or the file is someone else's.
+                _overwrite(target, content)
+        else:
+            target.write_bytes(content)  # A pipe or a device.
+    except OSError as error:
+        if error.errno is None:
+            raise
+        # It would name the draft, or no file at all.
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+def descriptor_of(path: Path) -> int | None:
+    """Return the number of the open stream that a path such as /dev/stdout stands for."""
+    if not path.exists():
+        return None
+    while path.parent.resolve() != Path("/dev/fd").resolve():
+        if not path.is_symlink():
+            return None
+        path = path.parent / path.readlink()
+    return int(path.name)
+
+
+def require_writable(path: Path) -> None:
+    """Refuse a read-only file, which neither a rename nor root would stop at."""
+    if not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise PermissionError(errno.EACCES, "the file is read-only", os.fspath(path))
+
+
+def _replace(target: Path, content: bytes, older: os.stat_result | None) -> None:
+    draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if older is not None:
+                made = draft.stat()
+                if (made.st_uid, made.st_gid) != (older.st_uid, older.st_gid):
+                    os.chown(draft, older.st_uid, older.st_gid)
+                shutil.copystat(target, draft)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _overwrite(target: Path, content: bytes) -> None:
+    """Write in place, and put the older bytes back if the disk fills."""
+    older = target.read_bytes()
+    try:
+        with target.open("r+b") as file:
+            file.write(content)
+            file.truncate()
+    except BaseException:
+        with target.open("r+b") as file:
+            file.truncate(len(older))
+            file.write(older)
+        raise
