@@ -50,7 +50,7 @@ def count(choice: Choice, options: Options, run: Run) -> list[Result]:
             low, high = cpu.extents(select([block.values], weights=block.weights), run.threads)
             _widen(measured[name], block.values.type, (low.item(), high.item()))
         if name in tallies:
-            tallies[name].add(block.values, block.weights, run.threads)
+            tallies[name].add(block.values, block.weights, run.threads, block.more_missing)
     if weight_types != [reader.type_of(name) for reader, name in choice.weights.items()]:
         tallies.clear()
 
@@ -61,7 +61,7 @@ def count(choice: Choice, options: Options, run: Run) -> list[Result]:
             tallies[data_set.name] = new_tally(data_set, plan)
             unfinished.append(data_set)
     for name, block in _one_pass(choice, unfinished, run, again=False):
-        tallies[name].add(block.values, block.weights, run.threads)
+        tallies[name].add(block.values, block.weights, run.threads, block.more_missing)
     return [tallies[data_set.name].finish(clamp=options.clamp) for data_set in choice.data_sets]
 
 

@@ -107,7 +107,7 @@ class Tally:
             for one in types
         }
 
-    def add(self, values: Column, weights: Column | None, threads: int) -> None:
+    def add(self, values: Column, weights: Column | None, threads: int, more_missing: int) -> None:
         if values.type not in self.plan.types:
             return  # A column of text has widened, so this tally will be made again.
         if self.plan.time is not None:
@@ -116,7 +116,9 @@ class Tally:
         selection = select([values], weights=weights)
         squares = self._totals.squared_bins is not None
         found = cpu.count(selection, (binning,), threads, flow=True, squares=squares)
-        self._size += math.prod(values.shape)
+        assert found.flow is not None
+        found.flow[cpu.MISSING] += more_missing
+        self._size += math.prod(values.shape) + more_missing
         self._totals = self._totals.plus(found)
 
     def finish(self, *, clamp: bool) -> Result:

@@ -19,6 +19,7 @@ class Block(NamedTuple):
     values: Column
     weights: Column | None
     done: float  # The fraction of this pass over the file.
+    more_missing: int = 0  # Missing values that take no room in `values`. Never with weights.
 
 
 Blocks: TypeAlias = Generator[Block, None, None]
