@@ -1,13 +1,23 @@
-"""What all inputs of one command share: threads, notes, progress and temporary files."""
+"""What all inputs of one command share: threads, notes, progress, open and temporary files."""
 
 from __future__ import annotations
 
+import mmap
 import tempfile
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from truebin._cli.progress import Progress
+
+_MAPS_KEPT = 16  # Each holds a descriptor, and spares a second pass its page faults.
+
+
+def _map(path: Path) -> mmap.mmap:
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 @dataclass
@@ -17,6 +27,13 @@ class Run:
     progress: Progress
     notes: dict[str, None] = field(default_factory=dict)  # In order, and each only once.
     replay_bytes: int = 0  # Of parsed text that is kept on disk.
+    int96_unit: str = "ns"  # One for all files, so that their times can share a histogram.
+    mapped: Callable[[Path], mmap.mmap] = field(default_factory=lambda: lru_cache(_MAPS_KEPT)(_map))
+
+    @cached_property
+    def paused_search(self) -> ExitStack:
+        """Holds the one file that may stay open in the middle of a search."""
+        return self.cleanup.enter_context(ExitStack())
 
     def scratch_file(self) -> Path:
         """It lasts until the command ends."""

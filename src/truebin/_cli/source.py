@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import mmap
 import os
 import re
 import stat
@@ -103,8 +102,8 @@ class Source:
             return self.spooled(content)
 
     def mapped(self) -> Array:
-        with self.path.open("rb") as file:
-            return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+        """Map the file. Readers must not keep the result, since it holds a descriptor."""
+        return np.frombuffer(self.run.mapped(self.path), np.uint8)
 
     def spooled(self, content: IO[bytes]) -> Source:
         """A copy on disk."""

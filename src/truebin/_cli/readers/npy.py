@@ -12,7 +12,7 @@ from numpy.lib import format as npy
 
 from truebin._arrays.number_type import Array, NumberType, number_type_of
 from truebin._cli.readers.arrays import ArrayReader
-from truebin._cli.readers.reader import distinct
+from truebin._cli.readers.reader import Blocks, Request, distinct
 from truebin._cli.source import Source
 
 _UNPACKED_BYTES = 2**22  # Of a member of an archive, at a time.
@@ -96,31 +96,32 @@ class NpyReader(_NumpyReader):
             header = _Header.read(file, source.size)
         fields = header.dtype.names or [None]
         super().__init__(source, [(f or source.name.stem, _Series("", header, f)) for f in fields])
-        self._bytes = source.mapped()
 
     def _bytes_of(self, member: str) -> Array:
-        return self._bytes
+        return self.source.mapped()
 
 
 class NpzReader(_NumpyReader):
     def __init__(self, source: Source) -> None:
-        import zipfile
-
-        self._archive = source.run.cleanup.enter_context(zipfile.ZipFile(source.path))
         self._unpacked: dict[str, Source] = {}
         found = []
-        for entry in self._archive.infolist():
-            stem = entry.filename.removesuffix(".npy")
-            if stem == entry.filename or "__MACOSX" in stem:
-                if not entry.is_dir():
-                    source.note(f"{entry.filename} is no array, and is left out")
-                continue
-            with self._archive.open(entry) as file:
-                header = _Header.read(file, entry.file_size)
-            for field in header.dtype.names or [None]:
-                name = stem if field is None else f"{stem}.{field}"
-                found.append((name, _Series(entry.filename, header, field)))
+        with _opened(source) as archive:
+            for entry in archive.infolist():
+                stem = entry.filename.removesuffix(".npy")
+                if stem == entry.filename or "__MACOSX" in stem:
+                    if not entry.is_dir():
+                        source.note(f"{entry.filename} is no array, and is left out")
+                    continue
+                with archive.open(entry) as file:
+                    header = _Header.read(file, entry.file_size)
+                for field in header.dtype.names or [None]:
+                    name = stem if field is None else f"{stem}.{field}"
+                    found.append((name, _Series(entry.filename, header, field)))
         super().__init__(source, found)
+
+    def blocks(self, request: Request) -> Blocks:
+        with _opened(self.source) as self._archive:
+            yield from super().blocks(request)
 
     def parts(self, name: str) -> Iterator[Array]:
         series = self._series[name]
@@ -138,3 +139,9 @@ class NpzReader(_NumpyReader):
             with self._archive.open(member) as file:
                 self._unpacked[member] = self.source.spooled(file)
         return self._unpacked[member].mapped()
+
+
+def _opened(source: Source) -> Any:
+    import zipfile
+
+    return zipfile.ZipFile(source.path)

@@ -37,9 +37,8 @@ class SafetensorsReader(ArrayReader):
         with safe_open(source.path, "numpy") as checked:
             self.names = sorted(checked.keys(), key=_with_numbers_in_order)
         content = source.mapped()
-        start = 8 + int(content[:8].view("<u8")[0])
-        self._header = json.loads(content[8:start].tobytes())
-        self._data = content[start:]
+        self._data_start = 8 + int(content[:8].view("<u8")[0])
+        self._header = json.loads(content[8 : self._data_start].tobytes())
 
     def type_of(self, name: str) -> NumberType:
         stored = self._header[name]["dtype"]
@@ -53,7 +52,8 @@ class SafetensorsReader(ArrayReader):
     def mapped(self, name: str) -> Array:
         entry = self._header[name]
         start, stop = entry["data_offsets"]
-        return np.ndarray(entry["shape"], _TYPES[entry["dtype"]][1], self._data[start:stop])
+        data = self.source.mapped()[self._data_start :]
+        return np.ndarray(entry["shape"], _TYPES[entry["dtype"]][1], data[start:stop])
 
 
 def _with_numbers_in_order(name: str) -> str:

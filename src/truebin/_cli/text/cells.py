@@ -29,6 +29,14 @@ class Values(NamedTuple):
     array: Any
     negative: bool = False  # Whether some integer is, so that uint64 cannot hold them.
     long: bool = False  # Whether some cell is an integer that float64 may round.
+    run_ends: list[int] | None = None  # If each null stands for a run of missing values.
+
+    @property
+    def stored(self) -> Any:
+        """Return an Arrow array that is as long as the chunk has rows."""
+        if self.run_ends is None:
+            return self.array
+        return pa.RunEndEncodedArray.from_arrays(pa.array(self.run_ends, pa.int32()), self.array)
 
     @classmethod
     def of_integers(cls, array: Any) -> Values:

@@ -74,7 +74,7 @@ class DelimitedReader(TextReader):
             for name, at in ((name, int(self._keys[name])) for name in names)
         }
 
-    def row_of(self, chunk: Chunk, index: int) -> int:
+    def row_of(self, chunk: Chunk, name: str, index: int) -> int:
         return self._row_numbers(chunk)[index]
 
     def advice(self, chunk: Chunk, index: int) -> str:

@@ -27,7 +27,7 @@ class LooseReader(TextReader):
     def cells_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Cells]:
         return {name: pa.array(self._words(chunk.data), pa.binary()) for name in names}
 
-    def row_of(self, chunk: Chunk, index: int) -> int:
+    def row_of(self, chunk: Chunk, name: str, index: int) -> int:
         lines = enumerate(chunk.data.split(b"\n"), chunk.first_row)
         return next(islice((row for row, line in lines for _ in self._words(line)), index, None))
 

@@ -30,9 +30,12 @@ class DecimalMarks:
         if name not in self._searched:
             self._look_at_start([name])
             if name not in self._marks:
+                paused = self._reader.source.run.paused_search
+                paused.close()
                 self._searched = {name, *likely_next}
+                paused.callback(self._searched.clear)  # Once closed, it must start again.
                 search = closing(self._chunk_by_chunk(sorted(self._searched)))
-                self._search = self._reader.source.run.cleanup.enter_context(search)
+                self._search = paused.enter_context(search)
         while name not in self._marks and next(self._search, False):
             pass
         if name not in self._marks and name in self._doubts:
@@ -41,10 +44,9 @@ class DecimalMarks:
 
     def _look_at_start(self, names: Iterable[str]) -> None:
         """Nearly always enough."""
-        if self._survey.first_cells is not None:
-            chunk, found = self._survey.first_cells
-            for name in names:
-                self._look_at(name, chunk, found[name])
+        for name in names:
+            if sample := self._survey.sample(name):
+                self._look_at(name, sample.chunk, sample.text)
 
     def _chunk_by_chunk(self, names: list[str]) -> Generator[bool, None, None]:
         self._look_at_start(names)

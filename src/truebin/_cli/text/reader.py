@@ -10,8 +10,10 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from truebin._arrays import tables
+from truebin._arrays.column import Column
 from truebin._arrays.number_type import NumberType
 from truebin._cli.messages import FillerError, InputError, quoted
 from truebin._cli.readers.ahead import interleaved
@@ -84,12 +86,12 @@ class TextReader(CellReader):
         for arrays, done in batches:
             if self._replay is not None:
                 self._replay.add(arrays, done)
-            columns = {
-                name: tables.read_flat_arrow(self._widened(name, arrays[name]))
-                for name in request.needed
-            }
-            weights = None if request.weights is None else columns[request.weights]
-            yield from (Block(name, columns[name], weights, done) for name in request.names)
+            weights = request.weights and self._column(request.weights, arrays[request.weights])
+            for name in request.names:
+                array, left_out = arrays[name], 0
+                if not weights and pa.types.is_run_end_encoded(array.type):
+                    array, left_out = array.values, len(array) - len(array.values)
+                yield Block(name, self._column(name, array), weights or None, done, left_out)
 
     def converted(self, chunk: Chunk, name: str, found: Cells) -> Values:
         column = self.columns[name]
@@ -114,7 +116,7 @@ class TextReader(CellReader):
             for found, done in parsed:
                 for name, values in found.items():
                     self.columns[name].widen(values)
-                yield {name: values.array for name, values in found.items()}, done
+                yield {name: values.stored for name, values in found.items()}, done
         for name in names:
             if self.columns[name].long and self.columns[name].type == pa.float64():
                 self.source.note(
@@ -123,9 +125,13 @@ class TextReader(CellReader):
                 )
         self.after_pass()
 
-    def _widened(self, name: str, array: Any) -> Any:
+    def _column(self, name: str, array: Any) -> Column:
         wanted = self.columns[name].type
-        return array if array.type == wanted else array.cast(wanted, safe=wanted != pa.float64())
+        if pa.types.is_run_end_encoded(array.type):
+            array = pc.run_end_decode(array)
+        if array.type != wanted:
+            array = array.cast(wanted, safe=wanted != pa.float64())
+        return tables.read_flat_arrow(array)
 
     def _classify(self, name: str) -> None:
         sample = self._survey.sample(name)

@@ -34,11 +34,11 @@ class CellReader(Reader):
         """Runs on several threads at once."""
 
     @abstractmethod
-    def row_of(self, chunk: Chunk, index: int) -> int:
+    def row_of(self, chunk: Chunk, name: str, index: int) -> int:
         """The row of the file in which a cell lies."""
 
     def about(self, chunk: Chunk, name: str, found: Cells, index: int, cause: str) -> str:
-        cell, row = found[index].as_py(), self.row_of(chunk, index)
+        cell, row = found[index].as_py(), self.row_of(chunk, name, index)
         word = (decoded(cell) if isinstance(cell, bytes) else cell).strip()
         place = f"{self.source.label}: row {row}, column {quoted(name)}"
         return f"{place}: {quoted(word, 40)} {cause}"
@@ -49,6 +49,12 @@ class Sample(NamedTuple):
 
     chunk: Chunk
     text: Cells
+
+    @classmethod
+    def of(cls, chunk: Chunk, found: Cells) -> Sample | None:
+        if found.null_count < len(found) > (text := cells.tidied(found)).null_count:
+            return cls(chunk, text)
+        return None
 
     @property
     def words(self) -> list[str]:
@@ -91,8 +97,7 @@ class Survey:
         if self.first_cells is None:
             return None
         chunk, found = self.first_cells
-        text = cells.tidied(found[name])
-        return Sample(chunk, text) if text.null_count < len(text) else None
+        return Sample.of(chunk, found[name])
 
     @cached_property
     def _late_samples(self) -> dict[str, Sample]:
@@ -103,8 +108,8 @@ class Survey:
         with closing(reader.chunks()) as chunks:
             for chunk in chunks:
                 for name, found in reader.cells_in(chunk, empty).items():
-                    if found.null_count < len(found) > (text := cells.tidied(found)).null_count:
-                        samples[name] = Sample(chunk, text)
+                    if sample := Sample.of(chunk, found):
+                        samples[name] = sample
                 empty = [name for name in empty if name not in samples]
                 if not empty:
                     break
