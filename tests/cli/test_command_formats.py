@@ -164,6 +164,86 @@ def test_times_of_several_units_are_pooled_and_durations_take_bounds(truebin, fi
     assert "cannot share a histogram" in truebin.refusal(file, "--pool")
 
 
+def write_int96(path, **columns):
+    parquet.write_table(pa.table(columns), path, use_deprecated_int96_timestamps=True)
+    return path
+
+
+def test_sparks_end_of_time_does_not_wrap(truebin):
+    file = Path(__file__).with_name("files") / "int96.parquet"
+    found = truebin.histogram(file, "-b", 2, "-r", "2000-01-01", "2100-01-01")
+    assert slots(found) == [0, 1, 0, 1, 0]
+    edges = truebin.histogram(file, "-b", 1)["edges"]
+    assert edges == ["2024-01-01T00:00:00.000000", "9999-12-31T00:00:00.000000"]
+    assert "cut to microseconds" in truebin.notes
+
+
+def test_int96_times_keep_their_nanoseconds_where_these_hold_them(truebin):
+    far = np.array(["0001-01-01", "2000-01-01", "NaT"], "M8[us]")
+    file = write_int96("x.parquet", near=np.array([1, 7, "NaT"], "M8[ns]"), far=far)
+    found = truebin.histogram(file, "-c", "near", "-b", 1)
+    assert found["edges"] == [f"1970-01-01T00:00:00.00000000{n}" for n in (1, 7)]
+    assert (slots(found), truebin.notes) == ([0, 2, 0, 1], "")
+
+
+@pytest.mark.parametrize(
+    "far", ["0001-01-01", "1677-09-21T00:12:43.145224", "2262-04-11T23:47:16.854776"]
+)
+def test_int96_times_that_are_nested_or_in_a_later_file_do_not_wrap(truebin, far):
+    near = np.datetime64("2000-01-01", "us")
+    times = {"a.parquet": near, "b.parquet": np.datetime64(far, "us")}
+    for file, time in times.items():
+        write_int96(file, t=[time.item()], visits=[[{"at": time.item()}]], n=[1])
+    found = truebin.histograms(*times, "-b", 2)
+    for name in ("t", "visits.at"):
+        assert found[name]["edges"][::2] == list(map(str, sorted(times.values())))
+        assert slots(found[name]) == [0, 1, 1, 0, 0]
+    assert sum(found["n"]["counts"]) == 2
+
+
+def test_int96_times_that_no_unit_holds_are_refused(truebin):
+    file = write_int96("x.parquet", t=pa.array([10**13], pa.timestamp("s")))
+    assert "'t' has a time over 290,000 years away" in truebin.refusal(file)
+
+
+NOT_UTF8 = pa.array([b"\xff", b"a"]).view(pa.string())
+BESIDE_TEXT = pa.StructArray.from_arrays([pa.array([1, 3]), NOT_UTF8], ["n", "text"])
+
+
+@pytest.mark.parametrize("new", [pa.ipc.new_file, pa.ipc.new_stream])
+@pytest.mark.parametrize(
+    ("odd", "edges"),
+    [
+        (BESIDE_TEXT, [1, 3]),
+        (pa.ListArray.from_arrays([0, 1, 2], BESIDE_TEXT), [1, 3]),
+        (pa.array([1, 90_000], pa.int32()).view(pa.time32("s")), [1, 90_000]),
+        (pa.array([1, 999], pa.decimal128(9, 0)).view(pa.decimal128(2, 0)), [1, 999]),
+        (pa.array([1, 3]).view(pa.date64()), [f"1970-01-01T00:00:00.00{n}" for n in (1, 3)]),
+    ],
+)
+def test_an_odd_value_does_not_spoil_an_arrow_file(truebin, odd, edges, new):
+    write_arrow(pa.table({"x": [5, 6], "odd": odd, "label": NOT_UTF8}), "x.arrow", new)
+    plain, other = truebin.histograms("x.arrow", "-b", 1).values()
+    assert (plain["edges"], plain["counts"]) == ([5, 6], [2])
+    assert (other["edges"], other["counts"]) == (edges, [2])
+
+
+@pytest.mark.parametrize("depth", ["top", "in a struct", "in a list"])
+def test_damaged_offsets_of_a_list_are_refused(truebin, depth):
+    lists = pa.array([[1] * 11, None, [2] * 22, [3]])
+    column = {
+        "top": lists,
+        "in a struct": pa.StructArray.from_arrays([lists], ["a"]),
+        "in a list": pa.FixedSizeListArray.from_arrays(lists, 2),
+    }[depth]
+    write_arrow(pa.table({"x": column}), "x.arrow")
+    content, offsets = Path("x.arrow").read_bytes(), np.int32([0, 11, 11, 33, 34]).tobytes()
+    assert content.count(offsets) == 1
+    damaged = np.int32([0, 2**30, 11, 33, 34]).tobytes()
+    Path("x.arrow").write_bytes(content.replace(offsets, damaged))
+    assert "offsets of a list are damaged" in truebin.refusal("x.arrow")
+
+
 def test_wrong_parquet_statistics_do_not_change_the_result(truebin):
     values = np.array([1111.0, 2222.0, 9999.0])
     plain = {"use_dictionary": False, "compression": "none"}

@@ -22,7 +22,9 @@ class ArrowReader(ColumnarReader):
     def blocks(self, request: Request) -> Blocks:
         fields = sorted({self.leaves[name].field for name in request.needed})
         for batch, done in self._batches(fields):
-            batch.validate(full=True)  # The kernels trust the lengths of buffers.
+            batch.validate()  # The kernels trust the lengths of buffers.
+            for column in batch.columns:
+                _check_offsets(column)
             for start in range(0, len(batch), BLOCK_VALUES):
                 columns = dict(zip(fields, batch.slice(start, BLOCK_VALUES).columns, strict=True))
                 yield from self.blocks_in(columns, request.names, request.weights, done)
@@ -40,3 +42,21 @@ class ArrowReader(ColumnarReader):
         else:
             total = reader.num_record_batches
             yield from ((reader.get_batch(i), (i + 1) / total) for i in range(total))
+
+
+def _check_offsets(array: Any) -> None:
+    """Check what flattening trusts. Arrow's full check would also refuse any odd value."""
+    if isinstance(array, pa.ExtensionArray):
+        _check_offsets(array.storage)
+    elif isinstance(array, pa.DictionaryArray) and array.type.value_type.num_fields:
+        array.dictionary.validate(full=True)  # Decoding copies all that is nested in it.
+    elif isinstance(array, pa.StructArray):
+        for position in range(array.type.num_fields):
+            _check_offsets(array.field(position))
+    elif isinstance(array, pa.FixedSizeListArray):
+        _check_offsets(array.values)
+    elif isinstance(array, pa.ListArray | pa.LargeListArray) and len(array):
+        offsets = array.offsets.to_numpy()
+        if (offsets[1:] < offsets[:-1]).any():
+            raise ValueError("the offsets of a list are damaged")
+        _check_offsets(array.values)

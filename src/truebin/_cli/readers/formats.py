@@ -34,9 +34,11 @@ def open_reader(source: Source, text: TextOptions) -> Reader:
 
         return SafetensorsReader(source.uncompressed())
     if start.startswith(b"PAR1\x15") or source.name.suffix == ".parquet":
+        from truebin._cli.readers.int96 import Int96Reader
         from truebin._cli.readers.parquet import ParquetReader
 
-        return ParquetReader(source.uncompressed())
+        reader = ParquetReader(source.uncompressed())
+        return Int96Reader(reader.source) if reader.has_int96 else reader
     if start.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
         from truebin._cli.readers.arrow import ArrowReader
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -23,11 +24,13 @@ _BUFFER_BYTES = 2**16  # Without a buffer, a column of a row group is read whole
 
 
 class ParquetReader(ColumnarReader):
-    def __init__(self, source: Source) -> None:
-        with ParquetFile(source.path) as file:
+    def __init__(self, source: Source, int96_unit: str = "ns") -> None:
+        self._opened = partial(ParquetFile, source.path, coerce_int96_timestamp_unit=int96_unit)
+        with self._opened() as file:
             self._metadata, self._schema = file.metadata, file.schema_arrow
         super().__init__(source, self._schema)
         stored = self._metadata.schema
+        self.has_int96 = any(column.physical_type == "INT96" for column in stored)
         self._stored_under: dict[str, list[int]] = {}  # By each start of their paths.
         for position in range(len(stored)):
             for path in accumulate(stored.column(position).path.split("."), "{}.{}".format):
@@ -80,11 +83,8 @@ class ParquetReader(ColumnarReader):
         try:
             file = idle.pop()
         except IndexError:
-            file = ParquetFile(
-                self.source.path,
-                metadata=self._metadata,
-                buffer_size=_BUFFER_BYTES,
-                pre_buffer=False,
+            file = self._opened(
+                metadata=self._metadata, buffer_size=_BUFFER_BYTES, pre_buffer=False
             )
         for batch in file.iter_batches(rows, groups, wanted, use_threads=False):
             columns = {leaf.field: self._column(batch, leaf.field) for leaf in leaves}
