@@ -8,8 +8,10 @@ import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from importlib.util import find_spec
+from typing import TextIO
 
 from truebin._cli import passes
+from truebin._cli.capped import memory_cap, run_capped
 from truebin._cli.choice import choose
 from truebin._cli.messages import InputError, UsageError, cause_of, counted, listed, printable
 from truebin._cli.options import Options, parse
@@ -25,13 +27,17 @@ _BAD_INPUT, _BAD_USAGE = 1, 2
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main(arguments: Sequence[str] | None = None, screen: TextIO | None = None) -> int:
+    """Run the command and return its status. `screen` takes standard error's place for progress."""
     try:
         with ExitStack() as cleanup:
             # Unwinding removes the copy of standard input.
             before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
             cleanup.callback(signal.signal, signal.SIGTERM, before)
-            _run(parse(sys.argv[1:] if arguments is None else arguments), cleanup)
+            options = parse(sys.argv[1:] if arguments is None else arguments)
+            if arguments is None and (cap := memory_cap()):
+                return run_capped(cap, cleanup)
+            _run(options, cleanup, screen or sys.stderr)
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
@@ -54,7 +60,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _run(options: Options, cleanup: ExitStack) -> None:
+def _run(options: Options, cleanup: ExitStack, screen: TextIO) -> None:
     try:
         threads = thread_count(options.threads)
     except ValueError as error:  # From the environment.
@@ -68,7 +74,7 @@ def _run(options: Options, cleanup: ExitStack) -> None:
 
         require_no_loss(options)
 
-    with closing(Progress()) as progress:
+    with closing(Progress(screen)) as progress:
         run = Run(threads, cleanup, progress)
         readers = []
         for file in options.files:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import sys
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from truebin._cli.messages import printable
 
@@ -16,8 +15,9 @@ _INTERVAL = 0.1  # Seconds between two drawings of it.
 
 
 class Progress:
-    def __init__(self) -> None:
-        self._due = time.monotonic() + _PATIENCE if sys.stderr.isatty() else float("inf")
+    def __init__(self, screen: TextIO) -> None:
+        self._screen = screen
+        self._due = time.monotonic() + _PATIENCE if screen.isatty() else float("inf")
         self._bar: rich.progress.Progress | None = None
 
     def show(self, doing: str, done: float | None) -> None:
@@ -26,7 +26,7 @@ class Progress:
             return
         self._due = time.monotonic() + _INTERVAL
         if self._bar is None:
-            self._bar = _new_bar()
+            self._bar = _new_bar(self._screen)
             self._bar.start()
         bar = self._bar
         (task,) = bar.tasks
@@ -38,7 +38,7 @@ class Progress:
             self._bar.stop()
 
 
-def _new_bar() -> rich.progress.Progress:
+def _new_bar(screen: TextIO) -> rich.progress.Progress:
     from rich import progress
     from rich.console import Console
 
@@ -46,7 +46,7 @@ def _new_bar() -> rich.progress.Progress:
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
-        console=Console(stderr=True),
+        console=Console(file=screen),
         auto_refresh=False,
         transient=True,
         redirect_stdout=False,
