@@ -163,7 +163,8 @@ class TestCompiled(ConstantRanges, RunTimeRanges):
 
     def test_calls_without_an_operator_break_the_graph(self, rng):
         def calls(x):
-            return truebin.histogram(x, "auto"), truebin.histogram2d(x, 1 - x)
+            estimated, joint = truebin.histogram(x, "auto"), truebin.histogram2d(x, 1 - x)
+            return [*estimated, *joint]
 
         way = Way(lambda function, x: run_eagerly(torch.compile(function, backend="eager"), x))
         check_like_numpy(way, calls, finite_tenths(rng, 50))

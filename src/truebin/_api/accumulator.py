@@ -186,7 +186,15 @@ class Histogram:
 
     @with_subnormals
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a JSON file in UHI's schema. After a failure an older file is as it was."""
+        """Write a JSON file in UHI's schema. After a failure an older file is as it was.
+
+        A file that is replaced keeps its mode and its owner.
+
+        Raises
+        ------
+        PermissionError
+            If the file is read-only.
+        """
         from truebin._storage import files  # Slow to import, and seldom needed.
 
         files.save(self._state, path)
@@ -195,6 +203,8 @@ class Histogram:
     @with_subnormals
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a file from `save`, or another library's UHI JSON with one regular axis.
+
+        A file of named histograms opens if it holds just one.
 
         Raises
         ------

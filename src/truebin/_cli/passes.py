@@ -47,7 +47,7 @@ def count(choice: Choice, options: Options, run: Run) -> list[Result]:
             extent = _driver.extent(block.values, block.weights, run.threads)
             _widen(measured[name], block.values.type, extent)
         if name in tallies:
-            tallies[name].add(block.values, block.weights)
+            tallies[name].add(block.values, block.weights, block.more_missing)
     if weight_types != [reader.type_of(name) for reader, name in choice.weights.items()]:
         tallies.clear()
 
@@ -58,7 +58,7 @@ def count(choice: Choice, options: Options, run: Run) -> list[Result]:
             tallies[data_set.name] = new_tally(data_set, plan)
             unfinished.append(data_set)
     for name, block in _one_pass(choice, unfinished, run, again=False):
-        tallies[name].add(block.values, block.weights)
+        tallies[name].add(block.values, block.weights, block.more_missing)
     return [tallies[data_set.name].finish(clamp=options.clamp) for data_set in choice.data_sets]
 
 

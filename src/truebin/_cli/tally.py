@@ -94,7 +94,7 @@ class Tally:
 
     def __init__(self, name: str, plan: Plan, options: Options, threads: int) -> None:
         self.name, self.plan = name, plan
-        self._size = 0
+        self._size = self._more_missing = 0
         self._types = {
             NumberType(one.name) if plan.time is None else NumberType("time64", plan.time)
             for one in plan.types
@@ -106,16 +106,18 @@ class Tally:
         state = State.empty(asked.resolved(self._shown, None))
         self._accumulator = Accumulator(state, squares=options.save is not None, threads=threads)
 
-    def add(self, values: Column, weights: Column | None) -> None:
+    def add(self, values: Column, weights: Column | None, more_missing: int) -> None:
         if values.type not in self.plan.types:
             return  # A column of text has widened, so this tally will be made again.
         if self.plan.time is not None:
             values = self._in_common_unit(values, self.plan.time)
         self._accumulator.fill(Arrays((values,), weights))
-        self._size += math.prod(values.shape)
+        self._size += math.prod(values.shape) + more_missing
+        self._more_missing += more_missing
 
     def finish(self, *, clamp: bool) -> Result:
-        state = self._accumulator.state
+        state = self._accumulator.snapshot()
+        state.sums[_statistics.MISSING] += self._more_missing
         if clamp:
             state = state._replace(cells=tuple(map(_statistics.clamped, state.cells)))
         if not np.isfinite(state.sums).all():

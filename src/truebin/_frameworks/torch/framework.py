@@ -80,7 +80,7 @@ class Torch(Framework):
         from truebin._frameworks.torch import operators
 
         weights = node.weights
-        node = node.mapped(Tensor.detach).with_weights(weights)
+        node = node.mapped(torch.detach).with_weights(weights)
         if torch.compiler.is_compiling():
             from truebin._frameworks.torch.tracing import text_of
 
