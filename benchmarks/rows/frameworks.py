@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from benchmarks import peers
-from benchmarks.data import SIZE, normal
+from benchmarks.data import normal
 from benchmarks.row import Call, Contender, Row, Work
 
 
@@ -48,17 +48,8 @@ def _in_tensorflow(work: Work, *, graph: bool = False, xla: bool = False) -> Cal
     return partial(function, tf.constant(work.values))
 
 
-def _row(
-    name: str, ours: Callable[[Work], Call], peer: Contender, at_least: float, size: int = SIZE
-) -> Row:
-    return Row(
-        name,
-        lambda: Work(normal()[:size]),
-        Contender("truebin", ours),
-        [peer],
-        at_least,
-        against_reading=size == SIZE,
-    )
+def _row(name: str, ours: Callable[[Work], Call], peer: Contender, at_least: float) -> Row:
+    return Row(name, lambda: Work(normal()), Contender("truebin", ours), [peer], at_least)
 
 
 _ON_NUMPY = peers.TRUEBIN._replace(name="truebin on a NumPy array")
@@ -68,7 +59,6 @@ _TENSORFLOW = peers.TENSORFLOW._replace(clamps=False)  # Both clamp, so all bins
 ROWS = [
     _row("torch tensor, against an array", _in_torch, _ON_NUMPY, 0.9),
     _row("torch tensor", _in_torch, peers.TORCH, 6),
-    _row("torch tensor of 1,000 values", _in_torch, peers.TORCH, 0, 1000),
     _row("torch.compile", partial(_in_torch, compiled=True), peers.TORCH, 0),
     _row("jax.jit", _in_jax, _JAX, 6),
     _row("jax.export", partial(_in_jax, exported=True), _JAX, 0),

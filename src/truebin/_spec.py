@@ -1,6 +1,7 @@
 """The one parser of arguments. It makes a Spec: all that a call asks for, apart from its arrays.
 
-torch.compile traces this file, so it keeps to plain Python.
+torch.compile traces this file, so it keeps to plain Python. The rarer kinds of bins are imported
+where they are made, which keeps `import truebin` short.
 """
 
 from __future__ import annotations
@@ -13,12 +14,9 @@ from truebin import _arguments, _errors
 from truebin._arguments import one_of, positive_integer, shown, type_name
 from truebin._arrays import parameters, results, tensors
 from truebin._arrays.selection import Arrays
-from truebin._bins.estimated import ESTIMATORS, Estimated
 from truebin._bins.even import Even
 from truebin._bins.kind import Kind
 from truebin._bins.listed import Listed
-from truebin._bins.numpy_rule import NumPyEven, NumPyListed
-from truebin._bins.tensorflow_rule import TensorFlowEven
 from truebin._core import MAX_BINS
 
 DEFAULT_BINS = 10
@@ -104,6 +102,8 @@ def fixed_width(function: str, value_range: Any, nbins: Any, dtype: Any, **how: 
     if _kind_of_type(type_name(dtype)) not in ("i", "u"):
         raise TypeError(f"dtype must be an integer type, not {shown(dtype)}")
     fields = count, *_bounds(value_range, "value_range"), False, "value_range", False
+    if not is_exact:
+        from truebin._bins.tensorflow_rule import TensorFlowEven
     return Spec(
         function,
         (Even(*fields) if is_exact else TensorFlowEven(*fields, function),),
@@ -140,6 +140,8 @@ def require_within_limit(kinds: Any) -> None:
 def _kind(arrays: Arrays, bins: Any, range: Any, how: dict[str, Any], argument: str) -> Kind:
     right, is_numpys = _closed_on_right(how["closed"], how["rule"]), how["rule"] == "numpy"
     of_points = argument != "bins"
+    if is_numpys:
+        from truebin._bins.numpy_rule import NumPyEven, NumPyListed
     if isinstance(range, str) and range != "slice":
         raise ValueError(f"range must be two numbers, 'slice' or None, not {shown(range)}")
     if type(bins) is not int and (shape := parameters.shape_of(bins)):
@@ -160,6 +162,8 @@ def _kind(arrays: Arrays, bins: Any, range: Any, how: dict[str, Any], argument: 
         even = NumPyEven(count, given, by_slice, right, of_points=of_points)
     if count is not None:
         return even
+    from truebin._bins.estimated import ESTIMATORS, Estimated
+
     one_of(f"{argument}, as the name of an estimator,", bins, *ESTIMATORS)
     if arrays.weights is not None:
         raise TypeError(f"bins={bins!r} cannot estimate a bin count for weighted data")

@@ -169,7 +169,7 @@ class TestCompiled(ConstantRanges, RunTimeRanges):
         way = Way(lambda function, x: run_eagerly(torch.compile(function, backend="eager"), x))
         check_like_numpy(way, calls, finite_tenths(rng, 50))
         with pytest.raises(ValueError, match="needs a constant count"):
-            torch.export.export(Module(calls), (torch.ones(3),))
+            torch.export.export(Module(calls), (torch.ones(3),), strict=False)
 
 
 @pytest.mark.parametrize("strict", [False, True])

@@ -15,7 +15,7 @@ from truebin._arrays.libraries import is_lazy
 from truebin._arrays.number_type import BOOL
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Arrays:
     """Holds the arrays of a call as they were passed."""
 

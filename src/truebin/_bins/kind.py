@@ -27,7 +27,7 @@ _MOST_BINS_KEPT = 2**14
 KINDS: dict[str, type[Kind]] = {}  # By the names under which they are stored.
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Bins:
     """Holds the thresholds and the edges of one dimension, for one number type."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,6 @@ from truebin._core import Binning
 from truebin._statistics import Measured
 
 
-@dataclass
 class Listed(Kind):
     """Is given one vector of edges. As in NumPy, it leaves the argument `range` unused."""
 

@@ -15,6 +15,7 @@ from truebin import _arguments, _driver
 from truebin._arrays.column import GRAPH, Foreign
 from truebin._arrays.number_type import Outline, number_type_named
 from truebin._arrays.selection import Arrays
+from truebin._bins import numpy_rule, tensorflow_rule  # noqa: F401 (a node's text may name them)
 from truebin._bins.kind import KINDS
 from truebin._executors.lowered.executor import Lowered
 from truebin._executors.lowered.ops import Ops, Tensor
