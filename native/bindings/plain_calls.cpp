@@ -283,6 +283,7 @@ void bind_plain_calls(nb::module_& module) {
   module.def("plain_histogram", plain_histogram, nb::arg().none(), nb::arg().none(),
              nb::arg().none(), nb::arg(), nb::arg().none());
   module.def("plain_fill", plain_fill);
+  module.attr("MAX_PLAIN_FILL") = max_work_with_gil;
   module.def("plain_fixed_width", plain_fixed_width, nb::arg().none(), nb::arg().none(),
              nb::arg().none(), nb::arg());
 }

@@ -11,6 +11,7 @@ _View: TypeAlias = tuple[Any, ...]
 _Cells: TypeAlias = tuple[_Array, ...]
 
 MAX_BINS: int
+MAX_PLAIN_FILL: int
 METHODS: tuple[str, ...]
 STRATEGIES: tuple[str, ...]
 TYPES: tuple[str, ...]

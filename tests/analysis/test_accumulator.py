@@ -255,6 +255,27 @@ def test_the_short_way_into_a_histogram_counts_as_the_oracle(bins, isa, monkeypa
     assert (histogram.fill(values).values() == 2 * before).all()
 
 
+@pytest.mark.parametrize("closed", ["left", "right"])
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i8"])
+def test_the_short_way_into_growing_bins_is_only_for_values_within_the_extremes(
+    dtype, closed, isa, monkeypatch
+):
+    inner = np.array([1, 2, 2, 7, 8] + [np.nan, np.inf, -np.inf] * (dtype != "i8"), dtype)
+    fills = [
+        np.array([1, 8], dtype),
+        inner,
+        np.array([3, 9], dtype),
+        inner,
+        inner[:0],
+        inner[0, ...],
+    ]
+    whole = Histogram(16, closed=closed).fill(np.hstack(fills))
+    histogram, taken, plain_fill = Histogram(16, closed=closed), [], _core.plain_fill
+    monkeypatch.setattr(_core, "plain_fill", lambda *all: taken.append(all[0]) or plain_fill(*all))
+    assert filled(histogram, fills) == whole
+    assert [one.size for one in taken] == [inner.size, inner.size, 0, 1]
+
+
 @pytest.mark.parametrize("weights", [None, [1, 1]])
 def test_a_small_fill_that_overflows_changes_nothing(weights):
     document = Histogram(10**5, (0, 1))._to_uhi_()

@@ -354,3 +354,12 @@ def test_a_tensor_may_be_the_range_of_a_numpy_array(dtype):
     bounds = torch.tensor([0, 3], dtype=dtype, requires_grad=True)
     for given in (bounds, tuple(bounds)):
         assert truebin.histogram(np.array([0, 1, 1, 3]), 3, given).counts.tolist() == [1, 2, 1]
+
+
+@pytest.mark.parametrize("bounds", [None, (0, 4)])
+def test_later_small_fills_read_each_tensor_by_its_own_type(bounds):
+    histogram = truebin.Histogram(4, bounds)
+    for dtype in [torch.int16, torch.bfloat16, torch.float32] * 2:
+        histogram.fill(torch.tensor([0, 1, 1, 3], dtype=dtype))
+    assert histogram.values().tolist() == [6, 12, 0, 6]
+    assert histogram.above == 0

@@ -14,12 +14,12 @@ import numpy as np
 from truebin import _core, _driver
 from truebin._accumulator.state import State
 from truebin._arrays.column import DASK
-from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.number_type import Array, NumberType, number_type_of
 from truebin._arrays.selection import Arrays
 from truebin._bins.kind import Bins
 from truebin._float_mode import with_subnormals
 from truebin._spec import KEEP, Spec
-from truebin._statistics import Cells, merged, with_squares
+from truebin._statistics import Cells, Measured, merged, with_squares
 
 _MOST_BINS_HELD = 2**24  # A table is larger than the counts, and a longer one is built anew.
 
@@ -40,12 +40,24 @@ class Accumulator:
             return state._replace(cells=tuple(one.copy() for one in state.cells))
 
     def fill_plainly(self, values: Any) -> bool:
-        """Takes the short way in, for a small ndarray of a type that it has counted before."""
-        if type(values) is not np.ndarray or (bins := self._held.get(values.dtype)) is None:
+        """Takes the short way in, for a small ndarray that leaves the bins where they are."""
+        if type(values) is not np.ndarray or values.size > _core.MAX_PLAIN_FILL:
             return False
         with self._lock:
             cells = self.state.cells
-            return len(cells) == 1 and _core.plain_fill(values, bins.binning, cells[0])
+            bins = len(cells) == 1 and (self._held.get(values.dtype) or self._unmoved_by(values))
+            return bool(bins and _core.plain_fill(values, bins.binning, cells[0]))
+
+    @with_subnormals
+    def _unmoved_by(self, values: Array) -> Bins | None:
+        """Returns the bins of a histogram that grows, if these values are within its extremes."""
+        kind = self.state.kind
+        if (measure := kind.measure) is None or values.dtype.kind not in "iuf":
+            return None
+        data = number_type_of(values.dtype, "values")
+        view = ((values, data.code),), (), None, 0
+        measured = Measured(*_core.extents(view, measure.headroom, 1))
+        return kind.bins(data) if kind.resolved(data, measured) is kind else None
 
     @with_subnormals
     def fill(self, arrays: Arrays, check: Callable[[NumberType], None] | None = None) -> None:

@@ -10,6 +10,7 @@ from truebin import _arguments, _spec
 from truebin._accumulator.filling import Accumulator
 from truebin._accumulator.quantiles import quantiles
 from truebin._accumulator.state import State, fixed
+from truebin._api.short_way import borrowed
 from truebin._arrays import parameters
 from truebin._arrays.number_type import NumberType
 from truebin._arrays.selection import Arrays
@@ -93,7 +94,7 @@ class Histogram:
         Histogram
             This one.
         """
-        if not (weights is where is None and self._accumulator.fill_plainly(values)):
+        if not (weights is where is None and self._accumulator.fill_plainly(borrowed(values))):
             self._accumulator.fill(Arrays((values,), weights, where), _require_numbers)
         return self
 

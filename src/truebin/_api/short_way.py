@@ -48,6 +48,15 @@ def histogram(a: Any, bins: Any, range: Any, density: bool, weights: Any) -> Any
     return framework.result(found[0], a), framework.result(found[1], a)
 
 
+def borrowed(values: Any) -> Any:
+    """Returns the ndarray that a tensor's memory is, if there is one, and else what was passed."""
+    framework = None if type(values) is np.ndarray else framework_of(values)
+    if framework is None or not framework.is_at_hand(values, None):
+        return values
+    column = intake.read(values, "values")
+    return column.array if _is_plain(column) and column.type.is_numpys_own else values
+
+
 def _is_plain(column: object) -> TypeGuard[Strided]:
     return type(column) is Strided and column.nulls is None and column.lists is None
 
