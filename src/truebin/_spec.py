@@ -27,7 +27,7 @@ COUNTS, INDICES, EDGES, WIDTHS = "counts", "indices", "edges", "widths"
 DROP, CLAMP, KEEP = "drop", "clamp", "keep"
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, repr=False)
 class Spec:
     """Is never changed. Exported programs store its fields by name, so new ones need defaults."""
 

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from truebin import _driver
 from truebin._arrays import results, tensors
 from truebin._arrays.libraries import is_instance, is_keras_variable
+from truebin._arrays.selection import Arrays
 
 if TYPE_CHECKING:
-    from truebin._arrays.selection import Arrays
     from truebin._frameworks.framework import Framework
     from truebin._spec import Spec
 
@@ -26,12 +27,7 @@ def serve(spec: Spec, arrays: Arrays) -> Any:
         framework = framework_of(arrays.like)
         if framework is None and len(spec.kinds) == 1:
             framework, arrays = _in_a_graph(arrays)
-    if framework is None:
-        import truebin._driver as driver  # With its executors, a tenth of the time of importing.
-
-        found = driver.run(spec, arrays)
-    else:
-        found = framework.serve(spec, arrays)
+    found = _driver.run(spec, arrays) if framework is None else framework.serve(spec, arrays)
     return found if arrays.out is None else results.stored(found, arrays.out)
 
 

@@ -9,11 +9,9 @@ from typing import Any, Self
 
 import numpy as np
 
-# Bound now, since a program may replace NumPy's functions with truebin's.
-from numpy import histogram_bin_edges as numpy_bin_edges
-
 from truebin._arrays.number_type import Array, NumberType
 from truebin._arrays.selection import Selection
+from truebin._bins import numpy_bin_edges
 from truebin._bins.even import Even, plain
 from truebin._bins.kind import Kind
 from truebin._core import MAX_BINS

@@ -21,7 +21,7 @@ _WIDEST = {"u": "u8", "f": "f8", "V": "f8"}  # By the kind of dtype, unless it i
 _LARGEST = sys.float_info.max
 
 
-@dataclass
+@dataclass(repr=False)
 class Even(Kind):
     """Is given two bounds, or nothing for an automatic range."""
 

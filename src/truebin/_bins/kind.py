@@ -50,7 +50,7 @@ def stacked_edges(each: Sequence[Bins], shape: tuple[int, ...]) -> Edges:
     return Edges(values[own].reshape(*shape, values.shape[1]), exact_widths[own].reshape(shape))
 
 
-@dataclass
+@dataclass(repr=False)
 class Kind:
     """Describes the bins of one dimension. It is never changed, and travels in place of tables.
 

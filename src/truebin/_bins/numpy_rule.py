@@ -9,14 +9,10 @@ from typing import Any, Self
 
 import numpy as np
 
-# Bound now, since a program may replace NumPy's functions with truebin's.
-from numpy import histogram as numpy_histogram
-from numpy import histogram_bin_edges as numpy_bin_edges
-from numpy import histogramdd as numpy_histogramdd
-
 from truebin._arguments import shown
 from truebin._arrays.number_type import Array, NumberType
 from truebin._arrays.selection import Selection
+from truebin._bins import numpy_bin_edges, numpy_histogram, numpy_histogramdd
 from truebin._bins.even import Even
 from truebin._bins.kind import Bins, Kind, remembered
 from truebin._bins.listed import Listed, require_ascending

@@ -12,7 +12,7 @@ from truebin._bins.kind import Kind
 from truebin._statistics import Cells, Edges, Measure, merged
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Reduced:
     """Holds what `reduce` yields, once it is on the host."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -100,7 +101,8 @@ def _lower(ctx: mlir.LoweringRuleContext, *inputs: Any, call: _Parameter) -> Any
         avals: Any = ctx.avals_out
         return custom_call.run(node, [Outline(aval.shape, aval.dtype.name) for aval in avals])
 
-    with ops.enable_x64(True):  # Older releases narrow constants as they write them out.
+    # Older releases narrow constants as they write them out. Newer ones mind the type of sizes.
+    with ops.enable_x64(True) if jax.__version_info__ < (0, 8) else nullcontext():
         return mlir.lower_fun(compute, multiple_results=True)(ctx, *inputs)
 
 
