@@ -102,7 +102,7 @@ def _lower(ctx: mlir.LoweringRuleContext, *inputs: Any, call: _Parameter) -> Any
         return custom_call.run(node, [Outline(aval.shape, aval.dtype.name) for aval in avals])
 
     # Older releases narrow constants as they write them out. Newer ones mind the type of sizes.
-    with ops.enable_x64(True) if jax.__version_info__ < (0, 8) else nullcontext():
+    with ops.enable_x64(True) if jax.__version_info__ < (0, 7, 2) else nullcontext():
         return mlir.lower_fun(compute, multiple_results=True)(ctx, *inputs)
 
 
