@@ -125,6 +125,10 @@ class TestExported(ConstantRanges):
     def test_a_serialized_program_takes_any_length_on_any_platform(self, rng, x64):
         function = jax.jit(lambda x: truebin.histogram(x, 10, (0, 1), axis=1).counts)
         shape = jax.ShapeDtypeStruct(jax.export.symbolic_shape("rows, length"), np.float32)
+        if jax.__version_info__ < (0, 7, 2) and not x64:
+            with pytest.raises(ValueError, match="symbolic shapes need JAX"):
+                jax.export.export(function)(shape)
+            return
         exported = jax.export.export(function, platforms=["cpu", "cuda", "tpu"])(shape)
         assert "custom_call @xla" not in exported.mlir_module()
         values = tenths(rng, (2, 77))

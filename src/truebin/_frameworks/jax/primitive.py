@@ -101,8 +101,11 @@ def _lower(ctx: mlir.LoweringRuleContext, *inputs: Any, call: _Parameter) -> Any
         avals: Any = ctx.avals_out
         return custom_call.run(node, [Outline(aval.shape, aval.dtype.name) for aval in avals])
 
-    # Older releases narrow constants as they write them out. Newer ones mind the type of sizes.
-    with ops.enable_x64(True) if jax.__version_info__ < (0, 7, 2) else nullcontext():
+    # Older releases narrow constants as they write them out, unless in 64-bit mode.
+    narrows = jax.__version_info__ < (0, 7, 2) and jax.dtypes.canonicalize_dtype(int) != np.int64
+    if narrows and ctx.dim_var_values:  # Their type is fixed already.
+        raise ValueError("symbolic shapes need JAX 0.7.2 or later, or else 64-bit mode")
+    with ops.enable_x64(True) if narrows else nullcontext():
         return mlir.lower_fun(compute, multiple_results=True)(ctx, *inputs)
 
 
