@@ -15,6 +15,7 @@ add_library(truebin_native STATIC
   engine/slice_ranges.cpp
   engine/slot_reader.cpp
   engine/strategy.cpp
+  engine/summariser.cpp
   engine/tallies.cpp
   isa/isa.cpp
   isa/scalar.cpp

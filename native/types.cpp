@@ -41,15 +41,20 @@ constexpr double power_of_two(int exponent) {
   return power;
 }
 
+constexpr bool nan_is_minus_zero(Type type) {
+  return type == Type::float8_e4m3b11fnuz || type == Type::float8_e4m3fnuz ||
+         type == Type::float8_e5m2fnuz;
+}
+
+constexpr bool is_signed_integer(Type type) { return type >= Type::int8 && type <= Type::int64; }
+
 constexpr float decode(Type type, int pattern) {
   constexpr float nan = std::numeric_limits<float>::quiet_NaN();
   constexpr float infinity = std::numeric_limits<float>::infinity();
   if (type == Type::float8_e8m0fnu) {
     return pattern == 255 ? nan : static_cast<float>(power_of_two(pattern - 127));
   }
-  const bool nan_is_minus_zero = type == Type::float8_e4m3b11fnuz ||
-                                 type == Type::float8_e4m3fnuz || type == Type::float8_e5m2fnuz;
-  if (nan_is_minus_zero && pattern == 128) return nan;
+  if (nan_is_minus_zero(type) && pattern == 128) return nan;
 
   const FloatFormat format = infos[static_cast<int>(type)].format;
   const int implicit_one = 1 << (format.bits - 1);
@@ -77,6 +82,17 @@ const TypeInfo& info(Type type) { return infos[static_cast<int>(type)]; }
 bool is_float(Type type) { return info(type).format.bits != 0; }
 
 bool is_time(Type type) { return type == Type::time32 || type == Type::time64; }
+
+Sign sign_of(Type type) {
+  if (is_signed_integer(type) || is_time(type)) return Sign::twos_complement;
+  if (!is_float(type) || type == Type::float8_e8m0fnu) return Sign::none;
+  return nan_is_minus_zero(type) ? Sign::top_bit_unless_nan : Sign::top_bit;
+}
+
+Type magnitude_type(Type type) {
+  constexpr int to_unsigned = static_cast<int>(Type::uint8) - static_cast<int>(Type::int8);
+  return is_signed_integer(type) ? static_cast<Type>(static_cast<int>(type) + to_unsigned) : type;
+}
 
 const float* float8_values(Type type) {
   switch (type) {

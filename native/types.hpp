@@ -40,6 +40,10 @@ inline constexpr int working_count = 3;
 
 enum class Closed : std::uint8_t { left, right };
 
+// How a type stores the sign that its magnitudes lose.
+enum class Sign : std::uint8_t { none, top_bit, top_bit_unless_nan, twos_complement };
+inline constexpr int sign_count = 4;
+
 struct FloatFormat {
   int bits;          // Of the significand.
   int min_exponent;  // Of the smallest normal number.
@@ -55,6 +59,9 @@ struct TypeInfo {
 const TypeInfo& info(Type type);
 bool is_float(Type type);
 bool is_time(Type type);
+Sign sign_of(Type type);
+// The type of the same size that holds the magnitude of every value.
+Type magnitude_type(Type type);
 
 // The value of each of a float8 type's 256 bit patterns; null for other types.
 const float* float8_values(Type type);

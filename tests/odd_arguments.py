@@ -9,12 +9,25 @@ import pyarrow as pa
 from astropy import units
 
 import truebin
-from truebin import histogram, histogram_fixed_width, histogram_fixed_width_bins
+from truebin import (
+    Calendar,
+    Categories,
+    Log,
+    Nice,
+    Width,
+    histogram,
+    histogram_bin_indices,
+    histogram_fixed_width,
+    histogram_fixed_width_bins,
+)
 
 LARGE = 2**53
 VALUES = {
     "float32": np.float32([[0, 0.1, 0.3, 0.3], [0.5, 0.7, 1, np.nan]]),
     "int64": LARGE + np.arange(8).reshape(2, 4),
+    "signed": np.float32([[-0.3, -0.0, 0.3, -np.inf], [0.5, -0.7, 0.001, np.nan]]),
+    "int8": np.int8([[-128, -3, 0, 3], [3, 7, 127, -7]]),
+    "ends of int64": np.int64([[-(2**63), -1, 0, 2**63 - 1], [2**62, -(2**62), 5, 5]]),
 }
 _MASKED = np.ma.array([1, 2, 4, 8], mask=[0, 1, 0, 0])
 _DECIMALS, _FRACTIONS = (Decimal(LARGE + 1), Decimal(LARGE + 5)), (Fraction(1, 10), Fraction(7, 10))
@@ -51,6 +64,40 @@ CALLS = {
     "nulls in where": ("float32", lambda x: histogram(x, 2, (0, 1), where=_NULLS)),
     "type as text": ("int64", lambda x: histogram_fixed_width(x, (0, 2 * LARGE), 2, "u2", axis=0)),
     "only edges": ("float32", lambda x: truebin.histogram_bin_edges(x, 6, _FRACTIONS)),
+    "width": ("signed", lambda x: histogram(x, Width(0.1), (-0.75, 0.5), axis=1)),
+    "width of thirds": (
+        "int8",
+        lambda x: histogram(x, Width(Fraction(7, 3), 1), (-7, 7), closed="right"),
+    ),
+    "width beyond 2**53": ("int64", lambda x: histogram(x, Width(3, 1), (LARGE, LARGE + 6))),
+    "log": (
+        "float32",
+        lambda x: histogram(x, Log(per_decade=3), (0.1, 1), weights=0.5),
+    ),
+    "nice": ("float32", lambda x: histogram(x, Nice(7), (0, 0.7))),
+    "labels": ("int8", lambda x: histogram(x, Categories([3, -128, 9, 127]), axis=0)),
+    "distant labels": ("ends of int64", lambda x: histogram(x, Categories([5, 2**63 - 1, -1]))),
+    "absolute": ("signed", lambda x: histogram(x, 7, (0, 0.7), absolute=True)),
+    "absolute log": (
+        "signed",
+        lambda x: histogram(x, Log(per_decade=1), (0.001, 1), absolute=True),
+    ),
+    "absolute bytes": ("int8", lambda x: histogram(x, [0, 4, 128, 129], absolute=True)),
+    "absolute int64": ("ends of int64", lambda x: histogram(x, 4, (0, 2**63), absolute=True)),
+    "indices": (
+        "signed",
+        lambda x: histogram_bin_indices(x, 3, (-0.3, 0.3), where=[True] * 3 + [False]),
+    ),
+    "indices of a ladder": (
+        "int8",
+        lambda x: histogram_bin_indices(x, Width(5), (-5, 5), dtype="i1"),
+    ),
+    "indices of labels": ("int8", lambda x: histogram_bin_indices(x, Categories([7, 3]))),
+    "bad unsigned indices": ("int8", lambda x: histogram_bin_indices(x, 2, (0, 1), dtype="u4")),
+    "bad range for log": ("float32", lambda x: histogram(x, Log(per_octave=1), (0, 1))),
+    "bad length of ladder": ("float32", lambda x: histogram(x, Width(1e-9), (0, 1))),
+    "bad floats as labels": ("float32", lambda x: histogram(x, Categories([1]))),
+    "bad numbers as dates": ("int64", lambda x: histogram(x, Calendar("day"), (0, 1))),
     "bad count": ("float32", lambda x: histogram(x, 2.5, (0, 1))),
     "bad bool as count": ("float32", lambda x: histogram_fixed_width(x, (0, 1), True)),
     "bad limit": ("float32", lambda x: histogram(x, 2**28 + 1, (0, 1))),
@@ -59,7 +106,7 @@ CALLS = {
     "bad infinite bound": ("float32", lambda x: histogram(x, 2, (0, np.inf))),
     "bad huge bound": ("float32", lambda x: histogram(x, 2, (0, 10**400))),
     "bad three bounds": ("float32", lambda x: histogram(x, 2, (0, 1, 2))),
-    "bad missing bound": ("float32", lambda x: histogram(x, 2, (0, None))),
+    "bad missing bound": ("float32", lambda x: histogram_fixed_width(x, (0, None))),
     "bad text bounds": ("float32", lambda x: histogram(x, 2, ("0", "1"))),
     "bad bounds in metres": ("float32", lambda x: histogram(x, 2, _METRES)),
     "bad bounds by slice": ("float32", lambda x: histogram(x, 2, (0, [1, 2, 3]), axis=1)),
@@ -85,11 +132,29 @@ CALLS = {
         lambda x: histogram_fixed_width_bins(x, (0, 1), rule="tensorflow"),
     ),
 }
+# These must look at the values to find their range,
+MEASURING = {
+    "one automatic bound": ("signed", lambda x: histogram(x, 4, (None, 0.3))),
+    "one bound for each slice": ("int8", lambda x: histogram(x, 2, ([0, 5], None), axis=1)),
+    "automatic absolute": ("int8", lambda x: histogram(x, 4, absolute=True)),
+    "absolute by slice": ("signed", lambda x: histogram(x, 2, "slice", axis=1, absolute=True)),
+    "automatic indices": ("signed", lambda x: histogram_bin_indices(x, 4)),
+}
+# and these to find their number of bins.
+UNCOUNTED = {
+    "automatic width": ("signed", lambda x: histogram(x, Width(0.1), axis=1)),
+    "width from a bound": ("int8", lambda x: histogram(x, Width(50), (0, None))),
+    "automatic log": ("signed", lambda x: histogram(x, Log(per_octave=2), closed="right")),
+    "log of int64": ("ends of int64", lambda x: histogram(x, Log(per_decade=1), absolute=True)),
+    "automatic nice": ("int8", lambda x: histogram(x, Nice(), weights=[1, 2, 3, 4])),
+    "automatic labels": ("int8", lambda x: histogram(x, Categories(), where=[True, False] * 2)),
+    "automatic distant labels": ("ends of int64", lambda x: histogram_bin_indices(x, Categories())),
+}
 
 
 def assert_like_host(name, run, *, wraps_errors=False):
     """`run(call, values)` returns a list of NumPy arrays. A compiler may wrap errors in its own."""
-    dtype, call = CALLS[name]
+    dtype, call = (CALLS | MEASURING | UNCOUNTED)[name]
 
     def listed(x):
         found = call(x)

@@ -17,6 +17,7 @@ LAYERS = [
     {"_settings", "_ops"},
     {"_arrays"},
     {"_statistics"},
+    {"_summaries"},
     {"_bins"},
     {"_spec"},
     {"_executors"},

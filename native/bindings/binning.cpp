@@ -1,6 +1,7 @@
 // The class Binning: built from a range, from edges, or from thresholds.
 #include "bindings/binning.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <memory>
 
@@ -68,6 +69,34 @@ std::unique_ptr<Binning> from_thresholds(int code, nb::handle array, std::size_t
   return is_float(type) ? assign(vector_of<double>(array)) : assign(vector_of<std::int64_t>(array));
 }
 
+// For integer data. There is a place below the first threshold, and one from each on.
+std::unique_ptr<Binning> from_routes(int code, nb::handle array, nb::handle routes,
+                                     std::size_t bins, double first, double last) {
+  const auto thresholds = vector_of<std::int64_t>(array),
+             bin_of_place = vector_of<std::int64_t>(routes);
+  const auto is_known = [&](std::int64_t bin) { return bin < static_cast<std::int64_t>(bins); };
+  if (is_float(type_of(code)) || bins > max_bins || bin_of_place.size() != thresholds.size() + 1 ||
+      !std::all_of(bin_of_place.begin(), bin_of_place.end(), is_known)) {
+    throw nb::value_error("expected integer data, and a bin or -1 for each place");
+  }
+  const std::size_t between = std::max<std::size_t>(thresholds.size(), 2) - 1;
+  return build(between, [&](Binning& binning, Checkpoint checkpoint) {
+    require_ascending(thresholds, between, checkpoint);
+    binning.table.assign_thresholds(type_of(code), between, thresholds.data(), thresholds.size(),
+                                    Spacing::through(first, last, between), checkpoint);
+    binning.table.route(bin_of_place, bins);
+    binning.locator = Locator(binning.table, current_isa(), checkpoint);
+  });
+}
+
+// Returns (mantissa, twos, fives) of the number that a float stands for.
+nb::tuple as_typed(double number, bool single) {
+  const StandardFloatMode mode;
+  const Exact exact = bound_of(nb::float_(number)).as_typed(single ? Type::float32 : Type::float64);
+  return nb::make_tuple(static_cast<std::int64_t>(exact.mantissa.bits_from(0)), exact.twos,
+                        exact.fives);
+}
+
 nb::object thresholds_array(const Binning& binning) {
   const Table& table = binning.table;
   switch (table.working()) {
@@ -114,13 +143,15 @@ Type type_of(int code) {
 }
 
 void bind_binning(nb::module_& module) {
+  module.def("as_typed", as_typed);
   nb::class_<Binning>(module, "Binning")
       .def_static("from_range", from_range)
       .def_static("from_edges", from_edges)
       .def_static("from_thresholds", from_thresholds)
+      .def_static("from_routes", from_routes)
       .def("edges", &Binning::edges_array)
       .def("thresholds", thresholds_array)
-      .def_prop_ro("bins", [](const Binning& binning) { return binning.table.bins(); })
+      .def_prop_ro("bins", [](const Binning& binning) { return binning.table.routed_bins(); })
       .def_prop_ro("exact_width", [](const Binning& binning) { return binning.edges.exact_width; })
       .def_prop_ro("method", [](const Binning& binning) {
         return static_cast<int>(binning.current_locator().method());

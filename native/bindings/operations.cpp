@@ -20,27 +20,40 @@ int numpy_type_of(Type widest) {
   return widest == Type::float64 ? NPY_FLOAT64 : widest == Type::uint64 ? NPY_UINT64 : NPY_INT64;
 }
 
-// Returns the sums, and then the squares if they are wanted and there are weights.
-nb::tuple run_count(const View& view, Count request, size_t bins, bool squares, size_t threads) {
-  const std::optional<Operand>& weights = view.input.weights;
-  const auto allocate = [&](int numpy_type, void*& data) {
-    nb::object array = view.new_per_slice(bins + (request.flow ? flow_cells : 0), numpy_type);
+// The tables that a count can yield beside its own, in the order in which they follow it.
+enum Further : unsigned { squares = 1, sums = 2, whole_sums = 4, spreads = 8, extremes = 16 };
+
+// A cell of several numbers is that many of float64, side by side.
+nb::tuple run_count(const View& view, Count request, size_t bins, unsigned further,
+                    size_t threads) {
+  const std::optional<Operand>&weights = view.input.weights, &summarised = view.input.summarised;
+  const bool has_floats =
+      (weights && is_float(weights->type)) || (summarised && is_float(summarised->type));
+  if ((further & squares && !weights) || (further > squares && !summarised) ||
+      (further & whole_sums && has_floats)) {
+    throw nb::value_error("a statistic lacks the operand that it needs");
+  }
+  nb::list tables;
+  const auto allocate = [&](void*& data, int numpy_type, size_t cell_size = 8) {
+    const nb::object array =
+        view.new_per_slice((bins + (request.flow ? flow_cells : 0)) * (cell_size / 8), numpy_type);
     data = data_of(array);
-    return array;
+    tables.append(array);
   };
-  const nb::object sums =
-      allocate(weights && is_float(weights->type) ? NPY_FLOAT64 : NPY_INT64, request.sums);
-  const nb::tuple result = squares && weights
-                               ? nb::make_tuple(sums, allocate(NPY_FLOAT64, request.squares))
-                               : nb::make_tuple(sums);
+  allocate(request.sums, weights && is_float(weights->type) ? NPY_FLOAT64 : NPY_INT64);
+  if (further & squares) allocate(request.squares, NPY_FLOAT64);
+  if (further & sums) allocate(request.summaries.sums, NPY_FLOAT64);
+  if (further & whole_sums) allocate(request.summaries.whole_sums, NPY_INT64);
+  if (further & spreads) allocate(request.summaries.spreads, NPY_FLOAT64, sizeof(Spread));
+  if (further & extremes) allocate(request.summaries.extremes, NPY_FLOAT64, sizeof(Extremes));
   Strategy strategy{};
   run_natively(view.size() + view.slices() * bins, threads,
                [&](Team& team) { strategy = count(request, current_isa(), team); });
   last_strategy = strategy;
-  return result;
+  return nb::tuple(tables);
 }
 
-nb::tuple count_shared(nb::tuple object, nb::tuple binnings, bool flow, bool squares,
+nb::tuple count_shared(nb::tuple object, nb::tuple binnings, bool flow, unsigned further,
                        size_t threads) {
   const View view(object);
   if (binnings.size() != view.input.values.size())
@@ -52,7 +65,7 @@ nb::tuple count_shared(nb::tuple object, nb::tuple binnings, bool flow, bool squ
     bins *= locators.back().bins();
     if (bins > max_bins) throw nb::value_error("more than 2**28 bins");
   }
-  return run_count(view, {view.input, locators, nullptr, flow}, bins, squares, threads);
+  return run_count(view, {view.input, locators, nullptr, flow}, bins, further, threads);
 }
 
 Type type_of_bounds(nb::handle object, size_t slices) {
@@ -67,7 +80,7 @@ Type type_of_bounds(nb::handle object, size_t slices) {
 }
 
 nb::tuple count_by_slice(nb::tuple object, nb::handle lows, nb::handle highs, size_t bins,
-                         bool right, bool flow, size_t threads) {
+                         bool right, bool flow, unsigned further, size_t threads) {
   const View view(object);
   if (view.input.values.size() != 1 || bins < 1 || bins > max_bins) {
     throw nb::value_error("expected one dimension of 1 to 2**28 bins");
@@ -87,11 +100,12 @@ nb::tuple count_by_slice(nb::tuple object, nb::handle lows, nb::handle highs, si
                            data_of(edges),
                            data_of<bool>(single),
                            data_of<double>(widths)};
-  const nb::tuple totals = run_count(view, {view.input, {}, &ranges, flow}, bins, false, threads);
+  const nb::tuple totals = run_count(view, {view.input, {}, &ranges, flow}, bins, further, threads);
   return nb::make_tuple(totals, edges, single, widths);
 }
 
-nb::tuple indices(nb::tuple object, const Binning& binning, size_t index_size, size_t threads) {
+nb::tuple indices(nb::tuple object, const Binning& binning, bool clamps, size_t index_size,
+                  size_t threads) {
   const View view(object);
   if (view.input.values.size() != 1 || view.input.kept != 0 || !std::has_single_bit(index_size) ||
       index_size > 8) {
@@ -103,7 +117,7 @@ nb::tuple indices(nb::tuple object, const Binning& binning, size_t index_size, s
   void* data = data_of(result);
   IndexRange seen{};
   run_natively(view.size(), threads, [&](Team& team) {
-    seen = write_indices(view.input, locator, data, index_size, current_isa(), team);
+    seen = write_indices(view.input, locator, clamps, data, index_size, current_isa(), team);
   });
   return nb::make_tuple(result, seen.lowest, seen.highest, seen.any_missing);
 }
@@ -120,23 +134,23 @@ nb::object slots(nb::tuple object, const Binning& binning, size_t threads) {
   return result;
 }
 
-// In float64 unless both are int64.
+// Numbers are added in float64 unless both are int64. Records are told apart by their size.
 nb::object add(nb::handle one, nb::handle other) {
   const auto is_whole = [](nb::handle x) { return PyArray_ISINTEGER(as_array(x)); };
-  const bool are_floats = !is_whole(one) || !is_whole(other);
-  const auto contiguous = [&](nb::handle x) {
-    PyObject* array =
-        PyArray_FROM_OTF(x.ptr(), are_floats ? NPY_FLOAT64 : NPY_INT64, NPY_ARRAY_IN_ARRAY);
+  const int numpy_type = PyArray_TYPE(as_array(one)) == NPY_VOID ? NPY_NOTYPE
+                         : is_whole(one) && is_whole(other)      ? NPY_INT64
+                                                                 : NPY_FLOAT64;
+  const auto owned = [](PyObject* array) {
     if (!array) throw nb::python_error();
     return nb::steal(array);
   };
-  const nb::object first = contiguous(one), second = contiguous(other);
-  PyArrayObject* a = as_array(first);
-  if (!PyArray_SAMESHAPE(a, as_array(second)))
-    throw nb::value_error("expected arrays of one shape");
+  const nb::object first = owned(PyArray_FROM_OTF(one.ptr(), numpy_type, NPY_ARRAY_IN_ARRAY)),
+                   second = owned(PyArray_FROM_OTF(other.ptr(), numpy_type, NPY_ARRAY_IN_ARRAY));
+  PyArrayObject *a = as_array(first), *b = as_array(second);
+  if (!PyArray_SAMESHAPE(a, b) || PyArray_ITEMSIZE(a) != PyArray_ITEMSIZE(b))
+    throw nb::value_error("expected arrays of one shape and type");
   const auto size = static_cast<size_t>(PyArray_SIZE(a));
-  const nb::object result =
-      new_array({PyArray_DIMS(a), static_cast<size_t>(PyArray_NDIM(a))}, PyArray_TYPE(a));
+  const nb::object result = owned(PyArray_NewLikeArray(a, NPY_CORDER, nullptr, 0));
   const auto add_as = [&]<class T>(T* sums) {
     const T *x = data_of<T>(first), *y = data_of<T>(second);
     run_natively(size / copies_per_count, 1, [&](Team& team) {
@@ -145,18 +159,27 @@ nb::object add(nb::handle one, nb::handle other) {
       });
     });
   };
-  are_floats ? add_as(data_of<double>(result)) : add_as(data_of<std::int64_t>(result));
+  switch (static_cast<size_t>(PyArray_ITEMSIZE(a))) {
+    case sizeof(Spread): add_as(data_of<Spread>(result)); break;
+    case sizeof(Extremes): add_as(data_of<Extremes>(result)); break;
+    case 8:
+      numpy_type == NPY_INT64 ? add_as(data_of<std::int64_t>(result))
+                              : add_as(data_of<double>(result));
+      break;
+    default: throw nb::type_error("expected cells");
+  }
   return result;
 }
 
-nb::tuple extents(nb::tuple object, double headroom, size_t threads) {
+nb::tuple extents(nb::tuple object, double headroom, bool by_sign, size_t threads) {
   const View view(object);
   const int numpy_type = numpy_type_of(widest_of_kind(view.input.values[0].type));
-  const nb::object lows = new_array(view.kept_shape(), numpy_type),
-                   highs = new_array(view.kept_shape(), numpy_type);
+  View::Shape shape = view.kept_shape();
+  if (by_sign) shape.push_back(3);
+  const nb::object lows = new_array(shape, numpy_type), highs = new_array(shape, numpy_type);
   void *low_data = data_of(lows), *high_data = data_of(highs);
   run_natively(view.size() + view.slices(), threads, [&](Team& team) {
-    measure(view.input, headroom, low_data, high_data, current_isa(), team);
+    measure(view.input, headroom, by_sign, low_data, high_data, current_isa(), team);
   });
   return nb::make_tuple(lows, highs);
 }

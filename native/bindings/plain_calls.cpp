@@ -132,6 +132,8 @@ class PlainArray {
     return std::ranges::equal(input_.shape, weights.input_.shape);
   }
 
+  void take_magnitudes() { values_.take_magnitudes(); }
+
   const Input& input() const { return input_; }
   Type type() const { return values_.type; }
   size_t size() const { return size_; }
@@ -165,8 +167,9 @@ class PlainCall {
   bool measure_range() {
     const Type type = widest_of_kind(key_.type);
     const auto measure_as = [&]<class T>(T low, T high) {
-      run_natively(size(), default_threads(),
-                   [&](Team& team) { measure(values_.input(), 1, &low, &high, isa_, team); });
+      run_natively(size(), default_threads(), [&](Team& team) {
+        measure(values_.input(), 1, false, &low, &high, isa_, team);
+      });
       key_.lo = {type, std::bit_cast<int64_t>(low)};
       key_.hi = {type, std::bit_cast<int64_t>(high)};
     };
@@ -257,11 +260,13 @@ nb::object plain_fixed_width(nb::handle values, nb::handle bins, nb::handle rang
 }
 
 // Counts a few values into cells with flow, in place. It keeps the GIL, and so is all or nothing.
-bool plain_fill(nb::handle values, const Binning& binning, nb::handle cells) {
+bool plain_fill(nb::handle values, const Binning& binning, bool absolute, nb::handle cells) {
   PlainArray array;
   PyArrayObject* target = as_array(cells);
-  if (!array.read(values) || array.size() > max_work_with_gil ||
-      array.type() != binning.table.type() || !is_contiguous<int64_t>(target) ||
+  if (!array.read(values)) return false;
+  if (absolute) array.take_magnitudes();
+  if (array.size() > max_work_with_gil || array.type() != binning.table.type() ||
+      !is_contiguous<int64_t>(target) ||
       static_cast<size_t>(PyArray_SIZE(target)) != binning.table.bins() + flow_cells)
     return false;
   Slot slots[max_work_with_gil];

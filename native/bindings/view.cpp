@@ -10,7 +10,7 @@ using std::size_t;
 View::View(nb::tuple view) {
   const nb::tuple values = nb::cast<nb::tuple>(view[0]), masks = nb::cast<nb::tuple>(view[1]);
   if (values.size() == 0) throw nb::value_error("expected at least one array of values");
-  strides_.reserve(values.size() + masks.size() + 1);
+  strides_.reserve(values.size() + masks.size() + 2);
   for (const nb::handle item : values) values_.push_back(operand(item));
   for (const nb::handle mask : masks) {
     masks_.push_back({operand(mask[0]), nb::cast<bool>(mask[1]), nb::cast<bool>(mask[2])});
@@ -18,6 +18,8 @@ View::View(nb::tuple view) {
       throw nb::type_error("expected a mask of bits or bytes");
   }
   if (!view[2].is_none()) input.weights = operand(view[2]);
+  if (view.size() > 4 && nb::cast<bool>(view[4])) values_[0].take_magnitudes();
+  if (view.size() > 5 && !view[5].is_none()) input.summarised = operand(view[5]);
   input.kept = nb::cast<size_t>(view[3]);
   if (input.kept > shape_.size()) throw nb::value_error("more axes are kept than there are");
   input.shape = shape_;

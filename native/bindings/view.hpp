@@ -9,8 +9,9 @@
 
 namespace truebin {
 
-// Reads (values, masks, weights, kept), where an operand is (array, type code, first bit, length).
-// Shapes and strides are copied, since Python may reshape an array while the GIL is released.
+// Reads (values, masks, weights, kept, absolute, summarised), where the last two may be left out
+// and an operand is (array, type code, first bit, length). Shapes and strides are copied, since
+// Python may reshape an array while the GIL is released.
 class View {
  public:
   using Shape = std::vector<npy_intp>;

@@ -6,6 +6,8 @@
 #include <cstring>
 #include <limits>
 
+#include "kernels/kernels.hpp"
+
 namespace truebin {
 namespace {
 
@@ -159,6 +161,15 @@ void Table::assign_thresholds(Type type, std::size_t bins, const void* threshold
     }
   }
   finish(spacing, checkpoint);
+}
+
+void Table::route(std::span<const int64_t> bin_of_place, std::size_t bins) {
+  routed_bins_ = bins;
+  routes_.resize(below_slot + bin_of_place.size());
+  routes_[missing_slot] = missing_slot;
+  std::transform(
+      bin_of_place.begin(), bin_of_place.end(), routes_.data() + below_slot,
+      [](int64_t bin) { return bin < 0 ? below_slot : static_cast<Slot>(first_bin_slot + bin); });
 }
 
 }  // namespace truebin

@@ -37,6 +37,12 @@ class Table {
   void assign_thresholds(Type type, std::size_t bins, const void* thresholds, std::size_t count,
                          const Spacing& spacing, Checkpoint checkpoint = {});
 
+  // Gives each place a bin of its own choosing, among `bins`, or none for a negative number.
+  void route(std::span<const std::int64_t> bin_of_place, std::size_t bins);
+  // The slot that a value finally gets, by the one that the thresholds give it; or null.
+  const std::uint32_t* routes() const { return routes_.size() ? routes_.data() : nullptr; }
+  std::size_t routed_bins() const { return routes_.size() ? routed_bins_ : bins_; }
+
   Type type() const { return type_; }
   Working working() const { return working_; }
   Closed closed() const { return closed_; }
@@ -63,9 +69,10 @@ class Table {
   Type type_ = Type::float64;
   Working working_ = Working::f64;
   Closed closed_ = Closed::left;
-  std::size_t bins_ = 0, edges_added_ = 0, size_ = 0;
+  std::size_t bins_ = 0, routed_bins_ = 0, edges_added_ = 0, size_ = 0;
   Spacing spacing_;
   Buffer<std::byte> storage_;
+  Buffer<std::uint32_t> routes_;
 };
 
 // The neighbours of a float, without the library call. Neither takes NaN or its own infinity.

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "engine/counter.hpp"
@@ -44,13 +45,12 @@ class Counting {
               .for_each(
                   0, [&](size_t begin, size_t end) { counter.add(group, locators, begin, end); });
           counter.settle(group, locators);
-          for (size_t column = 0; column < group.width; ++column) {
-            Cell* const cells = counter.cells(column);
-            merge<Cell>({&cells, 1}, plan_.request.sums, group.slice(column), false, 1);
-            if (!plan_.request.squares) continue;
-            double* const squares = counter.squares(column);
-            merge<double>({&squares, 1}, plan_.request.squares, group.slice(column), false, 1);
-          }
+          for_each_table([&](void* totals, const auto& cells_of) {
+            for (size_t column = 0; column < group.width; ++column) {
+              auto* const cells = cells_of(counter, column);
+              merge(std::span(&cells, 1), totals, group.slice(column), false, 1);
+            }
+          });
         }
       });
     });
@@ -84,18 +84,32 @@ class Counting {
 
   void merge_parts(const std::vector<std::unique_ptr<Counter<Tally>>>& counters, const Group& group,
                    bool accumulate) {
-    for (size_t column = 0; column < group.width; ++column) {
-      std::vector<Cell*> cells;
-      std::vector<double*> squares;
-      for (const auto& counter : counters) {
-        if (counter) cells.push_back(counter->cells(column));
-        if (counter && plan_.request.squares) squares.push_back(counter->squares(column));
+    for_each_table([&](void* totals, const auto& cells_of) {
+      for (size_t column = 0; column < group.width; ++column) {
+        std::vector<decltype(cells_of(*counters[0], column))> cells;
+        for (const auto& counter : counters) {
+          if (counter) cells.push_back(cells_of(*counter, column));
+        }
+        merge(std::span(std::as_const(cells)), totals, group.slice(column), accumulate,
+              counters.size());
       }
-      const size_t slice = group.slice(column);
-      merge<Cell>(cells, plan_.request.sums, slice, accumulate, counters.size());
-      if (!squares.empty())
-        merge<double>(squares, plan_.request.squares, slice, accumulate, counters.size());
-    }
+    });
+  }
+
+  // Visits each result that is wanted, with what finds a thread's cells for it.
+  template <class Visit>
+  void for_each_table(const Visit& visit) const {
+    const auto offer = [&](void* totals, const auto& cells_of) {
+      if (totals) visit(totals, cells_of);
+    };
+    using Own = Counter<Tally>;
+    const Summaries& summaries = plan_.request.summaries;
+    offer(plan_.request.sums, [](Own& own, size_t i) { return own.cells(i); });
+    offer(plan_.request.squares, [](Own& own, size_t i) { return own.squares(i); });
+    offer(summaries.sums, [](Own& own, size_t i) { return own.summariser().sums(i); });
+    offer(summaries.whole_sums, [](Own& own, size_t i) { return own.summariser().whole_sums(i); });
+    offer(summaries.spreads, [](Own& own, size_t i) { return own.summariser().spreads(i); });
+    offer(summaries.extremes, [](Own& own, size_t i) { return own.summariser().extremes(i); });
   }
 
   template <class Source>

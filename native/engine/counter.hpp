@@ -3,12 +3,14 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <type_traits>
 #include <vector>
 
 #include "engine/plan.hpp"
 #include "engine/slot_reader.hpp"
+#include "engine/summariser.hpp"
 #include "engine/tallies.hpp"
 
 namespace truebin {
@@ -23,6 +25,7 @@ class Counter {
     const std::optional<Operand>& weights = plan.request.input.weights;
     const bool striped = stripe_weights(plan.slots, plan.values_per_tally);
     if (weights) weights_.emplace(*weights, plan.layout, plan.kernels);
+    if (plan.request.input.summarised) summariser_ = std::make_unique<Summariser>(plan, checkpoint);
     tallies_.reserve(plan.layout.width());
     for (std::size_t column = 0; column < plan.layout.width(); ++column) {
       if constexpr (std::is_same_v<Tally, CountTally>) {
@@ -65,37 +68,42 @@ class Counter {
         tallies_[column].settle(locators.of(column)[0]);
       if constexpr (std::is_same_v<Tally, FloatTally>) tallies_[column].settle();
       if (!squares_.empty()) squares_[column].settle();
+      if (summariser_) summariser_->settle(column);
     }
   }
 
   typename Tally::Cell* cells(std::size_t column) { return tallies_[column].cells(); }
   double* squares(std::size_t column) { return squares_[column].cells(); }
+  Summariser& summariser() { return *summariser_; }
 
  private:
   void add(const Block& block, std::span<const Locator> locators) {
     Tally& tally = tallies_[block.column];
     if constexpr (!weighted) {
-      Reader& values = reader_.first_values();
       if (tally.takes_patterns()) {
-        const auto [first, step] = values.read_spaced(block);
+        const auto [first, step] = reader_.first_values().read_spaced(block);
         return tally.add_patterns(first, step, block.count);
       }
-      const Slot* slots = reader_.read(block, locators, true);
-      tally.add(slots, block.count, values.half_ahead(1), reader_.put_off());
-    } else {
-      const Slot* slots = reader_.read(block, locators);
-      const std::byte* weights = weights_->read(block);
-      if constexpr (std::is_same_v<Tally, FloatTally>) {
-        const void* wide = widen(weights, block.count, Working::f64);
-        tally.add(wide, block.count, weights_->ahead(), reader_.put_off());
-      } else {
-        tally.add(slots, widen(weights, block.count, Working::i64), block.count);
-      }
-      if (squares_.empty()) return;
-      reader_.catch_up();  // The squares take the place of the weights.
-      plan_.kernels.square(widen(weights, block.count, Working::f64), block.count, widened_);
-      squares_[block.column].add(widened_, block.count, weights_->ahead(), reader_.put_off());
     }
+    Slot* slots = reader_.read(block, locators, !weighted);
+    const std::byte* weights = weighted ? weights_->read(block) : nullptr;
+    if (summariser_) summariser_->load(block, weights, slots);
+    if constexpr (!weighted) {
+      tally.add(slots, block.count, reader_.first_values().half_ahead(1), reader_.put_off());
+    } else if constexpr (std::is_same_v<Tally, FloatTally>) {
+      const void* wide = widen(weights, block.count, Working::f64);
+      tally.add(wide, block.count, weights_->ahead(), reader_.put_off());
+    } else {
+      tally.add(slots, widen(weights, block.count, Working::i64), block.count);
+    }
+    if (summariser_) {
+      reader_.catch_up();
+      summariser_->add(block, slots, reader_.put_off());
+    }
+    if (!weighted || squares_.empty()) return;
+    reader_.catch_up();  // The squares take the place of the weights.
+    plan_.kernels.square(widen(weights, block.count, Working::f64), block.count, widened_);
+    squares_[block.column].add(widened_, block.count, weights_->ahead(), reader_.put_off());
   }
 
   const void* widen(const std::byte* weights, std::size_t count, Working to) {
@@ -111,6 +119,7 @@ class Counter {
   std::optional<Reader> weights_;
   std::vector<Tally> tallies_;
   std::vector<FloatTally> squares_;
+  std::unique_ptr<Summariser> summariser_;
   alignas(cache_line) double widened_[weighted ? block_size : 1];
 };
 

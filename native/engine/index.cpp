@@ -45,9 +45,10 @@ IndexRange write(const Input& input, const Locator& locator, Kernels::StoreIndic
 
 }  // namespace
 
-IndexRange write_indices(const Input& input, const Locator& locator, void* indices,
+IndexRange write_indices(const Input& input, const Locator& locator, bool clamps, void* indices,
                          std::size_t index_size, const Isa& isa, Team& team) {
-  const Kernels::StoreIndices store = isa.kernels.store_indices[std::countr_zero(index_size)];
+  const Kernels::StoreIndices store =
+      isa.kernels.store_indices[clamps][std::countr_zero(index_size)];
   return write(input, locator, store, indices, index_size, isa, team);
 }
 

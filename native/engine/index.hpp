@@ -9,10 +9,10 @@
 
 namespace truebin {
 
-// `indices` is contiguous, in the input's shape, with elements of `index_size` bytes. Values
-// outside the range get the nearest bin, and missing or dropped ones -1. An index that is too
-// wide is truncated, which the result lets the caller notice.
-IndexRange write_indices(const Input& input, const Locator& locator, void* indices,
+// `indices` is contiguous, in the input's shape, with elements of `index_size` bytes. Missing and
+// dropped values get -1, and so do those outside the range unless it `clamps` them to the nearest
+// bin. An index that is too wide is truncated, which the result lets the caller notice.
+IndexRange write_indices(const Input& input, const Locator& locator, bool clamps, void* indices,
                          std::size_t index_size, const Isa& isa, Team& team);
 
 // The same for the slots themselves.

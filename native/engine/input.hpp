@@ -17,6 +17,13 @@ struct Operand {
   Type type;
   bool swapped = false;
   std::ptrdiff_t first_bit = 0;
+  Sign dropped_sign = Sign::none;
+
+  // Has the absolute values read in place of the stored ones.
+  void take_magnitudes() {
+    dropped_sign = sign_of(type);
+    type = magnitude_type(type);
+  }
 };
 
 struct Mask {
@@ -31,6 +38,7 @@ struct Input {
   std::span<const Operand> values;   // One for each dimension of the histogram.
   std::span<const Mask> masks = {};  // Where two drop a value, the later decides how.
   std::optional<Operand> weights = {};
+  std::optional<Operand> summarised = {};  // Of which each bin gets statistics.
 };
 
 }  // namespace truebin

@@ -21,7 +21,8 @@ bool all_operands(const Input& input, Predicate holds) {
   return std::all_of(input.values.begin(), input.values.end(), holds) &&
          std::all_of(input.masks.begin(), input.masks.end(),
                      [&](const Mask& mask) { return holds(mask.flags); }) &&
-         (!input.weights || holds(*input.weights));
+         (!input.weights || holds(*input.weights)) &&
+         (!input.summarised || holds(*input.summarised));
 }
 
 }  // namespace

@@ -199,8 +199,9 @@ class Chooser {
 
 Locator::Locator(const Table& table, const Isa& isa, Checkpoint checkpoint)
     : type_(table.type()),
-      bins_(static_cast<Slot>(table.bins())),
+      bins_(static_cast<Slot>(table.routed_bins())),
       float8_(float8_values(table.type())),
+      routes_(table.routes()),
       widen_(isa.kernels.widen[static_cast<int>(table.working())][static_cast<int>(table.type())]) {
   const auto adopt = [this](auto chooser) {
     method_ = chooser.choose();

@@ -18,10 +18,11 @@ class Locator {
               Ahead ahead = {}) const {
     if (widen_) widen_(values, count, float8_, scratch);
     locate_(parameters_, widen_ ? scratch : static_cast<const void*>(values), count, slots, ahead);
+    for (std::size_t i = 0; routes_ && i < count; ++i) slots[i] = routes_[slots[i]];
   }
 
   // The same for a whole block, while carrying out the `increments` of the slots that it replaces.
-  bool can_overlap() const { return overlap_[0] != nullptr; }
+  bool can_overlap() const { return overlap_[0] != nullptr && !routes_; }
   void overlap(const std::byte* values, void* scratch, Slot* slots, Ahead ahead,
                const Increments& increments) const {
     if (widen_) widen_(values, block_size, float8_, scratch);
@@ -38,6 +39,7 @@ class Locator {
   Slot bins_ = 0;
   Method method_ = Method::search;
   const float* float8_ = nullptr;
+  const Slot* routes_ = nullptr;
   Kernels::Widen widen_ = nullptr;
   Kernels::Locate locate_ = nullptr;
   const Kernels::Overlap* overlap_ = nullptr;

@@ -12,8 +12,9 @@ Type widest_of_kind(Type type);
 
 // Writes one number of the widest_of_kind for each slice to `lows` and to `highs`, with low > high
 // for a slice that has nothing to measure. Left out are dropped values, NaT, and floats that are
-// not finite once multiplied by `headroom`, a power of two.
-void measure(const Input& input, double headroom, void* lows, void* highs, const Isa& isa,
-             Team& team);
+// not finite once multiplied by `headroom`, a power of two. With `by_sign` each slice has three
+// numbers in each: for its negative values, its zeros and its positive values.
+void measure(const Input& input, double headroom, bool by_sign, void* lows, void* highs,
+             const Isa& isa, Team& team);
 
 }  // namespace truebin

@@ -1,4 +1,4 @@
-// Adds cells together: the threads' into the result, which leaves them zero, and two results.
+// Adds cells together: the threads' into the result, which leaves them empty, and two results.
 #pragma once
 
 #include <algorithm>
@@ -8,20 +8,18 @@
 #include <type_traits>
 #include <utility>
 
+#include "engine/cells.hpp"
 #include "engine/count.hpp"
 
 namespace truebin {
 
-inline WideSum& operator+=(WideSum& sum, const WideSum& other) {
-  sum.low += other.low;
-  sum.high += other.high + (sum.low < other.low);
-  return sum;
-}
-
 inline std::int64_t total_of(std::uint32_t count) { return count; }
-inline double total_of(double sum) { return sum; }
+template <class Cell>
+Cell total_of(const Cell& cell) {
+  return cell;
+}
 inline void require_int64(bool fits) {
-  if (!fits) throw std::overflow_error("weights add up to more than int64 holds");
+  if (!fits) throw std::overflow_error("values or weights add up to more than int64 holds");
 }
 inline std::int64_t total_of(const WideSum& sum) {
   const auto total = static_cast<std::int64_t>(sum.low);
@@ -30,8 +28,12 @@ inline std::int64_t total_of(const WideSum& sum) {
 }
 
 // Joins the results of two counts.
-inline void add_cells(const double* a, const double* b, std::size_t count, double* sums) {
-  for (std::size_t i = 0; i < count; ++i) sums[i] = a[i] + b[i];
+template <class Cell>
+void add_cells(const Cell* a, const Cell* b, std::size_t count, Cell* sums) {
+  for (std::size_t i = 0; i < count; ++i) {
+    Cell sum = a[i];
+    sums[i] = sum += b[i];
+  }
 }
 inline void add_cells(const std::int64_t* a, const std::int64_t* b, std::size_t count,
                       std::int64_t* sums) {
@@ -81,7 +83,10 @@ class Merge {
         sum[i] += std::exchange(source[first_slot + i], Cell{});
     }
     if (to && accumulate_) {
-      for (std::size_t i = 0; i < count; ++i) to[i] += total_of(sum[i]);
+      for (std::size_t i = 0; i < count; ++i) {
+        const Total more = total_of(sum[i]);
+        add_cells(to + i, &more, 1, to + i);
+      }
     } else if (to) {
       for (std::size_t i = 0; i < count; ++i) to[i] = total_of(sum[i]);
     }

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/cells.hpp"
 #include "engine/count.hpp"
 #include "engine/layout.hpp"
 #include "engine/strategy.hpp"
@@ -17,6 +18,14 @@ inline std::size_t bins_of(const Count& request) {
   return bins;
 }
 
+// The bytes that each slot has beside its count.
+inline std::size_t further_bytes(const Count& request) {
+  const Summaries& wanted = request.summaries;
+  return (request.squares ? sizeof(double) : 0) + (wanted.sums ? sizeof(double) : 0) +
+         (wanted.whole_sums ? sizeof(WideSum) : 0) + (wanted.spreads ? sizeof(Spread) : 0) +
+         (wanted.extremes ? sizeof(Extremes) : 0);
+}
+
 // What is decided once for the call.
 struct Plan {
   Plan(const Count& count, const Isa& isa, std::size_t threads, std::size_t cell_size)
@@ -24,11 +33,11 @@ struct Plan {
         kernels(isa.kernels),
         bins(bins_of(count)),
         slots(bins + extra_slots),
-        bytes_per_slice(slots * (cell_size + (count.squares ? sizeof(double) : 0))),
+        bytes_per_slice(slots * (cell_size + further_bytes(count))),
         layout(count.input, max_group_width(bytes_per_slice)),
-        schedule(choose_schedule(
-            layout, slots, bytes_per_slice, threads, isa.tuning,
-            count.input.weights && (is_float(count.input.weights->type) || count.squares))),
+        schedule(choose_schedule(layout, slots, bytes_per_slice, threads, isa.tuning,
+                                 further_bytes(count) > 0 ||
+                                     (count.input.weights && is_float(count.input.weights->type)))),
         values_per_tally(layout.length() / (schedule.split_slices ? schedule.parts : 1)),
         strategy(
             choose_strategy(count.input, slots, values_per_tally, layout.width(), isa.tuning)) {}

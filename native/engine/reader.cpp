@@ -29,8 +29,9 @@ inline Layout::Run Reader::run_of(const Block& block) {
 
 bool Reader::is_spaced(const Layout::Run& run, std::size_t count) const {
   const std::ptrdiff_t step = run.stride >> log_size_;
-  return operand_.type != Type::bit && !operand_.swapped && run.length >= count &&
-         step * size_ == run.stride && step >= 1 && step <= std::ptrdiff_t{max_pattern_step};
+  return operand_.type != Type::bit && !operand_.swapped && operand_.dropped_sign == Sign::none &&
+         run.length >= count && step * size_ == run.stride && step >= 1 &&
+         step <= std::ptrdiff_t{max_pattern_step};
 }
 
 bool Reader::always_spaced() const {
@@ -49,6 +50,15 @@ const std::byte* Reader::in_place(const Block& block, const Layout::Run& run) co
 }
 
 const std::byte* Reader::read(const Block& block) {
+  const std::byte* stored = read_stored(block);
+  if (operand_.dropped_sign == Sign::none) return stored;
+  magnitudes_.resize(pitch_);
+  kernels_.drop_sign[static_cast<int>(operand_.dropped_sign)][log_size_](stored, block.count,
+                                                                         magnitudes_.data());
+  return magnitudes_.data();
+}
+
+inline const std::byte* Reader::read_stored(const Block& block) {
   const Layout::Run run = run_of(block);
   const std::byte* first = in_place(block, run);
   // A group's slices lie in the same memory, so each prefetches its share of that.

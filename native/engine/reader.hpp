@@ -45,6 +45,7 @@ class Reader {
   Type type() const { return operand_.type; }
 
  private:
+  const std::byte* read_stored(const Block& block);
   Layout::Run run_of(const Block& block);
   bool is_spaced(const Layout::Run& run, std::size_t count) const;
   // Null unless the block has one stride.
@@ -58,7 +59,7 @@ class Reader {
   std::ptrdiff_t size_, column_stride_;
   int log_size_;
   std::size_t pitch_;
-  Buffer<std::byte> copies_;
+  Buffer<std::byte> copies_, magnitudes_;
   Ahead ahead_{};
   // The run that was last looked up, which most blocks continue.
   Layout::Run run_{};

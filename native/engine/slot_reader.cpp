@@ -33,8 +33,8 @@ void SlotReader::catch_up() {
   put_off_.count = 0;
 }
 
-const Slot* SlotReader::read(const Block& block, std::span<const Locator> locators,
-                             bool shares_prefetching) {
+Slot* SlotReader::read(const Block& block, std::span<const Locator> locators,
+                       bool shares_prefetching) {
   if (put_off_.count != block_size || block.count != block_size || !locators[0].can_overlap())
     catch_up();
   locate(first_, block, locators[0], shares_prefetching, slots_);

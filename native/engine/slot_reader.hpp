@@ -16,8 +16,8 @@ class SlotReader {
 
   // Takes a locator for each dimension. The slots are the caller's until the next call. With
   // `shares_prefetching`, so is fetching the second half of the first dimension's next block.
-  const Slot* read(const Block& block, std::span<const Locator> locators,
-                   bool shares_prefetching = false);
+  Slot* read(const Block& block, std::span<const Locator> locators,
+             bool shares_prefetching = false);
 
   // Where a tally leaves the increments of the slots last read. They are carried out during the
   // next `read`, or by `catch_up`, and what they point to must last until then.

@@ -18,8 +18,9 @@ constexpr size_t values_per_chunk = 32 * block_size;
 constexpr size_t max_unsplit_values = size_t{1} << 26;
 
 bool applies(Strategy strategy, const Input& input, size_t slots) {
-  const size_t size =
-      input.values.size() == 1 && input.masks.empty() ? info(input.values[0].type).size : 0;
+  const size_t size = input.values.size() == 1 && input.masks.empty() && !input.summarised
+                          ? info(input.values[0].type).size
+                          : 0;
   switch (strategy) {
     case Strategy::plain: return true;
     case Strategy::striped: return slots <= 1 << 18;

@@ -10,6 +10,7 @@
 #include <span>
 
 #include "buffer.hpp"
+#include "engine/cells.hpp"
 #include "engine/locator.hpp"
 #include "engine/strategy.hpp"
 

@@ -56,6 +56,13 @@ struct Extent {
   std::int64_t whole_low, whole_high;
 };
 
+// The values nearest to zero, as distances from it less one: in units for integers, and in values
+// of the working type for floats. Each is at its largest while there is no such value.
+struct NearZero {
+  std::uint64_t negative, positive;
+  bool any_zero;
+};
+
 struct IndexRange {
   std::int32_t lowest, highest;
   bool any_missing;
@@ -105,6 +112,7 @@ struct Kernels {
                              std::ptrdiff_t column_stride, std::size_t rows, std::size_t columns,
                              std::byte* to, std::size_t pitch);
   using Swap = void (*)(std::byte* values, std::size_t count);
+  using DropSign = void (*)(const std::byte* from, std::size_t count, std::byte* to);
   using Widen = void (*)(const std::byte* from, std::size_t count, const float* float8, void* to);
   using Locate = void (*)(const LocateParameters&, const void* values, std::size_t count,
                           Slot* slots, Ahead);
@@ -113,12 +121,15 @@ struct Kernels {
                            const Increments&);
   using Measure = void (*)(const void* values, const std::uint8_t* dropped, std::size_t count,
                            double headroom, Extent&);
+  using MeasureNearZero = void (*)(const void* values, const std::uint8_t* dropped,
+                                   std::size_t count, NearZero&);
   using StoreIndices = void (*)(const Slot*, std::size_t count, Slot bins, void* to, IndexRange&);
 
-  // Load. The first three are indexed by the logarithm of the element's size.
+  // Load. The first four are indexed by the logarithm of the element's size.
   Pack pack[4];
   Transpose transpose[4];
   Swap swap_bytes[4];
+  DropSign drop_sign[sign_count][4];
   void (*unpack_bits)(const std::byte* from, std::ptrdiff_t first, std::ptrdiff_t stride,
                       std::size_t count, std::byte* to);
   Widen widen[working_count][type_count];  // Null where the type is the working type already.
@@ -130,8 +141,9 @@ struct Kernels {
   Locate locate[working_count][method_count][2];
   Overlap overlap[working_count][method_count][2][Increments::kind_count];
   void (*redirect)(const std::uint8_t* flags, bool when, Slot to, std::size_t count, Slot* slots);
+  void (*skip_void[2])(const void* numbers, Slot skipped, std::size_t count, Slot* slots);
   void (*nest)(const Slot* inner, Slot outer_bins, Slot inner_bins, std::size_t count, Slot* outer);
-  StoreIndices store_indices[4];
+  StoreIndices store_indices[2][4];  // By whether they clamp, and by size.
 
   // Tally.
   bool (*all_equal)(const Slot*, std::size_t count, Ahead);
@@ -154,6 +166,7 @@ struct Kernels {
 
   // Minimum and maximum: of raw integers, and of floats in their working type.
   Measure measure[type_count];
+  MeasureNearZero measure_near_zero[type_count];
 };
 
 }  // namespace truebin

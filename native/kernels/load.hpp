@@ -72,6 +72,19 @@ void swap_bytes(byte* values, size_t count) {
   for (size_t i = 0; i < count; ++i) write(values, i, reversed(read<T>(values, i)));
 }
 
+template <class T, Sign sign>
+void drop_sign(const byte* __restrict from, size_t count, byte* __restrict to) {
+  constexpr auto top = static_cast<T>(T{1} << (8 * sizeof(T) - 1));
+  for (size_t i = 0; i < count; ++i) {
+    const T x = read<T>(from, i);
+    if constexpr (sign == Sign::twos_complement) {
+      write(to, i, x & top ? static_cast<T>(0 - x) : x);
+    } else {
+      write(to, i, sign == Sign::top_bit_unless_nan && x == top ? x : static_cast<T>(x & ~top));
+    }
+  }
+}
+
 void unpack_bits(const byte* from, ptrdiff_t first, ptrdiff_t stride, size_t count, byte* to) {
   size_t i = 0;
   const auto unpack_one = [&] {

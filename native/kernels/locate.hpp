@@ -165,6 +165,16 @@ void redirect(const uint8_t* __restrict flags, bool when, Slot to, size_t count,
   }
 }
 
+// Skips the points at which a block of float64 has NaN, or also zero.
+template <bool zero_too>
+void skip_void(const void* __restrict numbers, Slot skipped, size_t count, Slot* __restrict slots) {
+  for (size_t i = 0; i < count; ++i) {
+    const double x = read<double>(numbers, i);
+    const Slot is_void = 0 - Slot{static_cast<Slot>((x != x) | (zero_too & (x == 0)))};
+    slots[i] = (slots[i] & ~is_void) | (skipped & is_void);
+  }
+}
+
 // Joins two dimensions' slots into one. A point that is outside in either becomes missing.
 void nest(const Slot* __restrict inner, Slot outer_bins, Slot inner_bins, size_t count,
           Slot* __restrict outer) {
@@ -175,8 +185,8 @@ void nest(const Slot* __restrict inner, Slot outer_bins, Slot inner_bins, size_t
   }
 }
 
-// Values outside the range get the nearest bin; missing and skipped ones get -1.
-template <class Index>
+// Missing and skipped values get -1, and so do those outside the range unless they are clamped.
+template <class Index, bool clamps>
 void store_indices(const Slot* __restrict slots, size_t count, Slot bins, void* to,
                    IndexRange& seen) {
   Index* __restrict out = static_cast<Index*>(to);
@@ -187,9 +197,13 @@ void store_indices(const Slot* __restrict slots, size_t count, Slot bins, void* 
     const auto slot = static_cast<int32_t>(slots[i]);
     const int32_t missing = -int32_t{slot == missing_slot};
     int32_t index = slot - int32_t{first_bin_slot};
-    index = index < 0 ? 0 : index;
-    index = index > last ? last : index;
-    index |= missing | -int32_t{slot == skipped};
+    if constexpr (clamps) {
+      index = index < 0 ? 0 : index;
+      index = index > last ? last : index;
+      index |= missing | -int32_t{slot == skipped};
+    } else {
+      index |= -int32_t{static_cast<Slot>(index) >= bins};
+    }
     any_missing |= missing;
     lowest = index < lowest ? index : lowest;
     highest = index > highest ? index : highest;

@@ -78,3 +78,30 @@ void measure_integers(const void* values, const uint8_t* dropped, size_t count, 
   if (lowest < extent.whole_low) extent.whole_low = lowest;
   if (highest > extent.whole_high) extent.whole_high = highest;
 }
+
+// Works on unsigned bits. Once the offset is subtracted, all that is not wanted has wrapped to the
+// upper half, and so loses against the rest. `Sign::none` takes every value as it is.
+template <class T, Sign sign>
+void measure_near_zero(const void* values, const uint8_t* dropped, size_t count, NearZero& inner) {
+  constexpr auto none = static_cast<T>(~T{0}), top = static_cast<T>(none - (none >> 1));
+  constexpr bool floats = sign == Sign::top_bit;
+  T negative = none, positive = none, magnitude = none;
+  const auto take = [&](T x, T gap) {
+    const auto below = static_cast<T>((floats ? (x ^ top) - 1 : ~x) | gap);
+    const auto above = static_cast<T>((x - 1) | gap),
+               size = static_cast<T>((floats ? x & ~top : x) | gap);
+    negative = below < negative ? below : negative;
+    positive = above < positive ? above : positive;
+    magnitude = size < magnitude ? size : magnitude;
+  };
+  if (dropped) {
+    for (size_t i = 0; i < count; ++i)
+      take(read<T>(values, i), static_cast<T>(0 - static_cast<T>(dropped[i] != 0)));
+  } else {
+    for (size_t i = 0; i < count; ++i) take(read<T>(values, i), 0);
+  }
+  if (sign != Sign::none && negative < top && negative < inner.negative) inner.negative = negative;
+  if (positive < (sign == Sign::none ? none : top - 1) && positive < inner.positive)
+    inner.positive = positive;
+  inner.any_zero |= magnitude == 0;
+}

@@ -12,7 +12,13 @@ constexpr void add_size(Kernels& k, int log_size) {
   k.pack[log_size] = pack<T>;
   k.transpose[log_size] = transpose<T>;
   k.swap_bytes[log_size] = swap_bytes<T>;
-  k.store_indices[log_size] = store_indices<std::make_signed_t<T>>;
+  k.drop_sign[static_cast<int>(Sign::top_bit)][log_size] = drop_sign<T, Sign::top_bit>;
+  k.drop_sign[static_cast<int>(Sign::top_bit_unless_nan)][log_size] =
+      drop_sign<T, Sign::top_bit_unless_nan>;
+  k.drop_sign[static_cast<int>(Sign::twos_complement)][log_size] =
+      drop_sign<T, Sign::twos_complement>;
+  k.store_indices[false][log_size] = store_indices<std::make_signed_t<T>, false>;
+  k.store_indices[true][log_size] = store_indices<std::make_signed_t<T>, true>;
 }
 
 template <class From>
@@ -27,12 +33,17 @@ constexpr void add_type(Kernels& k, Type type) {
   if constexpr (std::is_same_v<From, Bool>) {
     k.widen[static_cast<int>(Working::i64)][t] = widen<int64_t, From>;
     k.measure[t] = measure_integers<uint8_t, true>;
+    k.measure_near_zero[t] = measure_near_zero<uint8_t, Sign::none>;
   } else if constexpr (std::is_integral_v<From>) {
     if (!std::is_same_v<From, int64_t>)
       k.widen[static_cast<int>(Working::i64)][t] = widen<int64_t, From>;
     k.measure[t] = measure_integers<From>;
+    k.measure_near_zero[t] = measure_near_zero < std::make_unsigned_t<From>,
+    std::is_signed_v<From> ? Sign::twos_complement : Sign::none > ;
   } else {
     k.measure[t] = sizeof(From) == 8 ? measure_floats<F64> : measure_floats<F32>;
+    k.measure_near_zero[t] =
+        measure_near_zero<std::conditional_t<sizeof(From) == 8, uint64_t, uint32_t>, Sign::top_bit>;
   }
 }
 
@@ -97,6 +108,8 @@ consteval Kernels make_kernels() {
   add_method(k, Working::i64, Method::lookup, locate_int64_by_lookup);
   add_method(k, Working::i64, Method::search, locate_by_search<I64, F64>);
   k.redirect = redirect;
+  k.skip_void[false] = skip_void<false>;
+  k.skip_void[true] = skip_void<true>;
   k.nest = nest;
 
   k.all_equal = all_equal;

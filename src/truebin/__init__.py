@@ -1,10 +1,11 @@
-"""Fixed-width histograms that put every value in the right bin, as fast as memory delivers it."""
+"""Histograms that put every value in the right bin, as fast as memory delivers it."""
 
 import typing as _typing
 
 from truebin import graph
+from truebin._api.aggregate import aggregate
 from truebin._api.fixed_width import histogram_fixed_width, histogram_fixed_width_bins
-from truebin._api.histogram import histogram, histogram_bin_edges
+from truebin._api.histogram import histogram, histogram_bin_edges, histogram_bin_indices
 from truebin._api.multidimensional import histogram2d, histogramdd
 from truebin._core import VERSION as _VERSION
 from truebin._settings import info
@@ -12,11 +13,18 @@ from truebin._settings import info
 __version__ = _VERSION
 
 __all__ = [
+    "Calendar",
+    "Categories",
     "Histogram",
+    "Log",
+    "Nice",
+    "Width",
+    "aggregate",
     "graph",
     "histogram",
     "histogram2d",
     "histogram_bin_edges",
+    "histogram_bin_indices",
     "histogram_fixed_width",
     "histogram_fixed_width_bins",
     "histogramdd",
@@ -25,15 +33,33 @@ __all__ = [
 
 if _typing.TYPE_CHECKING:
     from truebin._api.accumulator import Histogram
+    from truebin._bins.calendar import Calendar
+    from truebin._bins.categories import Categories
+    from truebin._bins.log import Log
+    from truebin._bins.nice import Nice
+    from truebin._bins.width import Width
 else:
 
     def __getattr__(name: str) -> object:
-        """`Histogram` would be a third of the time that importing takes."""
-        if name != "Histogram":
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from truebin._api.accumulator import Histogram
-
-        return globals().setdefault(name, Histogram)
+        """Loads a class when it is first asked for. Together they would double the import time."""
+        # torch.compile runs a plain import statement, where it would try to trace importlib.
+        match name:
+            case "Histogram":
+                from truebin._api.accumulator import Histogram as found
+            case "Calendar":
+                from truebin._bins.calendar import Calendar as found
+            case "Categories":
+                from truebin._bins.categories import Categories as found
+            case "Log":
+                from truebin._bins.log import Log as found
+            case "Nice":
+                from truebin._bins.nice import Nice as found
+            case "Width":
+                from truebin._bins.width import Width as found
+            case _:
+                raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = found
+        return found
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

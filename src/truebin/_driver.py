@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from truebin import _errors
+from truebin import _errors, _summaries
 from truebin._arguments import kept_axes
-from truebin._arrays import labels
+from truebin._arrays import intake, labels
 from truebin._arrays.column import CUDA, DASK, HOST, MESH, Column, Foreign
 from truebin._arrays.libraries import is_lazy
 from truebin._arrays.number_type import Outline
@@ -33,15 +33,31 @@ def run(spec: Spec, arrays: Arrays) -> Any:
     return executed(spec, selection, executor_for(spec, selection), is_eager)
 
 
+@with_subnormals
+def with_its_bins(spec: Spec, arrays: Arrays) -> Spec:
+    """Measures the values now, after which the numbers of bins are constants."""
+    read, selection = prepared(spec, arrays)
+    with (executor := executor_for(read, selection)):
+        return replace(spec, kinds=executor.fetch(_resolved(read, selection, executor, True)))
+
+
 def prepared(spec: Spec, arrays: Arrays) -> tuple[Spec, Selection]:
     """Reads the arrays, and makes every check that their shapes and types decide."""
     if "xarray" in sys.modules:
         spec, arrays = _lined_up_by_name(spec, arrays)
+    for index, kind in enumerate(spec.kinds):
+        if kind.has_labels:
+            read = [*arrays.coordinates]
+            read[index] = intake.read_labels(read[index], spec.arguments[index])
+            arrays = replace(arrays, coordinates=tuple(read))
     selection = select(arrays, spec.arguments, spec.axis)
+    if spec.statistics and (time := selection.columns[-1].type.time) is not None:
+        raise TypeError(f"values must be numbers, not {time}: divide durations by a unit first")
     for index, kind in enumerate(spec.kinds):
         if kind.joins_types and selection.columns[index].type.mixed:
             selection.columns[index] = selection.columns[index].in_one_type()
-        if (fitted := kind.fitted(selection)) is not kind:
+        fitted = kind.fitted(selection).counted(selection.columns[index].type, selection.place)
+        if fitted is not kind:
             spec = replace(spec, kinds=(*spec.kinds[:index], fitted, *spec.kinds[index + 1 :]))
     needs_floats = spec.dtype and spec.result == COUNTS and selection.sum_type == "float64"
     if needs_floats and np.dtype(spec.dtype).kind != "f":
@@ -55,24 +71,31 @@ def executed(spec: Spec, selection: Selection, executor: Executor, is_eager: boo
     With flow cells nothing is finished, and the resolved kinds come with the cells.
     """
     with executor:
-        kinds = []
-        for dimension, kind in enumerate(spec.kinds):
-            measured = None
-            if (measure := kind.measure) is not None:
-                measured = executor.measure(dimension, measure, kind.by_slice)
-                measured = executor.fetch(measured) if is_eager else measured
-            kinds.append(executor.resolve(kind, selection.columns[dimension].type, measured))
-
+        kinds = _resolved(spec, selection, executor, is_eager)
         if spec.result == COUNTS:
             reduced = executor.reduce(kinds)
             if spec.outside == KEEP:
                 return executor.fetch((*kinds, reduced))
-            found = executor.finish(kinds, reduced, result_type(spec, selection))
+            found = executor.finish(kinds, reduced, result_types(spec, selection))
         elif spec.result == INDICES:
-            found = (executor.locate(kinds[0], result_type(spec, selection)),)
+            found = (executor.locate(kinds[0], *result_types(spec, selection)),)
+            found += (executor.edges(kinds[0]),) if spec.has_edges else ()
         else:
             found = (executor.edges(kinds[0]),)
         return executor.fetch(found) if is_eager else found
+
+
+def _resolved(
+    spec: Spec, selection: Selection, executor: Executor, is_eager: bool
+) -> tuple[Any, ...]:
+    kinds = []
+    for dimension, kind in enumerate(spec.kinds):
+        measured = None
+        if (measure := kind.measure) is not None:
+            measured = executor.measure(dimension, measure, kind.by_slice)
+            measured = executor.fetch(measured) if is_eager else measured
+        kinds.append(executor.resolve(kind, selection.columns[dimension].type, measured))
+    return tuple(kinds)
 
 
 def executor_for(spec: Spec, selection: Selection) -> Executor:
@@ -102,14 +125,15 @@ def executor_for(spec: Spec, selection: Selection) -> Executor:
 def extent(values: Column, weights: Column | None, threads: int) -> tuple[float, float]:
     """Takes only the first step on host memory, for a caller that reads its data twice."""
     spec = Spec("extent", (), (), threads=threads)
-    lowest, highest, _ = Host(spec, Selection([values], weights)).measure(0, EXTENT, False)
-    return lowest.item(), highest.item()
+    measured = Host(spec, Selection([values], weights)).measure(0, EXTENT, False)
+    return measured.lowest.item(), measured.highest.item()
 
 
-def result_type(spec: Spec, selection: Selection) -> str:
-    if spec.dtype is not None:
-        return spec.dtype
-    return "float64" if spec.density else selection.sum_type
+def result_types(spec: Spec, selection: Selection) -> list[str]:
+    """Returns the types of the results that come before the edges."""
+    if spec.statistics:
+        return [_summaries.result_type(name, selection) for name in spec.statistics]
+    return [spec.dtype or ("float64" if spec.density else selection.sum_type)]
 
 
 @with_subnormals
@@ -118,27 +142,27 @@ def outlines(spec: Spec, arrays: Arrays) -> list[Outline]:
     spec, selection = prepared(spec, arrays)
     (kind,), kept = spec.kinds, selection.kept_shape
     slices = kept if kind.by_slice else ()
-    edges = Outline((*slices, kind.count + 1), kind.edges_type(selection.columns[0].type).name)
-    if spec.result == COUNTS:
-        counts = Outline((*kept, kind.count), result_type(spec, selection))
-        return [counts, edges] if spec.has_edges else [counts]
-    if spec.result == INDICES:
-        return [Outline(selection.shape, result_type(spec, selection))]
-    return [Outline((*slices, kind.count), "float64") if spec.result == WIDTHS else edges]
+    edges_type = kind.edges_type(selection.columns[0].type)
+    edges = Outline((*slices, kind.count + (not kind.has_labels)), edges_type.name)
+    if spec.result not in (COUNTS, INDICES):
+        return [Outline((*slices, kind.count), "float64") if spec.result == WIDTHS else edges]
+    shape = (*kept, kind.count) if spec.result == COUNTS else selection.shape
+    first = Outline(shape, *result_types(spec, selection))
+    return [first, edges] if spec.has_edges else [first]
 
 
 def _lined_up_by_name(spec: Spec, arrays: Arrays) -> tuple[Spec, Arrays]:
-    operands = (*arrays.coordinates, arrays.weights, arrays.where)
-    if (reference := labels.reference_among(operands)) is None:
+    if (named := labels.dimensions_of(arrays.coordinates, (arrays.weights, arrays.where))) is None:
         return spec, arrays
-    dims, kinds = reference.dims, []
-    axis = None if spec.axis is None else labels.numbered(spec.axis, reference)
+    dims, kinds = named.names, []
+    axis = None if spec.axis is None else named.numbered(spec.axis)
     kept = [] if axis is None else [dims[one] for one in kept_axes(axis, len(dims))]
     for kind in spec.kinds:
-        given = (labels.along(kept, one, reference, kind.argument) for one in kind.given)
+        given = (named.along(kept, one, kind.argument) for one in kind.given)
         bare = given if kind.by_slice else labels.bare(kind.given)
         kinds.append(replace(kind, given=tuple(bare)))
+    operands = (*arrays.coordinates, arrays.weights, arrays.where)
     pairs = zip(operands, (*spec.arguments, "weights", "where"), strict=True)
-    *coordinates, weights, where = (labels.along(dims, x, reference, name) for x, name in pairs)
+    *coordinates, weights, where = (named.along(dims, one, name) for one, name in pairs)
     unlabelled = replace(arrays, coordinates=tuple(coordinates), weights=weights, where=where)
     return replace(spec, kinds=tuple(kinds), axis=axis), unlabelled

@@ -15,13 +15,22 @@ def nan_in_values(*, is_time: bool = False) -> ValueError:
 
 
 def weights_overflow() -> OverflowError:
-    return OverflowError("weights add up to more than int64 holds")
+    return OverflowError("values or weights add up to more than int64 holds")
 
 
 def shapes_differ(argument: str, own: Sequence[object], values: Sequence[object]) -> ValueError:
     return ValueError(
         f"{argument} must have the same shape as the values, {tuple(values)}, "
         f"or one that broadcasts to it, not {tuple(own)}"
+    )
+
+
+def coordinates_differ(names: Sequence[str], shapes: Sequence[object]) -> ValueError:
+    who = "x and y" if names[0] == "x" else "the coordinates in sample"
+    hint = "; several dimensions are a tuple of arrays" * (names[0] == "sample")
+    return ValueError(
+        f"{'sample and values' if names[-1] == 'values' else who} must have the same length and "
+        f"shape, or broadcast together, not {shapes}{hint}"
     )
 
 
@@ -41,6 +50,13 @@ def needs_floats(argument: str, type_name: object) -> TypeError:
 
 def run_time_count(argument: str) -> ValueError:
     return ValueError(f"{argument} sets the shape of the result, so a graph needs it constant")
+
+
+def run_time_ladder() -> ValueError:
+    return ValueError(
+        "bins depends on the values, but a graph needs a constant count: pass a number, edges, or "
+        "a ladder with a constant range"
+    )
 
 
 def run_time_range(who: str) -> ValueError:

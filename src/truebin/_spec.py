@@ -10,12 +10,14 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from truebin import _arguments, _errors
+import numpy as np
+
+from truebin import _arguments, _errors, _summaries
 from truebin._arguments import one_of, positive_integer, shown, type_name
 from truebin._arrays import parameters, results, tensors
 from truebin._arrays.selection import Arrays
 from truebin._bins.even import Even
-from truebin._bins.kind import Kind
+from truebin._bins.kind import Kind, Recipe, is_automatic
 from truebin._bins.listed import Listed
 from truebin._core import MAX_BINS
 
@@ -45,17 +47,22 @@ class Spec:
     squares: bool = False
     may_list_cells: bool = False  # Whether a few values may yield only the cells that they touch.
     name: str | None = None  # Of the node in a TensorFlow graph.
+    statistics: tuple[str, ...] = ()  # Of one more array, which follows the coordinates.
 
     @property
     def has_edges(self) -> bool:
-        """Tells whether the edges of each dimension follow the counts in the results."""
-        return self.result == COUNTS and self.outside == DROP
+        """Tells whether the edges of each dimension follow the other results."""
+        return self.result in (COUNTS, INDICES) and self.outside == DROP
+
+    @property
+    def is_absolute(self) -> bool:
+        return bool(self.kinds) and self.kinds[0].absolute
 
 
 def histogram(
     arrays: Arrays, bins: Any, range: Any, density: Any, axis: Any, dtype: Any, **how: Any
 ) -> Spec:
-    """Takes `closed`, `rule` and `threads` as `how`, and so does `points`."""
+    """Takes `closed`, `threads`, and perhaps `rule` and `absolute`, as `how`, like the others."""
     name, argument, out = None if dtype is None else type_name(dtype), "dtype", arrays.out
     if out is not None:
         results.require_writable(out, arrays.like)
@@ -79,19 +86,38 @@ def bin_edges(arrays: Arrays, bins: Any, range: Any, rule: Any) -> Spec:
     return Spec("histogram_bin_edges", (kind,), ("a",), EDGES)
 
 
+def bin_indices(arrays: Arrays, bins: Any, range: Any, dtype: Any, **how: Any) -> Spec:
+    if _kind_of_type(name := type_name(dtype)) != "i":
+        raise TypeError(f"dtype must be a signed integer type, to hold -1, not {shown(dtype)}")
+    kinds, threads = (_kind(arrays, bins, range, how, "bins"),), _threads(how["threads"])
+    return Spec("histogram_bin_indices", kinds, ("a",), INDICES, dtype=name, threads=threads)
+
+
 def points(
     arrays: Arrays, arguments: tuple[str, ...], bins: Any, range: Any, density: Any, **how: Any
 ) -> Spec:
-    """Deals the arguments of `histogram2d` or `histogramdd` out to the dimensions."""
+    """Parses `histogram2d` and `histogramdd`. Takes `axis` as `how` too."""
     function = "histogram2d" if arguments == ("x", "y") else "histogramdd"
-    dimensions, shape = len(arguments), parameters.shape_of(bins)
-    is_shared = not shape or (function == "histogram2d" and shape[0] != 2)
-    all_bins = [bins] * dimensions if is_shared else _entries("bins", bins, dimensions)
-    ranges = [None] * dimensions if range is None else _entries("range", range, dimensions)
-    pairs = enumerate(zip(all_bins, ranges, strict=True))
-    kinds = tuple([_kind(arrays, *given, how, f"bins[{index}]") for index, given in pairs])
-    require_within_limit(kinds)
-    return Spec(function, kinds, arguments, density=bool(density), threads=_threads(how["threads"]))
+    # As in NumPy, anything but a pair is the edges of both dimensions.
+    are_edges = function == "histogram2d" and _shape_of_bins(bins)[:1] not in ((), (2,))
+    kinds = _kinds(arrays, len(arguments), [bins] * 2 if are_edges else bins, range, how)
+    axis, threads = _axes(how["axis"]), _threads(how["threads"])
+    return Spec(function, kinds, arguments, axis=axis, density=bool(density), threads=threads)
+
+
+def aggregate(
+    arrays: Arrays, arguments: tuple[str, ...], statistic: Any, bins: Any, range: Any, **how: Any
+) -> Spec:
+    """Takes `axis` as `how` too. The values are the last of the arrays."""
+    names = tuple(statistic) if isinstance(statistic, (list, tuple)) and statistic else (statistic,)
+    for name in names:
+        one_of("statistic", name, *_summaries.NAMES)
+    if arguments[0] == "sample":
+        kinds: tuple[Kind, ...] = (_kind(arrays, bins, range, how, "bins"),)
+    else:
+        kinds = _kinds(arrays, len(arguments) - 1, bins, range, how)
+    axis, threads = _axes(how["axis"]), _threads(how["threads"])
+    return Spec("aggregate", kinds, arguments, axis=axis, threads=threads, statistics=names)
 
 
 def fixed_width(function: str, value_range: Any, nbins: Any, dtype: Any, **how: Any) -> Spec:
@@ -101,7 +127,10 @@ def fixed_width(function: str, value_range: Any, nbins: Any, dtype: Any, **how: 
     count, name = _count("nbins", nbins), how.get("name")
     if _kind_of_type(type_name(dtype)) not in ("i", "u"):
         raise TypeError(f"dtype must be an integer type, not {shown(dtype)}")
-    fields = count, *_bounds(value_range, "value_range"), False, "value_range", False
+    given, by_slice = _bounds(value_range, "value_range")
+    if is_automatic(given):
+        raise _errors.range_is_no_pair("value_range", shown(value_range))
+    fields = count, given, by_slice, False, "value_range", False, False
     if not is_exact:
         from truebin._bins.tensorflow_rule import TensorFlowEven
     return Spec(
@@ -118,48 +147,70 @@ def fixed_width(function: str, value_range: Any, nbins: Any, dtype: Any, **how: 
     )
 
 
-def accumulated(bins: Any, range: Any, closed: Any) -> Kind:
+def accumulated(bins: Any, range: Any, **how: Any) -> Kind:
     """Parses the arguments of `Histogram`."""
     from truebin._bins.growing import Growing
 
-    count, right = _count("bins", bins), _closed_on_right(closed, "exact")
-    if range is not None:
-        given, by_slice = _bounds(range, "range")
-        if by_slice:
-            raise _errors.range_is_no_pair("range", shown(range))
-        return Even(count, given, right=right, may_be_empty=False)
-    if count < 2:
-        raise ValueError(f"bins must be 2 or more for a range that grows, not {count}")
-    return Growing(count, right=right)
+    if isinstance(range, str):
+        raise _errors.range_is_no_pair("range", shown(range))
+    if isinstance(bins, str):
+        raise TypeError(f"bins must be an integer, edges, a Width or a Log, not {shown(bins)}")
+    kind = _kind(Arrays(()), bins, range, how, "bins")
+    if kind.by_slice or any(one is None for one in kind.given):
+        raise _errors.range_is_no_pair("range", shown(range), ", or None to grow at both ends")
+    if type(kind) is not Even or kind.given:
+        return kind
+    if kind.count < 2:
+        raise ValueError(f"bins must be 2 or more for a range that grows, not {kind.count}")
+    return Growing(kind.count, right=kind.right, absolute=kind.absolute)
 
 
 def require_within_limit(kinds: Any) -> None:
     _arguments.bin_count("bins", math.prod([kind.count or 1 for kind in kinds]))
 
 
+def _kinds(
+    arrays: Arrays, dimensions: int, bins: Any, range: Any, how: dict[str, Any]
+) -> tuple[Kind, ...]:
+    """Deals `bins` and `range` out to the dimensions."""
+    all_bins = _entries("bins", bins, dimensions) if _shape_of_bins(bins) else [bins] * dimensions
+    ranges = [None] * dimensions if range is None else _entries("range", range, dimensions)
+    pairs = enumerate(zip(all_bins, ranges, strict=True))
+    kinds = tuple([_kind(arrays, *given, how, f"bins[{index}]") for index, given in pairs])
+    if dimensions > 1 and how["axis"] is not None and any([kind.by_slice for kind in kinds]):  # noqa: C419
+        raise ValueError("range cannot differ from slice to slice in more than one dimension")
+    require_within_limit(kinds)
+    return kinds
+
+
 def _kind(arrays: Arrays, bins: Any, range: Any, how: dict[str, Any], argument: str) -> Kind:
-    right, is_numpys = _closed_on_right(how["closed"], how["rule"]), how["rule"] == "numpy"
+    rule, absolute = how.get("rule", "exact"), _flag("absolute", how.get("absolute", False))
+    right, is_numpys = _closed_on_right(how["closed"], rule), rule == "numpy"
     of_points = argument != "bins"
     if is_numpys:
         from truebin._bins.numpy_rule import NumPyEven, NumPyListed
     if isinstance(range, str) and range != "slice":
         raise ValueError(f"range must be two numbers, 'slice' or None, not {shown(range)}")
-    if type(bins) is not int and (shape := parameters.shape_of(bins)):
+    if shape := _shape_of_bins(bins):
         if isinstance(range, str):
             raise ValueError("range='slice' cannot go with listed edges")
         if len(shape) != 1 or (shape[0] is not None and shape[0] < 2):
             raise _errors.edges_are_no_vector(argument, f"of shape {shape}")
         count = None if shape[0] is None else _count(argument, shape[0] - 1)
         if is_numpys:
-            return NumPyListed(count, (bins,), False, right, argument, of_points)
-        return Listed(count, (bins,), False, right, argument)
+            return NumPyListed(count, (bins,), False, right, argument, absolute, of_points)
+        return Listed(count, (bins,), False, right, argument, absolute)
 
-    is_automatic = range is None or isinstance(range, str)
-    given, by_slice = ((), range is not None) if is_automatic else _bounds(range, "range")
+    is_pair = range is not None and not isinstance(range, str)
+    given, by_slice = _bounds(range, "range") if is_pair else ((), range is not None)
+    if isinstance(bins, Recipe):
+        if is_numpys or isinstance(range, str):
+            other = "rule='numpy'" if is_numpys else "range='slice'"
+            raise ValueError(f"{other} cannot go with {argument}={bins!r}")
+        return bins._as_kind(given, by_slice, right, absolute)
     count = None if isinstance(bins, str) else _count(argument, bins)
-    even = Even(count, given, by_slice, right)
-    if is_numpys:
-        even = NumPyEven(count, given, by_slice, right, of_points=of_points)
+    fields = given, by_slice, right, "range", absolute
+    even = NumPyEven(count, *fields, of_points=of_points) if is_numpys else Even(count, *fields)
     if count is not None:
         return even
     from truebin._bins.estimated import ESTIMATORS, Estimated
@@ -167,17 +218,34 @@ def _kind(arrays: Arrays, bins: Any, range: Any, how: dict[str, Any], argument: 
     one_of(f"{argument}, as the name of an estimator,", bins, *ESTIMATORS)
     if arrays.weights is not None:
         raise TypeError(f"bins={bins!r} cannot estimate a bin count for weighted data")
-    return Estimated(None, given, by_slice, right, estimator=bins, even=even)
+    return Estimated(None, *fields, estimator=bins, even=even)
+
+
+def _shape_of_bins(bins: Any) -> tuple[Any, ...]:
+    if type(bins) is int or isinstance(bins, Recipe):
+        return ()
+    has_recipe = isinstance(bins, (list, tuple)) and bins and isinstance(bins[0], Recipe)
+    return (len(bins),) if has_recipe else parameters.shape_of(bins)
 
 
 def _bounds(given: Any, argument: str) -> tuple[tuple[Any, ...], bool]:
-    """Returns the two bounds, and whether they are arrays."""
+    """Returns the two bounds, or nothing if both are None, and whether they are arrays."""
     is_pair = type(given) is tuple and len(given) == 2
-    lo, hi = given if is_pair else parameters.entries_of(given, 2, argument) or (None, None)
-    if lo is None or hi is None:
+    if (pair := given if is_pair else parameters.entries_of(given, 2, argument)) is None:
         raise _errors.range_is_no_pair(argument, shown(given))
-    are_numbers = isinstance(lo, (int, float)) and isinstance(hi, (int, float))
-    return (lo, hi), not are_numbers and bool(parameters.shape_of(lo) or parameters.shape_of(hi))
+    lo, hi = pair
+    if isinstance(lo, (int, float)) and isinstance(hi, (int, float)):
+        return (lo, hi), False
+    if (lo is None or hi is None) and not isinstance(given, (list, tuple)):  # It is a null.
+        raise _errors.range_is_no_pair(argument, shown(given))
+    are_arrays = bool(parameters.shape_of(lo) or parameters.shape_of(hi))
+    return () if lo is None and hi is None else (lo, hi), are_arrays
+
+
+def _flag(argument: str, given: Any) -> bool:
+    if given is not True and given is not False and not isinstance(given, np.bool_):
+        raise TypeError(f"{argument} must be True or False, not {shown(given)}")
+    return bool(given)
 
 
 def _count(argument: str, given: Any) -> int:

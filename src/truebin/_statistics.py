@@ -1,7 +1,8 @@
 """What a pass over the values yields, how two such results merge, and how they are finished.
 
 *Cells* are one array for each statistic: the counts or sums of weights, and then perhaps the sums
-of their squares. With *flow*, the last axis is in the core's order: missing, below, bins, above.
+of their squares or what `_summaries` needs. With *flow*, the last axis is in the core's order:
+missing, below, bins, above.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from truebin import _core
-from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.number_type import Array
 from truebin._arrays.results import converted
 from truebin._arrays.stretches import stretches
 
@@ -23,12 +24,22 @@ FLOW_CELLS = 3
 MISSING, BELOW, BINS, ABOVE = 0, 1, slice(2, -1), -1
 WITH_FLOW = slice(BELOW, None)
 
+# The core's cells of several numbers.
+EXTREMES = np.dtype([("low", "f8"), ("high", "f8")])
+SPREAD = np.dtype([(name, "f8") for name in ("weight", "centre", "first", "second", "to_pass")])
+
 
 class Measure(NamedTuple):
     """Asks for the extent of the finite, selected values."""
 
     headroom: float = 1  # Floats count only if they are finite once multiplied by this.
     keeps_values: bool = False
+    by_sign: bool = False  # Adds a last axis: the negative values, the zeros, the positive values.
+    finds_labels: bool = False  # The distinct values, or what they are codes of.
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (3,) if self.by_sign else ()
 
 
 EXTENT = Measure()
@@ -43,30 +54,35 @@ class Measured(NamedTuple):
     lowest: Array
     highest: Array
     values: tuple[Array, ...] = ()  # Copies, in parts; ticks for times.
+    labels: frozenset[Any] = frozenset()
 
     @classmethod
-    def of_nothing(cls, data: NumberType, shape: tuple[int, ...]) -> Measured:
-        if data.mixed or data.is_float:
-            lowest = np.full(shape, math.inf, object if data.mixed else np.float64)
-            return cls(lowest, np.full_like(lowest, -math.inf))
-        limits = np.iinfo(np.uint64 if data.name == "uint64" else np.int64)
-        lowest = np.full(shape, limits.max, limits.dtype)
-        return cls(lowest, np.full_like(lowest, limits.min))
+    def of_nothing(cls, shape: tuple[int, ...], dtype: Any = object) -> Measured:
+        limits = np.iinfo(dtype) if np.dtype(dtype).kind in "iu" else None
+        ends = (math.inf, -math.inf) if limits is None else (limits.max, limits.min)
+        return cls(np.full(shape, ends[0], dtype), np.full(shape, ends[1], dtype))
 
     def as_objects(self) -> Measured:
         """Converts to Python's numbers, which compare exactly whatever their types were."""
         empty = self.lowest > self.highest
         lowest = np.where(empty, math.inf, self.lowest.astype(object))
         highest = np.where(empty, -math.inf, self.highest.astype(object))
-        return Measured(lowest, highest, self.values)
+        return self._replace(lowest=lowest, highest=highest)
 
     def joined(self, other: Measured) -> Measured:
         lowest = np.asarray(np.minimum(self.lowest, other.lowest), self.lowest.dtype)
         highest = np.asarray(np.maximum(self.highest, other.highest), self.lowest.dtype)
-        return Measured(lowest, highest, self.values + other.values)
+        return Measured(lowest, highest, self.values + other.values, self.labels | other.labels)
 
 
 added = _core.add  # Integers raise an OverflowError, and do not wrap.
+
+
+def empty_cells(shape: tuple[int, ...], dtype: Any) -> Array:
+    cells = np.zeros(shape, dtype)
+    if cells.dtype == EXTREMES:
+        cells[...] = (math.inf, -math.inf)
+    return cells
 
 
 def merged(first: Cells, second: Cells) -> Cells:
@@ -115,6 +131,13 @@ class Edges(NamedTuple):
                 differences = upper[..., part].astype(wide) - lower[..., part].astype(wide)
                 result[..., part] = np.where(np.isnan(exact), differences, exact)
         return result
+
+
+class Labels(Edges):
+    """Stands in place of the edges, with one value for each bin."""
+
+    def widths(self) -> Array:
+        return np.ones(self.values.shape)
 
 
 def densities(sums: Array, bin_widths: Sequence[Array]) -> Array:

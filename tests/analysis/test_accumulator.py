@@ -178,7 +178,9 @@ def test_rebinning_equals_counting_in_fewer_bins(bounds, rng):
 def test_quantiles_interpolate_within_a_bin_and_stay_within_the_range():
     histogram = Histogram(4, (0, 8)).fill([-5, -5, 1, 1, 5, 5, 5, 5, 99, 99, np.nan])
     shares = [0, 0.1, 0.3, 0.4, 0.5, 0.8, 0.9, 1]
-    assert histogram.quantile(shares).tolist() == [0, 0, 1, 2, 4.5, 6, 8, 8]
+    with pytest.warns(UserWarning, match="outside") as caught:
+        assert histogram.quantile(shares).tolist() == [0, 0, 1, 2, 4.5, 6, 8, 8]
+    assert [one.filename for one in caught] == [__file__]
     assert Histogram(4, (0, 8)).fill([3]).quantile([0, 1]).tolist() == [2, 4]
     assert Histogram(1, (-1e308, 1e308)).fill([0]).quantile(0.5) == 0
     assert math.isnan(Histogram().quantile(0.5))
@@ -201,7 +203,7 @@ def test_plot_draws_the_counts_between_the_edges():
         (ValueError, (1,)),
         (ValueError, (4, (1, 1))),
         (ValueError, (2**28 + 1,)),
-        (TypeError, ([0, 1],)),
+        (TypeError, ("auto",)),
     ],
 )
 def test_bad_arguments_are_refused(error, arguments):

@@ -62,7 +62,7 @@ def test_bins_are_spelled_as_in_numpy(bins, density, rng):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (([[0, 1], [0]],), "same length"),
+        (([[0, 1], [0, 1, 2]],), "same length"),
         ((np.zeros((2, 2, 2)),), "points, dimensions"),
         ((np.zeros((2, 2)), [1, 2, 3]), "bins must have an entry for each"),
         ((np.zeros((2, 2)), 2, [(0, 1)]), "range must have an entry for each"),

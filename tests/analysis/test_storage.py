@@ -91,7 +91,7 @@ def test_files_of_boost_histogram_open(storage, underflow, overflow, sparse, tmp
 @pytest.mark.parametrize(
     ("theirs", "cause"),
     [
-        (boost.Histogram(boost.axis.Variable([0, 1, 3])), "one axis, which is regular"),
+        (boost.Histogram(boost.axis.IntCategory([0, 3])), "one axis, which is regular or variable"),
         (boost.Histogram(boost.axis.Regular(2, 0, 1, circular=True)), "not circular"),
         (boost.Histogram(*[boost.axis.Regular(2, 0, 1)] * 2), "exactly one axis"),
         (boost.Histogram(boost.axis.Regular(2, 0, 1), storage=boost.storage.Mean()), "'mean'"),
@@ -119,7 +119,7 @@ def test_mplhep_draws_it():
     ("old", "new", "cause"),
     [
         ("}}\n", "", "not valid JSON"),
-        ('"format": 1', '"format": 2', "needs a newer truebin"),
+        ('"format": 1', '"format": 3', "needs a newer truebin"),
         ('"bins": 8', '"bins": 9', "does not follow"),
         ('"bins": 8', '"bins": 1000000000000', "limit is"),
         ('"values": [0, ', '"values": [', "must hold 10 numbers"),

@@ -11,7 +11,7 @@ from truebin import _core
 
 VALUES = np.array([0.0, 1, 1, 3])
 FIXED = [truebin.histogram_fixed_width, truebin.histogram_fixed_width_bins]
-BAD_RANGES = [(1, 0), (0, np.inf), (np.nan, 1), (0, 10**400), (0,), (0, 1, 2), 5, "ab", (0, None),
+BAD_RANGES = [(1, 0), (0, np.inf), (np.nan, 1), (0, 10**400), (0,), (0, 1, 2), 5, "ab",
               (0, 1j), ("0", "1"), [[0, 1], [2, 3]], np.zeros((2, 1)), {0, 1}]  # fmt: skip
 
 

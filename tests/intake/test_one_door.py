@@ -1,6 +1,7 @@
 """What an object holds does not depend on the argument, the function or the executor."""
 
 import re
+from contextlib import nullcontext
 from functools import partial
 
 import dask
@@ -152,8 +153,11 @@ def test_a_container_holds_the_same_in_every_argument(container):
 @pytest.mark.parametrize("container", WITH_NULLS)
 def test_a_null_bound_or_edge_is_refused(container):
     for name, (plain, call, _) in PARAMETERS.items():
+        given = CONTAINERS[container](plain, np.arange(len(plain)) == 1)
+        if name.endswith(" range") and isinstance(given, list | tuple):
+            continue  # There None asks for an automatic bound.
         with pytest.raises((TypeError, ValueError), match=f"^{name.split()[1]}"):
-            call(CONTAINERS[container](plain, np.arange(len(plain)) == 1))
+            call(given)
 
 
 @pytest.mark.parametrize("container", [*UNREADABLE, "None"])
@@ -222,7 +226,14 @@ EXECUTORS = {
 }
 
 
-@pytest.mark.parametrize("name", odd_arguments.CALLS)
+# What graphs refuse: an exported one holds no range that it must measure, and none a count.
+EXPORTED = ("jax.export", "tf.function with XLA")
+GRAPHS = (*EXPORTED, "torch.vmap", "torch.export", "jax.jit", "tf.function")
+
+
+@pytest.mark.parametrize(
+    "name", odd_arguments.CALLS | odd_arguments.MEASURING | odd_arguments.UNCOUNTED
+)
 @pytest.mark.parametrize("executor", EXECUTORS)
 def test_odd_arguments_give_the_hosts_result_or_error(executor, name, monkeypatch):
     """tests/cuda takes the same table to the GPU."""
@@ -231,7 +242,12 @@ def test_odd_arguments_give_the_hosts_result_or_error(executor, name, monkeypatc
         monkeypatch.setattr(jax_ops, "PLATFORMS_WITH_KERNELS", ())
     if (executor, name) == ("xarray", "bad name as axis"):
         name = "bad axis"  # There a name has an error of its own.
-    with jax.enable_x64(True):
+    outcome = nullcontext()
+    if name in odd_arguments.MEASURING and executor in EXPORTED:
+        outcome = pytest.raises(ValueError, match="needs a constant range")
+    if name in odd_arguments.UNCOUNTED and executor in GRAPHS:
+        outcome = pytest.raises(ValueError, match="a ladder with a constant range")
+    with jax.enable_x64(True), outcome:
         odd_arguments.assert_like_host(
             name, EXECUTORS[executor], wraps_errors=executor == "torch.compile"
         )

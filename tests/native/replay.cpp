@@ -104,7 +104,7 @@ class Replayer {
     if (one.index_size == 0) return;
     Blob indices = room_for(one.indices);
     const IndexRange seen =
-        write_indices(one.input, locators[0], indices.data(), one.index_size, isa_, team);
+        write_indices(one.input, locators[0], true, indices.data(), one.index_size, isa_, team);
     const std::int32_t range[] = {seen.lowest, seen.highest, seen.any_missing};
     compare(one, team, "indices", indices, one.indices);
     compare(one, team, "index_range", std::as_bytes(std::span(range)), one.index_range);
@@ -113,7 +113,7 @@ class Replayer {
   void check_extents(const Case& one, Team& team) {
     if (one.lows.empty()) return;
     Blob lows = room_for(one.lows), highs = room_for(one.highs);
-    measure(one.input, 1, lows.data(), highs.data(), isa_, team);
+    measure(one.input, 1, false, lows.data(), highs.data(), isa_, team);
     compare(one, team, "lows", lows, one.lows);
     compare(one, team, "highs", highs, one.highs);
   }

@@ -32,21 +32,21 @@ class Accumulator:
         self._how: dict[str, Any] = {"squares": squares, "threads": threads}
         self._lock = threading.RLock()
         self._held: dict[Any, Bins] = {}  # By dtype, for bins that do not move.
+        self._latest: dict[str, Bins] = {}  # Keeps the tables of bins that grow while they stay.
         _all.add(self)
 
     def snapshot(self) -> State:
         with self._lock:
-            state = self.state
-            return state._replace(cells=tuple(one.copy() for one in state.cells))
+            return self.state.settled()
 
     def fill_plainly(self, values: Any) -> bool:
         """Takes the short way in, for a small ndarray that leaves the bins where they are."""
         if type(values) is not np.ndarray or values.size > _core.MAX_PLAIN_FILL:
             return False
         with self._lock:
-            cells = self.state.cells
+            kind, cells, _ = self.state
             bins = len(cells) == 1 and (self._held.get(values.dtype) or self._unmoved_by(values))
-            return bool(bins and _core.plain_fill(values, bins.binning, cells[0]))
+            return bool(bins and _core.plain_fill(values, bins.binning, kind.absolute, cells[0]))
 
     @with_subnormals
     def _unmoved_by(self, values: Array) -> Bins | None:
@@ -55,8 +55,8 @@ class Accumulator:
         if (measure := kind.measure) is None or values.dtype.kind not in "iuf":
             return None
         data = number_type_of(values.dtype, "values")
-        view = ((values, data.code),), (), None, 0
-        measured = Measured(*_core.extents(view, measure.headroom, 1))
+        view = ((values, data.code),), (), None, 0, kind.absolute
+        measured = Measured(*_core.extents(view, measure.headroom, measure.by_sign, 1))
         return kind.bins(data) if kind.resolved(data, measured) is kind else None
 
     @with_subnormals
@@ -74,13 +74,16 @@ class Accumulator:
         if is_held and data.is_numpys_own and data.time is None and data.dtype not in self._held:
             self._held[data.dtype] = own.bins(data)
         kind, reduced = _driver.executed(spec, selection, executor, selection.place == DASK)
+        if own.measure is not None:
+            stays = own.moves_to(kind) is None and kind.count <= _MOST_BINS_HELD
+            self._latest = self._latest | {data.name: kind.bins(data)} if stays else {}
         with self._lock:
             state = self.state
             if reduced.places is None:
                 self.state = state.plus(State(kind, reduced.cells, unit))
                 return
             joined = state.kind.joined(kind)
-            if joined is not None and kind.places_in(joined) is None:
+            if joined is not None and kind.moves_to(joined) is None:
                 after = State(joined, state.cells_in(joined), state.unit_with(unit))
                 self._add_at(reduced.places, reduced.cells, after)
                 return

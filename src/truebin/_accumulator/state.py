@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +11,10 @@ from truebin import _statistics
 from truebin._arrays import quantities
 from truebin._arrays.number_type import FLOAT64, Array
 from truebin._arrays.stretches import stretches
-from truebin._bins.even import Even, plain
-from truebin._bins.kind import Kind
+from truebin._bins.even import Even
+from truebin._bins.growing import Growing
+from truebin._bins.kind import Kind, Move
+from truebin._bins.listed import Listed
 from truebin._statistics import ABOVE, BELOW, BINS, FLOW_CELLS, MISSING, Cells
 
 
@@ -38,7 +40,13 @@ class State(NamedTuple):
         return len(self.cells) > 1
 
     def edges(self) -> Array:
-        return self.kind.bins(FLOAT64).edges().values
+        return self.kind.bins(FLOAT64).edges().values.astype(np.float64, copy=False)
+
+    def settled(self) -> State:
+        """Copies it, without the room that its bins keep for growing."""
+        kind = self.kind.settled()
+        cells = self.cells_in(kind)
+        return State(kind, tuple(map(np.copy, cells)) if cells is self.cells else cells, self.unit)
 
     def bounds(self) -> tuple[float, float]:
         """Gives the whole bounds of bins that grow as ints, which stand for no rounded decimal."""
@@ -76,42 +84,44 @@ class State(NamedTuple):
 
     def cells_in(self, joined: Kind) -> Cells:
         """Returns its own cells where the bins are the same, and else new ones."""
-        moves = self.kind.places_in(joined)
-        return self.cells if moves is None else self._moved(joined.count, *moves)
+        moves = self.kind.moves_to(joined)
+        return self.cells if moves is None else self._moved(joined.count, moves)
 
     def rebinned(self, factor: int) -> State:
-        count = self.kind.count
+        own, count = self.kind, self.kind.count
         if count % factor:
             raise ValueError(f"factor must divide the number of bins, {count}, but is {factor}")
-        kind = fixed(count // factor, self.bounds(), self.kind.right)
-        return State(kind, self._moved(kind.count, count, lambda each: each // factor), self.unit)
+        if isinstance(own, Even | Growing):
+            kind: Kind = Even(
+                count // factor, self.bounds(), right=own.right, absolute=own.absolute
+            )
+        else:
+            edges = own.given[0] if isinstance(own, Listed) else self.edges()
+            kind = Listed(None, (edges[::factor],), False, own.right, "bins", own.absolute)
+        kind = kind.accumulating(FLOAT64)
+        return State(
+            kind, self._moved(kind.count, [Move(0, count, lambda x: x // factor)]), self.unit
+        )
 
     def described(self) -> str:
         """Spells out the arguments that make it."""
         kind = self.kind
         closed = "right" if kind.right else "left"
-        return f"bins={kind.count}, range={kind.given or None}, closed={closed!r}"
+        return f"{kind.spelled()}, closed={closed!r}{', absolute=True' * kind.absolute}"
 
-    def _moved(self, count: int, in_use: int, places_of: Callable[[Array], Array]) -> Cells:
-        """Adds each bin in use to its place among `count`. The places ascend without a gap."""
+    def _moved(self, count: int, moves: Sequence[Move]) -> Cells:
+        """Adds bins to their places among `count`. Those of one move ascend without a gap."""
 
         def moved(sums: Array) -> Array:
             result = np.zeros(count + FLOW_CELLS, sums.dtype)
             result[[MISSING, BELOW, ABOVE]] = sums[[MISSING, BELOW, ABOVE]]
-            for part in stretches(in_use):
-                places = places_of(np.arange(part.start, part.stop, dtype=np.int64))
-                starts = np.flatnonzero(np.diff(places, prepend=-1))
-                runs = _statistics.run_sums(sums[BINS][part], starts)
-                target = result[BINS][places[0] : places[-1] + 1]
-                target[:] = _statistics.added(target, runs)
+            for start, stop, places_of in moves:
+                for part in stretches(stop - start):
+                    places = places_of(np.arange(start + part.start, start + part.stop))
+                    starts = np.flatnonzero(np.diff(places, prepend=-1))
+                    runs = _statistics.run_sums(sums[BINS][start:][part], starts)
+                    target = result[BINS][places[0] : places[-1] + 1]
+                    target[:] = _statistics.added(target, runs)
             return result
 
         return tuple(map(moved, self.cells))
-
-
-def fixed(count: int, bounds: tuple[Any, ...], right: bool, unit: Any = None) -> Even:
-    """Makes the kind of a histogram with a fixed range, and checks its bounds."""
-    kind = Even(count, bounds, right=right, may_be_empty=False).resolved(
-        FLOAT64._replace(unit=unit), None
-    )
-    return Even(count, tuple(map(plain, kind.given)), right=right)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import warnings
 from typing import TYPE_CHECKING, Any, Literal, Self, SupportsIndex, overload
 
 import numpy as np
@@ -9,10 +11,10 @@ import numpy as np
 from truebin import _arguments, _spec
 from truebin._accumulator.filling import Accumulator
 from truebin._accumulator.quantiles import quantiles
-from truebin._accumulator.state import State, fixed
+from truebin._accumulator.state import State
 from truebin._api.short_way import borrowed
 from truebin._arrays import parameters
-from truebin._arrays.number_type import NumberType
+from truebin._arrays.number_type import FLOAT64, NumberType
 from truebin._arrays.selection import Arrays
 from truebin._float_mode import with_subnormals
 from truebin._statistics import ABOVE, BELOW, BINS, MISSING, WITH_FLOW
@@ -32,13 +34,16 @@ class Histogram:
 
     Parameters
     ----------
-    bins : int, default 10
-        At least 2 without a range.
+    bins : int, sequence, Width or Log, default 10
+        A count, which without a range is at least 2, ascending edges, or a ladder.
     range : (lo, hi), optional
-        Without one, the bins lie on multiples of a power of two and merge as the values spread,
-        so that the counts stay exact and do not depend on the order or size of the fills.
+        Without one, a ladder adds bins as the values spread, and a count of bins lies on multiples
+        of a power of two, which merge. Either way the counts stay exact, and do not depend on the
+        order or size of the fills.
     closed : {"left", "right"}
         The side on which bins include their edge.
+    absolute : bool, default False
+        Bin the absolute values. A range that grows then starts at 0, except with `Log`.
 
     Examples
     --------
@@ -56,16 +61,18 @@ class Histogram:
     @with_subnormals
     def __init__(
         self,
-        bins: SupportsIndex = 10,
+        bins: Any = 10,
         range: Any = None,
         *,
         closed: Literal["left", "right"] = "left",
+        absolute: bool = False,
     ) -> None:
-        kind, unit = _spec.accumulated(bins, range, closed), None
-        if kind.given:
-            unit = parameters.unit_of(kind.given[0])
-            kind = fixed(kind.count, kind.given, kind.right, unit)
-        self._accumulator = Accumulator(State.empty(kind, unit))
+        kind = _spec.accumulated(bins, range, closed=closed, absolute=absolute)
+        units = map(parameters.unit_of, (*kind.given, getattr(bins, "width", None)))
+        unit = next((one for one in units if one is not None), None)
+        self._accumulator = Accumulator(
+            State.empty(kind.accumulating(FLOAT64._replace(unit=unit)), unit)
+        )
 
     @classmethod
     def _of(cls, state: State) -> Self:
@@ -74,6 +81,7 @@ class Histogram:
         return histogram
 
     @property
+    @with_subnormals
     def _state(self) -> State:
         return self._accumulator.snapshot()
 
@@ -119,7 +127,7 @@ class Histogram:
     @with_subnormals
     def edges(self) -> NDArray[np.float64]:
         """One more than there are bins."""
-        return self._accumulator.state.edges()
+        return State(self._accumulator.state.kind.settled(), ()).edges()
 
     @property
     def below(self) -> float:
@@ -137,6 +145,20 @@ class Histogram:
         return self._accumulator.state.sums[MISSING].item()  # type: ignore[no-any-return]
 
     @property
+    def min(self) -> float:
+        """The lowest value in the bins, exactly. It is NaN unless the bins grow and hold one."""
+        return self._extremes[0]
+
+    @property
+    def max(self) -> float:
+        """The highest value in the bins, exactly. It is NaN unless the bins grow and hold one."""
+        return self._extremes[1]
+
+    @property
+    def _extremes(self) -> tuple[float, float]:
+        return getattr(self._accumulator.state.kind, "extremes", None) or (math.nan, math.nan)
+
+    @property
     def axes(self) -> tuple[Axis]:
         """For libraries that speak UHI."""
         return (Axis(self.edges),)
@@ -149,8 +171,9 @@ class Histogram:
     def quantile(self, q: Any) -> float | NDArray[np.float64]:
         """Estimate quantiles, by linear interpolation within a bin.
 
-        Values below and above count in the rank, but the answer stays within the range, and for
-        bins that grow within the values that they hold.
+        For bins that grow the answer lies between `min` and `max`, and with `Log` within one bin's
+        ratio of the true one. Values below and above a fixed range count in the rank, but the
+        answer stays the bound, with a `UserWarning`.
 
         Parameters
         ----------
@@ -162,7 +185,10 @@ class Histogram:
         float or array
             In the shape of `q`; NaN while nothing has been counted.
         """
-        found = quantiles(self._state, q)
+        found, is_outside = quantiles(self._state, q)
+        if is_outside:
+            message = "a quantile lies outside the histogram's range, so its bound is returned"
+            warnings.warn(message, UserWarning, stacklevel=3)
         return found if found.ndim else float(found)
 
     @with_subnormals
@@ -203,7 +229,7 @@ class Histogram:
     @classmethod
     @with_subnormals
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a file from `save`, or another library's UHI JSON with one regular axis.
+        """Read a file from `save`, or another library's UHI JSON with one numeric axis.
 
         A file of named histograms opens if it holds just one.
 

@@ -31,6 +31,15 @@ def serve(spec: Spec, arrays: Arrays) -> Any:
     return found if arrays.out is None else results.stored(found, arrays.out)
 
 
+def serve_with_labels(spec: Spec, arrays: Arrays) -> Any:
+    """Gives the results xarray's labels, if the call's coordinates have them."""
+    if not any([is_instance(one, "xarray", "DataArray") for one in arrays.coordinates]):  # noqa: C419
+        return serve(spec, arrays)
+    from truebin._frameworks import xarray
+
+    return xarray.serve(spec, arrays)
+
+
 def unconverted(function: _Function) -> _Function:
     """Marks it as TensorFlow's `do_not_convert` does. AutoGraph would rewrite all that it calls."""
     function.autograph_info__ = None  # type: ignore[attr-defined]

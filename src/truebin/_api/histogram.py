@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, overload
 
+import numpy as np
+
 from truebin import _spec
 from truebin._api import short_way
-from truebin._api.dispatch import serve, unconverted
+from truebin._api.dispatch import serve, serve_with_labels, unconverted
 from truebin._arrays.selection import Arrays
 from truebin._ops.histogram import HistogramResult
 
@@ -27,6 +29,7 @@ def histogram(
     out: None = ...,
     dtype: None = ...,
     closed: Literal["left", "right"] = ...,
+    absolute: bool = ...,
     rule: Literal["exact", "numpy"] = ...,
     threads: int | None = ...,
 ) -> HistogramResult[Int64, Array]: ...
@@ -43,6 +46,7 @@ def histogram(
     out: Any = ...,
     dtype: Any = ...,
     closed: Literal["left", "right"] = ...,
+    absolute: bool = ...,
     rule: Literal["exact", "numpy"] = ...,
     threads: int | None = ...,
 ) -> HistogramResult[Array, Array]: ...
@@ -59,6 +63,7 @@ def histogram(
     out: Any = ...,
     dtype: Any = ...,
     closed: Literal["left", "right"] = ...,
+    absolute: bool = ...,
     rule: Literal["exact", "numpy"] = ...,
     threads: int | None = ...,
 ) -> HistogramResult[Any, Any]: ...
@@ -75,6 +80,7 @@ def histogram(
     out: Any = None,
     dtype: Any = None,
     closed: Literal["left", "right"] = "left",
+    absolute: bool = False,
     rule: Literal["exact", "numpy"] = "exact",
     threads: int | None = None,
 ) -> HistogramResult[Any, Any]:
@@ -84,13 +90,13 @@ def histogram(
     ----------
     a : array_like
         Of any shape and any real or time type.
-    bins : int, sequence or str, optional
-        A count, ascending edges, or the name of one of NumPy's estimators. By default the length
-        of the last axis of `out`, else 10.
+    bins : int, sequence, str, Width, Log, Calendar, Nice or Categories, optional
+        A count, ascending edges, the name of one of NumPy's estimators, or another kind of bins.
+        By default the length of the last axis of `out`, else 10.
     range : (lo, hi) or "slice", optional
-        By default the minimum and maximum of the finite, selected values. With `axis`,
-        ``"slice"`` gives each slice its own automatic range, and `lo` and `hi` may be arrays that
-        broadcast to the axes that are kept.
+        By default, and for a bound that is None, the minimum and maximum of the finite, selected
+        values. With `axis`, ``"slice"`` gives each slice its own automatic range, and `lo` and
+        `hi` may be arrays that broadcast to the axes that are kept.
     density : bool, default False
         Divide by the bin widths and the total, so that the histogram integrates to 1.
     weights : array_like, optional
@@ -104,7 +110,11 @@ def histogram(
     dtype : data type, optional
         Of the counts. By default int64, or float64 for float weights and densities.
     closed : {"left", "right"}
-        The side on which bins include their edge. Both outer edges are always included.
+        The side on which bins include their edge. Both outer edges are included, except with
+        `Width`, `Log`, `Calendar` and `Nice`.
+    absolute : bool, default False
+        Bin ``abs(a)``, exactly and without a copy. An automatic range then starts at 0, except
+        with `Log`.
     rule : {"exact", "numpy"}
         ``"numpy"`` reproduces the edges and the binning of ``np.histogram`` bit for bit.
     threads : int, optional
@@ -116,6 +126,7 @@ def histogram(
         In the same library and on the same device as `a`.
     edges : array
         One more than there are bins; with a range for each slice, that many for each.
+        With `Categories`, the label of each bin.
 
     Raises
     ------
@@ -138,15 +149,15 @@ def histogram(
     array([[1, 2, 0],
            [1, 0, 2]])
     """
-    if axis is where is out is dtype is threads is None and closed == "left" and rule == "exact":
+    is_usual = closed == "left" and rule == "exact" and absolute is False
+    if axis is where is out is dtype is threads is None and is_usual:
         asked = _spec.DEFAULT_BINS if bins is None else bins
         found = short_way.histogram(a, asked, range, bool(density), weights)
         if found is not None:
             return tuple.__new__(HistogramResult, found)  # Skips the Python-level constructor.
     arrays = Arrays((a,), weights, where, a, out)
-    spec = _spec.histogram(
-        arrays, bins, range, density, axis, dtype, closed=closed, rule=rule, threads=threads
-    )
+    how = {"closed": closed, "absolute": absolute, "rule": rule, "threads": threads}
+    spec = _spec.histogram(arrays, bins, range, density, axis, dtype, **how)
     return HistogramResult(*serve(spec, arrays))
 
 
@@ -196,3 +207,64 @@ def histogram_bin_edges(
     """
     arrays = Arrays((a,), weights, like=a)
     return serve(_spec.bin_edges(arrays, bins, range, rule), arrays)[0]
+
+
+@overload
+def histogram_bin_indices(
+    a: Host,
+    bins: Any = ...,
+    range: Any = ...,
+    *,
+    where: Any = ...,
+    dtype: Any = ...,
+    closed: Literal["left", "right"] = ...,
+    threads: int | None = ...,
+) -> tuple[Array, Array]: ...
+@overload
+def histogram_bin_indices(
+    a: Any,
+    bins: Any = ...,
+    range: Any = ...,
+    *,
+    where: Any = ...,
+    dtype: Any = ...,
+    closed: Literal["left", "right"] = ...,
+    threads: int | None = ...,
+) -> tuple[Any, Any]: ...
+@unconverted
+def histogram_bin_indices(
+    a: Any,
+    bins: Any = 10,
+    range: Any = None,
+    *,
+    where: Any = None,
+    dtype: Any = np.int32,
+    closed: Literal["left", "right"] = "left",
+    threads: int | None = None,
+) -> tuple[Any, Any]:
+    """Find the bin in which `histogram` counts each value, or -1 where it counts none.
+
+    Parameters
+    ----------
+    a, bins, range, where, closed, threads
+        As for `histogram`.
+    dtype : signed integer type, default int32
+        Of the indices.
+
+    Returns
+    -------
+    indices : array
+        In the shape of `a`, in the same library and on the same device.
+    edges : array
+
+    Examples
+    --------
+    >>> import truebin
+    >>> indices, edges = truebin.histogram_bin_indices([3, 25, 17, None], truebin.Width(10))
+    >>> indices.tolist(), edges.tolist()
+    ([0, 2, 1, -1], [0.0, 10.0, 20.0, 30.0])
+    """
+    arrays = Arrays((a,), None, where, a)
+    spec = _spec.bin_indices(arrays, bins, range, dtype, closed=closed, threads=threads)
+    indices, edges = serve_with_labels(spec, arrays)
+    return indices, edges

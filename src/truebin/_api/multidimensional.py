@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from truebin import _spec
-from truebin._api.dispatch import serve, unconverted
+from truebin._api.dispatch import serve, serve_with_labels, unconverted
 from truebin._arrays import points
 from truebin._arrays.selection import Arrays
 from truebin._ops.multidimensional import Histogram2DResult, HistogramDDResult
 
 if TYPE_CHECKING:
-    from truebin._api.hints import Array, Host
+    from truebin._api.hints import Array, Axes, Host
 
 
 @overload
@@ -23,6 +23,7 @@ def histogram2d(
     density: bool | None = ...,
     weights: Any = ...,
     *,
+    axis: Axes = ...,
     where: Any = ...,
     closed: Literal["left", "right"] = ...,
     rule: Literal["exact", "numpy"] = ...,
@@ -37,6 +38,7 @@ def histogram2d(
     density: bool | None = ...,
     weights: Any = ...,
     *,
+    axis: Axes = ...,
     where: Any = ...,
     closed: Literal["left", "right"] = ...,
     rule: Literal["exact", "numpy"] = ...,
@@ -51,6 +53,7 @@ def histogram2d(
     density: bool | None = False,
     weights: Any = None,
     *,
+    axis: Axes = None,
     where: Any = None,
     closed: Literal["left", "right"] = "left",
     rule: Literal["exact", "numpy"] = "exact",
@@ -61,18 +64,21 @@ def histogram2d(
     Parameters
     ----------
     x, y : array_like
-        The coordinates, of one shape.
-    bins : int, sequence, or a pair of these, default 10
-        A count or ascending edges, for both dimensions or for each.
+        The coordinates, which broadcast together.
+    bins : int, sequence, another kind of bins, or a pair of these, default 10
+        As for `histogram`, for both dimensions or for each.
     range : pair of (lo, hi), optional
         For each dimension; None for an automatic one.
+    axis : int, str or a tuple of these, optional
+        The axes to reduce; all by default. With xarray it takes dimension names, and the results
+        are then labelled.
     density, weights, where, closed, rule, threads
         As for `histogram`.
 
     Returns
     -------
     counts : array
-        With `x` along the first axis; int64, or float64 for float weights and densities.
+        The kept axes, then `x`, then `y`; int64, or float64 for float weights and densities.
     xedges, yedges : array
 
     Examples
@@ -82,10 +88,10 @@ def histogram2d(
     array([[1, 0],
            [1, 1]])
     """
-    arrays = Arrays((x, y), weights, where, x)
-    how = {"closed": closed, "rule": rule, "threads": threads}
+    arrays = Arrays((x, y), weights, where, x if axis is None else points.leader_of((x, y)))
+    how = {"axis": axis, "closed": closed, "rule": rule, "threads": threads}
     spec = _spec.points(arrays, ("x", "y"), bins, range, density, **how)
-    return Histogram2DResult(*serve(spec, arrays))
+    return Histogram2DResult(*(serve if axis is None else serve_with_labels)(spec, arrays))
 
 
 @overload
@@ -96,6 +102,7 @@ def histogramdd(
     density: bool | None = ...,
     weights: Any = ...,
     *,
+    axis: Axes = ...,
     where: Any = ...,
     closed: Literal["left", "right"] = ...,
     rule: Literal["exact", "numpy"] = ...,
@@ -109,6 +116,7 @@ def histogramdd(
     density: bool | None = ...,
     weights: Any = ...,
     *,
+    axis: Axes = ...,
     where: Any = ...,
     closed: Literal["left", "right"] = ...,
     rule: Literal["exact", "numpy"] = ...,
@@ -122,6 +130,7 @@ def histogramdd(
     density: bool | None = False,
     weights: Any = None,
     *,
+    axis: Axes = None,
     where: Any = None,
     closed: Literal["left", "right"] = "left",
     rule: Literal["exact", "numpy"] = "exact",
@@ -132,19 +141,23 @@ def histogramdd(
     Parameters
     ----------
     sample : array of shape (points, dimensions), data frame, or list of array_like
-        A list has one entry for each dimension, and a data frame one column.
-    bins : int or sequence, default 10
-        A count for all dimensions, or a count or ascending edges for each. There may be at most
-        ``2**28`` bins in all.
+        A list has one entry for each dimension, and these broadcast. A data frame has one column.
+    bins : int, another kind of bins, or sequence, default 10
+        One for all dimensions, or a sequence with an entry for each, which may be its edges. There
+        may be at most ``2**28`` bins in all.
     range : sequence of (lo, hi), optional
         For each dimension; None for an automatic one.
+    axis : int, str or a tuple of these, optional
+        The axes to reduce; all by default. With xarray it takes dimension names, and the results
+        are then labelled.
     density, weights, where, closed, rule, threads
         As for `histogram`.
 
     Returns
     -------
     counts : array
-        With an axis for each dimension; int64, or float64 for float weights and densities.
+        The kept axes, then one for each dimension; int64, or float64 for float weights and
+        densities.
     edges : list of array
 
     Examples
@@ -154,8 +167,10 @@ def histogramdd(
     (2, 3, 4)
     """
     coordinates, like = points.coordinates_of(sample)
+    if axis is not None and isinstance(sample, (list, tuple)):
+        like = points.leader_of(tuple(coordinates.values()))
     arrays = Arrays(tuple(coordinates.values()), weights, where, like)
-    how = {"closed": closed, "rule": rule, "threads": threads}
+    how = {"axis": axis, "closed": closed, "rule": rule, "threads": threads}
     spec = _spec.points(arrays, tuple(coordinates), bins, range, density, **how)
-    counts, *edges = serve(spec, arrays)
+    counts, *edges = (serve if axis is None else serve_with_labels)(spec, arrays)
     return HistogramDDResult(counts, edges)

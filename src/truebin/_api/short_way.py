@@ -15,6 +15,7 @@ from truebin._api.dispatch import framework_of
 from truebin._arrays import intake
 from truebin._arrays.column import Strided
 from truebin._arrays.libraries import is_instance
+from truebin._bins.kind import Recipe
 from truebin._bins.listed import Listed
 from truebin._float_mode import with_subnormals
 from truebin._settings import thread_count
@@ -29,7 +30,8 @@ def histogram(a: Any, bins: Any, range: Any, density: bool, weights: Any) -> Any
         is_borrowed = framework.is_at_hand(a, weights, bins)
     else:  # To read anything else twice could take long.
         is_borrowed = type(a) is np.ndarray or is_instance(a, "pandas", "Series")
-    if not is_borrowed or (weights is not None and type(weights) not in (type(a), np.ndarray)):
+    has_like_weights = weights is None or type(weights) in (type(a), np.ndarray)
+    if not (is_borrowed and has_like_weights) or isinstance(bins, Recipe):
         return None
     values, scale = (
         intake.read(a, "a"),
@@ -68,4 +70,4 @@ def _between(values: Strided, edges: Any) -> Any:
     listed = Listed(len(edges) - 1, (edges,), False, False, "bins")
     bins = listed.resolved(values.type, None).bins(values.type)
     view = (values.operand(),), (), None, 0
-    return *_core.count(view, (bins.binning,), False, False, thread_count(None)), bins.edges()[0]
+    return *_core.count(view, (bins.binning,), False, 0, thread_count(None)), bins.edges()[0]

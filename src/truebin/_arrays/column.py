@@ -159,9 +159,8 @@ class Foreign(Column):
     def not_on_host(self) -> TypeError:
         if self.place == GRAPH:
             return TypeError(
-                f"{self.argument} is being traced and has no values yet; only histogram, "
-                "histogram_bin_edges and the fixed_width functions can be traced, with a tensor as "
-                "their first argument"
+                f"{self.argument} is being traced and has no values yet; a call can be traced only "
+                "with a tensor as its first argument, and neither fill nor aggregate can"
             )
         return TypeError(
             f"{self.argument} is a {type(self.array).__name__} that is not in host memory, "

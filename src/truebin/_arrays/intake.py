@@ -29,6 +29,13 @@ def read(given: Any, argument: str) -> Column:
     return read(_reader_of(type(given))(given, argument), argument)  # type: ignore[arg-type]
 
 
+def read_labels(given: Any, argument: str) -> Column:
+    """Also takes text and categories, which it reads as codes."""
+    from truebin._arrays import coded
+
+    return coded.read(given, argument, read)
+
+
 def on_host(column: Column) -> Column:
     """Computes or downloads what is not in host memory."""
     if not isinstance(column, Foreign):
@@ -36,7 +43,8 @@ def on_host(column: Column) -> Column:
     if column.place == GRAPH:
         raise column.not_on_host()
     found = column.array.compute() if column.place == DASK else tensors.fetched(column.array)
-    return _with_unit(read(found, column.argument), column.type.unit)
+    reader = read if column.type.dictionary is None else read_labels
+    return _with_unit(reader(found, column.argument), column.type.unit)
 
 
 def _from_ndarray(array: Array, argument: str) -> Any:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Hashable, Sequence
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 from truebin._arrays.libraries import is_instance
 from truebin._arrays.parameters import shape_of
@@ -14,42 +15,58 @@ def is_labelled(given: object) -> bool:
     return is_instance(given, "xarray", "DataArray", "Variable")
 
 
-def reference_among(arrays: Sequence[Any]) -> Any:
-    """Returns the first labelled array with all the axes of the values, which are `arrays[0]`."""
-    for one in arrays:
-        if hasattr(one, "dims") and is_labelled(one) and one.ndim == len(shape_of(arrays[0])):
-            return one
-    return None
+class Dimensions(NamedTuple):
+    """Holds the names of the axes of a call's values, and the arrays that gave them."""
 
+    names: tuple[Hashable, ...]
+    sources: tuple[Any, ...]
 
-def numbered(axis: Sequence[Any], reference: Any) -> tuple[Any, ...]:
-    for one in axis:
-        if isinstance(one, str) and one not in reference.dims:
+    def numbered(self, axis: Sequence[Any]) -> tuple[Any, ...]:
+        for one in axis:
+            if isinstance(one, str) and one not in self.names:
+                raise ValueError(
+                    f"axis is {one!r}, but the values have the dimensions {self.names}"
+                )
+        return tuple(self.names.index(one) if isinstance(one, str) else one for one in axis)
+
+    def along(self, dims: Sequence[Hashable], given: Any, argument: str) -> Any:
+        """Returns the data of a labelled array in the order of `dims`, ready to broadcast."""
+        if not is_labelled(given):
+            return given
+        if given.ndim == 0 or (given is self.sources[0] and given.dims == dims):
+            return given.data
+        if not set(given.dims) <= set(dims):
             raise ValueError(
-                f"axis is {one!r}, but the values have the dimensions {reference.dims}"
+                f"{argument} has the dimensions {given.dims}, which are not all among {tuple(dims)}"
             )
-    return tuple(reference.dims.index(one) if isinstance(one, str) else one for one in axis)
+        try:
+            with_coords = (one for one in (*self.sources, given) if hasattr(one, "coords"))
+            sys.modules["xarray"].align(*with_coords, join="exact", copy=False)
+        except ValueError as error:
+            raise ValueError(f"{argument} does not line up with the values: {error}") from None
+        ordered = given.transpose(*(name for name in dims if name in given.dims)).data
+        if given.ndim == len(dims):
+            return ordered
+        return ordered[tuple(slice(None) if name in given.dims else None for name in dims)]
+
+    def coords_along(self, dims: Sequence[Hashable]) -> dict[Hashable, Any]:
+        """Returns xarray's coordinates that need no other dimensions than these."""
+        each = (getattr(one, "coords", {}).items() for one in reversed(self.sources))
+        return {name: one.variable for name, one in chain(*each) if set(one.dims) <= set(dims)}
 
 
-def along(dims: Sequence[Hashable], given: Any, reference: Any, argument: str) -> Any:
-    """Returns the data of a labelled array in the order of `dims`, ready to broadcast."""
-    if not is_labelled(given):
-        return given
-    if given is reference or given.ndim == 0:
-        return given.data
-    if not set(given.dims) <= set(dims):
-        raise ValueError(
-            f"{argument} has the dimensions {given.dims}, which are not all among {tuple(dims)}"
-        )
-    try:
-        if hasattr(given, "coords") and hasattr(reference, "coords"):
-            sys.modules["xarray"].align(reference, given, join="exact", copy=False)
-    except ValueError as error:
-        raise ValueError(f"{argument} does not line up with the values: {error}") from None
-    ordered = given.transpose(*(name for name in dims if name in given.dims)).data
-    if given.ndim == len(dims):
-        return ordered
-    return ordered[tuple(slice(None) if name in given.dims else None for name in dims)]
+def dimensions_of(coordinates: Sequence[Any], others: Sequence[Any]) -> Dimensions | None:
+    """Takes the names from the coordinates, or else from another array that has all their axes."""
+    labelled = [one for one in coordinates if hasattr(one, "dims") and is_labelled(one)]
+    others = [one for one in others if hasattr(one, "dims") and is_labelled(one)]
+    if not labelled and not others:
+        return None
+    ndim = max(len(shape_of(one)) for one in coordinates)
+    labelled.sort(key=lambda one: -one.ndim)
+    names = tuple(dict.fromkeys(chain(*(one.dims for one in labelled))))
+    if labelled and len(names) >= ndim:
+        return Dimensions(names, tuple(labelled))
+    return next((Dimensions(one.dims, (one,)) for one in others if one.ndim == ndim), None)
 
 
 def bare(given: Any) -> Any:

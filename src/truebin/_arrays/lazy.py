@@ -36,7 +36,7 @@ def read(given: Any, argument: str, read_chunk: Read) -> Foreign:
 
 
 def require_declared(column: Column) -> None:
-    if not isinstance(column, Foreign) or column.place != DASK or _declares_its_type(column.array):
+    if not isinstance(column, Foreign) or column.place != DASK or _has_a_type(column):
         return
     if hasattr(column.array, "_meta") and not is_instance(column.array, "dask.delayed", "Delayed"):
         why = "holds Python objects or categories, of no declared type; convert them with astype"
@@ -49,7 +49,7 @@ def can_stream(columns: Sequence[Column]) -> bool:
     """Tells whether all can be cut at the same places with nothing computed first."""
     lazy = [one for one in columns if isinstance(one, Foreign) and one.place == DASK]
     others = [one for one in columns if one not in lazy]
-    if not all(_declares_its_type(one.array) for one in lazy):
+    if not all(map(_has_a_type, lazy)):
         return False
     if any(isinstance(one, Frame | Foreign) or one.type.mixed or one.lists for one in others):
         return False
@@ -57,6 +57,10 @@ def can_stream(columns: Sequence[Column]) -> bool:
         return True
     is_scalar = all(isinstance(one, Strided) and not one.shape for one in others)
     return is_scalar and len({one.array.npartitions for one in lazy}) == 1
+
+
+def _has_a_type(column: Foreign) -> bool:
+    return column.type.dictionary is not None or _declares_its_type(column.array)
 
 
 def _declares_its_type(given: Any) -> bool:

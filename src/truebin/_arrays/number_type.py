@@ -19,6 +19,13 @@ Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 CODES = {name: code for code, name in enumerate(TYPES)}
 
 
+class Dictionary(NamedTuple):
+    """Holds the label for which each code stands. None is a null, and so is a negative code."""
+
+    labels: tuple[Any, ...]
+    is_ordered: bool = False  # Whether they have this order, rather than that of their values.
+
+
 class NumberType(NamedTuple):
     """Says how numbers are stored, and what they stand for."""
 
@@ -26,9 +33,9 @@ class NumberType(NamedTuple):
     time: np.dtype[Any] | None = None  # The datetime64 or timedelta64 that they are ticks of.
     zone: tzinfo | None = None
     unit: Any = None  # Of astropy, pint or unyt.
-    mixed: tuple[
-        NumberType, ...
-    ] = ()  # The types of its parts, where this is only their common one.
+    # The types of its parts, where this is only their common one.
+    mixed: tuple[NumberType, ...] = ()
+    dictionary: Dictionary | None = None  # Where the numbers are codes.
 
     @classmethod
     def common(cls, types: Sequence[NumberType]) -> NumberType:
@@ -44,6 +51,17 @@ class NumberType(NamedTuple):
     @property
     def is_float(self) -> bool:
         return "float" in self.name
+
+    @property
+    def magnitudes(self) -> NumberType:
+        """Is the type that holds the absolute value of each of its numbers."""
+        return self._replace(name=f"u{self.name}") if self.name.startswith("int") else self
+
+    def labels_of(self, numbers: Array) -> frozenset[Any]:
+        if self.dictionary is None:
+            return frozenset(numbers.astype(self.dtype).tolist())
+        labels = self.dictionary.labels
+        return frozenset(labels[code] for code in numbers.tolist() if code >= 0) - {None}
 
     @property
     def is_numpys_own(self) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from truebin._arrays import intake, lazy, tables, tensors
 from truebin._arrays.column import DASK, Foreign
-from truebin._arrays.libraries import is_instance
+from truebin._arrays.libraries import is_instance, is_lazy
 from truebin._arrays.parameters import shape_of
 
 # The axes that an array of NumPy's can have.
@@ -34,6 +35,11 @@ def coordinates_of(sample: Any) -> tuple[dict[str, Any], Any]:
         return {"sample": sample}, like
     require_few(len(coordinates))
     return {f"sample[{index}]": one for index, one in enumerate(coordinates)}, like
+
+
+def leader_of(arrays: Sequence[Any]) -> Any:
+    """Returns the one whose library the results are of: the first lazy one, or else the first."""
+    return next((one for one in arrays if is_lazy(one)), arrays[0])
 
 
 def require_few(dimensions: int, most: int = _MOST_DIMENSIONS) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from truebin._arrays.number_type import BOOL
 class Arrays:
     """Holds the arrays of a call as they were passed."""
 
-    coordinates: tuple[Any, ...]  # One for each dimension of the histogram.
+    coordinates: tuple[Any, ...]  # One for each dimension, and then the values of `aggregate`.
     weights: Any = None
     where: Any = None
     like: Any = None  # The results are of its library. With None they are NumPy's.
@@ -27,7 +28,7 @@ class Arrays:
 
 
 class Selection:
-    """Has coordinates of one shape, to which `weights` and `where` broadcast."""
+    """Has coordinates that broadcast together, and `weights` and `where` that broadcast to them."""
 
     __slots__ = ("columns", "kept", "kept_shape", "place", "shape", "weights", "where")
 
@@ -42,7 +43,7 @@ class Selection:
         self.columns, self.weights, self.where = columns, weights, where
         self.kept = kept  # The axes that tell slices apart.
         self.place = place  # Which chooses the executor.
-        self.shape = shape = columns[0].shape
+        self.shape = shape = columns[0].shape if len(columns) == 1 else _common_shape(columns)
         self.kept_shape: tuple[Any, ...] = tuple([shape[axis] for axis in kept]) if kept else ()
 
     @property
@@ -77,10 +78,10 @@ def select(arrays: Arrays, names: Sequence[str], axis: Sequence[Any] | None) -> 
             break
 
     shape, weights, where = selection.shape, selection.weights, selection.where
-    if len(columns) > 1 and not all(_agree(one.shape, shape) for one in selection.columns):
-        argument = "x and y" if names[0] == "x" else "the coordinates in sample"
-        shapes = [one.shape for one in selection.columns]
-        raise ValueError(f"{argument} must have the same length and shape, not {shapes}")
+    if len(columns) > 1 and not all(
+        _arguments.broadcasts(x.shape, shape) for x in selection.columns
+    ):
+        raise _errors.coordinates_differ(names, [one.shape for one in selection.columns])
     if weights is not None:
         if weights.type.time is not None:
             raise TypeError(f"weights must be numbers, not {weights.type.time}")
@@ -116,9 +117,13 @@ def without_nulls(selection: Selection) -> tuple[Selection, Any]:
     return selection.with_operands(operands, selection.kept), dropped
 
 
-def _agree(shape: Any, other: Any) -> bool:
-    pairs = zip(shape, other, strict=False)
-    return len(shape) == len(other) and all(None in pair or pair[0] == pair[1] for pair in pairs)
+def _common_shape(columns: Sequence[Column]) -> Any:
+    """Takes the first size along each axis that is not 1, and leaves checking to `select`."""
+    shapes = [one.shape for one in columns]
+    if any(shape is None for shape in shapes):
+        return None
+    along = zip_longest(*(shape[::-1] for shape in shapes), fillvalue=1)
+    return tuple([next((size for size in sizes if size != 1), 1) for sizes in along])[::-1]
 
 
 def _spread_over_lists(selection: Selection) -> Selection:

@@ -40,8 +40,10 @@ class Estimated(Kind):
     def resolved(self, data: NumberType, measured: Measured | None) -> Kind:
         assert measured is not None
         even = replace(self.even, count=1, given=self.given)
-        even = even.resolved(data, None if self.given else measured)
-        bounds = (plain(even.given[0]), plain(even.given[1])) if self.given else None
+        even = even.resolved(data, even.measure and measured)
+        bounds = (
+            (plain(even.given[0]), plain(even.given[1])) if self.given or self.absolute else None
+        )
         values = np.concatenate(measured.values)
         values = values.view(np.uint8) if values.dtype.kind == "b" else values
         is_numpys = type(even) is not Even

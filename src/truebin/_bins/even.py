@@ -12,7 +12,7 @@ from truebin import _errors
 from truebin._arguments import shown
 from truebin._arrays import parameters
 from truebin._arrays.number_type import CODES, Array, NumberType
-from truebin._bins.kind import Bins, Kind, remembered
+from truebin._bins.kind import Bins, Kind, is_automatic, remembered
 from truebin._core import Binning
 from truebin._statistics import EXTENT, Measure, Measured
 
@@ -23,7 +23,7 @@ _LARGEST = sys.float_info.max
 
 @dataclass(repr=False)
 class Even(Kind):
-    """Is given two bounds, or nothing for an automatic range."""
+    """Is given two bounds, of which None is automatic, or nothing for an automatic range."""
 
     name = "even"
     takes_slices = True
@@ -32,20 +32,30 @@ class Even(Kind):
 
     @property
     def measure(self) -> Measure | None:
-        return None if self.given else EXTENT
+        return EXTENT if is_automatic(self.given) else None
 
     def resolved(self, data: NumberType, measured: Measured | None) -> Kind:
-        given = self._read(data) if measured is None else self._automatic(data, measured)
+        if measured is None:
+            given = self.bounds(data)
+        elif self.given or self.absolute:
+            given = self._completed(self.bounds(data) if self.given else (0, None), data, measured)
+        else:
+            given = self._automatic(data, measured)
         if data.mixed and not self.by_slice and given[0] == given[1]:
             # Each type would move them apart by an amount of its own.
             given = tuple(replace(self, given=given).bins(data).edges().values[[0, -1]].tolist())
         return self if given is self.given else type(self)(**{**vars(self), "given": given})
 
-    def bins(self, data: NumberType) -> Bins:
+    def accumulating(self, data: NumberType) -> Even:
+        strict = Even(self.count, self.given, right=self.right, may_be_empty=False)
+        bounds = tuple(map(plain, strict.bounds(data)))
+        return Even(self.count, bounds, right=self.right, absolute=self.absolute)
+
+    def _bins(self, data: NumberType) -> Bins:
         lo, hi = self.given
         if type(lo) not in _PLAIN or type(hi) not in _PLAIN:
             lo, hi = plain(lo), plain(hi)
-        return _bins(self.count, data.name, data.time, lo, hi, self.right)
+        return _table(self.count, data.name, data.time, lo, hi, self.right)
 
     def slice_bounds(self, shape: tuple[int, ...]) -> tuple[Array, Array] | None:
         lo, hi = _in_64_bits(*self.given)
@@ -53,24 +63,43 @@ class Even(Kind):
 
     def _automatic(self, data: NumberType, measured: Measured) -> tuple[Any, ...]:
         """Takes (0, 1) where there was nothing to measure."""
-        lowest, highest, _ = measured
+        lowest, highest = measured[:2]
         if self.by_slice:
             empty = lowest > highest
             return np.where(empty, 0, lowest), np.where(empty, 1, highest)
         lo, hi = lowest.item(), highest.item()
         return (0, 1) if lo > hi else enclosing(lo, hi) if data.mixed else (lo, hi)
 
-    def _read(self, data: NumberType) -> tuple[Any, ...]:
+    def _completed(self, given: Any, data: NumberType, measured: Measured) -> tuple[Any, ...]:
+        """Finds the one automatic bound. With no value beyond the other, it lies a little past."""
+        side = int(given[0] is not None)
+        found = self._automatic(data, measured)[side]
+        known, extreme = given[1 - side], measured.as_objects()[side]
+        numbers = _as_objects(known)
+        is_beyond = extreme > numbers if side else extreme < numbers
+        past = numbers + (2 * side - 1) * np.where(abs(numbers) < 2**52, 1, abs(numbers) // 1024)
+        if self.by_slice:
+            known, found = numbers, np.where(is_beyond, found.astype(object), past)
+        elif not is_beyond:
+            found = plain(past)
+        elif isinstance(found, int):
+            found = enclosing(*sorted((numbers.item(), found)))[side]
+        return (known, found) if side else (found, known)
+
+    def bounds(self, data: NumberType) -> tuple[Any, ...]:
+        """Reads and checks those that were given. An automatic one stays None."""
         lo, hi = self.given
         are_plain = type(lo) in _PLAIN and type(hi) in _PLAIN and data.time is None
         if are_plain and -_LARGEST <= lo < hi <= _LARGEST:
             return self.given
-        bounds = parameters.read(lo, data, self.argument), parameters.read(hi, data, self.argument)
-        if any(one is None or (not self.by_slice and getattr(one, "ndim", 0)) for one in bounds):
+        stated = [parameters.read(one, data, self.argument) for one in (lo, hi) if one is not None]
+        if any(one is None or (not self.by_slice and getattr(one, "ndim", 0)) for one in stated):
             if data.time is None:
                 raise _errors.range_is_no_pair(self.argument, shown(self.given))
             raise self._refusal(f"{data.time} data takes two times of its own kind")
-        lo, hi = _in_64_bits(*bounds) if self.by_slice else map(plain, bounds)
+        bounds = None if lo is None else stated[0], None if hi is None else stated[-1]
+        ends = stated[0], stated[-1]
+        lo, hi = _in_64_bits(*ends) if self.by_slice else map(plain, ends)
         holds = np.all if self.by_slice else bool
         if not holds((abs(lo) <= _LARGEST) & (abs(hi) <= _LARGEST)):
             raise self._refusal("its bounds must be finite")
@@ -98,6 +127,11 @@ def enclosing(lo: float, hi: float) -> tuple[float, float]:
     return _rounded(np.array(lo, object), -1).item(), _rounded(np.array(hi, object), 1).item()
 
 
+def _as_objects(bound: Any) -> Array:
+    """Returns Python's numbers, which compare exactly; ticks for times."""
+    return np.asarray(_in_64_bits(bound, bound)[0] if np.ndim(bound) else plain(bound), object)
+
+
 def _in_64_bits(*bounds: Any) -> list[Any]:
     """Converts two arrays of bounds for the core."""
     lo, hi = map(np.asarray, bounds)
@@ -116,5 +150,5 @@ def _rounded(numbers: Array, outward: int) -> Array:
 
 
 @remembered
-def _bins(count: int, name: str, time: Any, lo: float, hi: float, right: bool) -> Bins:
+def _table(count: int, name: str, time: Any, lo: float, hi: float, right: bool) -> Bins:
     return Bins(Binning.from_range(CODES[name], lo, hi, count, right), time=time)

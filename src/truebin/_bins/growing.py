@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +11,7 @@ import numpy as np
 from truebin._arrays.number_type import FLOAT64, Array, NumberType
 from truebin._arrays.stretches import in_stretches
 from truebin._bins.even import Even
-from truebin._bins.kind import Bins, Kind, remembered
+from truebin._bins.kind import Bins, Extremal, Kind, Move, remembered
 from truebin._core import Binning
 from truebin._statistics import Measure, Measured
 
@@ -23,15 +22,13 @@ _FINEST_EXPONENT = -1074
 
 
 @dataclass
-class Growing(Kind):
+class Growing(Extremal):
     """Has cell `first_cell + i` of the lattice of multiples of `2**exponent` as its bin i.
 
     Everything follows from the extremes, so it cannot depend on the order of the fills.
     """
 
     name = "growing"
-
-    extremes: tuple[float, float] | None = None  # Exact: Python ints for integer data.
 
     @property
     def measure(self) -> Measure:
@@ -41,48 +38,52 @@ class Growing(Kind):
         assert measured is not None
         return self._holding(measured.lowest.item(), measured.highest.item())
 
+    def accumulating(self, data: NumberType) -> Growing:
+        return self
+
     def joined(self, other: Kind) -> Growing | None:
-        if not isinstance(other, Growing) or (self.count, self.right) != (other.count, other.right):
+        if not isinstance(other, Growing) or self._asked != other._asked:
             return None
         if other.extremes is None:
             return self
         both = self._holding(*other.extremes)
         return other if both.extremes == other.extremes else both  # Which knows its exponent.
 
-    def places_in(self, joined: Growing) -> tuple[int, Callable[[Array], Array]] | None:
+    def moves_to(self, joined: Growing) -> list[Move] | None:
         if self.extremes is None or self is joined:
             return None
         if (self.exponent, self.first_cell) == (joined.exponent, joined.first_cell):
             return None
         shift = min(joined.exponent - self.exponent, 63)
-        return (
-            self.bins_in_use,
-            lambda bins: ((self.first_cell + bins) >> shift) - joined.first_cell,
-        )
+        first, later = self.first_cell, joined.first_cell
+        return [Move(0, self.bins_in_use, lambda bins: ((first + bins) >> shift) - later)]
 
-    def bins(self, data: NumberType) -> Bins:
-        if self.extremes is None:
-            return _bins(self.count, data.name, None, self.right)
-        lowest, highest = self.extremes
-        # Equal values fill the first bin at any width, so a readable one is shown.
-        exponent = self.exponent if lowest < highest else max(self.exponent, 0)
-        return _bins(self.count, data.name, (self._cell(lowest, exponent), exponent), self.right)
+    def _bins(self, data: NumberType) -> Bins:
+        lattice = None
+        if self.extremes is not None:
+            lowest, highest = self._span
+            # Equal values fill the first bin at any width, so a readable one is shown.
+            exponent = self.exponent if lowest < highest else max(self.exponent, 0)
+            lattice = self._cell(lowest, exponent), exponent
+        return _table(self.count, data.name, lattice, self.right, self.absolute)
 
     def _holding(self, lo: float, hi: float) -> Growing:
-        if lo > hi:
+        if (extremes := self._extremes_with(lo, hi)) == self.extremes:
             return self
-        if self.extremes is not None:
-            lo, hi = min(self.extremes[0], lo), max(self.extremes[1], hi)
-        return (
-            self
-            if (lo, hi) == self.extremes
-            else Growing(self.count, right=self.right, extremes=(lo, hi))
-        )
+        return Growing(self.count, right=self.right, absolute=self.absolute, extremes=extremes)
+
+    @property
+    def _asked(self) -> tuple[int, bool, bool]:
+        return self.count, self.right, self.absolute
+
+    @property
+    def _span(self) -> tuple[float, float]:
+        assert self.extremes is not None
+        return (0, self.extremes[1]) if self.absolute else self.extremes
 
     @cached_property
     def exponent(self) -> int:
-        assert self.extremes is not None
-        lowest, highest = self.extremes
+        lowest, highest = self._span
         exponent = _FINEST_EXPONENT
         if largest := max(abs(lowest), abs(highest)):
             exponent = max(exponent, _exponent_reaching(largest) - 52)
@@ -94,8 +95,7 @@ class Growing(Kind):
 
     @property
     def first_cell(self) -> int:
-        assert self.extremes is not None
-        return self._cell(self.extremes[0], self.exponent)
+        return self._cell(self._span[0], self.exponent)
 
     @property
     def bins_in_use(self) -> int:
@@ -106,7 +106,8 @@ class Growing(Kind):
     def _cell(self, value: float, exponent: int) -> int:
         numerator, denominator = value.as_integer_ratio()
         numerator, denominator = numerator << max(-exponent, 0), denominator << max(exponent, 0)
-        return (numerator - self.right) // denominator
+        cell = (numerator - self.right) // denominator
+        return max(cell, 0) if self.absolute else cell  # The first bin then holds 0 on either side.
 
 
 def _exponent_reaching(positive: float) -> int:
@@ -116,7 +117,9 @@ def _exponent_reaching(positive: float) -> int:
 
 
 @remembered
-def _bins(count: int, name: str, lattice: tuple[int, int] | None, right: bool) -> Bins:
+def _table(
+    count: int, name: str, lattice: tuple[int, int] | None, right: bool, absolute: bool
+) -> Bins:
     """Takes the first cell and the exponent, or None before there are values."""
     data = NumberType(name)
     if lattice is None:
@@ -138,4 +141,6 @@ def _bins(count: int, name: str, lattice: tuple[int, int] | None, right: bool) -
         return past.clip(math.nextafter(-HUGE, 0), HUGE)
 
     within = in_stretches(len(edges), thresholds)
+    if absolute:
+        within[0] = 0
     return Bins(Binning.from_thresholds(data.code, within, count, edges[0], edges[-1]), edges)

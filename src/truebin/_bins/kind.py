@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, wraps
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -14,11 +14,11 @@ import numpy as np
 from truebin import _errors
 from truebin._arguments import broadcasts, shown
 from truebin._arrays import parameters
-from truebin._arrays.column import Foreign
+from truebin._arrays.column import GRAPH, HOST, Foreign
 from truebin._arrays.number_type import Array, NumberType
 from truebin._arrays.selection import Selection
 from truebin._core import Binning
-from truebin._statistics import Edges, Measure, Measured
+from truebin._statistics import EXTENT, Edges, Labels, Measure, Measured
 
 _Build = TypeVar("_Build", bound=Callable[..., "Bins"])
 
@@ -34,20 +34,40 @@ class Bins:
     binning: Binning
     own_edges: Array | None = None  # Unless they are those of the core's rule.
     time: np.dtype[Any] | None = None
+    # Where bins have labels: the bin of each slot, or -1. The core's table holds these too.
+    routes: Array | None = None
 
     def edges(self) -> Edges:
         """Returns a new array of them."""
         if self.own_edges is not None:
-            return Edges(self.own_edges.copy(), math.nan)
+            return (Edges if self.routes is None else Labels)(self.own_edges.copy(), math.nan)
         values, exact_width = self.binning.edges(), self.binning.exact_width
         return Edges(values if self.time is None else values.view(self.time), exact_width)
 
 
 def stacked_edges(each: Sequence[Bins], shape: tuple[int, ...]) -> Edges:
     """Takes what `Kind.each` returns."""
+    if not shape:
+        return each[0].edges()
     values, exact_widths = map(np.array, zip(*(one.edges() for one in each), strict=True))
     own = slice(math.prod(shape))
     return Edges(values[own].reshape(*shape, values.shape[1]), exact_widths[own].reshape(shape))
+
+
+class Move(NamedTuple):
+    """Says where a run of bins goes among other bins."""
+
+    start: int
+    stop: int
+    places_of: Callable[[Array], Array]
+
+
+class Recipe:
+    """Is the base of the public classes that a caller passes as `bins`."""
+
+    def _as_kind(self, given: tuple[Any, ...], by_slice: bool, right: bool, absolute: bool) -> Kind:
+        """Takes the bounds of `range`, if any. torch.compile traces this."""
+        raise NotImplementedError
 
 
 @dataclass(repr=False)
@@ -60,12 +80,16 @@ class Kind:
     name: ClassVar[str]
     takes_slices: ClassVar[bool] = False  # Whether slices can have bins of their own.
     joins_types: ClassVar[bool] = False  # Whether a frame's columns are converted to one type.
+    has_labels: ClassVar[bool] = False  # Whether it takes text, and shows labels for edges.
+    # Whether the bins for a part of the data are among those for the whole.
+    nests: ClassVar[bool] = False
 
     count: Any  # Of bins; None where the data decides.
     given: tuple[Any, ...] = ()  # The bounds or the edges, as any arrays.
     by_slice: bool = False
     right: bool = False
     argument: str = "range"  # What errors call `given`.
+    absolute: bool = False
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -76,12 +100,20 @@ class Kind:
         """Says what must be measured before it can be resolved."""
         return None
 
+    @property
+    def has_constant_count(self) -> bool:
+        """Tells whether a graph can hold it."""
+        return self.count is not None
+
     def resolved(self, data: NumberType, measured: Measured | None) -> Kind:
         """Reads and checks what was given, and takes in what was measured."""
         raise NotImplementedError
 
     def bins(self, data: NumberType) -> Bins:
         """Builds the table of a resolved kind that all slices share."""
+        return self._bins(data.magnitudes if self.absolute else data)
+
+    def _bins(self, data: NumberType) -> Bins:
         raise NotImplementedError
 
     def slice_bounds(self, shape: tuple[int, ...]) -> tuple[Array, Array] | None:
@@ -92,19 +124,22 @@ class Kind:
         """Returns the resolved kind into which the cells of both merge exactly, if there is one."""
         return self if self == other else None
 
-    def places_in(self, joined: Any) -> tuple[int, Callable[[Array], Array]] | None:
-        """Returns the number of bins in use, and what maps each to its bin in `joined`.
-
-        None stands for each bin staying where it is.
-        """
+    def moves_to(self, wider: Any) -> list[Move] | None:
+        """Says where its bins in use go in `wider`. None stands for each staying where it is."""
         return None
 
     def fitted(self, selection: Selection) -> Self:
         """Checks it against the shapes and types of a call's arrays."""
+        if (
+            self.absolute
+            and (time := selection.columns[0].type.time) is not None
+            and time.kind == "M"
+        ):
+            raise TypeError(f"absolute=True cannot go with {time} data, which has no sign")
         if not self.by_slice:
             return self
         if not (selection.kept and self.takes_slices):
-            if self.given:
+            if any(map(parameters.shape_of, self.given)):
                 condition = " when no axis is kept" * self.takes_slices
                 raise _errors.range_is_no_pair(self.argument, shown(self.given), condition)
             return replace(self, by_slice=False)
@@ -114,6 +149,25 @@ class Kind:
                     f"{self.argument} has a bound of shape {shape}, but its bounds must broadcast "
                     f"to the kept axes, {selection.kept_shape}"
                 )
+        return self
+
+    def counted(self, data: NumberType, place: str) -> Self:
+        """Fills in the number of bins, where results must have a shape before they have values."""
+        return self
+
+    def accumulating(self, data: NumberType) -> Kind:
+        """Resolves it for a `Histogram` that has no values yet."""
+        raise TypeError(
+            "bins must be an integer, edges, a Width or a Log; Calendar, Nice and Categories go "
+            "with the function histogram"
+        )
+
+    def spelled(self) -> str:
+        """Returns the arguments `bins` and `range` that make it."""
+        return f"bins={self.count}, range={self.given or None}"
+
+    def settled(self) -> Self:
+        """Drops whatever room it keeps for growing."""
         return self
 
     def at(self, place: tuple[Any, ...], shape: tuple[int, ...]) -> Self:
@@ -133,11 +187,16 @@ class Kind:
 
         Where the edges are not known yet, it is that of ordinary ones, which do not collide.
         """
-        if self.measure is None and not any(map(parameters.is_deferred, self.given)):
+        if self.is_known:
             resolved = self.resolved(data, None)
             if not self.by_slice:
                 return resolved.bins(data).edges().values.dtype
         return replace(self, count=1)._ordinary(data).bins(data).edges().values.dtype
+
+    @property
+    def is_known(self) -> bool:
+        """Tells whether it can be resolved before any value is read or computed."""
+        return self.measure is None and not any(map(parameters.is_deferred, self.given))
 
     def _ordinary(self, data: NumberType) -> Kind:
         given = self._ordinary_given(data) if self.given else ()
@@ -147,6 +206,58 @@ class Kind:
     def _ordinary_given(self, data: NumberType) -> tuple[Any, ...]:
         """Returns the bounds 0 and 1 in the types that were given, which NumPy's rule minds."""
         return number_like(self.given[0], 0, data), number_like(self.given[-1], 1, data)
+
+
+@dataclass(repr=False)
+class Uncounted(Kind):
+    """Is a kind whose number of bins follows from its range, or from the data."""
+
+    @property
+    def measure(self) -> Measure | None:
+        return EXTENT if is_automatic(self.given) else None
+
+    @property
+    def has_constant_count(self) -> bool:
+        return self.measure is None
+
+    def counted(self, data: NumberType, place: str) -> Self:
+        if place == GRAPH and not self.is_known:
+            raise _errors.run_time_ladder()
+        if place == HOST or not self.is_known:
+            return self
+        return replace(self, count=self.resolved(data, None).count)
+
+    def edges_type(self, data: NumberType) -> np.dtype[Any]:
+        is_deferred = any(map(parameters.is_deferred, self.given))
+        return (
+            (replace(self, given=()) if is_deferred else self)
+            .empty(data)
+            .bins(data)
+            .edges()
+            .values.dtype
+        )
+
+    def empty(self, data: NumberType) -> Kind:
+        """Resolves it for no values at all."""
+        measure = self.measure
+        return self.resolved(data, measure and Measured.of_nothing(measure.shape))
+
+
+@dataclass
+class Extremal(Kind):
+    """Is a kind that can grow with each fill, and then knows the extremes of what it holds."""
+
+    extremes: tuple[float, float] | None = None  # Exact: Python ints for integer data.
+
+    def _extremes_with(self, lo: float, hi: float) -> tuple[float, float] | None:
+        if lo > hi or self.extremes is None:
+            return self.extremes if lo > hi else (lo, hi)
+        return min(self.extremes[0], lo), max(self.extremes[1], hi)
+
+
+def is_automatic(given: tuple[Any, ...]) -> bool:
+    """Tells whether a bound is left to the data."""
+    return not given or given[0] is None or given[1] is None
 
 
 def number_like(given: Any, number: int, data: NumberType) -> Any:
@@ -160,6 +271,13 @@ def number_like(given: Any, number: int, data: NumberType) -> Any:
     if isinstance(dtype, np.dtype) and dtype.kind in "iuf":
         return dtype.type(number)
     return number if isinstance(given, int) else float(number)
+
+
+def whole_thresholds(lowest: Array, name: str) -> Array:
+    """Converts ascending integers, as int64 or as Python's, to the core's form for a type."""
+    if name == "uint64":
+        lowest = np.maximum(lowest, 0) + -(2**63)
+    return np.maximum(lowest[lowest <= 2**63 - 1], -(2**63)).astype(np.int64)
 
 
 def remembered(build: _Build) -> _Build:

@@ -11,7 +11,7 @@ from truebin import _arguments, _errors
 from truebin._arguments import shown
 from truebin._arrays import parameters
 from truebin._arrays.number_type import CODES, Array, NumberType
-from truebin._bins.kind import Bins, Kind, number_like, remembered
+from truebin._bins.kind import Bins, Kind, number_like, remembered, whole_thresholds
 from truebin._core import Binning
 from truebin._statistics import Measured
 
@@ -38,11 +38,30 @@ class Listed(Kind):
         count = _arguments.bin_count(self.argument, len(edges) - 1)
         return type(self)(**{**vars(self), "count": count, "given": (edges,)})
 
-    def bins(self, data: NumberType) -> Bins:
+    def accumulating(self, data: NumberType) -> Listed:
+        read = self.resolved(data, None)
+        edges = parameters.read(read.given[0].tolist(), data, self.argument)  # A copy, in 64 bits.
+        require_ascending(edges, self.argument)
+        return Listed(read.count, (edges,), False, self.right, self.argument, self.absolute)
+
+    def spelled(self) -> str:
+        return f"bins={shown(self.given[0].tolist())}"
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Listed) or (self.right, self.absolute) != (
+            other.right,
+            other.absolute,
+        ):
+            return False
+        return self is other or bool(self.given[0].tolist() == other.given[0].tolist())
+
+    def _bins(self, data: NumberType) -> Bins:
         (edges,) = self.given
         if edges.dtype.hasobject:
             return _between(edges, data.name, self.right, self.argument)
-        return _bins(self.count, edges.tobytes(), edges.dtype, data.name, self.right, self.argument)
+        return _table(
+            self.count, edges.tobytes(), edges.dtype, data.name, self.right, self.argument
+        )
 
     def _ordinary_given(self, data: NumberType) -> tuple[Any, ...]:
         return (np.array([number_like(self.given[0], number, data) for number in (0, 1)]),)
@@ -58,7 +77,7 @@ def _is_ragged(given: Any) -> bool:
 
 
 @remembered
-def _bins(
+def _table(
     count: int, edges: bytes, dtype: np.dtype[Any], name: str, right: bool, argument: str
 ) -> Bins:
     return _between(np.frombuffer(edges, dtype), name, right, argument)
@@ -91,12 +110,9 @@ def _exact_thresholds(edges: list[float], name: str, right: bool) -> Array:
     if "float" in name:
         # Not even infinity lies beyond infinity.
         return np.array([_lowest_float(*pair) for pair in pairs if pair != (math.inf, True)])
-    shift = 2**63 if name == "uint64" else 0
     within = ((min(max(edge, -(2**64)), 2**65), beyond) for edge, beyond in pairs)
-    lowest = (
-        (math.floor(edge) + 1 if beyond else math.ceil(edge)) - shift for edge, beyond in within
-    )
-    return np.array([max(one, -(2**63)) for one in lowest if one < 2**63], np.int64)
+    lowest = [math.floor(edge) + 1 if beyond else math.ceil(edge) for edge, beyond in within]
+    return whole_thresholds(np.array(lowest, object), name)
 
 
 def _lowest_float(edge: float, beyond: bool) -> float:

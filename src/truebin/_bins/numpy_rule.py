@@ -49,7 +49,7 @@ class NumPyEven(_NumPys, Even):
             raise ValueError(f"rule='numpy' bins {data.time} data only between listed edges")
         return super().resolved(data, measured)
 
-    def bins(self, data: NumberType) -> Bins:
+    def _bins(self, data: NumberType) -> Bins:
         bounds: Any = [one[()] if isinstance(one, np.ndarray) else one for one in self.given]
         if self.common_type is None:
             return _even_bins(self.count, NumberType(data.name), *bounds)
@@ -76,7 +76,7 @@ class NumPyEven(_NumPys, Even):
 class NumPyListed(_NumPys, Listed):
     name = "numpy listed"
 
-    def bins(self, data: NumberType) -> Bins:
+    def _bins(self, data: NumberType) -> Bins:
         (edges,) = self.given
         require_ascending(edges, self.argument)
         numpys = edges.astype(np.float64) if edges.dtype.hasobject else edges.copy()

@@ -30,7 +30,7 @@ class TensorFlowEven(Even):
 
     function: str = "histogram_fixed_width"  # Its two functions disagree.
 
-    def bins(self, data: NumberType) -> Bins:
+    def _bins(self, data: NumberType) -> Bins:
         bounds = tuple(map(plain, self.given))
         try:
             return _bins(self.count, self.function, NumberType(data.name), *bounds)

@@ -47,11 +47,11 @@ class Executor(ABC):
 
     @abstractmethod
     def reduce(self, kinds: Sequence[Any]) -> Any:
-        """Counts the values, or sums their weights."""
+        """Counts the values or sums their weights, with whatever the statistics need."""
 
     @abstractmethod
-    def finish(self, kinds: Sequence[Any], reduced: Any, dtype: str) -> tuple[Any, ...]:
-        """Returns the counts or densities in `dtype`, and then the edges if the Spec has them."""
+    def finish(self, kinds: Sequence[Any], reduced: Any, dtypes: Sequence[str]) -> tuple[Any, ...]:
+        """Returns the counts, densities or statistics, and then the edges if the Spec has them."""
 
     @abstractmethod
     def locate(self, kind: Any, dtype: str) -> Any:

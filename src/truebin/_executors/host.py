@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from truebin import _core, _errors, _statistics
+from truebin import _core, _errors, _statistics, _summaries
 from truebin._arrays.column import Strided
 from truebin._arrays.number_type import Array, NumberType
 from truebin._arrays.results import converted, require_fit
@@ -24,6 +25,7 @@ from truebin._statistics import BINS, FLOW_CELLS, MISSING, Edges, Measure, Measu
 # Finding the cells that a few values touch takes as long as passing over this many, and so many
 # more for each value.
 _CELLS_PER_SEARCH, _CELLS_PER_VALUE = 2**14, 32
+_MOST_COUNTED_LABELS = 2**20  # Integers that lie further apart are sorted instead.
 
 
 class Host(Executor):
@@ -42,7 +44,9 @@ class Host(Executor):
             (place, self._measure(part, dimension, measure, by_slice))
             for place, part in parts.of(selection, with_every_value=measure.keeps_values)
         )
-        return parts.joined_extents(each, selection.columns[dimension].type, selection.kept_shape)
+        return parts.joined_extents(
+            each, selection.columns[dimension].type, selection.kept_shape, measure
+        )
 
     def reduce(self, kinds: Sequence[Kind]) -> Reduced:
         if len(kinds) > 1:
@@ -59,9 +63,11 @@ class Host(Executor):
             return Reduced(reduced.cells, self._edges_of_slices(kinds[0]))
         return reduced
 
-    def finish(self, kinds: Sequence[Kind], reduced: Reduced, dtype: str) -> tuple[Array, ...]:
+    def finish(
+        self, kinds: Sequence[Kind], reduced: Reduced, dtypes: Sequence[str]
+    ) -> tuple[Array, ...]:
         types = [column.type for column in self._selection.columns]
-        return finished(self._spec, types, kinds, reduced, dtype)
+        return finished(self._spec, types, kinds, reduced, dtypes)
 
     def locate(self, kind: Kind, dtype: str) -> Array:
         selection, index_type = self._selection, np.dtype(dtype)
@@ -77,15 +83,17 @@ class Host(Executor):
         data = self._selection.columns[0].type
         return (self._edges_of_slices(kind) if kind.by_slice else kind.bins(data).edges()).values
 
-    def _view(self, part: Selection, order: Sequence[int] | None = None) -> tuple[Any, ...]:
-        """Describes a part to the core: values, masks, weights, and the number of kept axes.
+    def _view(
+        self, part: Selection, order: Sequence[int] | None = None, unmasked: Container[int] = ()
+    ) -> tuple[Any, ...]:
+        """Describes a part to the core: values, masks, weights, kept axes, sign, and summarised.
 
-        A mask says which flag drops a value, and whether that then counts as missing.
+        A mask says which flag drops a value, and whether that then counts as missing. The nulls
+        of the `unmasked` columns drop nothing.
         """
-        shape, kept = part.shape, part.kept
+        spec, shape, kept = self._spec, part.shape, part.kept
         if order is None and kept and kept[-1] >= len(kept):
             order = (*kept, *part.reduced)
-        nulls_are_missing = self._spec.outside == KEEP
         operands, masks = list[Any](), []
         column: Any
         for column in (*part.columns, part.weights, part.where):
@@ -96,35 +104,56 @@ class Host(Executor):
                 column = column.mapped(lambda array: np.broadcast_to(array, shape))
             if order is not None:
                 column = column.mapped(lambda array: array.transpose(order))
-            if column.nulls is not None:
-                is_missing = nulls_are_missing and len(operands) < len(part.columns)
+            if column.nulls is not None and len(operands) not in unmasked:
+                is_missing = spec.outside == KEEP and len(operands) < len(part.columns)
                 masks.append((column.nulls.operand(), column.null_flag, is_missing))
             operands.append(column.operand())
         where, weights = operands.pop(), operands.pop()
         if where is not None:
             masks.append((where, False, False))
-        return tuple(operands), tuple(masks), weights, len(kept)
+        summarised = operands.pop() if spec.statistics else None
+        return tuple(operands), tuple(masks), weights, len(kept), spec.is_absolute, summarised
 
     def _measure(
         self, part: Selection, dimension: int, measure: Measure, by_slice: bool
     ) -> Measured:
-        values, masks, _, kept = self._view(part)
-        view = (values[dimension],), masks, None, kept if by_slice else 0
-        lowest, highest = _core.extents(view, measure.headroom, self._threads)
-        copies = (_copied(part, dimension),) if measure.keeps_values else ()
-        return Measured(lowest, highest, copies)
+        # The bins of `aggregate` do not depend on its values, nor labels on other coordinates.
+        unmasked = {len(part.columns) - 1} if self._spec.statistics else set()
+        if measure.finds_labels:
+            unmasked = {*range(len(part.columns))} - {dimension}
+        values, masks, _, kept, absolute, _ = self._view(part, None, unmasked)
+        view = (values[dimension],), masks, None, kept if by_slice else 0, absolute
+        extents = _core.extents(view, measure.headroom, measure.by_sign, self._threads)
+        if measure.finds_labels:
+            data, lo, hi = part.columns[dimension].type, extents[0].item(), extents[1].item()
+            if data.is_float or data.time is not None or lo > hi:
+                return Measured.of_nothing(())
+            if hi - lo < _MOST_COUNTED_LABELS and max(-lo, hi) < 2**52:
+                each_its_own = Even(hi - lo + 1, (lo, hi + 1)).bins(data).binning
+                (counts,) = _core.count(view, (each_its_own,), False, 0, self._threads)
+                found = lo + np.flatnonzero(counts)
+            else:
+                found = np.unique(_copied(part, dimension, unmasked, absolute))
+            return Measured.of_nothing(())._replace(labels=data.labels_of(found))
+        copies = (_copied(part, dimension, unmasked, absolute),) if measure.keeps_values else ()
+        return Measured(*extents, copies)
 
     def _reduce(self, part: Selection, kinds: Sequence[Kind]) -> Reduced:
         spec, view, edges = self._spec, self._view(part), None
-        flow, squares = spec.outside != DROP, spec.squares and self._selection.weights is not None
+        flow, threads = spec.outside != DROP, self._threads
+        further = _summaries.SQUARES if spec.squares and self._selection.weights else 0
+        if spec.statistics:
+            further = _summaries.needed(spec.statistics, self._selection)
         kind, data = kinds[0], part.columns[0].type
         if not kind.by_slice:
             binnings = tuple([k.bins(c.type).binning for k, c in zip(kinds, part.columns)])  # noqa: B905
             if spec.may_list_cells and self._is_whole and _has_few_values(part, kind):
-                return _reduce_few(view, binnings[0], squares)
-            cells = _core.count(view, binnings, flow, squares, self._threads)
+                return _reduce_few(view, binnings[0], further)
+            cells = _core.count(view, binnings, flow, further, threads)
         elif (bounds := kind.slice_bounds(part.kept_shape)) is not None:
-            found = _core.count_by_slice(view, *bounds, kind.count, kind.right, flow, self._threads)
+            found = _core.count_by_slice(
+                view, *bounds, kind.count, kind.right, flow, further, threads
+            )
             cells, values, are_single, exact_width = found
             values = values.astype("f4") if data.name == "float32" and are_single.all() else values
             edges = Edges(values if data.time is None else values.view(data.time), exact_width)
@@ -132,20 +161,20 @@ class Host(Executor):
             each = kind.each(data, part.kept_shape)
             cells = (np.empty((*part.kept_shape, kind.count), part.sum_type),)
             for (index, one), bins in zip(parts.each_slice(part), each, strict=False):
-                view = self._view(one)
-                (cells[0][index],) = _core.count(view, (bins.binning,), flow, False, self._threads)
+                (cells[0][index],) = _core.count(self._view(one), (bins.binning,), flow, 0, threads)
             edges = stacked_edges(each, part.kept_shape)
         if spec.outside == CLAMP:
             if spec.refuses_nan and cells[0][..., MISSING].any():
                 raise _errors.nan_in_values(is_time=data.time is not None)
             cells = (_statistics.clamped(cells[0])[..., BINS],)
-        return Reduced(cells, edges)
+        return Reduced(_summaries.as_records(cells, further) if spec.statistics else cells, edges)
 
     def _edges_of_slices(self, kind: Kind) -> Any:
         """Finds them for the common type of the values, by counting nothing."""
         shape, data = self._selection.kept_shape, self._selection.columns[0].type
-        nothing = Strided(np.empty((*shape, 0), data.dtype), data)
-        return self._reduce(Selection([nothing], kept=tuple(range(len(shape)))), [kind]).slice_edges
+        nothing = Strided(np.empty((*shape, 0), data.dtype), data._replace(mixed=()))
+        selection = Selection([nothing], kept=tuple(range(len(shape))))
+        return Host(replace(self._spec, statistics=()), selection).reduce([kind]).slice_edges
 
     def _locate(self, part: Selection, kind: Kind, dtype: np.dtype[Any]) -> Array:
         """Lays the indices out in memory like the values, as NumPy's own functions do."""
@@ -153,8 +182,14 @@ class Host(Executor):
         order, values, size = None, column.array, dtype.itemsize
         if values.ndim > 1 and not values.flags.c_contiguous:
             order = sorted(range(values.ndim), key=lambda axis: -abs(values.strides[axis]))
-        view, binning = self._view(Selection([column]), order), kind.bins(column.type).binning
-        found, lowest, highest, any_missing = _core.indices(view, binning, size, self._threads)
+        view, clamps = (
+            self._view(Selection([column], None, part.where), order),
+            self._spec.outside == CLAMP,
+        )
+        binning = kind.bins(column.type).binning
+        found, lowest, highest, any_missing = _core.indices(
+            view, binning, clamps, size, self._threads
+        )
         if self._spec.refuses_nan and any_missing:
             raise _errors.nan_in_values(is_time=column.type.time is not None)
         require_fit(lowest, highest, dtype, "an index")
@@ -163,31 +198,36 @@ class Host(Executor):
 
 
 def finished(
-    spec: Spec, types: Sequence[NumberType], kinds: Sequence[Kind], reduced: Reduced, dtype: str
+    spec: Spec,
+    types: Sequence[NumberType],
+    kinds: Sequence[Kind],
+    reduced: Reduced,
+    dtypes: Sequence[str],
 ) -> tuple[Array, ...]:
     """Finishes cells that are on the host, wherever they were counted."""
-    sums, edges = reduced.cells[0], []
+    cells, edges = reduced.cells, []
     if len(kinds) > 1:
-        sums = sums.reshape(*sums.shape[:-1], *(kind.count for kind in kinds))
+        cells = tuple([x.reshape(*x.shape[:-1], *(kind.count for kind in kinds)) for x in cells])
     for index, kind in enumerate(kinds if spec.has_edges else ()):
         edges.append(reduced.slice_edges or kind.bins(types[index]).edges())
+    found = [_summaries.finished(name, cells) for name in spec.statistics] or [cells[0]]
     if spec.density:
-        sums = _statistics.densities(sums, [one.widths() for one in edges])
+        found[0] = _statistics.densities(cells[0], [one.widths() for one in edges])
     if spec.dtype is not None:
-        sums = converted(sums, np.dtype(dtype))
-    return sums, *[one.values for one in edges]
+        found[0] = converted(found[0], np.dtype(dtypes[0]))
+    return *found, *[one.values for one in edges]
 
 
-def _reduce_few(view: tuple[Any, ...], binning: _core.Binning, squares: bool) -> Reduced:
+def _reduce_few(view: tuple[Any, ...], binning: _core.Binning, further: int) -> Reduced:
     """Counts in only the cells that values fall into, so that the others cost nothing."""
     slots = _core.slots(view, binning, 1)
     places, count = np.unique(slots), max(slots.size, 1)
     numbered = Strided(np.asarray(places.searchsorted(slots), np.int64), NumberType("int64"))
     each_its_own = Even(count, (0, count)).bins(numbered.type).binning
     skipping = tuple(mask for mask in view[1] if not mask[2])  # Those weights must not overflow.
-    view = (numbered.operand(),), skipping, *view[2:]
+    view = (numbered.operand(),), skipping, *view[2:4]
     counted = np.count_nonzero(places < binning.bins + FLOW_CELLS)
-    cells = _core.count(view, (each_its_own,), False, squares, 1)
+    cells = _core.count(view, (each_its_own,), False, further, 1)
     return Reduced(tuple(one[:counted] for one in cells), places=places[:counted])
 
 
@@ -196,11 +236,18 @@ def _has_few_values(part: Selection, kind: Kind) -> bool:
     return not part.kept and cost < kind.count
 
 
-def _copied(part: Selection, dimension: int) -> Any:
+def _copied(part: Selection, dimension: int, unmasked: Container[int], absolute: bool) -> Any:
     """Copies the finite values that no mask drops; ticks for times."""
-    values, _ = part.columns[dimension].as_numpy()
+    column = part.columns[dimension]
+    values = np.broadcast_to(column.as_numpy()[0], part.shape)
     keep = np.isfinite(values) & (part.where is None or part.where.as_numpy()[0])
-    for column in (one.dense() for one in part.operands):
-        keep = keep if column.nulls is None else keep & ~column.is_null()
+    for index, one in enumerate(operand.dense() for operand in part.operands):
+        keep = keep if one.nulls is None or index in unmasked else keep & ~one.is_null()
     dtype = np.int64 if values.dtype.kind in "mM" else values.dtype.newbyteorder("=")
-    return values[keep].astype(dtype, copy=False)
+    kept = values[keep].astype(dtype, copy=False)
+    # The lowest integer is its own absolute value, which the unsigned type then reads rightly.
+    return (
+        np.abs(kept).view(kept.dtype.str.replace("i", "u") if kept.dtype.kind == "i" else dtype)
+        if absolute
+        else kept
+    )

@@ -33,6 +33,10 @@ class Mesh(Executor):
         self._spec, self._whole = spec, whole
         assert isinstance(whole.columns[0], Foreign)
         self._tensor = tensor = whole.columns[0].array
+        if whole.columns[0].shape != whole.shape:
+            raise ValueError(
+                f"{spec.arguments[0]} is a DTensor, and must have the whole shape, {whole.shape}"
+            )
         self._mesh = tensor.device_mesh
         # A partial sum is no value yet.
         self._placements = [Replicate() if one.is_partial() else one for one in tensor.placements]
@@ -51,7 +55,7 @@ class Mesh(Executor):
         each = self._gathered(lambda: self._local.measure(dimension, measure, by_slice))
         placed = ((place if by_slice else (), one) for place, one in each)
         shape = self._whole.kept_shape if by_slice else ()
-        return parts.joined_extents(placed, self._whole.columns[dimension].type, shape)
+        return parts.joined_extents(placed, self._whole.columns[dimension].type, shape, measure)
 
     def reduce(self, kinds: Sequence[Kind]) -> Reduced:
         def reduce_shard() -> Reduced:
@@ -60,9 +64,11 @@ class Mesh(Executor):
 
         return parts.joined_cells(self._gathered(reduce_shard), self._whole)
 
-    def finish(self, kinds: Sequence[Kind], reduced: Reduced, dtype: str) -> tuple[Array, ...]:
+    def finish(
+        self, kinds: Sequence[Kind], reduced: Reduced, dtypes: Sequence[str]
+    ) -> tuple[Array, ...]:
         types = [column.type for column in self._whole.columns]
-        return host.finished(self._spec, types, kinds, reduced, dtype)
+        return host.finished(self._spec, types, kinds, reduced, dtypes)
 
     def locate(self, kind: Kind, dtype: str) -> DTensor:
         found: list[Any] = []

@@ -18,7 +18,7 @@ from truebin._arrays.column import Column, Frame, Strided
 from truebin._arrays.number_type import BOOL, Array, NumberType
 from truebin._arrays.selection import Selection
 from truebin._executors.executor import Reduced
-from truebin._statistics import Edges, Measured
+from truebin._statistics import Edges, Measure, Measured, empty_cells
 
 Place: TypeAlias = tuple[Any, ...]
 Parts: TypeAlias = Iterator[tuple[Place, Selection]]
@@ -57,23 +57,29 @@ def mixes_types_in_a_slice(selection: Selection) -> bool:
 
 
 def joined_extents(
-    each: Iterable[tuple[Place, Measured]], data: NumberType, shape: tuple[int, ...]
+    each: Iterable[tuple[Place, Measured]],
+    data: NumberType,
+    shape: tuple[int, ...],
+    measure: Measure,
 ) -> Measured:
-    lowest, highest, _ = Measured.of_nothing(data, shape)
-    values: list[Array] = []
+    whole, values, labels = None, list[Array](), set[Any]()
     for place, part in each:
-        so_far = Measured(np.asarray(lowest[place], lowest.dtype), highest[place])
-        both = so_far.joined(part.as_objects() if data.mixed else part)
+        part = part.as_objects() if data.mixed else part
+        if whole is None:
+            whole = Measured.of_nothing((*shape, *measure.shape), part.lowest.dtype)
+        lowest, highest = whole[:2]
+        both = Measured(np.asarray(lowest[place], lowest.dtype), highest[place]).joined(part)
         lowest[place], highest[place] = both.lowest[()], both.highest[()]
         values += part.values
-    return Measured(lowest, highest, tuple(values))
+        labels |= part.labels
+    return Measured(lowest, highest, tuple(values), frozenset(labels))
 
 
 def joined_cells(each: Iterable[tuple[Place, Reduced]], whole: Selection) -> Reduced:
     shape, cells, placed = whole.kept_shape, list[Array](), []
     for place, part in each:
-        types = zip(part.cells, (whole.sum_type, "float64"), strict=False)
-        cells = cells or [np.zeros((*shape, one.shape[-1]), dtype) for one, dtype in types]
+        dtypes = whole.sum_type, *(one.dtype for one in part.cells[1:])
+        cells = cells or [empty_cells((*shape, part.cells[0].shape[-1]), one) for one in dtypes]
         for sums, own in zip(cells, part.cells, strict=True):
             sums[place] = _statistics.added(np.asarray(sums[place]), own)
         if part.slice_edges is not None:

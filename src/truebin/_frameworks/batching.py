@@ -10,7 +10,7 @@ from truebin import _driver
 from truebin._arrays.number_type import Outline
 from truebin._executors.lowered.ops import Ops, Tensor
 from truebin._frameworks.node import GIVEN, VALUES, Node, is_constant
-from truebin._spec import CLAMP, COUNTS, INDICES
+from truebin._spec import COUNTS, INDICES
 
 
 class Batched(NamedTuple):
@@ -39,7 +39,7 @@ def as_one_call(
     varies = any(mapped[GIVEN]) or kind.measure is not None
     # One call has a range for all slices or for each, never for each group of them.
     is_shared = bool(example.kept) and not kind.by_slice
-    is_locating = spec.result == INDICES and spec.outside == CLAMP
+    is_locating = spec.result == INDICES and spec.function != "histogram"  # Not for a gradient.
     if varies and (is_shared or is_locating or not kind.takes_slices):
         return None
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from truebin import _driver
+from truebin import _driver, _errors
 from truebin._arrays import intake, objects, parameters
 from truebin._arrays.libraries import is_keras_variable, untraced
 from truebin._arrays.number_type import FLOAT64
@@ -23,7 +23,7 @@ from truebin._executors.lowered.ops import Ops, Tensor
 from truebin._frameworks.node import WHERE, Node, is_constant
 from truebin._spec import WIDTHS, Spec
 
-_EAGER_ONLY = ("histogram2d", "histogramdd")
+_EAGER_ONLY = ("histogram2d", "histogramdd", "aggregate")
 
 
 class Framework(ABC):
@@ -61,23 +61,45 @@ class Framework(ABC):
         return is_readable and (weights is None or not self.needs_gradient(weights))
 
     def serve(self, spec: Spec, arrays: Arrays) -> Any:
-        like, kind = arrays.like, spec.kinds[0]
-        operands = (like, arrays.weights, *arrays.coordinates, arrays.where, *kind.given)
-        if not self.is_at_hand(*operands):
-            if spec.function not in _EAGER_ONLY and kind.count is not None:
+        like, kind, weights = arrays.like, spec.kinds[0], arrays.weights
+        others = (*arrays.coordinates, arrays.where, *kind.given)
+        if not self.is_at_hand(like, weights, *others):
+            can_record = spec.function not in _EAGER_ONLY
+            if can_record and kind.has_constant_count:
                 return self._recorded(spec, arrays)
-            if not self.is_concrete(*operands):
+            can_measure = self.is_concrete(like, *others)
+            readable = (
+                self._on_host(spec, arrays)
+                if can_measure and not self.has_kernels(like)
+                else arrays
+            )
+            if can_record and can_measure and self.is_tensor(weights):  # For their gradient.
+                return self._recorded(
+                    _driver.with_its_bins(spec, replace(readable, weights=None)), arrays
+                )
+            if not (can_measure and self.is_concrete(weights)):
                 return self.outside_the_graph(spec, arrays)
-            arrays = arrays if self.has_kernels(like) else _on_host(spec, arrays)
+            arrays = readable
         first, *rest = _driver.run(spec, arrays)
         first = first if isinstance(arrays.out, np.ndarray) else self.result(first, like)
-        return first, *[self.result(one, like) for one in rest]
+        return first, *[one if _is_for_numpy(one) else self.result(one, like) for one in rest]
 
     def outside_the_graph(self, spec: Spec, arrays: Arrays) -> Any:
         """Serves a call that no node can hold while a graph is being traced, or refuses it."""
+        raise self.refusal(spec, arrays)
+
+    def refusal(self, spec: Spec, arrays: Arrays) -> Exception:
         if spec.function in _EAGER_ONLY:
-            raise TypeError(f"{spec.function} runs only eagerly: it cannot be traced or compiled")
-        raise ValueError("bins depends on the values, but a graph needs a constant count")
+            return TypeError(f"{spec.function} runs only eagerly: it cannot be traced or compiled")
+        return _errors.run_time_ladder()
+
+    def _on_host(self, spec: Spec, arrays: Arrays) -> Arrays:
+        def fetched(given: Any, argument: str) -> Any:
+            return intake.on_host(intake.read(given, argument)) if self.is_tensor(given) else given
+
+        coordinates = tuple(map(fetched, arrays.coordinates, spec.arguments))
+        weights, where = fetched(arrays.weights, "weights"), fetched(arrays.where, "where")
+        return replace(arrays, coordinates=coordinates, weights=weights, where=where)
 
     def _recorded(self, spec: Spec, arrays: Arrays) -> list[Tensor]:
         node, ops = self._node(spec, arrays), self.ops(arrays.like)
@@ -137,6 +159,11 @@ def _is_plain(given: Any) -> bool:
     return given is None or type(given) in (bool, int, float)
 
 
+def _is_for_numpy(result: Any) -> bool:
+    """Tells labels and times, for which frameworks have no type."""
+    return type(result) is np.ndarray and result.dtype.kind in "OmM"
+
+
 def _values_and_nulls(given: Any, argument: str) -> tuple[Any, Any]:
     values, is_null = intake.on_host(intake.read(given, argument)).as_numpy()
     return values, is_null if is_null.any() else None
@@ -147,12 +174,3 @@ def _numbers(given: Any, kind: Kind) -> Any:
     if numbers is None:
         kind.resolved(FLOAT64, None)  # Which has the words.
     return numbers.tolist() if getattr(numbers, "dtype", None) == "O" else numbers
-
-
-def _on_host(spec: Spec, arrays: Arrays) -> Arrays:
-    def fetched(given: Any, argument: str) -> Any:
-        return None if given is None else intake.on_host(intake.read(given, argument))
-
-    coordinates = tuple(map(fetched, arrays.coordinates, spec.arguments))
-    weights, where = fetched(arrays.weights, "weights"), fetched(arrays.where, "where")
-    return replace(arrays, coordinates=coordinates, weights=weights, where=where)

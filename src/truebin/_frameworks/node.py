@@ -15,12 +15,12 @@ from truebin import _arguments, _driver
 from truebin._arrays.column import GRAPH, Foreign
 from truebin._arrays.number_type import Outline, number_type_named
 from truebin._arrays.selection import Arrays
-from truebin._bins import numpy_rule, tensorflow_rule  # noqa: F401 (a node's text may name them)
+from truebin._bins import categories, log, nice, numpy_rule, tensorflow_rule  # noqa: F401 (a node's text may name them)
 from truebin._bins.kind import KINDS
 from truebin._executors.lowered.executor import Lowered
 from truebin._executors.lowered.ops import Ops, Tensor
 from truebin._float_mode import with_subnormals
-from truebin._spec import DROP, INDICES, WIDTHS, Spec
+from truebin._spec import INDICES, WIDTHS, Spec
 
 VALUES, WEIGHTS, WHERE, GIVEN = 0, 1, 2, slice(3, None)
 
@@ -56,13 +56,15 @@ class Node:
 
     @property
     def has_constant_range(self) -> bool:
-        return bool(self.operands[GIVEN]) and all(map(is_constant, self.operands[GIVEN]))
+        return self.call()[0].kinds[0].measure is None and all(
+            map(is_constant, self.operands[GIVEN])
+        )
 
     @property
     def needs_lowering(self) -> bool:
         """Tells a node that serves a gradient, for which no kernel exists."""
         result = self.spec.result
-        return result == WIDTHS or (result == INDICES and self.spec.outside == DROP)
+        return result == WIDTHS or (result == INDICES and self.spec.axis is not None)
 
     def tensors(self) -> list[Tensor]:
         return [one for one in self.operands if not is_constant(one)]
@@ -85,6 +87,9 @@ class Node:
     def for_indices(self) -> Node:
         """Asks for each value's bin, or -1, along which gradients go back to the weights."""
         return self.with_weights(None).asking(result=INDICES, dtype="int32")
+
+    def count(self, ops: Ops) -> int:
+        return _driver.prepared(*self.in_graph(ops.outline).call())[0].kinds[0].count  # type: ignore[no-any-return]
 
     def kept(self, ndim: int | None) -> tuple[int, ...]:
         axis = self.spec.axis
@@ -139,8 +144,10 @@ def _given(spec: Spec, given: tuple[Any, ...]) -> Spec:
 
 @lru_cache(maxsize=256)
 def _parsed(text: str) -> Node:
-    def tupled(stored: dict[str, Any]) -> dict[str, Any]:
-        return {name: tuple(one) if isinstance(one, list) else one for name, one in stored.items()}
+    def tupled(stored: Any) -> Any:
+        if isinstance(stored, dict):
+            return {name: tupled(one) for name, one in stored.items()}
+        return tuple(map(tupled, stored)) if isinstance(stored, list) else stored
 
     stored = json.loads(text)
     kinds = tuple(KINDS[name](**tupled(own)) for name, own in stored.pop("kinds"))

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from truebin._accumulator.state import fixed
-from truebin._arrays.number_type import NumberType
+from truebin._arrays.number_type import FLOAT64, NumberType
 from truebin._bins.even import Even, plain
 from truebin._cli.tally import Result
 from truebin._storage import files
@@ -20,4 +19,9 @@ def save(result: Result, path: Path) -> None:
         if edges.dtype.kind in "mM":
             edges = Even(1, (lo, hi)).bins(NumberType("int64")).edges().values
         lo, hi = edges[[0, -1]].tolist()
-    files.save(result.state._replace(kind=fixed(kind.count, (lo, hi), kind.right)), path)
+    files.save(
+        result.state._replace(
+            kind=Even(kind.count, (lo, hi), right=kind.right).accumulating(FLOAT64)
+        ),
+        path,
+    )

@@ -76,10 +76,12 @@ class Cuda(Executor):
                 raise _errors.nan_in_values()
         return _OnDevice(totals, list(edges))
 
-    def finish(self, kinds: Sequence[Kind], reduced: _OnDevice, dtype: str) -> tuple[Any, ...]:
+    def finish(
+        self, kinds: Sequence[Kind], reduced: _OnDevice, dtypes: Sequence[str]
+    ) -> tuple[Any, ...]:
         queue, shown = self._queue, reduced.edges if self._spec.has_edges else []
         bin_widths = [one.widths() for one in shown] if self._spec.density else []
-        counts = deliver(queue, reduced.totals[0], np.dtype(dtype), bin_widths)
+        counts = deliver(queue, reduced.totals[0], np.dtype(dtypes[0]), bin_widths)
         return counts.owner, *(queue.upload(one.values).owner for one in shown)
 
     def locate(self, kind: Kind, dtype: str) -> Any:

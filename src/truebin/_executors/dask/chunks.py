@@ -20,16 +20,22 @@ class BlockReader(NamedTuple):
     is_broadcast: tuple[bool, ...]  # For each of its axes.
 
     def read(self, block: Any) -> Column:
-        column = intake.read(block if self.pick is None else block[self.pick], self.argument)
-        return self._as_declared(column, self.declared)
+        own = block if self.pick is None else block[self.pick]
+        if self.declared.dictionary is not None:  # Each chunk has codes of its own.
+            return intake.read_labels(own, self.argument)
+        return self._as_declared(intake.read(own, self.argument), self.declared)
 
-    def require_fit(self, column: Column, shape: tuple[int, ...]) -> None:
-        """Keeps a chunk of unknown size that happens to have one row from broadcasting."""
-        sizes = zip(shape[len(shape) - len(self.is_broadcast) :], self.is_broadcast, strict=True)
-        if _shape_of(column) != tuple(1 if is_broadcast else size for size, is_broadcast in sizes):
+    def require_fit(self, shape: tuple[int, ...], sizes: dict[int, int]) -> None:
+        """Keeps a chunk of unknown size that happens to have one row from broadcasting.
+
+        `sizes` gathers those of the other blocks, by axis from the last.
+        """
+        pairs = enumerate(zip(shape[::-1], self.is_broadcast[::-1], strict=False))
+        wanted = [1 if spreads else sizes.setdefault(axis, size) for axis, (size, spreads) in pairs]
+        if shape != tuple(wanted[::-1]) or len(shape) != len(self.is_broadcast):
             raise ValueError(
-                f"{self.argument} has a chunk of shape {column.shape} where the values have one "
-                f"of shape {shape}; chunks of unknown size must be the same in both"
+                f"{self.argument} has a chunk of shape {shape} where the values have one of shape "
+                f"{tuple(wanted[::-1])}; chunks of unknown size must be the same in both"
             )
 
     def _as_declared(self, column: Column, declared: NumberType) -> Column:
@@ -60,9 +66,10 @@ class ChunkReader(NamedTuple):
     def select(self, blocks: Sequence[Any]) -> Selection:
         pairs = zip(self.readers, blocks, strict=True)
         columns = {reader.argument: reader.read(block) for reader, block in pairs}
-        shape = _shape_of(columns[self.readers[0].argument])
-        for reader in self.readers[1:]:
-            reader.require_fit(columns[reader.argument], shape)
+        own = zip(self.readers, map(_shape_of, columns.values()), strict=True)
+        sizes: dict[int, int] = {}
+        for reader, shape in own:
+            reader.require_fit(shape, sizes)
         weights, where = columns.pop("weights", None), columns.pop("where", None)
         return select(Arrays(tuple(columns.values()), weights, where), list(columns), self.reduced)
 

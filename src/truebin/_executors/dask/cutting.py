@@ -13,7 +13,7 @@ import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 
 from truebin import _errors
-from truebin._arrays import lazy
+from truebin._arrays import coded, lazy
 from truebin._arrays.column import DASK, Column, Foreign
 from truebin._arrays.number_type import Array
 from truebin._arrays.selection import Selection
@@ -35,38 +35,42 @@ def cut(selection: Selection, names: Sequence[str]) -> tuple[Chunks, list[Grid],
             return arrays[name].chunks  # type: ignore[no-any-return]
         return (*partitions.chunks, *((size,) for size in columns[name].shape[1:]))
 
-    leader = next(name for name, one in columns.items() if one.place == DASK)
-    chunks = chunks_of(leader)
-    if leader != names[0]:  # The values are in memory, and are cut like what goes with them.
-        own = [*[()] * (len(selection.shape) - len(chunks)), *chunks]
-        pairs = zip(own, selection.shape, strict=True)
-        chunks = tuple(one if sum(one) == size and one else (size,) for one, size in pairs)
+    def chunks_along(axis: int) -> tuple[float, ...]:
+        """Takes those of the first lazy array that spans an axis, which is counted from the end."""
+        size = selection.shape[axis]
+        for name, one in columns.items():
+            if one.place == DASK and len(one.shape) >= -axis and one.shape[axis] in (size, None):
+                return chunks_of(name)[axis]
+        return (size,)
 
+    chunks = tuple(map(chunks_along, range(-len(selection.shape), 0)))
     grids, readers = [], []
     for name, column in columns.items():
         first = len(chunks) - len(column.shape)
-        may_broadcast = name in optional
         if name in tables:
             _require_same_cuts(chunks_of(name), chunks[first:], name)
             grids.append(Grid(partitions, (first,)))
         else:
-            array = aligned(arrays[name], chunks, name, may_broadcast)
+            array = aligned(arrays[name], chunks, name)
             grids.append(Grid(array, tuple(range(first, len(chunks)))))
         pick = list(tables).index(name) if name in tables and len(tables) > 1 else None
-        is_broadcast = tuple(may_broadcast and size == 1 for size in column.shape)
+        is_broadcast = tuple(
+            size == 1 != whole
+            for size, whole in zip(column.shape, selection.shape[first:], strict=True)
+        )
         readers.append(BlockReader(name, column.type._replace(unit=None), pick, is_broadcast))
     return chunks, grids, ChunkReader(tuple(readers), selection.reduced)
 
 
-def aligned(array: da.Array | Array, chunks: Chunks, argument: str, may_broadcast: bool) -> Any:
+def aligned(array: da.Array | Array, chunks: Chunks, argument: str) -> Any:
     """Makes it a Dask array with these chunks along the last axes, or one that broadcasts."""
     own = array.chunks if isinstance(array, da.Array) else tuple((size,) for size in array.shape)
     cuts: list[tuple[float, ...]] = []
     for size, has, wanted in zip(array.shape, own, chunks[len(chunks) - array.ndim :], strict=True):
-        if size == 1 and may_broadcast:
-            cuts.append((1,))
-        elif size == sum(wanted):
+        if size == sum(wanted):
             cuts.append(wanted)
+        elif size == 1:
+            cuts.append((1,))
         elif not math.isnan(size + sum(wanted)):
             raise _errors.shapes_differ(argument, array.shape, tuple(map(sum, chunks)))
         else:
@@ -93,6 +97,8 @@ def _require_same_cuts(own: Chunks, chunks: Chunks, argument: str) -> None:
 def _array_of(column: Column, argument: str) -> Any:
     if isinstance(column, Foreign) and column.place == DASK:
         return column.array
+    if column.type.dictionary is not None:
+        return coded.decoded(column)
     if column.type.mixed and argument != "weights":
         raise TypeError(f"{argument} has several types, and must be lazy too, as a Dask dataframe")
     values, is_null = column.as_numpy()

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import methodcaller
+from operator import attrgetter, methodcaller
 from typing import Any
 
 import dask.array as da
@@ -20,7 +20,7 @@ from truebin._arrays.number_type import Array, NumberType
 from truebin._arrays.selection import Selection
 from truebin._bins.kind import Kind
 from truebin._executors import host
-from truebin._executors.dask import cutting, grid
+from truebin._executors.dask import cutting, grid, nesting
 from truebin._executors.dask.chunks import ChunkReader
 from truebin._executors.dask.grid import Grid
 from truebin._executors.executor import Executor, Reduced
@@ -35,16 +35,18 @@ class _Awaited:
 
     blocks: Grid
     count: float  # NaN where the data decides.
-    by_slice: bool
+    asked: Kind
     data: NumberType
     edges_type: np.dtype[Any]
+    is_nested: bool  # Whether each chunk finds bins of its own, which `reduce` then joins.
 
 
 class Dask(Executor):
     def __init__(self, spec: Spec, selection: Selection) -> None:
         thread_count(None)  # Which raises if the environment is wrong.
         # Dask already runs a task on each core.
-        self._spec = replace(spec, kinds=(), threads=spec.threads or 1, may_list_cells=False)
+        kinds = tuple(Kind(None, absolute=one.absolute) for one in spec.kinds)
+        self._spec = replace(spec, kinds=kinds, threads=spec.threads or 1, may_list_cells=False)
         self._selection = selection
         self._chunks, self._grids, self._reader = cutting.cut(selection, spec.arguments)
         self._axes = tuple(range(len(self._chunks)))
@@ -60,33 +62,54 @@ class Dask(Executor):
         inputs = [measured if isinstance(measured, Grid) else grid.constant("extent", measured)]
         inputs += [self._given(one, kind, data) for one in kind.given]
         blocks = grid.per_block("bins", partial(_resolved, replace(kind, given=()), data), *inputs)
-        return _Awaited(blocks, kind.count or math.nan, kind.by_slice, data, edges_type)
+        is_nested = kind.nests and isinstance(measured, Grid) and not is_lazy(kind.given)
+        return _Awaited(blocks, kind.count or math.nan, kind, data, edges_type, is_nested)
 
     def reduce(self, kinds: Sequence[_Awaited]) -> Grid:
-        each = self._each_chunk("count", _reduce, *(kind.blocks for kind in kinds))
-        return grid.merged("sum", Reduced.joined, each, self._selection.reduced)
+        if not any(kind.is_nested for kind in kinds):
+            each = self._each_chunk("count", _reduce, *(kind.blocks for kind in kinds))
+            return grid.merged("sum", Reduced.joined, each, self._selection.reduced)
+        # In one pass, so that no chunk waits in memory for the extent of all.
+        asked = (grid.constant("bins", x.asked) if x.is_nested else x.blocks for x in kinds)
+        each = self._each_chunk("count", partial(nesting.counted, [x.data for x in kinds]), *asked)
+        slices = grid.merged("sum", nesting.joined, each, self._selection.reduced)
+        only_bins = grid.per_block("extent", attrgetter("dimensions"), slices)
+        bins = grid.merged("extent", nesting.joined_dimensions, only_bins, only_bins.axes)
+        for index, kind in enumerate(kinds):
+            if kind.is_nested:
+                kind.blocks = grid.per_block("bins", partial(nesting.kind_of, index), bins)
+        return grid.per_block("sum", nesting.reduced_in, slices, bins)
 
-    def finish(self, kinds: Sequence[_Awaited], reduced: Grid, dtype: str) -> tuple[da.Array, ...]:
-        counts = grid.result(
-            "histogram",
-            partial(_counts, self._spec, [kind.data for kind in kinds], dtype),
-            reduced,
-            *(kind.blocks for kind in kinds),
-            chunks=(*self._kept_chunks, *((kind.count,) for kind in kinds)),
-            dtype=np.dtype(dtype),
-        )
+    def finish(
+        self, kinds: Sequence[_Awaited], reduced: Grid, dtypes: Sequence[str]
+    ) -> tuple[da.Array, ...]:
+        def result(spec: Spec, dtype: str) -> da.Array:
+            return grid.result(
+                "histogram",
+                partial(_finished, spec, [kind.data for kind in kinds], dtype),
+                reduced,
+                *(kind.blocks for kind in kinds),
+                chunks=(*self._kept_chunks, *((kind.count,) for kind in kinds)),
+                dtype=np.dtype(dtype),
+            )
+
+        specs = [replace(self._spec, statistics=(name,)) for name in self._spec.statistics]
+        found = tuple(map(result, specs or [self._spec], dtypes))
         if not self._spec.has_edges:
-            return (counts,)
-        if kinds[0].by_slice:
-            return counts, self._edges_of_slices(kinds[0], reduced)
-        return counts, *map(self.edges, kinds)
+            return found
+        if kinds[0].asked.by_slice:
+            return *found, self._edges_of_slices(kinds[0], reduced)
+        return *found, *map(self.edges, kinds)
 
     def locate(self, kind: _Awaited, dtype: str) -> da.Array:
         indices = self._each_chunk("locate", partial(_locate, dtype), kind.blocks).array
         return grid.as_array(indices.dask, indices.name, self._chunks, np.dtype(dtype))
 
     def edges(self, kind: _Awaited) -> da.Array:
-        chunks, edges_of = ((kind.count + 1,),), partial(_edges, kind.data)
+        chunks, edges_of = (
+            ((kind.count + (not kind.asked.has_labels),),),
+            partial(_edges, kind.data),
+        )
         return grid.result("edges", edges_of, kind.blocks, chunks=chunks, dtype=kind.edges_type)
 
     def fetch(self, results: Any) -> Any:
@@ -109,7 +132,7 @@ class Dask(Executor):
         if lazy.is_table(given):
             given = given.to_dask_array()
         array = da.asarray(given) if is_lazy(given) else parameters.read(given, data, kind.argument)
-        array = cutting.aligned(array, self._kept_chunks, f"a bound in {kind.argument}", True)
+        array = cutting.aligned(array, self._kept_chunks, f"a bound in {kind.argument}")
         return Grid(array, self._selection.kept[-array.ndim :])
 
     def _edges_of_slices(self, kind: _Awaited, reduced: Grid) -> da.Array:
@@ -142,10 +165,10 @@ def _locate(dtype: str, chunk: host.Host, kind: Kind) -> Array:
     return chunk.locate(kind, dtype)
 
 
-def _counts(
+def _finished(
     spec: Spec, types: list[NumberType], dtype: str, reduced: Reduced, *kinds: Kind
 ) -> Array:
-    return host.finished(spec, types, kinds, reduced, dtype)[0]
+    return host.finished(spec, types, kinds, reduced, [dtype])[0]
 
 
 def _edges(data: NumberType, kind: Kind) -> Array:

@@ -29,8 +29,9 @@ class Lowered(Executor):
     def __init__(self, ops: Ops, spec: Spec, selection: Selection) -> None:
         self._ops, self._spec, self._selection = ops, spec, selection
         self._count: int = spec.kinds[0].count
-        self._space = keys.KeySpace.of(selection.columns[0].type)
-        self._keyed = keys.keyed(ops, self._tensor(selection.columns[0]), self._space)
+        data, absolute = selection.columns[0].type, spec.is_absolute
+        self._space = keys.KeySpace.of(data.magnitudes if absolute else data)
+        self._keyed = keys.keyed(ops, self._tensor(selection.columns[0]), self._space, absolute)
         self._where = None if selection.where is None else self._tensor(selection.where)
 
     def measure(self, dimension: int, measure: Measure, by_slice: bool) -> list[Tensor]:
@@ -50,7 +51,7 @@ class Lowered(Executor):
 
     def resolve(self, kind: Kind, data: NumberType, measured: list[Tensor] | None) -> KeyTable:
         space, count = self._space, self._count
-        inputs = measured or [one.array for one in kind.given if isinstance(one, Foreign)]
+        inputs = [*(measured or ()), *(one.array for one in kind.given if isinstance(one, Foreign))]
         slices = self._selection.kept_shape if kind.by_slice else ()
         if slices and not inputs:  # The sizes of the kept axes may not be known.
             slices = np.broadcast_shapes((1,) * len(slices), *map(parameters.shape_of, kind.given))
@@ -58,8 +59,8 @@ class Lowered(Executor):
         blank, is_measured = replace(kind, given=()), measured is not None
 
         def build(*known: Array) -> KeyTable:  # It may outlive the trace, so it holds no tensor.
-            extent = Measured(*map(space.numbers, known)) if is_measured else None  # type: ignore[arg-type]
             arrays = iter(known)
+            extent = Measured(*(space.numbers(next(arrays)) for _ in "lh")) if is_measured else None  # type: ignore[arg-type]
             given = tuple(next(arrays) if one is ... else one for one in constants)
             return tables.table_of(replace(blank, given=given), extent, space, slices)
 
@@ -71,7 +72,7 @@ class Lowered(Executor):
             Outline((*slices, count + 1), self._ops.available(kind.edges_type(data).name)),
             Outline((*slices, count), self._ops.available("float64")),
         ]
-        return KeyTable(*self._ops.on_host(build, inputs, outlines))
+        return KeyTable(*self._ops.on_host(lambda *known: build(*known)[:4], inputs, outlines))
 
     def reduce(self, kinds: Sequence[KeyTable]) -> Tensor:
         ops, selection = self._ops, self._selection
@@ -79,12 +80,14 @@ class Lowered(Executor):
         bins = self._bins(kinds[0], self._count)
         return sums.exact(ops, bins, selection.kept, self._count, weights)
 
-    def finish(self, kinds: Sequence[KeyTable], reduced: Tensor, dtype: str) -> tuple[Tensor, ...]:
+    def finish(
+        self, kinds: Sequence[KeyTable], reduced: Tensor, dtypes: Sequence[str]
+    ) -> tuple[Tensor, ...]:
         ops, (table,) = self._ops, kinds
         if self._spec.density:
             wide = ops.cast(reduced, ops.available("float64"))
             reduced = sums.densities(ops, wide, ops.as_tensor(table.widths))
-        counts = self._narrowed(reduced, dtype, "a count")
+        counts = self._narrowed(reduced, dtypes[0], "a count")
         return (counts, self._for_each_slice(table.edges)) if self._spec.has_edges else (counts,)
 
     def locate(self, kind: KeyTable, dtype: str) -> Tensor:
@@ -103,7 +106,8 @@ class Lowered(Executor):
     def _bins(self, table: KeyTable, otherwise: int) -> Tensor:
         """Finds each value's bin, and gives `otherwise` to those that are not counted."""
         ops, count, counted = self._ops, self._count, self._keyed.is_number
-        bins = locate.places(ops, self._keyed, self._space, table, count, self._selection.kept) - 1
+        places = locate.places(ops, self._keyed, self._space, table, count, self._selection.kept)
+        bins = places - 1 if table.routes is None else ops.take(ops.constant(table.routes), places)
         if self._spec.outside == CLAMP:
             bins = ops.clip(bins, 0, count - 1)
             if self._spec.refuses_nan and counted is not None:
@@ -156,7 +160,7 @@ class Lowered(Executor):
         """Tells whether no values could give too large an index or count. Weights are let pass."""
         selection = self._selection
         if self._spec.result == INDICES:
-            may_be_negative = selection.columns[0].type.is_float
+            may_be_negative = selection.columns[0].type.is_float or self._spec.outside != CLAMP
             return self._count - 1 <= limits.max and (limits.min < 0 or not may_be_negative)
         if self._spec.result != COUNTS or selection.weights is not None:
             return True

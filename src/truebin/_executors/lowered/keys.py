@@ -73,8 +73,16 @@ class Keyed(NamedTuple):
     roughly: Tensor | None = None
 
 
-def keyed(ops: Ops, values: Tensor, space: KeySpace) -> Keyed:
+def keyed(ops: Ops, values: Tensor, space: KeySpace, absolute: bool) -> Keyed:
+    """With `absolute`, the space is that of the magnitudes."""
     name = space.data.name
+    if absolute and ops.outline(values).dtype.startswith("int"):
+        wide = ops.cast(values, space.dtype)
+        # Where the lowest int64 wraps to itself, its bits are those of its magnitude.
+        sizes = ops.where(wide < 0, -wide, wide)
+        return (
+            Keyed(sizes ^ (-space.highest - 1)) if name == "uint64" else Keyed(sizes, None, sizes)
+        )
     if name == "uint64":
         return Keyed(ops.bitcast(values, "int64") ^ (-space.highest - 1), None, values)
     if space.floats is None:
@@ -89,8 +97,12 @@ def keyed(ops: Ops, values: Tensor, space: KeySpace) -> Keyed:
     else:
         bits = ops.bitcast(values, space.dtype)
     distance = bits & (2 ** (8 * space.floats.itemsize - 1) - 1)
-    keys = ops.where(bits < 0, -distance, distance)
-    roughly = None if name == "float16" else ops.bitcast(bits, space.floats.name)
+    keys = distance if absolute else ops.where(bits < 0, -distance, distance)
+    roughly = (
+        None
+        if name == "float16"
+        else ops.bitcast(distance if absolute else bits, space.floats.name)
+    )
     return Keyed(keys, distance <= space.infinity, roughly)
 
 

@@ -24,7 +24,7 @@ def places(
             return _guessed(ops, found, ops.constant(table.keys[: count + 1]), guess)
 
     thresholds, reachable = (ops.reshape(ops.as_tensor(one), [-1]) for one in table[:2])
-    length = tables.padded_length(count)
+    length = table.keys.shape[-1]
     if len(table.keys.shape) == 1:
         row = ops.constant(np.zeros((), np.int32))
     else:

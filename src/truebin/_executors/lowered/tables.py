@@ -19,6 +19,7 @@ class KeyTable(NamedTuple):
     reachable: Any  # How many are not padding.
     edges: Any
     widths: Any
+    routes: Array | None = None  # The bin of each place, where bins have labels.
 
 
 class Guess(NamedTuple):
@@ -38,18 +39,20 @@ def table_of(
 ) -> KeyTable:
     """Resolves a kind. `slices` is the shape of the ranges, and empty if all slices share one."""
     each = kind.resolved(space.data, measured).each(space.data, slices)
-    keys = np.full((*slices, padded_length(kind.count)), space.highest, space.dtype)
+    routes = None if each[0].routes is None else each[0].routes.astype(np.int32)
+    between = kind.count if routes is None else len(routes)
+    keys = np.full((*slices, padded_length(between)), space.highest, space.dtype)
     reachable = np.zeros(slices, np.int32)
     for index, bins in zip(np.ndindex(slices), each, strict=False):
         found = space.of_thresholds(bins.binning.thresholds())
         keys[index][: len(found)], reachable[index] = found, len(found)
     shown = stacked_edges(each, slices)
-    return KeyTable(keys, reachable, shown.values, shown.widths())
+    return KeyTable(keys, reachable, shown.values, shown.widths(), routes)
 
 
 def guess_for(table: KeyTable, bins: int, space: KeySpace, widest_float: str) -> Guess | None:
     """None unless the guess is safe however the device rounds, fuses, reorders or flushes."""
-    if table.keys.ndim > 1 or table.reachable != bins + 1:
+    if table.keys.ndim > 1 or table.routes is not None or table.reachable != bins + 1:
         return None
     precision = np.finfo(widest_float if space.dtype == "int64" else "float32")
     with np.errstate(all="ignore"):

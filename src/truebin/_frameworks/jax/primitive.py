@@ -47,7 +47,8 @@ def run(node: Node) -> list[Tensor]:
     if node.spec.result in (COUNTS, INDICES):
         node = node.asking(dtype=dtypes[0])
     if "int" in dtypes[-1] and node.has_constant_range and node.spec.has_edges:
-        ops.narrowed(np.asarray(node.operands[GIVEN][0]))  # Listed edges must not wrap either.
+        shown = node.operands[GIVEN] or (node.spec.kinds[0].labels,)  # type: ignore[attr-defined]
+        ops.narrowed(np.asarray(shown[0]))  # Listed edges and labels must not wrap either.
     parameter = _Parameter(node.mapped(lambda _: ...), dtypes)
     return list(_primitive.bind(*node.tensors(), call=parameter))  # type: ignore[no-untyped-call]
 
@@ -74,10 +75,13 @@ def _compute(*tensors: Any, call: _Parameter) -> list[Tensor]:
 
 def _infer(*avals: Any, call: _Parameter) -> list[Any]:
     values, node = avals[0], call.constants.with_tensors(avals)
-    sharding = values.sharding if node.spec.result == INDICES else ops.replicated(values.sharding)
+    whole = ops.replicated(values.sharding)
+    shardings = values.sharding if node.spec.result == INDICES else whole, whole
     return [
         values.update(shape=shape, dtype=np.dtype(dtype), weak_type=False, sharding=sharding)
-        for (shape, _), dtype in zip(node.outlines(JaxOps()), call.dtypes, strict=True)
+        for (shape, _), dtype, sharding in zip(
+            node.outlines(JaxOps()), call.dtypes, shardings, strict=False
+        )
     ]
 
 
@@ -146,7 +150,7 @@ def _differentiate(primals: Any, tangents: Any, *, call: _Parameter) -> tuple[An
     change = call.constants.with_tensors(tangents).weights
     is_float = not is_constant(node.weights) and "float" in node.weights.dtype.name
     if is_float and node.spec.result == COUNTS and not isinstance(change, ad.Zero):
-        (indices,), count = run(node.for_indices()), node.spec.kinds[0].count
+        indices, count = run(node.for_indices())[0], found[0].shape[-1]
         wide = own.cast(jnp.asarray(change), own.available("float64"))
         summed = sums.in_own_type(own, indices % (count + 1), node.kept(indices.ndim), count, wide)
         changes[0] = own.cast(summed, call.dtypes[0])

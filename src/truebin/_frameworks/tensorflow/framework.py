@@ -115,7 +115,7 @@ def _with_gradient(run: Runner, node: Node) -> list[Tensor]:
     @tf.custom_gradient  # type: ignore[untyped-decorator]
     def weighted(weights: Tensor) -> tuple[list[Tensor], Callable[..., Tensor]]:
         def gradient(cotangent: Tensor, _: Tensor) -> Tensor:
-            (indices,), count = run(node.for_indices()), node.spec.kinds[0].count
+            indices, count = run(node.for_indices())[0], node.count(TensorFlowOps())
             kept = node.kept(indices.shape.rank)
             slots = sums.slots(TensorFlowOps(), indices % (count + 1), kept, count)
             padded = tf.pad(cotangent, [(0, 0)] * (cotangent.shape.rank - 1) + [(0, 1)])

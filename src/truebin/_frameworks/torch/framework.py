@@ -69,9 +69,17 @@ class Torch(Framework):
             return self.outside_the_graph(spec, arrays)
         return super()._recorded(spec, arrays)
 
+    def refusal(self, spec: Spec, arrays: Arrays) -> Exception:
+        if is_dtensor(arrays.like):
+            return TypeError(f"{spec.function} of a DTensor runs only eagerly")
+        return super().refusal(spec, arrays)
+
     def outside_the_graph(self, spec: Spec, arrays: Arrays) -> Any:
         """Makes torch.compile break its graph."""
         if torch.compiler.is_dynamo_compiling():
+            from truebin._frameworks.torch.tracing import break_graph
+
+            break_graph(self.refusal(spec, arrays).args[0])
             return untraced(self.serve, spec, arrays)
         return super().outside_the_graph(spec, arrays)
 

@@ -62,9 +62,10 @@ def _batch(info: Any, dims: tuple[Any, ...], tensors: list[Tensor], text: str) -
 
 def slots(node: Node) -> Tensor:
     """Returns each value's place in the flattened counts, once each slice has a spare bin."""
-    values, count = node.operands[VALUES], node.spec.kinds[0].count
-    bins = run(node.for_indices())[0].long()
-    return sums.slots(TorchOps(values.device), bins % (count + 1), node.kept(values.ndim), count)  # type: ignore[no-any-return]
+    values = node.operands[VALUES]
+    own, bins = TorchOps(values.device), run(node.for_indices())[0].long()
+    count = node.count(own)
+    return sums.slots(own, bins % (count + 1), node.kept(values.ndim), count)  # type: ignore[no-any-return]
 
 
 def _gradients(ctx: Any, cotangent: Tensor) -> list[Tensor | None]:

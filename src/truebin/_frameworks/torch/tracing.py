@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 import operator
 from typing import Any
 
 import torch
+import torch._dynamo
 
 from truebin._frameworks.node import Node
+
+_TAKES_A_REASON = "msg" in inspect.signature(torch._dynamo.graph_break).parameters
+
+
+def break_graph(reason: str) -> None:
+    """Puts our words into the error of `fullgraph=True`, in the releases that can."""
+    if _TAKES_A_REASON:
+        torch._dynamo.graph_break(msg=reason)
 
 
 def text_of(node: Node) -> str:

@@ -1,0 +1,69 @@
+// What a bin can hold beside a plain number, and how two of each are added.
+#pragma once
+
+#include <cmath>
+#include <limits>
+
+#include "kernels/kernels.hpp"
+
+namespace truebin {
+
+inline WideSum& operator+=(WideSum& sum, const WideSum& other) {
+  sum.low += other.low;
+  sum.high += other.high + (sum.low < other.low);
+  return sum;
+}
+
+struct Extremes {
+  double low = std::numeric_limits<double>::infinity(), high = -low;
+
+  Extremes& operator+=(const Extremes& other) {
+    low = other.low < low ? other.low : low;
+    high = other.high > high ? other.high : high;
+    return *this;
+  }
+};
+
+// Weighted sums of the distances from a centre, and of their squares. The centre moves to the mean
+// whenever the weight has doubled. That keeps the variance as accurate as Welford's method does,
+// without its division for each value.
+struct Spread {
+  double weight = 0, centre = 0, first = 0, second = 0;
+  double weight_to_pass = 0;
+
+  void add(double value, double own_weight) {
+    const double total = weight + own_weight;
+    if (std::abs(total) > weight_to_pass) [[unlikely]] {
+      move_to(weight_to_pass == 0 ? value
+                                  : centre + (first + own_weight * (value - centre)) / total);
+      weight_to_pass = 2 * std::abs(total);
+    }
+    const double distance = value - centre, weighted = own_weight * distance;
+    weight = total;
+    first += weighted;
+    second += weighted * distance;
+  }
+
+  Spread& operator+=(Spread other) {
+    if (other.weight_to_pass == 0) return *this;
+    if (weight_to_pass == 0) return *this = other;
+    const double both = std::abs(weight) + std::abs(other.weight);
+    if (both > 0) move_to(centre + (other.centre - centre) * (std::abs(other.weight) / both));
+    other.move_to(centre);
+    weight += other.weight;
+    first += other.first;
+    second += other.second;
+    weight_to_pass += other.weight_to_pass;
+    return *this;
+  }
+
+ private:
+  void move_to(double point) {
+    const double step = point - centre;
+    second += step * (weight * step - 2 * first);
+    first -= weight * step;
+    centre = point;
+  }
+};
+
+}  // namespace truebin

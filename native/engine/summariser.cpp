@@ -1,0 +1,121 @@
+// Runs each statistic that is wanted over a block, while its slots are in the first-level cache.
+#include "engine/summariser.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "engine/merge.hpp"
+
+namespace truebin {
+namespace {
+
+using std::size_t;
+
+// Input may lie at any address.
+template <class T>
+T element(const void* numbers, size_t i) {
+  T number;
+  std::memcpy(&number, static_cast<const std::byte*>(numbers) + i * sizeof(T), sizeof(T));
+  return number;
+}
+
+template <class Cell>
+Buffer<Cell> empty_cells(size_t slots, Checkpoint checkpoint) {
+  Buffer<Cell> cells(slots);
+  checkpoint.in_stretches(slots, [&](size_t begin, size_t end) {
+    std::fill(cells.data() + begin, cells.data() + end, Cell{});
+  });
+  return cells;
+}
+
+}  // namespace
+
+inline double Summariser::Numbers::operator[](size_t i) const { return element<double>(wide, i); }
+
+Summariser::Summariser(const Plan& plan, Checkpoint checkpoint)
+    : plan_(plan), reader_(*plan.request.input.summarised, plan.layout, plan.kernels) {
+  const std::optional<Operand>& weights = plan.request.input.weights;
+  values_.type = reader_.type();
+  weights_.type = weights ? weights->type : Type::float64;
+  const Summaries& wanted = plan.request.summaries;
+  const bool striped = stripe_weights(plan.slots, plan.values_per_tally);
+  const bool is_unsigned = !weights && values_.type == Type::uint64;
+  for (size_t column = 0; column < plan.layout.width(); ++column) {
+    if (wanted.sums) sums_.emplace_back(plan.slots, striped, checkpoint);
+    if (wanted.whole_sums)
+      whole_sums_.emplace_back(plan.slots, is_unsigned, plan.kernels, checkpoint);
+    if (wanted.spreads) spreads_.push_back(empty_cells<Spread>(plan.slots, checkpoint));
+    if (wanted.extremes) extremes_.push_back(empty_cells<Extremes>(plan.slots, checkpoint));
+  }
+}
+
+const void* Summariser::widen(const Numbers& numbers, size_t count, Working to,
+                              void* scratch) const {
+  const Kernels::Widen kernel =
+      plan_.kernels.widen[static_cast<int>(to)][static_cast<int>(numbers.type)];
+  if (!kernel) return numbers.stored;
+  kernel(numbers.stored, count, float8_values(numbers.type), scratch);
+  return scratch;
+}
+
+void Summariser::load(const Block& block, const std::byte* weights, Slot* slots) {
+  const auto skipped = static_cast<Slot>(plan_.slots - 1);
+  values_.stored = reader_.read(block);
+  values_.wide = widen(values_, block.count, Working::f64, values_.widened);
+  if (is_float(values_.type))
+    plan_.kernels.skip_void[false](values_.wide, skipped, block.count, slots);
+  weights_.stored = weights;
+  if (!weights) return;
+  weights_.wide = widen(weights_, block.count, Working::f64, weights_.widened);
+  plan_.kernels.skip_void[true](weights_.wide, skipped, block.count, slots);
+}
+
+void Summariser::add(const Block& block, const Slot* slots, Increments& left) {
+  const size_t count = block.count;
+  if (!extremes_.empty()) {
+    Extremes* cells = extremes(block.column);
+    for (size_t i = 0; i < count; ++i) cells[slots[i]] += {values_[i], values_[i]};
+  }
+  if (!spreads_.empty()) {
+    Spread* cells = spreads(block.column);
+    if (weights_.stored) {
+      for (size_t i = 0; i < count; ++i) cells[slots[i]].add(values_[i], weights_[i]);
+    } else {
+      for (size_t i = 0; i < count; ++i) cells[slots[i]].add(values_[i], 1);
+    }
+  }
+  if (!whole_sums_.empty()) whole_sums_[block.column].add(slots, whole_terms(slots, count), count);
+  if (sums_.empty()) return;
+  if (weights_.stored) {
+    for (size_t i = 0; i < count; ++i) weights_.widened[i] = weights_[i] * values_[i];
+  }
+  sums_[block.column].add(weights_.stored ? weights_.widened : values_.wide, count, reader_.ahead(),
+                          left);
+}
+
+// A product that has wrapped is far from the same product in floats.
+const void* Summariser::whole_terms(const Slot* slots, size_t count) {
+  const void* values = widen(values_, count, Working::i64, values_.whole);
+  if (!weights_.stored) return values;
+  const void* weights = widen(weights_, count, Working::i64, weights_.whole);
+  const auto flip_of = [](Type type) { return std::uint64_t{type == Type::uint64} << 63; };
+  bool fits = true;
+  for (size_t i = 0; i < count; ++i) {
+    const auto product =
+        static_cast<std::int64_t>((element<std::uint64_t>(values, i) ^ flip_of(values_.type)) *
+                                  (element<std::uint64_t>(weights, i) ^ flip_of(weights_.type)));
+    const bool is_counted = slots[i] - first_bin_slot < plan_.bins;
+    fits &=
+        !is_counted || std::abs(static_cast<double>(product) - values_[i] * weights_[i]) < 0x1p62;
+    values_.whole[i] = product;
+  }
+  require_int64(fits);
+  return values_.whole;
+}
+
+void Summariser::settle(size_t column) {
+  if (!sums_.empty()) sums_[column].settle();
+}
+
+}  // namespace truebin

@@ -1,0 +1,135 @@
+"""Reads text and categorical data as integer codes, with the dictionary that they point into."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from truebin._arrays import lazy
+from truebin._arrays.column import DASK, Chunked, Column, Foreign, Strided
+from truebin._arrays.libraries import is_instance, is_lazy
+from truebin._arrays.number_type import Array, Dictionary, NumberType
+from truebin._arrays.objects import Read
+
+_DASKS_STAND_IN = "__UNKNOWN_CATEGORIES__"
+
+
+def read(given: Any, argument: str, read_numbers: Read) -> Column:
+    """Borrows the codes where there are any. What is neither text nor coded stays as it is."""
+    if is_instance(given, "xarray", "DataArray", "Variable"):
+        given = given.data
+    if is_lazy(given) and lazy.shape_of(given):
+        declared = read(given._meta, argument, read_numbers).type
+        if declared.dictionary is not None and _DASKS_STAND_IN in declared.dictionary.labels:
+            declared = declared._replace(dictionary=Dictionary(()))
+        return Foreign(given, lazy.shape_of(given), declared, DASK, argument)
+    if is_instance(given, "pandas", "Series", "Index"):
+        given = given.values if isinstance(given.dtype, np.dtype) else given.array
+    if is_instance(given, "pandas", "Categorical"):
+        return _coded(
+            given.codes, Dictionary(tuple(given.categories.tolist()), bool(given.ordered))
+        )
+    if is_instance(given, "pandas.arrays", "ArrowExtensionArray"):
+        given = given.__arrow_array__()
+    if is_instance(given, "polars", "Series") and not (
+        given.dtype.is_numeric() or given.dtype == bool
+    ):
+        return _from_polars(given, argument, read_numbers)
+    if is_instance(given, "pyarrow", "Array", "ChunkedArray"):
+        return _from_arrow(given, argument, read_numbers)
+    if isinstance(given, list | tuple | str):
+        items = np.array(given, object)
+        has_text = any(issubclass(kind, str | bytes) for kind in set(map(type, items.flat)))
+        given = items if has_text or not items.size else given
+    is_text = getattr(getattr(given, "dtype", None), "kind", None) in ("O", "U", "S", "T")
+    return (
+        _from_objects(np.asanyarray(given), argument) if is_text else read_numbers(given, argument)
+    )
+
+
+def decoded(column: Column) -> Array:
+    """Returns the labels as Python's objects, with None for nulls."""
+    assert column.type.dictionary is not None
+    codes, is_null = column.as_numpy()
+    labels = np.fromiter((*column.type.dictionary.labels, None), object)
+    return labels[np.where(is_null, -1, codes.astype(np.intp))]
+
+
+def _coded(codes: Array, dictionary: Dictionary) -> Strided:
+    return Strided(codes, NumberType(codes.dtype.name, dictionary=dictionary))
+
+
+def _from_objects(array: Array, argument: str) -> Column:
+    items = array.ravel().tolist()  # With None where it is masked.
+    try:
+        numbers = {item: number for number, item in enumerate(dict.fromkeys(items))}
+    except TypeError as error:
+        raise TypeError(f"{argument} holds objects that cannot be labels ({error})") from None
+    codes = np.fromiter(map(numbers.__getitem__, items), np.int32, len(items))
+    labels = tuple(_label(item, argument) for item in numbers)
+    return _coded(codes.reshape(array.shape), Dictionary(labels))
+
+
+def _label(item: Any, argument: str) -> Any:
+    item = item.item() if isinstance(item, np.generic) else item
+    if item is None or isinstance(item, str | bytes | int):
+        return item
+    if (item == item) is not True:  # NaN, and pandas's NA and NaT.
+        return None
+    raise TypeError(
+        f"{argument} holds a {type(item).__name__}, but Categories takes text, categorical, bool "
+        "and integer data"
+    )
+
+
+def _from_polars(series: Any, argument: str, read_numbers: Read) -> Column:
+    if series.dtype == sys.modules["polars"].Object:
+        return _from_objects(np.fromiter(series, object), argument)
+    try:
+        import pyarrow as pa
+    except ImportError:
+        raise ImportError(f"reading {argument} needs pyarrow: pip install pyarrow") from None
+    return _from_arrow(pa.chunked_array(series), argument, read_numbers)
+
+
+def _from_arrow(given: Any, argument: str, read_numbers: Read) -> Column:
+    import pyarrow as pa
+
+    from truebin._arrays import arrow
+
+    chunks = pa.chunked_array(getattr(given, "chunks", [given]), given.type)
+    if pa.types.is_run_end_encoded(given.type):
+        plain = [arrow.unwrapped(one)[0] for one in chunks.chunks]
+        chunks = pa.chunked_array(plain, given.type.value_type)
+    if pa.types.is_null(chunks.type):
+        chunks = chunks.cast(pa.string())
+    if pa.types.is_dictionary(chunks.type):
+        first, *others = [one.dictionary for one in chunks.chunks] or [None]
+        if not all(one.equals(first) for one in others):
+            return _from_dictionaries(chunks, argument)
+    elif not chunks.type.num_fields and any(
+        word in str(chunks.type) for word in ("string", "binary")
+    ):
+        chunks = chunks.dictionary_encode()
+    else:
+        return read_numbers(given, argument)
+    if not len(chunks):
+        return _coded(np.zeros(0, np.int32), Dictionary(()))
+    dictionary = Dictionary(tuple(chunks.chunks[-1].dictionary.to_pylist()), chunks.type.ordered)
+    pieces = [arrow.strided(one.indices, argument) for one in chunks.chunks if len(one)]
+    for piece in pieces:
+        piece.type = piece.type._replace(dictionary=dictionary)
+    return pieces[0] if len(pieces) == 1 else Chunked(pieces)
+
+
+def _from_dictionaries(chunks: Any, argument: str) -> Column:
+    """Codes chunks anew that have a dictionary each. Arrow's way refuses nulls in those."""
+    numbers: dict[Any, int] = {}
+    parts = []
+    for chunk in chunks.chunks:
+        own = [numbers.setdefault(label, len(numbers)) for label in chunk.dictionary.to_pylist()]
+        indices = chunk.indices.cast("int64").fill_null(-1).to_numpy()
+        parts.append(np.array([*own, -1], np.int32)[indices])
+    return _coded(np.concatenate(parts), Dictionary(tuple(numbers), chunks.type.ordered))

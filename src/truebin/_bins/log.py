@@ -1,0 +1,188 @@
+"""Bins of one ratio, mirrored for negative values, with one bin for zeros between."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from truebin._arguments import positive_integer, shown
+from truebin._arrays.number_type import Array, NumberType
+from truebin._bins import scale
+from truebin._bins.kind import Bins, Kind, Recipe, remembered
+from truebin._bins.ladder import Ladder, Runs, bins_between
+from truebin._bins.scale import Marks
+from truebin._core import MAX_BINS
+from truebin._statistics import Measure
+
+_NEGATIVE, _ZERO, _POSITIVE = range(3)
+_MOST_OCTAVES = 1076  # From 1 to any float64.
+_ONE = 2**192  # Irrational edges are held this finely, which leaves no doubt about their rounding.
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Log(Recipe):
+    """Half-open bins with edges at ``10**(k / per_decade)`` or ``2**(k / per_octave)``.
+
+    Without a range, negative values get the mirrored edges, and zeros one bin between the two
+    sides. A range must be positive.
+
+    Parameters
+    ----------
+    per_decade, per_octave : int
+        The bins for each factor of 10, or of 2. Give exactly one.
+
+    Examples
+    --------
+    >>> import truebin
+    >>> counts, edges = truebin.histogram([0, 0.01, 0.5, 1], truebin.Log(per_decade=1))
+    >>> counts.tolist(), edges.tolist()
+    ([1, 1, 1, 1], [0.0, 0.01, 0.1, 1.0, 10.0])
+    """
+
+    __module__ = "truebin"  # Pickles must not depend on the private layout.
+
+    per_decade: int | None = None
+    per_octave: int | None = None
+
+    def __post_init__(self) -> None:
+        if (self.per_decade is None) == (self.per_octave is None):
+            raise ValueError("Log takes exactly one of per_decade and per_octave")
+        name = "per_octave" if self.per_decade is None else "per_decade"
+        if (number := positive_integer(name, getattr(self, name))) > MAX_BINS:
+            raise ValueError(f"{name} is {shown(number)}, but the limit is 2**28")
+        if type(getattr(self, name)) is not int:
+            object.__setattr__(self, name, number)
+
+    def __repr__(self) -> str:
+        name = "per_octave" if self.per_decade is None else "per_decade"
+        return f"Log({name}={getattr(self, name)})"
+
+    def _as_kind(self, given: tuple[Any, ...], by_slice: bool, right: bool, absolute: bool) -> Kind:
+        base, per = (2, self.per_octave) if self.per_decade is None else (10, self.per_decade)
+        return LogLadder(None, given, by_slice, right, "range", absolute, base=base, per=per)
+
+
+class _Powers(NamedTuple):
+    """Has edge k at sign * base**(sign * k / per)."""
+
+    base: int
+    per: int
+    sign: int
+
+    def ratios(self, start: int, stop: int) -> tuple[Array, Array]:
+        numerators, denominators = np.empty((2, stop - start), object)
+        for index in range(stop - start):
+            power, rest = divmod(self.sign * (start + index), self.per)
+            root = self.sign * _root(self.base, self.per, rest)
+            numerators[index] = root * _power(self.base, max(power, 0))
+            denominators[index] = _ONE * _power(self.base, max(-power, 0))
+        return numerators, denominators
+
+    def gaps(self, edges: Array) -> Array:
+        return np.abs(edges) * -math.expm1(-math.log(self.base) / self.per)
+
+    def number_near(self, value: float) -> int:
+        return self.sign * round(math.log(abs(value), self.base) * self.per)
+
+
+@dataclass(repr=False)
+class LogLadder(Ladder):
+    name = "log"
+    measures = Measure(by_sign=True)
+
+    base: int = 10
+    per: Any = 1
+
+    def __repr__(self) -> str:
+        return repr(Log(**self.stored()))
+
+    def stored(self) -> dict[str, Any]:
+        return {"per_decade" if self.base == 10 else "per_octave": self.per}
+
+    @staticmethod
+    def recipe_of(stored: dict[str, Any]) -> Log:
+        return Log(**stored)
+
+    def can_have(self, runs: Runs) -> bool:
+        furthest = max((abs(number) for run in runs for number in run or ()), default=0)
+        is_near = furthest <= _MOST_OCTAVES * self.per
+        return super().can_have(runs) and is_near and runs[_ZERO] in (None, (0, 1))
+
+    @property
+    def zero_bin(self) -> int | None:
+        return self._starts()[0][_ZERO] if self.runs[_ZERO] else None
+
+    def _read(self, data: NumberType) -> LogLadder:
+        if data.time is not None:
+            raise TypeError(
+                f"Log cannot bin {data.time} data: divide durations by their unit first, as in "
+                "x / np.timedelta64(1, 'ms')"
+            )
+        return self
+
+    def _scale(self, part: int) -> _Powers:
+        return _Powers(self.base, self.per, part - _ZERO)
+
+    def _is_one_bin(self, part: int) -> bool:
+        return part == _ZERO
+
+    def _runs_for(self, data: NumberType, bounds: Any, extents: list[tuple[Any, Any]]) -> Runs:
+        if any(one is not None and one <= 0 for one in bounds):
+            raise ValueError(f"range is {shown(self.given)}, but with Log it must be positive")
+        positive = self._run(_POSITIVE, data, bounds, extents[_POSITIVE] if extents else (1, 0))
+        if bounds[0] is not None:
+            return None, None, positive
+        zero = (0, 1) if extents[_ZERO][0] <= extents[_ZERO][1] else None
+        return self._run(_NEGATIVE, data, (None, None), extents[_NEGATIVE]), zero, positive
+
+    def _starts(self) -> tuple[list[int], int]:
+        below, zeros, above = (run[1] - run[0] if run else 0 for run in self.runs)
+        middle = bool(zeros or (below and above))  # Neighbouring bins share an edge.
+        return [0, below, below + middle], max(below + middle + above, 1)
+
+    def _bins(self, data: NumberType) -> Bins:
+        return _table(self.count, self.base, self.per, self.runs, data.name, self.right)
+
+
+@remembered
+def _table(count: int, base: int, per: int, runs: Runs, name: str, right: bool) -> Bins:
+    negative, zeros, positive = runs if any(runs) else (None, None, (0, 1))
+
+    def side(sign: int, first: int, last: int) -> Marks:
+        return scale.marks(_Powers(base, per, sign), first, last, name)
+
+    def end_of_zeros(sign: int, opposite: int) -> Marks:
+        """Ends their bin where no side follows: at 0 if that is closed, else at the mirror."""
+        mirror = side(sign, -opposite, -opposite)
+        return Marks(*map(np.zeros_like, mirror)) if right == (sign > 0) else mirror
+
+    parts = []
+    if negative or zeros:
+        parts.append(
+            side(-1, *negative) if negative else end_of_zeros(-1, positive[0] if positive else 0)
+        )
+    if positive or zeros:
+        parts.append(
+            side(1, *positive) if positive else end_of_zeros(1, negative[1] if negative else 0)
+        )
+    return bins_between(Marks.joined(parts), NumberType(name), right)
+
+
+@lru_cache(maxsize=2048)
+def _power(base: int, exponent: int) -> int:
+    return base**exponent  # type: ignore[no-any-return]
+
+
+@lru_cache(maxsize=4096)
+def _root(base: int, per: int, rest: int) -> int:
+    """Returns base**(rest / per) in units of 1 / _ONE."""
+    if rest > 1:
+        return _root(base, per, rest // 2) * _root(base, per, rest - rest // 2) // _ONE
+    from decimal import Context
+
+    context = Context(prec=70)
+    return int(context.multiply(context.power(base, context.divide(rest, per)), _ONE))

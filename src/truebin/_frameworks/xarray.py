@@ -1,0 +1,88 @@
+"""Labels the results of a call on xarray's arrays: the kept dimensions, and one for the bins."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from xarray import DataArray
+
+from truebin import _driver
+from truebin._arguments import kept_axes
+from truebin._arrays import labels
+from truebin._arrays.libraries import is_lazy
+from truebin._arrays.number_type import Array
+from truebin._arrays.selection import Arrays
+from truebin._spec import INDICES, Spec
+
+
+def serve(spec: Spec, arrays: Arrays) -> Sequence[Any]:
+    named = labels.dimensions_of(arrays.coordinates, (arrays.weights, arrays.where))
+    if named is None:
+        return _driver.run(spec, arrays)  # type: ignore[no-any-return]
+    if is_lazy(arrays.like) and not all(kind.has_constant_count for kind in spec.kinds):
+        spec = _driver.with_its_bins(spec, arrays)  # xarray has no dimensions of unknown size.
+    found = _driver.run(spec, arrays)
+    kept: Sequence[Hashable] = named.names
+    if spec.result != INDICES:
+        axes = () if spec.axis is None else kept_axes(named.numbered(spec.axis), len(kept))
+        kept = [named.names[axis] for axis in axes]
+    coords, names = named.coords_along(kept), _names(spec, arrays, named.names)
+
+    results, all_edges = found[: -len(names)], []
+    centres, known = {}, _known_edges(found[-len(names) :], spec, arrays)
+    for name, kind, edges, at_hand in zip(
+        names, spec.kinds, found[-len(names) :], known, strict=True
+    ):
+        own = f"{name}_bin" if kind.has_labels else f"{name}_edge"
+        is_shared = edges.ndim == 1
+        all_edges.append(
+            _array(edges, [own] if is_shared else [*kept, own], {} if is_shared else coords)
+        )
+        if is_shared and at_hand is not None:
+            centres[f"{name}_bin"] = at_hand if kind.has_labels else _centres(at_hand)
+    if spec.result == INDICES:
+        return _array(results[0], kept, coords), *all_edges
+    dims = [*kept, *(f"{name}_bin" for name in names)]
+    return *(_array(one, dims, coords | centres) for one in results), *all_edges
+
+
+def _array(data: Any, dims: Sequence[Hashable], coords: dict[Any, Any]) -> Any:
+    array = DataArray(data, coords, dims)
+    array.name = None  # Or it would be that of Dask's tasks.
+    return array
+
+
+def _names(spec: Spec, arrays: Arrays, taken: Sequence[Hashable]) -> list[str]:
+    """Returns those of the arrays, or those of the arguments where these do not tell them apart."""
+    plain = [one.replace("[", "_").rstrip("]") for one in spec.arguments[: len(spec.kinds)]]
+    pairs = zip(arrays.coordinates, plain, strict=False)
+    own = [
+        str(one.name) if isinstance(one, DataArray) and one.name else name for one, name in pairs
+    ]
+    names = own if len(set(own)) == len(own) else plain
+    while any(f"{name}_bin" in taken for name in names):
+        names = [f"{name}_bin" for name in names]
+    return names
+
+
+def _known_edges(found: Sequence[Any], spec: Spec, arrays: Arrays) -> list[Array | None]:
+    """Returns those that need no lazy data, and None for the others."""
+    if not is_lazy(list(found)):
+        return list(found)
+    spec, selection = _driver.prepared(spec, arrays)
+    types = (column.type for column in selection.columns)
+    return [
+        kind.resolved(data, None).bins(data).edges().values
+        if kind.is_known and not kind.by_slice
+        else None
+        for kind, data in zip(spec.kinds, types, strict=False)
+    ]
+
+
+def _centres(edges: Array) -> Array:
+    if edges.dtype.kind in "mM":
+        return edges[:-1] + np.diff(edges) // 2  # type: ignore[no-any-return]
+    with np.errstate(invalid="ignore"):
+        return edges[:-1] / np.float64(2) + edges[1:] / np.float64(2)
