@@ -4,6 +4,7 @@ add_library(truebin_native STATIC
   edges/bound.cpp
   edges/exact.cpp
   edges/grid.cpp
+  edges/lattice.cpp
   edges/rule.cpp
   edges/table.cpp
   engine/count.cpp

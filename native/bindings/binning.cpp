@@ -7,6 +7,8 @@
 
 #include <nanobind/stl/unique_ptr.h>
 
+#include "edges/lattice.hpp"
+
 namespace truebin {
 namespace {
 
@@ -42,6 +44,30 @@ std::unique_ptr<Binning> from_range(int type, nb::handle lo, nb::handle hi, std:
   return build(bins, [&](Binning& binning, Checkpoint checkpoint) {
     binning.apply_rule(type_of(type), low, high, bins, closed_of(right), current_isa(), checkpoint);
   });
+}
+
+std::unique_ptr<Binning> from_lattice(int type, double low, double high, std::size_t bins,
+                                      bool right) {
+  if (bins < 1 || bins > max_bins || !(low < high) || !std::isfinite(high - low))
+    throw nb::value_error("expected ascending edges for 1 to 2**28 bins");
+  return build(bins, [&](Binning& binning, Checkpoint checkpoint) {
+    apply_lattice(type_of(type), low, high, bins, closed_of(right), binning.edges, binning.table,
+                  checkpoint);
+    binning.locator = Locator(binning.table, current_isa(), checkpoint);
+  });
+}
+
+// Returns the first cell, the exponent and the bins in use; none if the extremes are crossed.
+nb::tuple lattice(nb::handle lowest, nb::handle highest, std::size_t bins, bool right,
+                  bool from_zero) {
+  const StandardFloatMode mode;
+  if (bins < 2) throw nb::value_error("expected two bins or more");
+  const Lattice found =
+      lowest > highest
+          ? Lattice{}
+          : Lattice::holding(from_zero ? Exact{} : bound_of(lowest).exact(),
+                             bound_of(highest).exact(), bins, closed_of(right), from_zero);
+  return nb::make_tuple(found.first, found.exponent, found.in_use);
 }
 
 std::unique_ptr<Binning> from_edges(int type, nb::handle array, bool right) {
@@ -144,8 +170,10 @@ Type type_of(int code) {
 
 void bind_binning(nb::module_& module) {
   module.def("as_typed", as_typed);
+  module.def("lattice", lattice);
   nb::class_<Binning>(module, "Binning")
       .def_static("from_range", from_range)
+      .def_static("from_lattice", from_lattice)
       .def_static("from_edges", from_edges)
       .def_static("from_thresholds", from_thresholds)
       .def_static("from_routes", from_routes)

@@ -79,16 +79,16 @@ Type type_of_bounds(nb::handle object, size_t slices) {
   return kind == 'f' ? Type::float64 : kind == 'i' ? Type::int64 : Type::uint64;
 }
 
-nb::tuple count_by_slice(nb::tuple object, nb::handle lows, nb::handle highs, size_t bins,
-                         bool right, bool flow, unsigned further, size_t threads) {
+nb::tuple count_by_slice(nb::tuple object, nb::handle lows, nb::handle highs, bool on_lattice,
+                         size_t bins, bool right, bool flow, unsigned further, size_t threads) {
   const View view(object);
   if (view.input.values.size() != 1 || bins < 1 || bins > max_bins) {
     throw nb::value_error("expected one dimension of 1 to 2**28 bins");
   }
   const Type low_type = type_of_bounds(lows, view.slices()),
              high_type = type_of_bounds(highs, view.slices());
-  const nb::object edges =
-      view.new_per_slice(bins + 1, is_time(view.input.values[0].type) ? NPY_INT64 : NPY_FLOAT64);
+  const nb::object edges = view.new_per_slice(
+      on_lattice ? 0 : bins + 1, is_time(view.input.values[0].type) ? NPY_INT64 : NPY_FLOAT64);
   const nb::object single = new_array(view.kept_shape(), NPY_BOOL),
                    widths = new_array(view.kept_shape(), NPY_FLOAT64);
   const SliceRanges ranges{data_of(lows),
@@ -97,6 +97,7 @@ nb::tuple count_by_slice(nb::tuple object, nb::handle lows, nb::handle highs, si
                            high_type,
                            bins,
                            closed_of(right),
+                           on_lattice,
                            data_of(edges),
                            data_of<bool>(single),
                            data_of<double>(widths)};

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <stdexcept>
 
+#include "edges/lattice.hpp"
+
 namespace truebin {
 
 Bound bound_at(const void* numbers, Type type, std::size_t index) {
@@ -19,6 +21,13 @@ Bound bound_at(const void* numbers, Type type, std::size_t index) {
 
 void SliceRanges::apply(Type type, std::size_t slice, Edges& scratch, Table& table,
                         Checkpoint checkpoint) const {
+  if (on_lattice) {
+    const double low = static_cast<const double*>(lows)[slice],
+                 high = static_cast<const double*>(highs)[slice];
+    if (!(low < high && std::isfinite(high - low)))
+      throw std::invalid_argument("range must be finite");
+    return apply_lattice(type, low, high, bins, closed, scratch, table, checkpoint);
+  }
   apply_rule(type, bound_at(lows, low_type, slice), bound_at(highs, high_type, slice), bins, closed,
              scratch, table, checkpoint);
   const auto record = [&]<class T>(const Buffer<T>& shown) {

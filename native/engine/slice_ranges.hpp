@@ -17,9 +17,10 @@ struct SliceRanges {
   Type low_type, high_type;
   std::size_t bins;
   Closed closed;
+  bool on_lattice;  // The bounds are then float64, and the rule does not apply.
 
-  // Written for each slice: bins + 1 edges (float64, or int64 for times), and the two facts
-  // about them that Edges holds.
+  // Written for each slice, unless on a lattice: bins + 1 edges (float64, or int64 for times), and
+  // the two facts about them that Edges holds.
   void* edges;
   bool* single;
   double* exact_widths;

@@ -20,6 +20,7 @@ __all__ = [
     "Nice",
     "Width",
     "aggregate",
+    "all_reduce",
     "graph",
     "histogram",
     "histogram2d",
@@ -33,6 +34,7 @@ __all__ = [
 
 if _typing.TYPE_CHECKING:
     from truebin._api.accumulator import Histogram
+    from truebin._api.all_reduce import all_reduce
     from truebin._bins.calendar import Calendar
     from truebin._bins.categories import Categories
     from truebin._bins.log import Log
@@ -46,6 +48,8 @@ else:
         match name:
             case "Histogram":
                 from truebin._api.accumulator import Histogram as found
+            case "all_reduce":
+                from truebin._api.all_reduce import all_reduce as found
             case "Calendar":
                 from truebin._bins.calendar import Calendar as found
             case "Categories":

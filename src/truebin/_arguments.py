@@ -26,6 +26,12 @@ def one_of(name: str, value: object, *choices: str) -> str:
     return value
 
 
+def flag(name: str, value: object) -> bool:
+    if value is not True and value is not False and not isinstance(value, np.bool_):
+        raise TypeError(f"{name} must be True or False, not {shown(value)}")
+    return bool(value)
+
+
 def integer(name: str, value: Any) -> int:
     if type(value) is int:
         return value

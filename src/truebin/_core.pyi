@@ -24,6 +24,8 @@ class Binning:
     @staticmethod
     def from_range(type: int, lo: float, hi: float, bins: int, right: bool, /) -> Binning: ...
     @staticmethod
+    def from_lattice(type: int, low: float, high: float, bins: int, right: bool, /) -> Binning: ...
+    @staticmethod
     def from_edges(type: int, edges: _Array, right: bool, /) -> Binning: ...
     @staticmethod
     def from_thresholds(
@@ -49,6 +51,9 @@ class Binning:
     def method(self) -> int: ...
 
 def as_typed(number: float, single: bool, /) -> tuple[int, int, int]: ...
+def lattice(
+    lowest: float, highest: float, bins: int, right: bool, from_zero: bool, /
+) -> tuple[int, int, int]: ...
 def count(
     view: _View, binnings: tuple[Binning, ...], flow: bool, further: int, threads: int, /
 ) -> _Cells: ...
@@ -56,6 +61,7 @@ def count_by_slice(
     view: _View,
     lows: _Array,
     highs: _Array,
+    on_lattice: bool,
     bins: int,
     right: bool,
     flow: bool,

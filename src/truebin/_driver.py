@@ -92,7 +92,7 @@ def _resolved(
     for dimension, kind in enumerate(spec.kinds):
         measured = None
         if (measure := kind.measure) is not None:
-            measured = executor.measure(dimension, measure, kind.by_slice)
+            measured = executor.measure(dimension, measure, kind.measures_slices)
             measured = executor.fetch(measured) if is_eager else measured
         kinds.append(executor.resolve(kind, selection.columns[dimension].type, measured))
     return tuple(kinds)

@@ -10,10 +10,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from truebin import _arguments, _errors, _summaries
-from truebin._arguments import one_of, positive_integer, shown, type_name
+from truebin._arguments import flag, one_of, positive_integer, shown, type_name
 from truebin._arrays import parameters, results, tensors
 from truebin._arrays.selection import Arrays
 from truebin._bins.even import Even
@@ -77,7 +75,7 @@ def histogram(
     if bins is None:
         bins = DEFAULT_BINS if out is None else out.shape[-1]
     kinds, threads = (_kind(arrays, bins, range, how, "bins"),), _threads(how["threads"])
-    asked_for = COUNTS, _axes(axis), bool(density), name, argument
+    asked_for = COUNTS, axes(axis), bool(density), name, argument
     return Spec("histogram", kinds, ("a",), *asked_for, threads)
 
 
@@ -101,7 +99,7 @@ def points(
     # As in NumPy, anything but a pair is the edges of both dimensions.
     are_edges = function == "histogram2d" and _shape_of_bins(bins)[:1] not in ((), (2,))
     kinds = _kinds(arrays, len(arguments), [bins] * 2 if are_edges else bins, range, how)
-    axis, threads = _axes(how["axis"]), _threads(how["threads"])
+    axis, threads = axes(how["axis"]), _threads(how["threads"])
     return Spec(function, kinds, arguments, axis=axis, density=bool(density), threads=threads)
 
 
@@ -116,7 +114,7 @@ def aggregate(
         kinds: tuple[Kind, ...] = (_kind(arrays, bins, range, how, "bins"),)
     else:
         kinds = _kinds(arrays, len(arguments) - 1, bins, range, how)
-    axis, threads = _axes(how["axis"]), _threads(how["threads"])
+    axis, threads = axes(how["axis"]), _threads(how["threads"])
     return Spec("aggregate", kinds, arguments, axis=axis, threads=threads, statistics=names)
 
 
@@ -138,7 +136,7 @@ def fixed_width(function: str, value_range: Any, nbins: Any, dtype: Any, **how: 
         (Even(*fields) if is_exact else TensorFlowEven(*fields, function),),
         ("values",),
         COUNTS if function == "histogram_fixed_width" else INDICES,
-        _axes(how.get("axis")),
+        axes(how.get("axis")),
         dtype=type_name(dtype),
         threads=_threads(how.get("threads")),
         outside=CLAMP,
@@ -184,7 +182,7 @@ def _kinds(
 
 
 def _kind(arrays: Arrays, bins: Any, range: Any, how: dict[str, Any], argument: str) -> Kind:
-    rule, absolute = how.get("rule", "exact"), _flag("absolute", how.get("absolute", False))
+    rule, absolute = how.get("rule", "exact"), flag("absolute", how.get("absolute", False))
     right, is_numpys = _closed_on_right(how["closed"], rule), rule == "numpy"
     of_points = argument != "bins"
     if is_numpys:
@@ -242,12 +240,6 @@ def _bounds(given: Any, argument: str) -> tuple[tuple[Any, ...], bool]:
     return () if lo is None and hi is None else (lo, hi), are_arrays
 
 
-def _flag(argument: str, given: Any) -> bool:
-    if given is not True and given is not False and not isinstance(given, np.bool_):
-        raise TypeError(f"{argument} must be True or False, not {shown(given)}")
-    return bool(given)
-
-
 def _count(argument: str, given: Any) -> int:
     if type(given) is int and 0 < given <= MAX_BINS:
         return given
@@ -261,7 +253,7 @@ def _closed_on_right(closed: Any, rule: Any) -> bool:
     return right
 
 
-def _axes(axis: Any) -> tuple[Any, ...] | None:
+def axes(axis: Any) -> tuple[Any, ...] | None:
     """Keeps the names of xarray's dimensions."""
     if axis is None:
         return None

@@ -105,11 +105,11 @@ def clamped(sums: Array) -> Array:
 
 
 def run_sums(sums: Array, starts: Array) -> Array:
-    """Adds up the runs of neighbours that begin at `starts`."""
+    """Adds up the runs of neighbours that begin at `starts`, along the last axis."""
     with np.errstate(over="ignore", invalid="ignore"):
         if sums.dtype.kind == "f" or np.abs(sums.astype(np.float64)).sum() < 2.0**62:
-            return np.add.reduceat(sums, starts)
-    return converted(np.add.reduceat(sums.astype(object), starts), sums.dtype)
+            return np.add.reduceat(sums, starts, -1)
+    return converted(np.add.reduceat(sums.astype(object), starts, -1), sums.dtype)
 
 
 class Edges(NamedTuple):

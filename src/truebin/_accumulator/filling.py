@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from operator import setitem
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -33,19 +36,35 @@ class Accumulator:
         self._lock = threading.RLock()
         self._held: dict[Any, Bins] = {}  # By dtype, for bins that do not move.
         self._latest: dict[str, Bins] = {}  # Keeps the tables of bins that grow while they stay.
-        _all.add(self)
+        self.token = np.array(
+            [int.from_bytes(os.urandom(7))]
+        )  # Stands for it in a graph, which holds only arrays.
+        _all[self.token.item()] = self
 
-    def snapshot(self) -> State:
+    @staticmethod
+    def with_token(token: Array) -> Accumulator:
+        if (found := _all.get(token.item())) is None:
+            raise RuntimeError("this graph fills a Histogram that does not exist in this process")
+        return found
+
+    def snapshot(self, index: tuple[int | slice, ...] = ()) -> State:
         with self._lock:
-            return self.state.settled()
+            return (self.state.at(index) if index else self.state).settled()
+
+    @contextmanager
+    def replacing(self) -> Iterator[Callable[[State], None]]:
+        """Holds back all fills, and lends the function that gives it another state."""
+        with self._lock:
+            yield partial(setattr, self, "state")
 
     def fill_plainly(self, values: Any) -> bool:
         """Takes the short way in, for a small ndarray that leaves the bins where they are."""
         if type(values) is not np.ndarray or values.size > _core.MAX_PLAIN_FILL:
             return False
         with self._lock:
-            kind, cells, _ = self.state
-            bins = len(cells) == 1 and (self._held.get(values.dtype) or self._unmoved_by(values))
+            kind, cells, _, axis, _ = self.state
+            is_plain = len(cells) == 1 and axis is None
+            bins = is_plain and (self._held.get(values.dtype) or self._unmoved_by(values))
             return bool(bins and _core.plain_fill(values, bins.binning, kind.absolute, cells[0]))
 
     @with_subnormals
@@ -62,9 +81,21 @@ class Accumulator:
     @with_subnormals
     def fill(self, arrays: Arrays, check: Callable[[NumberType], None] | None = None) -> None:
         """Counts outside the lock, in bins that merge exactly into any that they grow to."""
-        own = self.state.kind
-        spec = Spec("fill", (own,), ("values",), outside=KEEP, may_list_cells=True, **self._how)
+        before = self.state
+        spec = Spec(
+            "fill",
+            (before.kind,),
+            ("values",),
+            axis=before.axis,
+            outside=KEEP,
+            may_list_cells=before.axis is None,
+            **self._how,
+        )
         spec, selection = _driver.prepared(spec, arrays)
+        if None in selection.kept_shape:
+            raise ValueError("values has kept axes of unknown size: call compute_chunk_sizes()")
+        if (own := before.with_slices(selection.kept_shape).kind) is not before.kind:
+            spec = replace(spec, kinds=(own,))
         data = selection.columns[0].type
         if check is not None:
             check(data)
@@ -74,13 +105,13 @@ class Accumulator:
         if is_held and data.is_numpys_own and data.time is None and data.dtype not in self._held:
             self._held[data.dtype] = own.bins(data)
         kind, reduced = _driver.executed(spec, selection, executor, selection.place == DASK)
-        if own.measure is not None:
+        if own.measure is not None and not own.by_slice:
             stays = own.moves_to(kind) is None and kind.count <= _MOST_BINS_HELD
             self._latest = self._latest | {data.name: kind.bins(data)} if stays else {}
         with self._lock:
             state = self.state
             if reduced.places is None:
-                self.state = state.plus(State(kind, reduced.cells, unit))
+                self.state = state.plus(State(kind, reduced.cells, unit, state.axis))
                 return
             joined = state.kind.joined(kind)
             if joined is not None and kind.moves_to(joined) is None:
@@ -100,10 +131,10 @@ class Accumulator:
 
 def _renew_locks() -> None:
     """Frees them in a forked child, which lacks the threads that held them."""
-    for accumulator in _all:
+    for accumulator in _all.values():
         accumulator._lock = threading.RLock()
 
 
-_all: WeakSet[Accumulator] = WeakSet()
+_all: WeakValueDictionary[int, Accumulator] = WeakValueDictionary()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_renew_locks)

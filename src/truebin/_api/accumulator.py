@@ -2,31 +2,35 @@
 
 from __future__ import annotations
 
-import math
+import sys
 import warnings
 from typing import TYPE_CHECKING, Any, Literal, Self, SupportsIndex, overload
 
 import numpy as np
 
 from truebin import _arguments, _spec
+from truebin._accumulator import exports
 from truebin._accumulator.filling import Accumulator
 from truebin._accumulator.quantiles import quantiles
-from truebin._accumulator.state import State
+from truebin._accumulator.state import State, described, edges_of
 from truebin._api.short_way import borrowed
 from truebin._arrays import parameters
+from truebin._arrays.libraries import untraced
 from truebin._arrays.number_type import FLOAT64, NumberType
 from truebin._arrays.selection import Arrays
 from truebin._float_mode import with_subnormals
 from truebin._statistics import ABOVE, BELOW, BINS, MISSING, WITH_FLOW
 from truebin._storage import uhi
-from truebin._storage.axis import Axis
+from truebin._storage.axis import NO_FLOW, Axis
 
 if TYPE_CHECKING:
     import os
     from collections.abc import Sequence
 
-    from matplotlib.axes import Axes
+    import matplotlib.axes
     from numpy.typing import NDArray
+
+    from truebin._api.hints import Axes
 
 
 class Histogram:
@@ -44,6 +48,10 @@ class Histogram:
         The side on which bins include their edge.
     absolute : bool, default False
         Bin the absolute values. A range that grows then starts at 0, except with `Log`.
+    axis : int, str or a tuple of these, optional
+        The axes that each fill reduces; all by default. The others are kept, with a histogram for
+        each slice, and the first fill fixes their shape. With a count of bins and no range, each
+        slice grows its own. All that is read off it has the kept axes first.
 
     Examples
     --------
@@ -66,13 +74,13 @@ class Histogram:
         *,
         closed: Literal["left", "right"] = "left",
         absolute: bool = False,
+        axis: Axes = None,
     ) -> None:
         kind = _spec.accumulated(bins, range, closed=closed, absolute=absolute)
         units = map(parameters.unit_of, (*kind.given, getattr(bins, "width", None)))
         unit = next((one for one in units if one is not None), None)
-        self._accumulator = Accumulator(
-            State.empty(kind.accumulating(FLOAT64._replace(unit=unit)), unit)
-        )
+        kind = kind.accumulating(FLOAT64._replace(unit=unit))
+        self._accumulator = Accumulator(State.empty(kind, unit, _spec.axes(axis)))
 
     @classmethod
     def _of(cls, state: State) -> Self:
@@ -102,21 +110,30 @@ class Histogram:
         Histogram
             This one.
         """
+        if type(values) is not np.ndarray and _is_being_compiled():
+            # torch.compile runs a plain import statement, where it would try to trace importlib.
+            from truebin._frameworks.torch.filling import record
+
+            if not record(self._accumulator, values, weights, where):
+                untraced(
+                    self._accumulator.fill, Arrays((values,), weights, where), _require_numbers
+                )
+            return self
         if not (weights is where is None and self._accumulator.fill_plainly(borrowed(values))):
             self._accumulator.fill(Arrays((values,), weights, where), _require_numbers)
         return self
 
     def values(self, flow: bool = False) -> NDArray[Any]:
         """Return each bin's count or sum of weights; with `flow`, `below` and `above` too."""
-        return self._state.sums[WITH_FLOW if flow else BINS]
+        return self._state.sums[..., WITH_FLOW if flow else BINS]
 
     def variances(self, flow: bool = False) -> NDArray[Any]:
         """Return the sum of squared weights of each bin, which without weights is its count."""
-        return self._state.variances[WITH_FLOW if flow else BINS]
+        return self._state.variances[..., WITH_FLOW if flow else BINS]
 
     def counts(self, flow: bool = False) -> NDArray[Any]:
         """Return each bin's entries; with weights their effective number, as UHI defines it."""
-        state, cells = self._state, WITH_FLOW if flow else BINS
+        state, cells = self._state, (..., WITH_FLOW if flow else BINS)
         if not state.is_weighted:
             return state.sums[cells]
         sums, squares = state.sums[cells].astype(np.float64), state.variances[cells]
@@ -126,42 +143,58 @@ class Histogram:
     @property
     @with_subnormals
     def edges(self) -> NDArray[np.float64]:
-        """One more than there are bins."""
-        return State(self._accumulator.state.kind.settled(), ()).edges()
+        """The edges, of which there is one more than there are bins."""
+        state = self._accumulator.state
+        return state._replace(kind=state.kind.settled()).edges()
 
     @property
-    def below(self) -> float:
+    @with_subnormals
+    def below(self) -> Any:
         """The count, or sum of weights, of the values below the range."""
-        return self._accumulator.state.sums[BELOW].item()  # type: ignore[no-any-return]
+        return _plain(self._accumulator.state.sums[..., BELOW])
 
     @property
-    def above(self) -> float:
+    @with_subnormals
+    def above(self) -> Any:
         """The count, or sum of weights, of the values above the range."""
-        return self._accumulator.state.sums[ABOVE].item()  # type: ignore[no-any-return]
+        return _plain(self._accumulator.state.sums[..., ABOVE])
 
     @property
-    def missing(self) -> float:
+    @with_subnormals
+    def missing(self) -> Any:
         """The count, or sum of weights, of NaN, masked and null values."""
-        return self._accumulator.state.sums[MISSING].item()  # type: ignore[no-any-return]
+        return _plain(self._accumulator.state.sums[..., MISSING])
 
     @property
-    def min(self) -> float:
+    @with_subnormals
+    def min(self) -> Any:
         """The lowest value in the bins, exactly. It is NaN unless the bins grow and hold one."""
-        return self._extremes[0]
+        return _plain(self._accumulator.state.extremes()[0])
 
     @property
-    def max(self) -> float:
+    @with_subnormals
+    def max(self) -> Any:
         """The highest value in the bins, exactly. It is NaN unless the bins grow and hold one."""
-        return self._extremes[1]
+        return _plain(self._accumulator.state.extremes()[1])
 
     @property
-    def _extremes(self) -> tuple[float, float]:
-        return getattr(self._accumulator.state.kind, "extremes", None) or (math.nan, math.nan)
+    @with_subnormals
+    def axes(self) -> tuple[Axis, ...]:
+        """The axes for libraries that speak UHI. A kept one has a bin for each slice."""
+        state = _with_shared_bins(self._accumulator.state, "UHI")
+        kept = (Axis(np.arange(size + 1.0), NO_FLOW) for size in state.shape)
+        return *kept, Axis(edges_of(state.kind.settled()))
 
-    @property
-    def axes(self) -> tuple[Axis]:
-        """For libraries that speak UHI."""
-        return (Axis(self.edges),)
+    @with_subnormals
+    def __getitem__(self, index: SupportsIndex | slice | tuple[SupportsIndex | slice, ...]) -> Self:
+        """Return a copy of some slices, by integers or slices along the kept axes."""
+        state, entries = self._accumulator.state, index if isinstance(index, tuple) else (index,)
+        if state.axis is None:
+            raise TypeError("only a Histogram with axis= has slices to index")
+        if len(entries) > len(state.shape):
+            raise IndexError(f"the index is {index!r}, but the slices have the shape {state.shape}")
+        read = [x if isinstance(x, slice) else _arguments.integer("an index", x) for x in entries]
+        return self._of(self._accumulator.snapshot(tuple(read)))
 
     @overload
     def quantile(self, q: float) -> float: ...
@@ -189,15 +222,82 @@ class Histogram:
         if is_outside:
             message = "a quantile lies outside the histogram's range, so its bound is returned"
             warnings.warn(message, UserWarning, stacklevel=3)
-        return found if found.ndim else float(found)
+        return _plain(found)  # type: ignore[no-any-return]
+
+    @with_subnormals
+    def clip_threshold(
+        self,
+        method: Literal["entropy", "mse", "percentile"] = "entropy",
+        *,
+        bits: SupportsIndex = 8,
+        unsigned: bool = False,
+        percentile: float = 99.99,
+    ) -> Any:
+        """Find the magnitude at which a symmetric quantiser should clip. Needs ``absolute=True``.
+
+        Parameters
+        ----------
+        method : {"entropy", "mse", "percentile"}
+            The least Kullback-Leibler divergence, the least squared error, or a quantile. The
+            first two need even bins from 0, and give `max` unless more of them are in use than
+            the quantiser has levels.
+        bits : int, default 8
+        unsigned : bool, default False
+            Whether the quantiser spends no bit on the sign.
+        percentile : float, default 99.99
+
+        Returns
+        -------
+        float, or an array with one for each slice
+            Never above `max`; NaN while nothing has been counted.
+        """
+        from truebin._accumulator.clipping import thresholds
+
+        found, in_doubt = thresholds(self._state, method, bits, unsigned, percentile)
+        if in_doubt:
+            message = "values lie outside the histogram's range, so the threshold may be too low"
+            warnings.warn(message, UserWarning, stacklevel=3)
+        return _plain(found)
 
     @with_subnormals
     def rebin(self, factor: SupportsIndex) -> Self:
         """Return a histogram with a fixed range in which each `factor` neighbours are one bin."""
-        return self._of(self._state.rebinned(_arguments.positive_integer("factor", factor)))
+        state = _with_shared_bins(self._state, "rebin")
+        return self._of(state.rebinned(_arguments.positive_integer("factor", factor)))
 
     @with_subnormals
-    def plot(self, ax: Axes | None = None) -> Axes:
+    def to_numpy(self) -> tuple[NDArray[Any], NDArray[np.float64]]:
+        """Return the counts and the edges, without empty bins at either end.
+
+        ``wandb.Histogram`` takes the pair as ``np_histogram``, with up to 512 bins.
+        """
+        return exports.trimmed(self._state)
+
+    @with_subnormals
+    def to_tensorboard(self) -> dict[str, Any]:
+        """Return the keyword arguments of ``SummaryWriter.add_histogram_raw``.
+
+        ``sum`` and ``sum_squares``, from which TensorBoard draws nothing, are estimates.
+        """
+        if (state := self._state).shape:
+            raise ValueError(
+                "to_tensorboard takes one slice at a time, as in h[i].to_tensorboard()"
+            )
+        return exports.for_tensorboard(state)
+
+    @with_subnormals
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `save` writes, in plain types that ``torch.load`` takes by default."""
+        return uhi.to_plain_document(self._state)
+
+    @classmethod
+    @with_subnormals
+    def from_dict(cls, d: dict[str, Any]) -> Self:
+        """Rebuild a histogram from `to_dict`. Anything else is a ValueError."""
+        return cls._of(uhi.from_document(d))
+
+    @with_subnormals
+    def plot(self, ax: matplotlib.axes.Axes | None = None) -> matplotlib.axes.Axes:
         """Draw the bins with matplotlib, on `ax` or else the current axes, and return those."""
         if ax is None:
             try:
@@ -206,7 +306,9 @@ class Histogram:
                 raise ImportError("plot needs matplotlib: pip install matplotlib") from None
             ax = pyplot.gca()
         state = self._state
-        ax.stairs(state.sums[BINS], state.edges())
+        edges = state.edges()
+        for index in np.ndindex(state.shape):
+            ax.stairs(state.sums[index][BINS], edges[index])
         if not ax.get_ylabel():
             ax.set_ylabel("sum of weights" if state.is_weighted else "count")
         return ax
@@ -258,11 +360,13 @@ class Histogram:
 
     def __repr__(self) -> str:
         state = self._state
-        return f"<Histogram {state.described()}: {sum(state.sums[BINS].tolist())} in the bins>"
+        axis = "" if state.axis is None else f", axis={state.axis}"
+        total = sum(state.sums[..., BINS].ravel().tolist())
+        return f"<Histogram {described(state.kind)}{axis}: {total} in the bins>"
 
     @with_subnormals
     def _to_uhi_(self) -> dict[str, Any]:
-        return uhi.to_document(self._state)
+        return uhi.to_document(_with_shared_bins(self._state, "UHI"))
 
     def _to_boost_histogram_(self) -> Any:
         import boost_histogram
@@ -274,13 +378,29 @@ class Histogram:
     def _from_uhi_(cls, document: dict[str, Any], /) -> Self:
         return cls._of(uhi.from_document(document))
 
-    @with_subnormals
     def __getstate__(self) -> dict[str, Any]:
-        return uhi.to_plain_document(self._state)
+        return self.to_dict()
 
     @with_subnormals
     def __setstate__(self, document: dict[str, Any]) -> None:
         self._accumulator = Accumulator(uhi.from_document(document))
+
+
+def _is_being_compiled() -> bool:
+    return "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling()
+
+
+def _plain(found: NDArray[Any]) -> Any:
+    """Returns a Python number, or where there are slices an array of its own."""
+    if not found.ndim:
+        return found.item()
+    return np.array(found.tolist()).reshape(found.shape) if found.dtype.hasobject else found.copy()
+
+
+def _with_shared_bins(state: State, who: str) -> State:
+    if state.kind.by_slice:
+        raise ValueError(f"{who} needs one set of bins, but each slice has its own: take h[i]")
+    return state
 
 
 def _require_numbers(data: NumberType) -> None:

@@ -57,9 +57,9 @@ class Even(Kind):
             lo, hi = plain(lo), plain(hi)
         return _table(self.count, data.name, data.time, lo, hi, self.right)
 
-    def slice_bounds(self, shape: tuple[int, ...]) -> tuple[Array, Array] | None:
+    def slice_bounds(self, shape: tuple[int, ...]) -> tuple[Array, Array, bool] | None:
         lo, hi = _in_64_bits(*self.given)
-        return np.broadcast_to(lo, shape).copy("C"), np.broadcast_to(hi, shape).copy("C")
+        return np.broadcast_to(lo, shape).copy("C"), np.broadcast_to(hi, shape).copy("C"), False
 
     def _automatic(self, data: NumberType, measured: Measured) -> tuple[Any, ...]:
         """Takes (0, 1) where there was nothing to measure."""

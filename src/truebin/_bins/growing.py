@@ -2,41 +2,56 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from truebin._arrays.number_type import FLOAT64, Array, NumberType
-from truebin._arrays.stretches import in_stretches
+from truebin import _core
+from truebin._arrays.number_type import CODES, FLOAT64, Array, NumberType
+from truebin._arrays.stretches import stretches
 from truebin._bins.even import Even
-from truebin._bins.kind import Bins, Extremal, Kind, Move, remembered
-from truebin._core import Binning
+from truebin._bins.kind import Bins, Extremal, Kind, Move, SliceMoves, remembered
 from truebin._statistics import Measure, Measured
 
 # Magnitudes from here on count as below or above, which keeps every growing edge finite.
 HUGE = 2.0**1020
 _BELOW_HUGE = Measure(headroom=16)  # HUGE times this is the first product that overflows.
-_FINEST_EXPONENT = -1074
 
 
-@dataclass
+class Lattice(NamedTuple):
+    """Has the cell from `(first + i) * 2**exponent` as its bin i. With slices, all are arrays."""
+
+    first: Any
+    exponent: Any
+    in_use: Any  # The bins up to that of the highest value.
+
+
+@dataclass(eq=False)
 class Growing(Extremal):
-    """Has cell `first_cell + i` of the lattice of multiples of `2**exponent` as its bin i.
-
-    Everything follows from the extremes, so it cannot depend on the order of the fills.
-    """
+    """Takes all else from its extremes, so that it cannot depend on the order of the fills."""
 
     name = "growing"
+    takes_slices = True
 
     @property
     def measure(self) -> Measure:
         return _BELOW_HUGE
 
+    @cached_property
+    def lattice(self) -> Lattice:
+        asked = *(self.extremes or (1, 0)), self.count, self.right, self.absolute
+        if not self.by_slice:
+            return Lattice(*_core.lattice(*asked))
+        return Lattice(*(x.astype(np.int64) for x in np.frompyfunc(_core.lattice, 5, 3)(*asked)))
+
     def resolved(self, data: NumberType, measured: Measured | None) -> Growing:
         assert measured is not None
-        return self._holding(measured.lowest.item(), measured.highest.item())
+        if self.by_slice:
+            return self._holding(measured.as_objects()[:2])
+        lo, hi = measured.lowest.item(), measured.highest.item()
+        return self._holding((lo, hi)) if lo <= hi else self
 
     def accumulating(self, data: NumberType) -> Growing:
         return self
@@ -44,103 +59,76 @@ class Growing(Extremal):
     def joined(self, other: Kind) -> Growing | None:
         if not isinstance(other, Growing) or self._asked != other._asked:
             return None
-        if other.extremes is None:
-            return self
-        both = self._holding(*other.extremes)
-        return other if both.extremes == other.extremes else both  # Which knows its exponent.
+        if self is other or other._extremes_with(self.extremes) is other.extremes:
+            return other  # Which may know its lattice already.
+        return self._holding(other.extremes)
 
-    def moves_to(self, joined: Growing) -> list[Move] | None:
-        if self.extremes is None or self is joined:
+    def moves_to(self, wider: Growing) -> list[Move] | None:
+        if self.extremes is None or self is wider or self.by_slice:
             return None
-        if (self.exponent, self.first_cell) == (joined.exponent, joined.first_cell):
+        own, other = self.lattice, wider.lattice
+        if own[:2] == other[:2]:
             return None
-        shift = min(joined.exponent - self.exponent, 63)
-        first, later = self.first_cell, joined.first_cell
-        return [Move(0, self.bins_in_use, lambda bins: ((first + bins) >> shift) - later)]
+        return [Move(0, own.in_use, lambda bins: _places(bins, own, other))]
+
+    def slice_moves_to(self, wider: Growing) -> SliceMoves | None:
+        if self is wider or not self.by_slice:
+            return None
+        own, other = (np.reshape(one.lattice, (3, -1, 1)) for one in (self, wider))
+        moved = np.flatnonzero((own[:2] != other[:2]).any(0) & (own[2] > 0))
+
+        def places_of(bins: Array, part: slice) -> Array:
+            before, after = Lattice(*own[:, moved[part]]), Lattice(*other[:, moved[part]])
+            return _places(np.minimum(bins, before.in_use - 1), before, after)
+
+        return SliceMoves(moved, places_of) if moved.size else None
+
+    def slice_bounds(self, shape: tuple[int, ...]) -> tuple[Array, Array, bool]:
+        return *self._bounds, True
+
+    def edges(self) -> Array:
+        """Returns them for each slice, without building a table."""
+        low, high = (np.asarray(one)[..., np.newaxis] for one in self._bounds)
+        edges = np.empty((*low.shape[:-1], self.count + 1))
+        with np.errstate(under="ignore"):
+            for part in stretches(self.count + 1):
+                edges[..., part] = low + np.arange(part.start, part.stop) * (
+                    (high - low) / self.count
+                )
+        if np.any(is_empty := self.lattice.in_use == 0):
+            edges[is_empty] = Even(self.count, (0, 1)).bins(FLOAT64).edges().values
+        return edges
+
+    def edges_type(self, data: NumberType) -> np.dtype[Any]:
+        return FLOAT64.dtype
 
     def _bins(self, data: NumberType) -> Bins:
-        lattice = None
-        if self.extremes is not None:
-            lowest, highest = self._span
-            # Equal values fill the first bin at any width, so a readable one is shown.
-            exponent = self.exponent if lowest < highest else max(self.exponent, 0)
-            lattice = self._cell(lowest, exponent), exponent
-        return _table(self.count, data.name, lattice, self.right, self.absolute)
+        return _table(self.count, data.name, *self._bounds, self.right)
 
-    def _holding(self, lo: float, hi: float) -> Growing:
-        if (extremes := self._extremes_with(lo, hi)) == self.extremes:
+    @cached_property
+    def _bounds(self) -> tuple[Any, Any]:
+        first, exponent, _ = self.lattice
+        lowest, highest = self.extremes or (0, 0)
+        # Equal values fill the first bin at any width, so a readable one is shown.
+        coarser = (exponent < 0) * (highest == (0 if self.absolute else lowest)) * -exponent
+        first, exponent = first >> np.minimum(coarser, 63), np.int32(exponent + coarser)
+        with np.errstate(under="ignore"):
+            return np.ldexp(first * 1.0, exponent), np.ldexp(first * 1.0 + self.count, exponent)
+
+    def _holding(self, found: tuple[Any, Any] | None) -> Growing:
+        if (extremes := self._extremes_with(found)) is self.extremes:
             return self
-        return Growing(self.count, right=self.right, absolute=self.absolute, extremes=extremes)
+        return Growing(self.count, (), self.by_slice, self.right, "range", self.absolute, extremes)
 
     @property
     def _asked(self) -> tuple[int, bool, bool]:
         return self.count, self.right, self.absolute
 
-    @property
-    def _span(self) -> tuple[float, float]:
-        assert self.extremes is not None
-        return (0, self.extremes[1]) if self.absolute else self.extremes
 
-    @cached_property
-    def exponent(self) -> int:
-        lowest, highest = self._span
-        exponent = _FINEST_EXPONENT
-        if largest := max(abs(lowest), abs(highest)):
-            exponent = max(exponent, _exponent_reaching(largest) - 52)
-        if spread := highest - lowest:  # Rounded, but it only says where to start.
-            exponent = max(exponent, _exponent_reaching(spread) - self.count.bit_length() - 2)
-        while self._cell(highest, exponent) - self._cell(lowest, exponent) >= self.count:
-            exponent += 1
-        return exponent
-
-    @property
-    def first_cell(self) -> int:
-        return self._cell(self._span[0], self.exponent)
-
-    @property
-    def bins_in_use(self) -> int:
-        if self.extremes is None:
-            return 0
-        return self._cell(self.extremes[1], self.exponent) - self.first_cell + 1
-
-    def _cell(self, value: float, exponent: int) -> int:
-        numerator, denominator = value.as_integer_ratio()
-        numerator, denominator = numerator << max(-exponent, 0), denominator << max(exponent, 0)
-        cell = (numerator - self.right) // denominator
-        return max(cell, 0) if self.absolute else cell  # The first bin then holds 0 on either side.
-
-
-def _exponent_reaching(positive: float) -> int:
-    """Returns the smallest e with 2**e >= positive."""
-    numerator, denominator = positive.as_integer_ratio()
-    return (numerator - 1).bit_length() - (denominator.bit_length() - 1)
+def _places(bins: Array, own: Lattice, wider: Lattice) -> Array:
+    return ((own.first + bins) >> np.minimum(wider.exponent - own.exponent, 63)) - wider.first  # type: ignore[no-any-return]
 
 
 @remembered
-def _table(
-    count: int, name: str, lattice: tuple[int, int] | None, right: bool, absolute: bool
-) -> Bins:
-    """Takes the first cell and the exponent, or None before there are values."""
-    data = NumberType(name)
-    if lattice is None:
-        edges = Even(count, (0, 1)).bins(FLOAT64).edges().values
-    else:
-        first, exponent = lattice
-
-        def edges_in(part: slice) -> Array:
-            cells = np.arange(first + part.start, first + part.stop, dtype=np.int64)
-            return np.ldexp(cells.astype(np.float64), exponent)
-
-        with np.errstate(under="ignore"):
-            edges = in_stretches(count + 1, edges_in)
-    if not data.is_float:
-        return Bins(Binning.from_edges(data.code, edges, right), edges)
-
-    def thresholds(part: slice) -> Array:
-        past: Array = np.nextafter(edges[part], np.inf) if right else edges[part]
-        return past.clip(math.nextafter(-HUGE, 0), HUGE)
-
-    within = in_stretches(len(edges), thresholds)
-    if absolute:
-        within[0] = 0
-    return Bins(Binning.from_thresholds(data.code, within, count, edges[0], edges[-1]), edges)
+def _table(count: int, name: str, low: float, high: float, right: bool) -> Bins:
+    return Bins(_core.Binning.from_lattice(CODES[name], low, high, count, right))

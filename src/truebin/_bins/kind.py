@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import lru_cache, wraps
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 from weakref import WeakValueDictionary
@@ -62,6 +62,13 @@ class Move(NamedTuple):
     places_of: Callable[[Array], Array]
 
 
+class SliceMoves(NamedTuple):
+    """Says where the bins of some slices go, where slices have bins of their own."""
+
+    slices: Array  # Their numbers among the flattened slices.
+    places_of: Callable[[Array, slice], Array]  # Has a row for each in that part of `slices`.
+
+
 class Recipe:
     """Is the base of the public classes that a caller passes as `bins`."""
 
@@ -101,6 +108,10 @@ class Kind:
         return None
 
     @property
+    def measures_slices(self) -> bool:
+        return self.by_slice
+
+    @property
     def has_constant_count(self) -> bool:
         """Tells whether a graph can hold it."""
         return self.count is not None
@@ -116,8 +127,10 @@ class Kind:
     def _bins(self, data: NumberType) -> Bins:
         raise NotImplementedError
 
-    def slice_bounds(self, shape: tuple[int, ...]) -> tuple[Array, Array] | None:
-        """Returns each slice's bounds, if the core's rule gives the bins between them."""
+    def slice_bounds(self, shape: tuple[int, ...]) -> tuple[Array, Array, bool] | None:
+        """Returns each slice's bounds if the core finds the bins between them, and whether those
+        lie on a lattice.
+        """
         return None
 
     def joined(self, other: Kind) -> Kind | None:
@@ -126,6 +139,10 @@ class Kind:
 
     def moves_to(self, wider: Any) -> list[Move] | None:
         """Says where its bins in use go in `wider`. None stands for each staying where it is."""
+        return None
+
+    def slice_moves_to(self, wider: Any) -> SliceMoves | None:
+        """Does the same where slices have bins of their own."""
         return None
 
     def fitted(self, selection: Selection) -> Self:
@@ -161,6 +178,10 @@ class Kind:
             "bins must be an integer, edges, a Width or a Log; Calendar, Nice and Categories go "
             "with the function histogram"
         )
+
+    def for_slices(self, shape: tuple[int, ...]) -> Self:
+        """Prepares a kind that holds no values yet for a `Histogram` with slices of this shape."""
+        return self
 
     def spelled(self) -> str:
         """Returns the arguments `bins` and `range` that make it."""
@@ -208,7 +229,6 @@ class Kind:
         return number_like(self.given[0], 0, data), number_like(self.given[-1], 1, data)
 
 
-@dataclass(repr=False)
 class Uncounted(Kind):
     """Is a kind whose number of bins follows from its range, or from the data."""
 
@@ -243,16 +263,53 @@ class Uncounted(Kind):
         return self.resolved(data, measure and Measured.of_nothing(measure.shape))
 
 
-@dataclass
+@dataclass(eq=False)
 class Extremal(Kind):
-    """Is a kind that can grow with each fill, and then knows the extremes of what it holds."""
+    """Is a kind that can grow with each fill, and then knows the extremes of what it holds.
 
-    extremes: tuple[float, float] | None = None  # Exact: Python ints for integer data.
+    They are exact, as Python's numbers. With slices they are two arrays of those, which are
+    crossed for a slice that holds nothing.
+    """
 
-    def _extremes_with(self, lo: float, hi: float) -> tuple[float, float] | None:
-        if lo > hi or self.extremes is None:
-            return self.extremes if lo > hi else (lo, hi)
-        return min(self.extremes[0], lo), max(self.extremes[1], hi)
+    extremes: tuple[Any, Any] | None = None
+
+    @property
+    def measures_slices(self) -> bool:
+        return self.extremes is not None and isinstance(self.extremes[0], np.ndarray)
+
+    def for_slices(self, shape: tuple[int, ...]) -> Self:
+        if not shape or self.measure is None:
+            return self
+        return replace(self, by_slice=self.takes_slices, extremes=Measured.of_nothing(shape)[:2])
+
+    def at(self, place: tuple[Any, ...], shape: tuple[int, ...]) -> Self:
+        if self.extremes is None or not self.measures_slices:
+            return self
+        lo, hi = (one[place] for one in self.extremes)
+        if np.ndim(lo):
+            return replace(self, extremes=(lo, hi))
+        return replace(self, by_slice=False, extremes=(lo, hi) if lo <= hi else None)
+
+    def __eq__(self, other: object) -> bool:
+        def comparable(kind: Any) -> list[Any]:
+            own = [getattr(kind, one.name) for one in fields(kind) if one.name != "extremes"]
+            return [type(kind), *own, np.array(kind.extremes, object).tolist()]
+
+        return self is other or (
+            isinstance(other, Extremal) and comparable(self) == comparable(other)
+        )
+
+    def _extremes_with(self, other: tuple[Any, Any] | None) -> tuple[Any, Any] | None:
+        """Returns its own, the same object, unless the others reach beyond them."""
+        own = self.extremes
+        if own is None or other is None:
+            return own or other
+        if not self.measures_slices:
+            both = min(own[0], other[0]), max(own[1], other[1])
+            return own if both == own else both
+        if (own[0] <= other[0]).all() and (own[1] >= other[1]).all():
+            return own
+        return np.minimum(own[0], other[0]), np.maximum(own[1], other[1])
 
 
 def is_automatic(given: tuple[Any, ...]) -> bool:

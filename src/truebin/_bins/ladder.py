@@ -37,7 +37,7 @@ class TooManyBins(ValueError):
     pass
 
 
-@dataclass(repr=False)
+@dataclass(repr=False, eq=False)
 class Ladder(Uncounted, Extremal):
     """Has a run of bins for each part of what it measures."""
 
@@ -87,7 +87,17 @@ class Ladder(Uncounted, Extremal):
     def resolved(self, data: NumberType, measured: Measured | None) -> Kind:
         if self.runs and measured is None:
             return self
-        extents = []
+        extents, found = [], None
+        if measured is not None and self.measures_slices:
+            parts = math.prod(self.measures.shape)
+            lowest, highest = (
+                x.reshape(*np.shape(self.extremes)[1:], parts) for x in measured.as_objects()[:2]
+            )
+            found = lowest.min(-1), highest.max(-1)
+            slices = tuple(range(lowest.ndim - 1))
+            measured = Measured(
+                lowest.min(slices, initial=math.inf), highest.max(slices, initial=-math.inf)
+            )
         if measured is not None:
             ends = measured.lowest.reshape(-1).tolist(), measured.highest.reshape(-1).tolist()
             extents = list(zip(*ends, strict=True))
@@ -95,11 +105,11 @@ class Ladder(Uncounted, Extremal):
         runs = read._runs_for(data, bounds_of(self, data), extents)
         if not self.grows:
             return read.over(runs)
-        extremes = self.extremes
-        if occupied := [(lo, hi) for lo, hi in extents if lo <= hi]:
-            extremes = self._extremes_with(occupied[0][0], occupied[-1][1])
+        if found is None and (occupied := [(lo, hi) for lo, hi in extents if lo <= hi]):
+            found = occupied[0][0], occupied[-1][1]
+        extremes = self._extremes_with(found)
         in_use = _union(self.in_use, runs) if self.runs else runs
-        if self.runs and (in_use, extremes) == (self.in_use, self.extremes):
+        if self.runs and in_use == self.in_use and extremes is self.extremes:
             return self
         if self.runs and _union(self.runs, in_use) == self.runs:
             return type(self)(**{**vars(self), "in_use": in_use, "extremes": extremes})
@@ -121,6 +131,30 @@ class Ladder(Uncounted, Extremal):
     def settled(self) -> Self:
         return self if self.runs == self.in_use else self.over(self.in_use)
 
+    def edges_type(self, data: NumberType) -> np.dtype[Any]:
+        return Uncounted.edges_type(replace(self, extremes=None), data)
+
+    def unused_bins(self) -> Array:
+        """Flags those that lie in no run, and stand only for the sake of the edges."""
+        is_unused = np.ones(self.count, np.bool_)
+        for run, start in zip(self.runs, self._starts()[0], strict=True):
+            is_unused[start : start + (run[1] - run[0] if run else 0)] = False
+        return is_unused
+
+    def trimmed(self, is_occupied: Array) -> Self:
+        """Drops the empty bins at both ends of each part, as if it had never grown over them."""
+        runs: list[Run] = []
+        for run, start in zip(self.runs, self._starts()[0], strict=True):
+            own = (
+                np.flatnonzero(is_occupied[start : start + run[1] - run[0]]).tolist() if run else []
+            )
+            runs.append((run[0] + own[0], run[0] + own[-1] + 1) if run and own else None)
+        return replace(self, in_use=self._completed(tuple(runs)))
+
+    def _completed(self, runs: Runs) -> Runs:
+        """Adds the bins that an automatic range has beside those of its values."""
+        return runs
+
     def joined(self, other: Kind) -> Kind | None:
         if not (self.grows and isinstance(other, Ladder) and other.grows):
             return super().joined(other)
@@ -130,7 +164,7 @@ class Ladder(Uncounted, Extremal):
             other.absolute,
         ):
             return None
-        extremes = self._extremes_with(*other.extremes) if other.extremes else self.extremes
+        extremes = self._extremes_with(other.extremes)
         in_use = _union(self.in_use, other.in_use)
         for one in (self, other):
             if _union(one.runs, in_use) == one.runs:

@@ -89,7 +89,7 @@ class _Powers(NamedTuple):
         return self.sign * round(math.log(abs(value), self.base) * self.per)
 
 
-@dataclass(repr=False)
+@dataclass(repr=False, eq=False)
 class LogLadder(Ladder):
     name = "log"
     measures = Measure(by_sign=True)

@@ -91,7 +91,7 @@ class _Steps(NamedTuple):
         return (top * self.denominator - self.start * bottom) // (self.step * bottom)
 
 
-@dataclass(repr=False)
+@dataclass(repr=False, eq=False)
 class WidthLadder(Ladder):
     """Has its width and origin as numerator and denominator, once they are read."""
 
@@ -126,10 +126,13 @@ class WidthLadder(Ladder):
         return _Steps(start * common // below_start, step * common // below_step, common)
 
     def _runs_for(self, data: NumberType, bounds: Any, extents: list[tuple[Any, Any]]) -> Runs:
-        run = self._run(0, data, bounds, extents[0] if extents else (1, 0))
-        if run and self.absolute and bounds == [None, None]:
-            run = min(run[0], self._scale(0).number_near(0)), run[1]
-        return (run,)
+        runs = (self._run(0, data, bounds, extents[0] if extents else (1, 0)),)
+        return self._completed(runs) if bounds == [None, None] else runs
+
+    def _completed(self, runs: Runs) -> Runs:
+        if not (self.absolute and (run := runs[0])):
+            return runs
+        return ((min(run[0], self._scale(0).number_near(0)), run[1]),)
 
     def _starts(self) -> tuple[list[int], int]:
         first, last = self.runs[0] or (0, 1)

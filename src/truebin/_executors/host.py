@@ -58,7 +58,7 @@ class Host(Executor):
             (place, self._reduce(part, [kind.at(place, shape) for kind in kinds]))
             for place, part in parts.of(self._selection)
         )
-        reduced = parts.joined_cells(each, self._selection)
+        reduced = parts.joined_cells(each, shape, self._selection.sum_type)
         if kinds[0].by_slice and parts.mixes_types_in_a_slice(self._selection):
             return Reduced(reduced.cells, self._edges_of_slices(kinds[0]))
         return reduced
@@ -156,7 +156,8 @@ class Host(Executor):
             )
             cells, values, are_single, exact_width = found
             values = values.astype("f4") if data.name == "float32" and are_single.all() else values
-            edges = Edges(values if data.time is None else values.view(data.time), exact_width)
+            values = values if data.time is None else values.view(data.time)
+            edges = None if bounds[-1] else Edges(values, exact_width)
         else:
             each = kind.each(data, part.kept_shape)
             cells = (np.empty((*part.kept_shape, kind.count), part.sum_type),)

@@ -62,7 +62,9 @@ class Mesh(Executor):
             own = [kind.at(self._place, self._whole.kept_shape) for kind in kinds]
             return self._local.fetch(self._local.reduce(own))  # type: ignore[no-any-return]
 
-        return parts.joined_cells(self._gathered(reduce_shard), self._whole)
+        return parts.joined_cells(
+            self._gathered(reduce_shard), self._whole.kept_shape, self._whole.sum_type
+        )
 
     def finish(
         self, kinds: Sequence[Kind], reduced: Reduced, dtypes: Sequence[str]

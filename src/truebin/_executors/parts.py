@@ -75,10 +75,12 @@ def joined_extents(
     return Measured(lowest, highest, tuple(values), frozenset(labels))
 
 
-def joined_cells(each: Iterable[tuple[Place, Reduced]], whole: Selection) -> Reduced:
-    shape, cells, placed = whole.kept_shape, list[Array](), []
+def joined_cells(
+    each: Iterable[tuple[Place, Reduced]], shape: tuple[int, ...], sum_type: str
+) -> Reduced:
+    cells, placed = list[Array](), []
     for place, part in each:
-        dtypes = whole.sum_type, *(one.dtype for one in part.cells[1:])
+        dtypes = sum_type, *(one.dtype for one in part.cells[1:])
         cells = cells or [empty_cells((*shape, part.cells[0].shape[-1]), one) for one in dtypes]
         for sums, own in zip(cells, part.cells, strict=True):
             sums[place] = _statistics.added(np.asarray(sums[place]), own)

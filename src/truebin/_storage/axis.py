@@ -18,13 +18,14 @@ class Traits(NamedTuple):
     overflow: bool = True
 
 
+WITH_FLOW, NO_FLOW = Traits(), Traits(underflow=False, overflow=False)
+
+
 class Axis:
-    """A sequence of (lower, upper) edges."""
+    """Is a sequence of (lower, upper) edges."""
 
-    traits = Traits()
-
-    def __init__(self, edges: Array) -> None:
-        self.edges = edges
+    def __init__(self, edges: Array, traits: Traits = WITH_FLOW) -> None:
+        self.edges, self.traits = edges, traits
 
     def __len__(self) -> int:
         return len(self.edges) - 1

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -25,13 +27,24 @@ def field(holder: object, key: str, kinds: type | tuple[type, ...], default: obj
     return value
 
 
-def numbers(holder: Mapping[str, Any], key: str, dtype: str) -> Array:
+def numbers(holder: Mapping[str, Any], key: str, dtype: str, slices: tuple[int, ...] = ()) -> Array:
+    """Reads a list of them, or nested lists with one for each slice, as a vector."""
     given = field(holder, key, (list, np.ndarray))
-    items = given.tolist() if isinstance(given, np.ndarray) else given
+    rows = flattened(given.tolist() if isinstance(given, np.ndarray) else given, slices, key)
     allowed = {int} if dtype == "int64" else {int, float}
-    try:
-        if isinstance(items, list) and set(map(type, items)) <= allowed:
-            return np.array(items, dtype)
-    except OverflowError:
-        pass
+    if all(isinstance(row, list) and len(row) == len(rows[0]) for row in rows):
+        items = list(chain.from_iterable(rows))
+        with suppress(OverflowError):
+            if set(map(type, items)) <= allowed:
+                return np.array(items, dtype)
     raise ValueError(f"{key} must be a list of {dtype} numbers, not {shown(given)}")
+
+
+def flattened(nested: Any, shape: tuple[int, ...], what: str) -> list[Any]:
+    """Returns the entry of each slice."""
+    entries = [nested]
+    for size in shape:
+        if not all(isinstance(one, list) and len(one) == size for one in entries):
+            raise ValueError(f"{what} must have an entry for each of {shape} slices")
+        entries = list(chain.from_iterable(entries))
+    return entries

@@ -4,10 +4,10 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import attrgetter, methodcaller
 from typing import Any
 
 import dask.array as da
@@ -19,13 +19,13 @@ from truebin._arrays.libraries import is_lazy
 from truebin._arrays.number_type import Array, NumberType
 from truebin._arrays.selection import Selection
 from truebin._bins.kind import Kind
-from truebin._executors import host
+from truebin._executors import host, parts
 from truebin._executors.dask import cutting, grid, nesting
 from truebin._executors.dask.chunks import ChunkReader
 from truebin._executors.dask.grid import Grid
 from truebin._executors.executor import Executor, Reduced
 from truebin._settings import thread_count
-from truebin._spec import Spec
+from truebin._spec import KEEP, Spec
 from truebin._statistics import Measure, Measured
 
 
@@ -53,9 +53,15 @@ class Dask(Executor):
         self._kept_chunks = tuple(self._chunks[axis] for axis in selection.kept)
 
     def measure(self, dimension: int, measure: Measure, by_slice: bool) -> Grid:
-        each = self._each_chunk("measure", methodcaller("measure", dimension, measure, by_slice))
+        each = self._each_chunk(
+            "measure", operator.methodcaller("measure", dimension, measure, by_slice)
+        )
         axes = self._selection.reduced if by_slice else self._axes
-        return grid.merged("extent", Measured.joined, each, axes)
+        extents = grid.merged("extent", Measured.joined, each, axes)
+        if self._spec.outside != KEEP or not extents.axes:
+            return extents
+        data = self._selection.columns[dimension].type
+        return self._gathered(extents, partial(parts.joined_extents, data=data, measure=measure))
 
     def resolve(self, kind: Kind, data: NumberType, measured: Grid | Measured | None) -> _Awaited:
         edges_type = kind.edges_type(data)
@@ -67,13 +73,20 @@ class Dask(Executor):
 
     def reduce(self, kinds: Sequence[_Awaited]) -> Grid:
         if not any(kind.is_nested for kind in kinds):
-            each = self._each_chunk("count", _reduce, *(kind.blocks for kind in kinds))
-            return grid.merged("sum", Reduced.joined, each, self._selection.reduced)
+            blocks = [kind.blocks for kind in kinds]
+            is_gathered = self._spec.outside == KEEP and self._selection.kept
+            if is_gathered:
+                narrowed = partial(_at, self._selection.kept_shape)
+                blocks = [grid.per_block("bins", narrowed, blocks[0], self._places())]
+            each = self._each_chunk("count", _reduce, *blocks)
+            sums = grid.merged("sum", Reduced.joined, each, self._selection.reduced)
+            join = partial(parts.joined_cells, sum_type=self._selection.sum_type)
+            return self._gathered(sums, join) if is_gathered else sums
         # In one pass, so that no chunk waits in memory for the extent of all.
         asked = (grid.constant("bins", x.asked) if x.is_nested else x.blocks for x in kinds)
         each = self._each_chunk("count", partial(nesting.counted, [x.data for x in kinds]), *asked)
         slices = grid.merged("sum", nesting.joined, each, self._selection.reduced)
-        only_bins = grid.per_block("extent", attrgetter("dimensions"), slices)
+        only_bins = grid.per_block("extent", operator.attrgetter("dimensions"), slices)
         bins = grid.merged("extent", nesting.joined_dimensions, only_bins, only_bins.axes)
         for index, kind in enumerate(kinds):
             if kind.is_nested:
@@ -125,6 +138,20 @@ class Dask(Executor):
         task = partial(_on_chunk, step, self._spec, self._reader, len(kinds))
         return grid.over_chunks(label, task, self._axes, *kinds, *self._grids)
 
+    def _places(self) -> Grid:
+        """Has a block for each along the kept axes, with the index of its slices among all."""
+        pairs = zip(self._selection.kept, self._kept_chunks, strict=True)
+        indices = [
+            Grid(da.arange(sum(chunks), chunks=(chunks,)), (axis,)) for axis, chunks in pairs
+        ]
+        return grid.per_block("place", np.ix_, *indices)
+
+    def _gathered(self, blocks: Grid, join: Callable[..., Any]) -> Grid:
+        """Makes one block of those along the kept axes, for a `Histogram` to hold."""
+        placed = grid.per_block("place", _placed, self._places(), blocks)
+        listed = grid.merged("gather", operator.add, placed, placed.axes)
+        return grid.per_block("join", partial(join, shape=self._selection.kept_shape), listed)
+
     def _given(self, given: Any, kind: Kind, data: NumberType) -> Grid:
         """Cuts a bound for each slice like the kept axes. All else is one block."""
         if not (kind.by_slice and parameters.shape_of(given)):
@@ -155,6 +182,14 @@ def _on_chunk(
 
 def _resolved(blank: Kind, data: NumberType, measured: Measured | None, *given: Any) -> Kind:
     return replace(blank, given=given).resolved(data, measured)
+
+
+def _at(shape: tuple[int, ...], kind: Kind, place: parts.Place) -> Kind:
+    return kind.at(place, shape)
+
+
+def _placed(place: parts.Place, block: object) -> list[tuple[parts.Place, object]]:
+    return [(place, block)]
 
 
 def _reduce(chunk: host.Host, *kinds: Kind) -> Reduced:

@@ -1,0 +1,42 @@
+"""A histogram in the forms that loggers take."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from truebin._accumulator.state import State
+from truebin._arrays.number_type import Array
+from truebin._statistics import BINS
+
+
+def trimmed(state: State) -> tuple[Array, Array]:
+    """Returns the counts and the edges, without the bins at either end that no slice occupies."""
+    counts = state.sums[..., BINS]
+    occupied = np.flatnonzero(counts.any(tuple(range(counts.ndim - 1))))
+    first, stop = (occupied[0], occupied[-1] + 1) if occupied.size else (0, 0)
+    return counts[..., first:stop], state.edges()[..., first : stop + 1]
+
+
+def for_tensorboard(state: State) -> dict[str, Any]:
+    """Takes a state without slices. TensorBoard reads `min` and `max` as the outer edges."""
+    counts, edges = trimmed(state)
+    known = getattr(state.kind, "extremes", None)
+    # Its dashboard spreads each count over its bin, which an infinite one would make NaN.
+    finite = edges[np.isfinite(edges)]
+    lowest, highest = map(float, known or (finite[[0, -1]] if finite.size else (0, 0)))
+    edges = edges.clip(lowest, highest)
+    limits = np.concatenate([edges[1:-1], [highest]])[: len(counts)]
+    with np.errstate(over="ignore", under="ignore", invalid="ignore"):
+        centres = edges[:-1] / 2 + edges[1:] / 2
+        moments = counts * centres
+        estimates = {"sum": float(moments.sum()), "sum_squares": float(moments @ centres)}
+    buckets = {"bucket_limits": limits.tolist(), "bucket_counts": counts.tolist()}
+    return {
+        "min": lowest,
+        "max": highest,
+        "num": sum(buckets["bucket_counts"]),
+        **estimates,
+        **buckets,
+    }
