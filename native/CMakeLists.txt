@@ -7,6 +7,7 @@ add_library(truebin_native STATIC
   edges/lattice.cpp
   edges/rule.cpp
   edges/table.cpp
+  engine/buckets.cpp
   engine/count.cpp
   engine/index.cpp
   engine/layout.cpp

@@ -75,8 +75,8 @@ std::unique_ptr<Binning> from_edges(int type, nb::handle array, bool right) {
   const std::size_t bins = edges.size() - 1;
   return build(bins, [&](Binning& binning, Checkpoint checkpoint) {
     require_ascending(edges, bins, checkpoint);
-    binning.table.assign_edges(type_of(type), edges, closed_of(right),
-                               Spacing::through(edges.front(), edges.back(), bins), checkpoint);
+    binning.table.assign_edges(type_of(type), edges, closed_of(right), Spacing::through(edges),
+                               checkpoint);
     binning.locator = Locator(binning.table, current_isa(), checkpoint);
   });
 }

@@ -35,7 +35,7 @@ void bind_settings(nb::module_& module) {
   for (int type = 0; type < type_count; ++type) types.append(info(static_cast<Type>(type)).name);
   module.attr("TYPES") = nb::tuple(types);
   module.attr("METHODS") =
-      nb::make_tuple("direct", "through_zero", "formula", "lookup", "scan", "search");
+      nb::make_tuple("direct", "through_zero", "formula", "lookup", "scan", "buckets", "search");
   module.attr("STRATEGIES") = nb::make_tuple("plain", "striped", "pairs", "sliced", "patterns");
   module.attr("MAX_BINS") = max_bins;
   module.attr("VERSION") = TRUEBIN_VERSION;

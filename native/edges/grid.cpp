@@ -120,6 +120,15 @@ Spacing Spacing::through(double first, double last, std::size_t bins) {
   return {index, {origin, 0}, {step, 0}, std::max(std::abs(first), std::abs(last)) * 0x1p-50};
 }
 
+Spacing Spacing::through(std::span<const double> edges) {
+  std::size_t first = 0, last = edges.size() - 1;
+  while (first + 1 < last && std::isinf(edges[first])) ++first;
+  while (first + 1 < last && std::isinf(edges[last])) --last;
+  Spacing spacing = through(edges[first], edges[last], last - first);
+  spacing.origin_index += first;
+  return spacing;
+}
+
 Grid::Grid(const Exact& lo, const Exact& hi, std::size_t bins, Checkpoint checkpoint)
     : denominator_(static_cast<int64_t>(bins)),
       twos_(std::min(lo.twos, hi.twos)),

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 
 #include "edges/exact.hpp"
 #include "pool.hpp"
@@ -22,6 +23,8 @@ struct Spacing {
 
   // Through two float64 edges; exact only when the step between them is.
   static Spacing through(double first, double last, std::size_t bins);
+  // Through the first and the last that are finite.
+  static Spacing through(std::span<const double> edges);
 };
 
 // An edge among the integers: `whole` is its floor.

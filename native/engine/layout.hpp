@@ -11,9 +11,32 @@ namespace truebin {
 struct Group {
   std::size_t position;  // Of the first slice, in walking order.
   std::size_t width;
-  std::size_t first_slice, slice_step;  // In the order of the result.
+  std::ptrdiff_t first_slice, slice_step;  // In the order of the result.
 
-  std::size_t slice(std::size_t column) const { return first_slice + column * slice_step; }
+  std::size_t slice(std::size_t column) const {
+    return static_cast<std::size_t>(first_slice + static_cast<std::ptrdiff_t>(column) * slice_step);
+  }
+};
+
+// The way through the values of one slice in one operand's memory.
+class Walk {
+ public:
+  // `rows` times `length` values, which follow one another at two strides.
+  struct Runs {
+    std::ptrdiff_t offset, stride, row_stride;
+    std::size_t length, rows;
+  };
+  // From value `begin` on, for as long as the strides hold.
+  Runs from(std::size_t begin) const;
+
+ private:
+  friend class Layout;
+  struct Axis {
+    std::size_t extent;
+    std::ptrdiff_t stride;
+  };
+  Axis axes_[max_dimensions];  // Innermost first, and at least two.
+  std::size_t size_ = 0;
 };
 
 class Layout {
@@ -28,13 +51,9 @@ class Layout {
   std::size_t groups() const { return groups_; }
   Group group(std::size_t index) const;
 
-  // Values of a slice that follow one another at one stride.
-  struct Run {
-    std::ptrdiff_t offset, stride;
-    std::size_t length;
-  };
-  // From value `begin` of the group's first slice, for as long as the stride holds.
-  Run run(const Operand& operand, const Group& group, std::size_t begin) const;
+  // Where the group's first slice starts.
+  std::ptrdiff_t offset(const Operand& operand, const Group& group) const;
+  Walk walk(const Operand& operand) const;
   std::ptrdiff_t column_stride(const Operand& operand) const {
     return stride(operand, kept_.innermost());
   }
@@ -42,8 +61,9 @@ class Layout {
  private:
   struct Axis {
     std::size_t extent;
-    int source;  // Whose strides it has; -1 for the stand-in when there is no axis.
-    std::size_t slice_step;
+    int source;                // Whose strides it has; -1 for the stand-in when there is no axis.
+    std::ptrdiff_t direction;  // -1 if it is walked backwards.
+    std::ptrdiff_t slice_step;
   };
   struct Axes {
     Axis list[max_dimensions];  // Outermost first, and never empty.
@@ -52,13 +72,14 @@ class Layout {
   };
 
   static std::ptrdiff_t stride(const Operand& operand, const Axis& axis) {
-    return axis.source < 0 ? 0 : operand.strides[axis.source];
+    return axis.source < 0 ? 0 : axis.direction * operand.strides[axis.source];
   }
   static std::size_t arrange(Axes& axes, const Input& input, std::size_t first, std::size_t last,
                              Order order);
-  // Calls visit(axis, index along it) from the innermost axis out.
-  template <class Visit>
-  static void unravel(const Axes& axes, std::size_t position, Visit visit);
+  void join_kept_axes(const Input& input);
+  // How far `position` in the walk lies from the element whose indices are all zero.
+  template <class Step>
+  static std::ptrdiff_t sum_of_steps(const Axes& axes, std::size_t position, Step step_along);
 
   Axes kept_, reduced_;
   std::size_t slices_, length_, width_ = 1, groups_per_row_, groups_;

@@ -9,6 +9,8 @@
 #include <cmath>
 #include <limits>
 
+#include "engine/buckets.hpp"
+
 namespace truebin {
 namespace {
 
@@ -20,6 +22,8 @@ class Chooser {
         isa_(isa),
         thresholds_(table.thresholds<Value>()),
         size_(table.size()),
+        reached_by_all_(static_cast<std::size_t>(
+            std::find_if(thresholds_, thresholds_ + size_, has_predecessor) - thresholds_)),
         whole_values_(!is_float(table.type())),
         p_(parameters),
         checkpoint_(checkpoint) {
@@ -39,9 +43,11 @@ class Chooser {
     for (const Method method : {Method::through_zero, Method::formula, Method::lookup}) {
       if (works(method)) return method;
     }
-    return size_ <= isa_.tuning.scan_max_thresholds && works(Method::scan) ? Method::scan
-                                                                           : Method::search;
+    if (size_ <= isa_.tuning.scan_max_thresholds && works(Method::scan)) return Method::scan;
+    return works(Method::buckets) ? Method::buckets : Method::search;
   }
+
+  const std::shared_ptr<const void>& entries() const { return entries_; }
 
  private:
   static constexpr bool floating = std::is_floating_point_v<Value>;
@@ -59,32 +65,33 @@ class Chooser {
   bool works(Method method) {
     if (!kernel(method)) return false;
     if (method == Method::scan || method == Method::search) return true;
-    if (size_ == 0) return false;
+    if (size_ == reached_by_all_) return false;
     if constexpr (!floating) {
       return aim_from_anchor() && proven(method);
+    } else if (method == Method::buckets) {
+      entries_ = fill_buckets<Value>({thresholds_, size_}, p_.buckets, checkpoint_);
+      return entries_ && proven(method);
     } else if (method == Method::lookup) {
-      return aim(0.5, 0, size_ - 1) && proven(method);
-    } else if (size_ != table_.bins() + 1) {
-      return false;
+      return aim(0.5, size_ - 1) && proven(method);
     } else if (method == Method::direct) {
       // With bounds in halves, an integer is on an edge or 0.5 / bins away: aim between.
       const double margin =
           whole_values_ ? 0.25 / (step() * static_cast<double>(table_.bins())) : 0;
       const double bias = table_.closed() == Closed::left ? margin : -margin;
-      return aim(1 + bias, 0, size_) && proven_with_closed_end(method);
+      return aim(1 + bias, size_) && proven_with_closed_end(method);
     } else {
-      return aim(0.5, 0, size_ - 1) && recomputation_works(method);
+      return aim(0.5, size_ - 1) && recomputation_works(method);
     }
   }
 
   // Makes the guess floor(edges passed since the origin + shift), less any whole part of `shift`,
   // and limits it to that many thresholds passed.
-  bool aim(double shift, std::size_t fewest, std::size_t most) {
+  bool aim(double shift, std::size_t most) {
     const double whole_shift = std::round(shift - 0.25);
     const double zero_guess = static_cast<double>(table_.spacing().origin_index) + whole_shift;
     p_.scale = rounded(1 / step());
     p_.offset = rounded(shift - whole_shift - origin() * p_.scale);
-    p_.lowest_guess = static_cast<double>(fewest) - zero_guess;
+    p_.lowest_guess = static_cast<double>(reached_by_all_) - zero_guess;
     p_.highest_guess = static_cast<double>(most) - zero_guess;
     if (!(p_.scale > 0 && std::isfinite(p_.scale) && std::isfinite(p_.offset))) return false;
     p_.base = static_cast<std::int32_t>(zero_guess + below_slot);
@@ -93,9 +100,8 @@ class Chooser {
 
   // Wide integers are measured from the first threshold that some value lies below.
   bool aim_from_anchor() {
-    const Value* anchor = std::upper_bound(thresholds_, thresholds_ + size_, INT64_MIN);
-    const auto passed = static_cast<std::size_t>(anchor - thresholds_);
-    if (passed == size_) return false;
+    const std::size_t passed = reached_by_all_;
+    const Value* anchor = thresholds_ + passed;
     const auto span =
         static_cast<std::uint64_t>(thresholds_[size_ - 1]) - static_cast<std::uint64_t>(*anchor);
     p_.anchor = *anchor;
@@ -146,11 +152,10 @@ class Chooser {
     constexpr std::size_t batch = 256;
     Value below[batch];
     Slot at_slots[batch + block_slack], below_slots[batch + block_slack];
-    const Value* first = std::find_if(thresholds_, thresholds_ + size_, has_predecessor);
     // Of the thresholds that every value reaches, only the last says anything.
-    if (first != thresholds_ && !places_rightly(method, first[-1])) return false;
-    for (auto start = static_cast<std::size_t>(first - thresholds_); start < size_;
-         start += batch) {
+    if (reached_by_all_ > 0 && !places_rightly(method, thresholds_[reached_by_all_ - 1]))
+      return false;
+    for (std::size_t start = reached_by_all_; start < size_; start += batch) {
       checkpoint_.pass(start / batch);
       const std::size_t count = std::min(batch, size_ - start);
       for (std::size_t i = 0; i < count; ++i) below[i] = predecessor(thresholds_[start + i]);
@@ -170,7 +175,7 @@ class Chooser {
   // moving. That is the one break in monotony, and it is tried from both sides.
   bool proven_with_closed_end(Method method) {
     const bool left = table_.closed() == Closed::left;
-    const Value outer = thresholds_[left ? size_ - 1 : 0];
+    const Value outer = thresholds_[left ? size_ - 1 : reached_by_all_];
     if (!(std::abs(outer) < std::numeric_limits<Value>::max())) return false;
     const Value end = left ? predecessor(outer) : outer;
     p_.closed_end = std::numeric_limits<double>::quiet_NaN();
@@ -189,10 +194,11 @@ class Chooser {
   const Table& table_;
   const Isa& isa_;
   const Value* thresholds_;
-  std::size_t size_;
+  std::size_t size_, reached_by_all_;
   bool whole_values_;
   LocateParameters& p_;
   Checkpoint checkpoint_;
+  std::shared_ptr<const void> entries_;
 };
 
 }  // namespace
@@ -206,6 +212,7 @@ Locator::Locator(const Table& table, const Isa& isa, Checkpoint checkpoint)
   const auto adopt = [this](auto chooser) {
     method_ = chooser.choose();
     locate_ = chooser.kernel(method_);
+    entries_ = chooser.entries();
   };
   switch (table.working()) {
     case Working::f32: adopt(Chooser<float>(table, isa, parameters_, checkpoint)); break;

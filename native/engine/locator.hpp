@@ -1,6 +1,8 @@
 // The fastest way to locate values that is proven right for one table.
 #pragma once
 
+#include <memory>
+
 #include "edges/table.hpp"
 #include "isa/isa.hpp"
 
@@ -44,6 +46,7 @@ class Locator {
   Kernels::Locate locate_ = nullptr;
   const Kernels::Overlap* overlap_ = nullptr;
   LocateParameters parameters_{};
+  std::shared_ptr<const void> entries_;  // Of the buckets, which the parameters point to.
 };
 
 }  // namespace truebin

@@ -65,7 +65,8 @@ class Measurer {
     if (widen_) widen_(values, block.count, float8_values(type), widened_);
     const void* loaded = widen_ ? static_cast<const void*>(widened_) : values;
     const std::uint8_t* dropped = has_gaps ? dropped_ : nullptr;
-    kernels_.measure[static_cast<int>(type)](loaded, dropped, block.count, headroom_, found.extent);
+    kernels_.measure[static_cast<int>(type)](loaded, dropped, block.count, headroom_, found.extent,
+                                             values_.ahead());
     if (by_sign_)
       kernels_.measure_near_zero[static_cast<int>(type)](loaded, dropped, block.count, found.inner);
   }

@@ -4,47 +4,46 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <utility>
 
 namespace truebin {
+
+constexpr std::size_t longest_joined_run = 64;
 
 Reader::Reader(const Operand& operand, const Layout& layout, const Kernels& kernels)
     : operand_(operand),
       layout_(layout),
       kernels_(kernels),
+      walk_(layout.walk(operand)),
       size_(static_cast<std::ptrdiff_t>(info(operand.type).size)),
       column_stride_(layout.column_stride(operand)),
       log_size_(std::countr_zero(info(operand.type).size)),
       pitch_((block_size << log_size_) + cache_line) {}
 
-inline Layout::Run Reader::run_of(const Block& block) {
-  if (block.group.position != run_group_ || block.begin - run_begin_ >= run_.length) {
-    run_ = layout_.run(operand_, block.group, block.begin);
-    run_group_ = block.group.position;
-    run_begin_ = block.begin;
-  }
-  const std::size_t passed = block.begin - run_begin_;
-  return {run_.offset + static_cast<std::ptrdiff_t>(passed) * run_.stride, run_.stride,
-          run_.length - passed};
+inline Walk::Runs Reader::runs_of(const Group& group, std::size_t begin) {
+  if (std::exchange(position_, group.position) != group.position)
+    offset_ = layout_.offset(operand_, group);
+  Walk::Runs runs = walk_.from(begin);
+  runs.offset += offset_;
+  return runs;
 }
 
-bool Reader::is_spaced(const Layout::Run& run, std::size_t count) const {
+bool Reader::is_spaced(const Walk::Runs& run, std::size_t count) const {
   const std::ptrdiff_t step = run.stride >> log_size_;
   return operand_.type != Type::bit && !operand_.swapped && operand_.dropped_sign == Sign::none &&
          run.length >= count && step * size_ == run.stride && step >= 1 &&
          step <= std::ptrdiff_t{max_pattern_step};
 }
 
-bool Reader::always_spaced() const {
-  return is_spaced(layout_.run(operand_, Group{}, 0), layout_.length());
-}
+bool Reader::always_spaced() const { return is_spaced(walk_.from(0), layout_.length()); }
 
 Reader::Spaced Reader::read_spaced(const Block& block) {
-  const Layout::Run run = run_of(block);
+  const Walk::Runs run = runs_of(block.group, block.begin);
   if (!is_spaced(run, block.count)) return {read(block), 1};
   return {in_place(block, run), static_cast<std::size_t>(run.stride >> log_size_)};
 }
 
-const std::byte* Reader::in_place(const Block& block, const Layout::Run& run) const {
+const std::byte* Reader::in_place(const Block& block, const Walk::Runs& run) const {
   if (operand_.type == Type::bit || run.length < block.count) return nullptr;
   return operand_.data + run.offset + static_cast<std::ptrdiff_t>(block.column) * column_stride_;
 }
@@ -59,7 +58,7 @@ const std::byte* Reader::read(const Block& block) {
 }
 
 inline const std::byte* Reader::read_stored(const Block& block) {
-  const Layout::Run run = run_of(block);
+  const Walk::Runs run = runs_of(block.group, block.begin);
   const std::byte* first = in_place(block, run);
   // A group's slices lie in the same memory, so each prefetches its share of that.
   const auto stride = static_cast<std::size_t>(run.stride);
@@ -84,16 +83,22 @@ inline const std::byte* Reader::read_stored(const Block& block) {
 void Reader::copy(const Block& block, std::size_t first_column, std::size_t columns) {
   copies_.resize(columns * pitch_);
   for (std::size_t done = 0; done < block.count;) {
-    const Layout::Run run = layout_.run(operand_, block.group, block.begin + done);
+    const Walk::Runs run = runs_of(block.group, block.begin + done);
     const std::ptrdiff_t offset =
         run.offset + static_cast<std::ptrdiff_t>(first_column) * column_stride_;
-    const std::size_t count = std::min(run.length, block.count - done);
+    std::size_t count = std::min(run.length, block.count - done);
     std::byte* to = copies_.data() + (done << log_size_);
     if (operand_.type == Type::bit) {
       kernels_.unpack_bits(operand_.data, operand_.first_bit + offset, run.stride, count, to);
     } else if (columns > 1) {
       kernels_.transpose[log_size_](operand_.data + offset, run.stride, column_stride_, count,
                                     columns, to, pitch_);
+    } else if (run.rows > 1 && run.length <= longest_joined_run &&
+               2 * count <= block.count - done) {
+      const std::size_t rows = std::min(run.rows, (block.count - done) / count);
+      kernels_.pack_rows[log_size_](operand_.data + offset, run.row_stride, run.stride, rows, count,
+                                    to);
+      count *= rows;
     } else {
       kernels_.pack[log_size_](operand_.data + offset, run.stride, count, to);
     }

@@ -46,24 +46,25 @@ class Reader {
 
  private:
   const std::byte* read_stored(const Block& block);
-  Layout::Run run_of(const Block& block);
-  bool is_spaced(const Layout::Run& run, std::size_t count) const;
+  Walk::Runs runs_of(const Group& group, std::size_t begin);
+  bool is_spaced(const Walk::Runs& run, std::size_t count) const;
   // Null unless the block has one stride.
-  const std::byte* in_place(const Block& block, const Layout::Run& run) const;
+  const std::byte* in_place(const Block& block, const Walk::Runs& run) const;
   // Copies the block of `columns` slices, from `first_column` on.
   void copy(const Block& block, std::size_t first_column, std::size_t columns);
 
   const Operand& operand_;
   const Layout& layout_;
   const Kernels& kernels_;
+  Walk walk_;
   std::ptrdiff_t size_, column_stride_;
   int log_size_;
   std::size_t pitch_;
   Buffer<std::byte> copies_, magnitudes_;
   Ahead ahead_{};
-  // The run that was last looked up, which most blocks continue.
-  Layout::Run run_{};
-  std::size_t run_group_ = 0, run_begin_ = 0;
+  // The group that was last read, and where it starts.
+  std::size_t position_ = SIZE_MAX;
+  std::ptrdiff_t offset_ = 0;
 };
 
 }  // namespace truebin

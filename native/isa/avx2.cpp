@@ -71,6 +71,16 @@ struct F32 {
   static Vec min_number(Vec x, Vec number) { return _mm256_min_ps(x, number); }
   static Vec max_number(Vec x, Vec number) { return _mm256_max_ps(x, number); }
 
+  static __m256i bits(Vec x) { return _mm256_castps_si256(x); }
+  static Vec abs(Vec x) { return _mm256_andnot_ps(broadcast(-0.0f), x); }
+  static Vec add_bits(Vec a, Vec b) {
+    return _mm256_castsi256_ps(_mm256_add_epi32(bits(a), bits(b)));
+  }
+  static Vec invert_if(Mask mask, Vec x) { return _mm256_xor_ps(mask, x); }
+  static Slots top_bits(Vec x, int shift) {
+    return _mm256_srlv_epi32(bits(x), broadcast_slot(shift));
+  }
+
   static Mask ge(Vec a, Vec b) { return _mm256_cmp_ps(a, b, _CMP_GE_OQ); }
   static Mask gt(Vec a, Vec b) { return _mm256_cmp_ps(a, b, _CMP_GT_OQ); }
   static Mask eq(Vec a, Vec b) { return _mm256_cmp_ps(a, b, _CMP_EQ_OQ); }
@@ -117,6 +127,16 @@ struct F64 {
   static Vec floor(Vec x) { return _mm256_floor_pd(x); }
   static Vec min_number(Vec x, Vec number) { return _mm256_min_pd(x, number); }
   static Vec max_number(Vec x, Vec number) { return _mm256_max_pd(x, number); }
+
+  static __m256i bits(Vec x) { return _mm256_castpd_si256(x); }
+  static Vec abs(Vec x) { return _mm256_andnot_pd(broadcast(-0.0), x); }
+  static Vec add_bits(Vec a, Vec b) {
+    return _mm256_castsi256_pd(_mm256_add_epi64(bits(a), bits(b)));
+  }
+  static Vec invert_if(Mask mask, Vec x) { return _mm256_xor_pd(mask, x); }
+  static Slots top_bits(Vec x, int shift) {
+    return _mm256_srlv_epi64(bits(x), broadcast_slot(shift));
+  }
 
   static Mask ge(Vec a, Vec b) { return _mm256_cmp_pd(a, b, _CMP_GE_OQ); }
   static Mask gt(Vec a, Vec b) { return _mm256_cmp_pd(a, b, _CMP_GT_OQ); }

@@ -40,6 +40,18 @@ struct F32 {
   static Vec min_number(Vec x, Vec number) { return _mm512_min_ps(x, number); }
   static Vec max_number(Vec x, Vec number) { return _mm512_max_ps(x, number); }
 
+  static __m512i bits(Vec x) { return _mm512_castps_si512(x); }
+  static Vec abs(Vec x) { return _mm512_andnot_ps(broadcast(-0.0f), x); }
+  static Vec add_bits(Vec a, Vec b) {
+    return _mm512_castsi512_ps(_mm512_add_epi32(bits(a), bits(b)));
+  }
+  static Vec invert_if(Mask mask, Vec x) {
+    return _mm512_mask_xor_ps(x, mask, x, _mm512_castsi512_ps(_mm512_set1_epi32(-1)));
+  }
+  static Slots top_bits(Vec x, int shift) {
+    return _mm512_srlv_epi32(bits(x), _mm512_set1_epi32(shift));
+  }
+
   static Mask ge(Vec a, Vec b) { return _mm512_cmp_ps_mask(a, b, _CMP_GE_OQ); }
   static Mask gt(Vec a, Vec b) { return _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ); }
   static Mask eq(Vec a, Vec b) { return _mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ); }
@@ -85,6 +97,18 @@ struct F64 {
   static Vec floor(Vec x) { return _mm512_roundscale_pd(x, round_down); }
   static Vec min_number(Vec x, Vec number) { return _mm512_min_pd(x, number); }
   static Vec max_number(Vec x, Vec number) { return _mm512_max_pd(x, number); }
+
+  static __m512i bits(Vec x) { return _mm512_castpd_si512(x); }
+  static Vec abs(Vec x) { return _mm512_andnot_pd(broadcast(-0.0), x); }
+  static Vec add_bits(Vec a, Vec b) {
+    return _mm512_castsi512_pd(_mm512_add_epi64(bits(a), bits(b)));
+  }
+  static Vec invert_if(Mask mask, Vec x) {
+    return _mm512_mask_xor_pd(x, mask, x, _mm512_castsi512_pd(_mm512_set1_epi32(-1)));
+  }
+  static Slots top_bits(Vec x, int shift) {
+    return _mm512_cvtepi64_epi32(_mm512_srlv_epi64(bits(x), _mm512_set1_epi64(shift)));
+  }
 
   static Mask ge(Vec a, Vec b) { return _mm512_cmp_pd_mask(a, b, _CMP_GE_OQ); }
   static Mask gt(Vec a, Vec b) { return _mm512_cmp_pd_mask(a, b, _CMP_GT_OQ); }

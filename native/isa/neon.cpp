@@ -37,9 +37,15 @@ struct F32 {
     return vminq_f32(vmaxq_f32(x, lowest), highest);
   }
   static Vec floor(Vec x) { return vrndmq_f32(x); }
-  // These pass over quiet NaN only, which is all that arithmetic yields.
+  // These pass over quiet NaN only, which is all that arithmetic, or either of them, yields.
   static Vec min_number(Vec x, Vec number) { return vminnmq_f32(x, number); }
   static Vec max_number(Vec x, Vec number) { return vmaxnmq_f32(x, number); }
+
+  static Slots bits(Vec x) { return vreinterpretq_u32_f32(x); }
+  static Vec abs(Vec x) { return vabsq_f32(x); }
+  static Vec add_bits(Vec a, Vec b) { return vreinterpretq_f32_u32(vaddq_u32(bits(a), bits(b))); }
+  static Vec invert_if(Mask mask, Vec x) { return vreinterpretq_f32_u32(veorq_u32(mask, bits(x))); }
+  static Slots top_bits(Vec x, int shift) { return vshlq_u32(bits(x), vdupq_n_s32(-shift)); }
 
   static Mask ge(Vec a, Vec b) { return vcgeq_f32(a, b); }
   static Mask gt(Vec a, Vec b) { return vcgtq_f32(a, b); }
@@ -84,6 +90,12 @@ struct F64 {
   static Vec floor(Vec x) { return vrndmq_f64(x); }
   static Vec min_number(Vec x, Vec number) { return vminnmq_f64(x, number); }
   static Vec max_number(Vec x, Vec number) { return vmaxnmq_f64(x, number); }
+
+  static Slots bits(Vec x) { return vreinterpretq_u64_f64(x); }
+  static Vec abs(Vec x) { return vabsq_f64(x); }
+  static Vec add_bits(Vec a, Vec b) { return vreinterpretq_f64_u64(vaddq_u64(bits(a), bits(b))); }
+  static Vec invert_if(Mask mask, Vec x) { return vreinterpretq_f64_u64(veorq_u64(mask, bits(x))); }
+  static Slots top_bits(Vec x, int shift) { return vshlq_u64(bits(x), vdupq_n_s64(-shift)); }
 
   static Mask ge(Vec a, Vec b) { return vcgeq_f64(a, b); }
   static Mask gt(Vec a, Vec b) { return vcgtq_f64(a, b); }

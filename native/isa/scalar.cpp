@@ -40,6 +40,14 @@ struct Floats {
   static Vec min_number(Vec x, Vec number) { return x < number ? x : number; }
   static Vec max_number(Vec x, Vec number) { return x > number ? x : number; }
 
+  // These take the bits of a float as an unsigned integer.
+  using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+  static Vec with_bits(Bits bits) { return read<T>(&bits); }
+  static Vec abs(Vec x) { return with_bits(read<Bits>(&x) << 1 >> 1); }
+  static Vec add_bits(Vec a, Vec b) { return with_bits(read<Bits>(&a) + read<Bits>(&b)); }
+  static Vec invert_if(Mask mask, Vec x) { return with_bits(read<Bits>(&x) ^ (0 - Bits{mask})); }
+  static Slots top_bits(Vec x, int shift) { return static_cast<Slots>(read<Bits>(&x) >> shift); }
+
   static Mask ge(Vec a, Vec b) { return a >= b; }
   static Mask gt(Vec a, Vec b) { return a > b; }
   static Mask eq(Vec a, Vec b) { return a == b; }

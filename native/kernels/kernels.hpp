@@ -30,9 +30,21 @@ enum class Method : std::uint8_t {
   formula,       // The same, as origin + guess * step.
   lookup,        // Compare with the nearest threshold, fetched from the table.
   scan,          // Compare with every threshold.
+  buckets,       // Fetch the slot by the value's top bits, and bisect where those leave a choice.
   search,        // Bisect.
 };
-inline constexpr int method_count = 6;
+inline constexpr int method_count = 7;
+
+// A value's key rises with it, and steps up at every threshold. It is the distance of the value's
+// size from `least_size` in units of the last place, inverted below the pivot, plus `bias`. All
+// sizes up to `least_size` have one key on either side, so the gap around zero takes no room.
+struct BucketParameters {
+  double lowest, highest, pivot, least_size;
+  std::uint64_t bias;
+  int shift;  // Turns a key into its bucket, and a key plus the bucket's entry into a slot.
+  const void* entries;
+  std::size_t window;  // How many thresholds from that slot on are still to be bisected.
+};
 
 // Every number is exact in the working type.
 struct LocateParameters {
@@ -43,6 +55,7 @@ struct LocateParameters {
   double origin_high, origin_low, step_high, step_low;
   double closed_end;    // The value on the one edge that is closed against the grain; or NaN.
   std::int64_t anchor;  // For int64, what the guess measures x from.
+  BucketParameters buckets;
 };
 
 struct WideSum {
@@ -108,6 +121,8 @@ struct Increments {
 struct Kernels {
   using Pack = void (*)(const std::byte* from, std::ptrdiff_t stride, std::size_t count,
                         std::byte* to);
+  using PackRows = void (*)(const std::byte* from, std::ptrdiff_t row_stride, std::ptrdiff_t stride,
+                            std::size_t rows, std::size_t length, std::byte* to);
   using Transpose = void (*)(const std::byte* from, std::ptrdiff_t row_stride,
                              std::ptrdiff_t column_stride, std::size_t rows, std::size_t columns,
                              std::byte* to, std::size_t pitch);
@@ -120,13 +135,14 @@ struct Kernels {
   using Overlap = void (*)(const LocateParameters&, const void* values, Slot* slots, Ahead,
                            const Increments&);
   using Measure = void (*)(const void* values, const std::uint8_t* dropped, std::size_t count,
-                           double headroom, Extent&);
+                           double headroom, Extent&, Ahead);
   using MeasureNearZero = void (*)(const void* values, const std::uint8_t* dropped,
                                    std::size_t count, NearZero&);
   using StoreIndices = void (*)(const Slot*, std::size_t count, Slot bins, void* to, IndexRange&);
 
-  // Load. The first four are indexed by the logarithm of the element's size.
+  // Load. The first five are indexed by the logarithm of the element's size.
   Pack pack[4];
+  PackRows pack_rows[4];
   Transpose transpose[4];
   Swap swap_bytes[4];
   DropSign drop_sign[sign_count][4];

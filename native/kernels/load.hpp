@@ -24,6 +24,45 @@ void pack(const byte* __restrict from, ptrdiff_t stride, size_t count, byte* __r
     write(to, i, read<T>(from + static_cast<ptrdiff_t>(i) * stride));
 }
 
+// Numbers that are given as Fixed let the compiler vectorise.
+template <class T, class RowStride, class Stride, class Length>
+TRUEBIN_INLINE void pack_each_row(const byte* __restrict from, RowStride row_stride, Stride stride,
+                                  size_t rows, Length length, byte* __restrict to) {
+  for (size_t row = 0; row < rows; ++row) {
+    const byte* first = from + static_cast<ptrdiff_t>(row) * row_stride;
+    for (ptrdiff_t i = 0; i < length; ++i)
+      write(to, row * static_cast<size_t>(length) + static_cast<size_t>(i),
+            read<T>(first + i * stride));
+  }
+}
+
+// Not std::integral_constant, whose conversion is an inline function of the library.
+template <ptrdiff_t number>
+struct Fixed {
+  TRUEBIN_INLINE constexpr operator ptrdiff_t() const { return number; }
+};
+
+// Joins rows that are too short to be worth a call each, such as the channels of pixels.
+template <class T, ptrdiff_t fixed_length = 2>
+void pack_rows(const byte* from, ptrdiff_t row_stride, ptrdiff_t stride, size_t rows, size_t length,
+               byte* to) {
+  constexpr ptrdiff_t size = sizeof(T), longest = max_pattern_step;
+  if constexpr (fixed_length > longest) {
+    if (stride == size)
+      return pack_each_row<T>(from, row_stride, Fixed<size>{}, rows, static_cast<ptrdiff_t>(length),
+                              to);
+    pack_each_row<T>(from, row_stride, stride, rows, static_cast<ptrdiff_t>(length), to);
+  } else if (length != fixed_length) {
+    pack_rows<T, fixed_length + 1>(from, row_stride, stride, rows, length, to);
+  } else if (stride == 0 && row_stride == size) {
+    pack_each_row<T>(from, Fixed<size>{}, Fixed<0>{}, rows, Fixed<fixed_length>{}, to);
+  } else if (stride == size && row_stride == longest * size) {
+    pack_each_row<T>(from, Fixed<longest * size>{}, Fixed<size>{}, rows, Fixed<fixed_length>{}, to);
+  } else {
+    pack_each_row<T>(from, row_stride, stride, rows, Fixed<fixed_length>{}, to);
+  }
+}
+
 // Reads a tile row by row, as it lies in memory, and writes each column `pitch` bytes on.
 template <class T>
 void transpose(const byte* __restrict from, ptrdiff_t row_stride, ptrdiff_t column_stride,

@@ -124,10 +124,11 @@ void locate_by_scan(const LocateParameters& p, const void* values, size_t count,
   });
 }
 
-// Several vectors are searched in step, so that their loads overlap. `Out` has the slots for V.
-template <class V, class Out>
-void locate_by_search(const LocateParameters& p, const void* values, size_t count, Slot* slots,
-                      Ahead ahead) {
+// Bisects `window` thresholds from the slot that `start` gives. Several vectors are searched in
+// step, so that their loads overlap. `Out` has the slots for V.
+template <class V, class Out, class Start>
+TRUEBIN_INLINE void bisect(const LocateParameters& p, size_t window, const void* values,
+                           size_t count, Slot* slots, Ahead ahead, const Start& start) {
   constexpr size_t size = sizeof(typename V::Value), ways = block_slack / V::lanes;
   const auto* end_of_slot = static_cast<const typename V::Value*>(p.thresholds) - below_slot;
   for (size_t i = 0; i < count; i += block_slack) {
@@ -140,11 +141,8 @@ void locate_by_search(const LocateParameters& p, const void* values, size_t coun
       from = static_cast<const byte*>(std::memcpy(padded, from, (count - i) * size));
     }
     typename Out::Slots found[ways];
-    for (size_t k = 0; k < ways; ++k) {
-      const auto x = V::load(from + k * V::lanes * size);
-      found[k] = Out::increment_if(V::ge(x, x), Out::broadcast_slot(missing_slot));
-    }
-    for (size_t left = p.size; left > 0; left /= 2) {
+    for (size_t k = 0; k < ways; ++k) found[k] = start(V::load(from + k * V::lanes * size));
+    for (size_t left = window; left > 0; left /= 2) {
       const size_t half = (left + 1) / 2;
       const auto stride = Out::broadcast_slot(static_cast<int32_t>(half));
       for (size_t k = 0; k < ways; ++k) {
@@ -154,6 +152,41 @@ void locate_by_search(const LocateParameters& p, const void* values, size_t coun
     }
     for (size_t k = 0; k < ways; ++k) Out::store_slots(slots + i + k * V::lanes, found[k]);
   }
+}
+
+template <class V, class Out>
+void locate_by_search(const LocateParameters& p, const void* values, size_t count, Slot* slots,
+                      Ahead ahead) {
+  bisect<V, Out>(p, p.size, values, count, slots, ahead, [](typename V::Vec x) {
+    return Out::increment_if(V::ge(x, x), Out::broadcast_slot(missing_slot));
+  });
+}
+
+// Keys and entries are integers, which travel in the bits of floats. An entry is made so that
+// adding a key carries into the slot just when the key has reached the bucket's threshold.
+template <class V>
+void locate_by_buckets(const LocateParameters& p, const void* values, size_t count, Slot* slots,
+                       Ahead ahead) {
+  using Value = typename V::Value;
+  using Bits = std::conditional_t<sizeof(Value) == 4, uint32_t, uint64_t>;
+  const auto with_bits = [](Bits bits) { return V::broadcast(read<Value>(&bits)); };
+  const BucketParameters& b = p.buckets;
+  const auto least = static_cast<Value>(b.least_size);
+  const auto lowest = constant<V>(b.lowest), highest = constant<V>(b.highest),
+             pivot = constant<V>(b.pivot), least_size = V::broadcast(least),
+             less_least = with_bits(0 - read<Bits>(&least)),
+             bias = with_bits(static_cast<Bits>(b.bias));
+  const auto* entries = static_cast<const Value*>(b.entries);
+  const int shift = b.shift;
+  const auto start = [&](typename V::Vec x) {
+    const auto within = V::min_number(V::max_number(x, lowest), highest);
+    const auto distance = V::add_bits(V::max_number(V::abs(within), least_size), less_least);
+    const auto key = V::add_bits(V::invert_if(V::gt(pivot, within), distance), bias);
+    const auto sum = V::add_bits(key, V::gather(entries, V::top_bits(key, shift)));
+    return V::add_if(V::eq(x, x), V::broadcast_slot(missing_slot), V::top_bits(sum, shift));
+  };
+  if (b.window == 0) return for_each_vector<V, V>(values, count, slots, ahead, start);
+  bisect<V, V>(p, b.window, values, count, slots, ahead, start);
 }
 
 void redirect(const uint8_t* __restrict flags, bool when, Slot to, size_t count,

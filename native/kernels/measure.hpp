@@ -2,7 +2,7 @@
 
 template <class V>
 void measure_floats(const void* values, const uint8_t* dropped, size_t count, double headroom,
-                    Extent& extent) {
+                    Extent& extent, Ahead ahead) {
   using Value = typename V::Value;
   using Bits = std::conditional_t<sizeof(Value) == 4, uint32_t, uint64_t>;
   constexpr size_t ways = 4, run = ways * V::lanes;
@@ -25,6 +25,7 @@ void measure_floats(const void* values, const uint8_t* dropped, size_t count, do
   for (size_t k = 0; k < ways; ++k)
     low[k] = constant<V>(extent.low), high[k] = constant<V>(extent.high);
   for (size_t i = 0; i < count; i += run) {
+    for (size_t k = 0; k < run; k += 16) prefetch_for<16>(ahead, i + k);
     TRUEBIN_UNROLL
     for (size_t k = 0; k < ways; ++k) {
       const auto x = V::load(static_cast<const byte*>(values) + (i + k * V::lanes) * sizeof(Value));
@@ -52,7 +53,7 @@ void measure_floats(const void* values, const uint8_t* dropped, size_t count, do
 
 template <class T, bool is_bool = false>
 void measure_integers(const void* values, const uint8_t* dropped, size_t count, double,
-                      Extent& extent) {
+                      Extent& extent, Ahead) {
   constexpr auto largest =
       static_cast<T>(~uint64_t{0} >> (64 - 8 * sizeof(T) + std::is_signed_v<T>));
   constexpr auto smallest = static_cast<T>(~largest);

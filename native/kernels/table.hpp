@@ -10,6 +10,7 @@
 template <class T>
 constexpr void add_size(Kernels& k, int log_size) {
   k.pack[log_size] = pack<T>;
+  k.pack_rows[log_size] = pack_rows<T>;
   k.transpose[log_size] = transpose<T>;
   k.swap_bytes[log_size] = swap_bytes<T>;
   k.drop_sign[static_cast<int>(Sign::top_bit)][log_size] = drop_sign<T, Sign::top_bit>;
@@ -70,6 +71,7 @@ constexpr void add_float_methods(Kernels& k, Working working) {
   (add_arithmetic<V, arithmetic, Closed::right>(k, working), ...);
   add_method(k, working, Method::lookup, locate_by_lookup<V>);
   add_method(k, working, Method::scan, locate_by_scan<V>);
+  add_method(k, working, Method::buckets, locate_by_buckets<V>);
   add_method(k, working, Method::search, locate_by_search<V, V>);
 }
 

@@ -53,7 +53,7 @@ class Measured(NamedTuple):
 
     lowest: Array
     highest: Array
-    values: tuple[Array, ...] = ()  # Copies, in parts; ticks for times.
+    values: tuple[Array, ...] = ()  # In parts, perhaps with some not finite; ticks for times.
     labels: frozenset[Any] = frozenset()
 
     @classmethod

@@ -28,6 +28,8 @@ EDGES = [
     [-np.inf, -1e300, -5e-324, 0, 0.1, 1e300, np.inf],
     [-np.inf, -np.inf, 0, np.inf, np.inf],
     np.arange(-20, 200) / 4,
+    [-np.inf, *np.arange(-20, 30) / 10, np.inf],
+    [-np.inf, *range(3, 9)],
     np.geomspace(1e-3, 1e19, 300),
     np.array([-(2**63), -1, 2**53 + 1, 2**53 + 1, 2**62 + 1, 2**63 - 1]),
     np.array([0, 2**63 + 1, 2**64 - 1], np.uint64),
@@ -35,7 +37,7 @@ EDGES = [
 
 
 @pytest.mark.parametrize("dtype", inputs.DTYPES[:14], ids=str)
-@pytest.mark.parametrize("method", [None, "scan", "search"])
+@pytest.mark.parametrize("method", [None, "scan", "buckets", "search"])
 def test_listed_edges_are_compared_exactly(dtype, method, tune):
     tune(forced_method=-1 if method is None else _core.METHODS.index(method))
     for given in EDGES:
@@ -45,6 +47,47 @@ def test_listed_edges_are_compared_exactly(dtype, method, tune):
             counts, edges = truebin.histogram(values, given, closed=closed)
             assert counts.tolist() == counts_between(values, edges.tolist(), closed), given
             assert dtype == np.float32 or np.array_equal(edges, given)
+
+
+def method_for(edges, dtype, closed="left"):
+    code, wide = _core.TYPES.index(dtype), np.asarray(edges, dtype).astype(np.float64)
+    return _core.METHODS[_core.Binning.from_edges(code, wide, closed == "right").method]
+
+
+def uneven_edges(rng, dtype):
+    limits, ladder = np.finfo(dtype), np.geomspace(1e-6, 1e9, 150)
+    yield from (ladder, -ladder[::-1], [0, *ladder], [*-ladder[::-1], *ladder])
+    yield [-np.inf, *-ladder[::-1], -0.0, 0, *ladder, np.inf]
+    yield [-1e30, *np.linspace(-0.7, 2.1, 41), 1e30]
+    yield np.repeat(ladder, rng.integers(1, 4, len(ladder)))
+    yield [limits.min, -1, -limits.smallest_subnormal, limits.smallest_subnormal, 3, limits.max]
+    for size in (2, 3, 40, 1500):
+        yield np.sort(rng.normal(size=size))
+        numbers = rng.integers(0, 256, size * limits.bits // 8, np.uint8).view(dtype)
+        yield np.sort([*numbers[~np.isnan(numbers)], 0, 1])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("closed", ["left", "right"])
+def test_buckets_pass_their_proof_for_any_edges(dtype, closed, tune, rng):
+    tune(forced_method=_core.METHODS.index("buckets"))
+    anywhere = rng.integers(0, 256, 2**14, np.uint8).view(dtype)  # With NaN of every sort.
+    for given in uneven_edges(rng, dtype):
+        edges = np.asarray(given, dtype)
+        assert method_for(edges, dtype, closed) == "buckets", given
+        with np.errstate(over="ignore", under="ignore"):
+            beside = [np.nextafter(edges, edges.dtype.type(end)) for end in (-np.inf, np.inf)]
+        values = np.concatenate([edges, *beside, anywhere, inputs.extremes(edges.dtype)])
+        counts, _ = truebin.histogram(values, edges, closed=closed)
+        assert counts.tolist() == counts_between(values, edges.tolist(), closed), given
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("closed", ["left", "right"])
+def test_infinite_ends_do_not_change_how_even_edges_are_located(dtype, closed, isa):
+    even = np.arange(-50, 51) / 4
+    for edges in ([-np.inf, *even], [*even, np.inf], [-np.inf, *even, np.inf]):
+        assert method_for(edges, dtype, closed) in ("direct", "through_zero", "formula")
 
 
 def test_edges_are_rounded_for_float32_unless_distinct_ones_would_collide():
@@ -80,6 +123,18 @@ def test_estimators_choose_numpys_count_from_the_finite_selected_values(name, bo
         truebin.histogram(dirty, name, bounds), truebin.histogram(clean, count, bounds), strict=True
     ):
         assert np.array_equal(ours, plain)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "u1", "i8"])
+@pytest.mark.parametrize("size", [2, 3, 4, 5, 70_001, 140_002])
+def test_estimators_read_long_and_strided_values_in_stretches(dtype, size, rng):
+    clean = (rng.gamma(2, 12, size) % 250).astype(dtype)
+    dirty = np.concatenate([clean, np.array([np.nan, -np.inf] if "f" in dtype else [], dtype)])
+    dirty = np.stack([rng.permutation(dirty)] * 2, 1)[::-1, 0]
+    for name in ("fd", "sqrt", "sturges"):
+        for bounds in (None, (10, 60)):
+            expected = len(np.histogram_bin_edges(clean, name, bounds))
+            assert len(truebin.histogram_bin_edges(dirty, name, bounds)) == expected, name
 
 
 def test_estimators_work_where_numpys_edges_would_collide():

@@ -137,3 +137,14 @@ def test_the_departure_delays_of_new_york(closed, counts):
     assert (len(nullable), nullable.isna().sum()) == (336_776, 8255)
     for column in (delays, nullable, pa.array(nullable), pl.from_pandas(nullable)):
         assert truebin.histogram(column, 4, (-20, 20), closed=closed).counts.tolist() == counts
+
+
+@pytest.mark.parametrize("dtype", ["f4", "?", "M8[s]"])
+def test_many_small_chunks_are_joined_a_stretch_at_a_time(dtype, rng):
+    values = rng.integers(0, 2 if dtype == "?" else 50, 2**18 + 5000).astype(dtype)
+    nulls, weights = rng.random(len(values)) < 0.1, rng.integers(9, size=len(values))
+    whole = pa.array(values, mask=nulls)
+    column = pa.chunked_array([whole[i : i + 999] for i in range(0, len(whole), 999)])
+    expected = np.bincount(values[~nulls].astype(int), weights[~nulls])
+    counts, _ = truebin.histogram(column, len(expected), weights=weights)
+    assert np.array_equal(counts, expected)

@@ -28,12 +28,19 @@ def byte_swapped(values):
     return bits.byteswap().view(values.dtype.newbyteorder())
 
 
+def repeated(values, times):
+    return np.broadcast_to(values[..., None], (*values.shape, times))
+
+
 LAYOUTS = {
     "fortran": np.asfortranarray,
     "permuted": lambda a: a.transpose(1, 2, 0),
     "reversed": lambda a: a.ravel()[::-1],
     "flipped": lambda a: a[::-1, :, ::-2],
     "short runs": lambda a: a[:, :, 2:5],
+    "short runs, backwards": lambda a: a[::-1, :, 6::-1],
+    **{f"{n} of 4": lambda a, n=n: a.reshape(5, -1, 4)[..., :n] for n in (2, 3)},
+    **{f"each {n} times": lambda a, n=n: repeated(a, n) for n in (2, 3, 4, 5)},
     "window": lambda a: a[1:, 3:, 1:],
     **{f"every {step}": lambda a, step=step: a.ravel()[::step] for step in (2, 3, 4, 5)},
     "broadcast": lambda a: np.broadcast_to(a[0, :, :1], (3, 30, 70)),
@@ -68,6 +75,34 @@ def test_any_stride_alignment_and_byte_order(dtype, threads, rng):
             truebin.histogram(values), truebin.histogram(contiguous), strict=True
         ):
             assert np.array_equal(ours, plain), name
+
+
+def laid_out_at_random(rng, values):
+    """Some axes are padded, skip elements, run backwards or are broadcast, in any order."""
+    order = rng.permutation(values.ndim)
+    values = values[tuple(slice(1) if rng.random() < 0.15 else slice(None) for _ in order)]
+    steps = rng.choice([1, 1, 1, -1, -1, 2], values.ndim)
+    shape = np.array(values.shape)[order] * abs(steps) + (rng.random(values.ndim) < 0.2)
+    room = np.zeros(shape, values.dtype)[tuple(slice(None, None, step) for step in steps)]
+    room = room.transpose(np.argsort(order))[tuple(map(slice, values.shape))]
+    room[...] = values
+    return room
+
+
+def test_values_weights_and_masks_may_each_lie_in_their_own_way(threads, rng):
+    for _ in range(60):
+        shape = rng.permutation([rng.integers(1, 5), rng.integers(2, 6), 7, 80])
+        values, weights, where = (
+            np.broadcast_to(laid_out_at_random(rng, rng.integers(0, top, shape).astype(t)), shape)
+            for top, t in ((9, rng.choice(["u1", "i2", "f4", "f8"])), (9, "i4"), (2, "?"))
+        )
+        axis = tuple(np.flatnonzero(rng.random(4) < 0.6))
+        more = {"weights": weights, "where": where} if rng.random() < 0.6 else {}
+        counts, _ = truebin.histogram(values, 9, (0, 9), axis=axis, threads=threads, **more)
+        each = (values[..., None] == range(9)) * ((weights * where)[..., None] if more else 1)
+        assert np.array_equal(counts, each.sum(axis))
+        edges = truebin.histogram(values, 1, "slice", axis=axis, threads=threads).edges
+        assert np.array_equal(edges.mean(-1), (values.min(axis) + values.max(axis)) / 2)
 
 
 def test_any_byte_but_zero_is_true(isa):

@@ -10,7 +10,7 @@ from bochs_machine import run_in_bochs
 from replay_format import RESULTS, Case, encode
 from replay_program import build, output_of, run_in_qemu, tool
 
-FLOAT_METHODS = ("direct", "through_zero", "formula", "lookup", "scan", "search")
+FLOAT_METHODS = ("direct", "through_zero", "formula", "lookup", "scan", "buckets", "search")
 METHODS = {"f32": FLOAT_METHODS, "f64": FLOAT_METHODS, "i64": ("lookup", "search")}
 KERNELS = [
     f"{working}.{method}.{closed}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,10 +11,11 @@ import pyarrow as pa
 
 from truebin import _errors
 from truebin._arrays import times
-from truebin._arrays.column import Bits, Chunked, Strided
+from truebin._arrays.column import Bits, Chunked, Column, Strided
 from truebin._arrays.number_type import BOOL, Array, NumberType
 
 _INT64_DIGITS = 18
+_SMALL_CHUNK = 2**15  # Copying so many values takes about as long as starting on a chunk.
 
 
 def read(given: Any, argument: str) -> Any:
@@ -28,6 +29,8 @@ def read(given: Any, argument: str) -> Any:
     *_, innermost = kinds = list(_nested_types(given.type))
     if not (pa.types.is_decimal(innermost) or pa.types.is_null(innermost)):
         _number_type(innermost, argument)  # Before Arrow fails to decode it.
+    if len(kinds) == 1 and 0 < len(given) < _SMALL_CHUNK * (getattr(given, "num_chunks", 1) - 1):
+        return _SmallChunks(given, argument)
     chunks = [one for one in getattr(given, "chunks", [given]) if len(one)]
     chunks = chunks or [pa.nulls(0, given.type)]
     pieces = [strided(unwrapped(one)[0], argument) for one in chunks]
@@ -36,6 +39,24 @@ def read(given: Any, argument: str) -> Any:
     if any(map(is_list, kinds)):
         column.lists = len(given), partial(_rows_of_values, chunks)
     return column
+
+
+class _SmallChunks(Column):
+    """Joins the chunks of a ChunkedArray a stretch at a time, as they are read."""
+
+    def __init__(self, given: Any, argument: str) -> None:
+        self._given, self._argument = given, argument
+        self.shape, self.type = (len(given),), self.rows(0, 1).type
+
+    def dense(self) -> Strided:
+        return self.rows(0, self.shape[0])
+
+    def cuts(self) -> Sequence[int]:
+        # Arrow passes over all earlier chunks to find a stretch, so there must be few.
+        return range(0, self.shape[0], max(2**18, self.shape[0] // 256))
+
+    def rows(self, start: int, stop: int) -> Strided:
+        return strided(unwrapped(self._given[start:stop].combine_chunks())[0], self._argument)
 
 
 def inner_type(kind: Any) -> Any:

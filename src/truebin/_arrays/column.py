@@ -42,12 +42,7 @@ class Column:
     def as_numpy(self) -> tuple[Array, Array]:
         """Returns the values in their own byte order, and whether each is null."""
         whole = self.dense()
-        values, dtype = whole.array, whole.type.dtype
-        if values.itemsize != dtype.itemsize:  # Arrow's dates and times of 32 bits.
-            values = values.astype(np.int64)
-        return values.view(
-            dtype if values.dtype.isnative else dtype.newbyteorder()
-        ), whole.is_null()
+        return whole.typed(), whole.is_null()
 
 
 class Strided(Column):
@@ -79,6 +74,13 @@ class Strided(Column):
     def rows(self, start: int, stop: int) -> Strided:
         nulls = self.nulls and self.nulls.rows(start, stop)
         return Strided(self.array[start:stop], self.type, nulls, self.null_flag)
+
+    def typed(self) -> Array:
+        """Returns the values with NumPy's type for them, in their own byte order."""
+        values, dtype = self.array, self.type.dtype
+        if values.itemsize != dtype.itemsize:  # Arrow's dates and times of 32 bits.
+            values = values.astype(np.int64)
+        return values.view(dtype if values.dtype.isnative else dtype.newbyteorder())
 
     def is_null(self) -> Array:
         if self.nulls is None:

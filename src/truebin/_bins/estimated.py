@@ -14,6 +14,7 @@ from truebin._arrays.selection import Selection
 from truebin._bins import numpy_bin_edges
 from truebin._bins.even import Even, plain
 from truebin._bins.kind import Kind
+from truebin._bins.sample import Sample
 from truebin._core import MAX_BINS
 from truebin._statistics import Measure, Measured
 
@@ -44,50 +45,51 @@ class Estimated(Kind):
         bounds = (
             (plain(even.given[0]), plain(even.given[1])) if self.given or self.absolute else None
         )
-        values = np.concatenate(measured.values)
-        values = values.view(np.uint8) if values.dtype.kind == "b" else values
-        is_numpys = type(even) is not Even
+        dtype = np.result_type(*{one.dtype for one in measured.values})
+        dtype = np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("=")
         # The variance of a small float overflows in its own type.
-        is_small = values.dtype.kind not in "iu" and values.itemsize < 4
-        wide = values.astype(np.float64) if is_small else values
+        is_small = dtype.kind not in "iu" and dtype.itemsize < 4
+        sample = Sample(measured.values, np.dtype(np.float64) if is_small else dtype, bounds)
+        is_numpys = type(even) is not Even
         has_no_cap = is_numpys and self.estimator == "auto" and _AUTO_HAS_NO_CAP
-        count = _estimate("fd" if has_no_cap else self.estimator, wide, bounds)
+        count = _estimate("fd" if has_no_cap else self.estimator, sample, bounds)
         if count > MAX_BINS:
             raise ValueError(
                 f"bins={self.estimator!r} asks for {count:.3g} bins, but the limit is 2**28"
             )
         if is_numpys:
+            values = Sample(measured.values, dtype).copy()
             count = len(numpy_bin_edges(values, self.estimator, bounds)) - 1
-        elif self.estimator == "stone":
-            count = _searched(wide, bounds)
+        elif self.estimator == "stone" and count > 1:
+            count = _searched(sample.copy(), bounds)
         return replace(even, count=int(count))
 
     def edges_type(self, data: NumberType) -> np.dtype[Any]:
         return replace(self.even, count=1, given=self.given).edges_type(data)
 
 
-def _estimate(name: str, values: Array, bounds: tuple[float, float] | None) -> float:
+def _estimate(name: str, sample: Sample, bounds: tuple[float, float] | None) -> float:
     """Follows NumPy's arithmetic wherever that works, since the count is rounded up."""
-    if bounds is not None:
-        values = values[(values >= np.float64(bounds[0])) & (values <= np.float64(bounds[1]))]
-    if values.size == 0 or (lowest := values.min()) == (highest := values.max()):
+    if sample.size == 0 or (lowest := sample.extremes[0]) == (highest := sample.extremes[1]):
         return 1
-    is_whole = values.dtype.kind in "iu"
+    is_whole = sample.dtype.kind in "iu"
     if is_whole and max(-int(lowest), int(highest)) > 2**40:
         # Differences are right modulo 2**64, and near zero float64 keeps them.
-        values = values.astype(np.uint64) - lowest.astype(np.uint64)
+        sample = sample.changed(lambda x: x.astype(np.uint64) - lowest.astype(np.uint64))
     try:
         with np.errstate(over="raise", under="raise", invalid="raise"):
             spread = np.uint64(int(highest) - int(lowest)) if is_whole else highest - lowest
-            width = ESTIMATORS[name](values, spread)
+            width = ESTIMATORS[name](sample, spread)
             span = spread if bounds is None else np.float64(bounds[1] - bounds[0])
             return float(np.ceil(span / (max(width, 1) if is_whole else width))) if width else 1
     except FloatingPointError:
         exponent = math.frexp(max(-float(lowest), float(highest)))[1]
         with np.errstate(all="ignore"):
-            scaled = np.ldexp(values.astype(np.float64), -exponent)
-            width = ESTIMATORS[name](scaled, np.ptp(scaled))
-            ends = scaled if bounds is None else np.ldexp(np.array(bounds, float), -exponent)
+            scaled = sample.changed(lambda x: np.ldexp(x.astype(np.float64), -exponent))
+            width = ESTIMATORS[name](scaled, np.ptp(scaled.extremes))
+            ends = (
+                scaled.extremes if bounds is None else np.ldexp(np.array(bounds, float), -exponent)
+            )
             return float(np.ceil(np.ptp(ends) / width)) if width else 1
 
 
@@ -102,13 +104,13 @@ def _searched(values: Array, bounds: tuple[float, float] | None) -> int:
         return len(numpy_bin_edges(moved.astype(np.float64), "stone", halves)) - 1
 
 
-def _fd(x: Array, spread: Any) -> Any:
-    upper, lower = np.percentile(x, [75, 25])
-    return 2.0 * (upper - lower) * x.size ** (-1 / 3)
+def _fd(sample: Sample, spread: Any) -> Any:
+    lower, upper = sample.quartiles()
+    return 2.0 * (upper - lower) * sample.size ** (-1 / 3)
 
 
-def _doane(x: Array, spread: Any) -> Any:
-    if x.size <= 2 or not (deviation := np.std(x)):
+def _doane(sample: Sample, spread: Any) -> Any:
+    if sample.size <= 2 or not (deviation := np.std(x := sample.copy())):
         return 0
     with np.errstate(under="ignore"):
         skew = np.mean(((x - np.mean(x)) / deviation) ** 3)
@@ -117,13 +119,13 @@ def _doane(x: Array, spread: Any) -> Any:
 
 
 # Each gives the width of a bin, from the values and the distance between their extremes.
-ESTIMATORS: dict[str, Callable[[Array, Any], Any]] = {
+ESTIMATORS: dict[str, Callable[[Sample, Any], Any]] = {
     # At most twice the bins of "sqrt", as since NumPy 2.3, so that an outlier does no harm.
     "auto": lambda x, d: min(max(_fd(x, d), d / np.sqrt(x.size) / 2), ESTIMATORS["sturges"](x, d)),
     "doane": _doane,
     "fd": _fd,
     "rice": lambda x, spread: spread / (2.0 * x.size ** (1 / 3)),
-    "scott": lambda x, _: (24.0 * math.pi**0.5 / x.size) ** (1 / 3) * np.std(x),
+    "scott": lambda x, _: (24.0 * math.pi**0.5 / x.size) ** (1 / 3) * np.std(x.copy()),
     "sqrt": lambda x, spread: spread / np.sqrt(x.size),
     "stone": lambda x, spread: spread / np.sqrt(x.size),  # Its search goes about that far.
     "sturges": lambda x, spread: spread / (np.log2(x.size) + 1.0),

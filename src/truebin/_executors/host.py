@@ -135,8 +135,12 @@ class Host(Executor):
             else:
                 found = np.unique(_copied(part, dimension, unmasked, absolute))
             return Measured.of_nothing(())._replace(labels=data.labels_of(found))
-        copies = (_copied(part, dimension, unmasked, absolute),) if measure.keeps_values else ()
-        return Measured(*extents, copies)
+        if not measure.keeps_values:
+            return Measured(*extents)
+        column = part.columns[dimension].dense()
+        if masks or absolute or column.type.time is not None:
+            return Measured(*extents, (_copied(part, dimension, unmasked, absolute),))
+        return Measured(*extents, (np.broadcast_to(column.typed(), part.shape),))
 
     def _reduce(self, part: Selection, kinds: Sequence[Kind]) -> Reduced:
         spec, view, edges = self._spec, self._view(part), None

@@ -1,0 +1,131 @@
+// Takes the widest buckets that hold one threshold each, or else those that leave least to bisect.
+// The idea is Fabio Cannizzo's: arXiv 1506.08620.
+#include "engine/buckets.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "buffer.hpp"
+#include "edges/table.hpp"
+
+namespace truebin {
+namespace {
+
+using std::size_t;
+
+// Building an entry costs about as much as locating a value, and all should stay in the cache.
+size_t max_entries(size_t thresholds) {
+  return std::clamp<size_t>(32 * thresholds, size_t{1} << 12, size_t{1} << 20);
+}
+
+template <class Value>
+class Buckets {
+ public:
+  using Key = std::conditional_t<sizeof(Value) == 4, std::uint32_t, std::uint64_t>;
+
+  Buckets(std::span<const Value> thresholds, Checkpoint checkpoint)
+      : thresholds_(thresholds), checkpoint_(checkpoint) {
+    const auto first = std::ranges::upper_bound(thresholds, -infinity);
+    reached_by_all_ = static_cast<size_t>(first - thresholds.begin());
+    lowest_ = next_down(*first);
+    const auto near = std::lower_bound(first, thresholds.end() - 1, Value{0});
+    pivot_ = near != first && -near[-1] < std::abs(*near) ? near[-1] : *near;
+    const auto [begin, end] = std::equal_range(first, thresholds.end(), pivot_);
+    const Value next_size = std::min(begin != first ? std::abs(begin[-1]) : infinity,
+                                     end != thresholds.end() ? std::abs(*end) : infinity);
+    least_size_ = std::max(std::abs(pivot_), next_down(next_size));
+  }
+
+  // False if no shift gives few enough entries.
+  bool choose_shift() {
+    const int widest = std::numeric_limits<Key>::digits -
+                       static_cast<int>(std::bit_width(thresholds_.size() + below_slot));
+    int best = -1;
+    for (int shift = widest; shift >= 0 && (best < 0 || window_ > 0); --shift) {
+      use(shift);
+      if (entries() > max_entries(thresholds_.size())) break;
+      if (entries() < thresholds_.size() / 8 && best >= 0) continue;
+      const size_t most = most_in_a_bucket(), window = most > 1 ? most : 0;
+      if (best < 0 || std::bit_width(window) < std::bit_width(window_))
+        best = shift, window_ = window;
+    }
+    if (best >= 0) use(best);
+    return best >= 0;
+  }
+
+  std::shared_ptr<const void> fill(BucketParameters& p) const {
+    const auto table = std::make_shared<Buffer<Value>>(entries());
+    size_t passed = reached_by_all_;
+    for (size_t bucket = 0; bucket < table->size(); ++bucket) {
+      const auto start = static_cast<Key>(static_cast<Key>(bucket) << shift_);
+      for (; passed < thresholds_.size() && key(thresholds_[passed]) <= start; ++passed)
+        checkpoint_.pass(passed);
+      const size_t slot = std::min(passed, thresholds_.size() - window_) + below_slot;
+      Key entry = (static_cast<Key>(slot) << shift_) - start;
+      if (window_ == 0 && passed < thresholds_.size()) {
+        const Key distance = key(thresholds_[passed]) - start;
+        if (distance < width()) entry += width() - distance;
+      }
+      std::memcpy(&(*table)[bucket], &entry, sizeof entry);
+    }
+    p = {lowest_, thresholds_.back(), pivot_, least_size_, bias_, shift_, table->data(), window_};
+    return table;
+  }
+
+ private:
+  static constexpr Value infinity = std::numeric_limits<Value>::infinity();
+
+  Key width() const { return Key{1} << shift_; }
+  size_t entries() const { return static_cast<size_t>(key(thresholds_.back()) >> shift_) + 1; }
+
+  Key distance(Value x) const {
+    return std::bit_cast<Key>(std::max(std::abs(x), least_size_)) - std::bit_cast<Key>(least_size_);
+  }
+  Key key(Value x) const { return (x < pivot_ ? ~distance(x) : distance(x)) + bias_; }
+
+  // The bias puts the pivot at the start of a bucket.
+  void use(int shift) {
+    shift_ = shift;
+    bias_ = ((distance(lowest_) >> shift) + 1) << shift;
+  }
+
+  // Not counting those at its very start, which all of the bucket has reached.
+  size_t most_in_a_bucket() const {
+    size_t most = 0, run = 0;
+    Key bucket = 0;
+    for (size_t i = reached_by_all_; i < thresholds_.size(); ++i) {
+      checkpoint_.pass(i);
+      const Key own = key(thresholds_[i]);
+      run = (own >> shift_ == bucket ? run : 0) + ((own & (width() - 1)) != 0);
+      bucket = own >> shift_;
+      most = std::max(most, run);
+    }
+    return most;
+  }
+
+  std::span<const Value> thresholds_;
+  Checkpoint checkpoint_;
+  size_t reached_by_all_, window_ = 0;
+  Value lowest_, pivot_, least_size_;
+  Key bias_ = 0;
+  int shift_ = 0;
+};
+
+}  // namespace
+
+template <class Value>
+std::shared_ptr<const void> fill_buckets(std::span<const Value> thresholds, BucketParameters& p,
+                                         Checkpoint checkpoint) {
+  Buckets<Value> buckets(thresholds, checkpoint);
+  return buckets.choose_shift() ? buckets.fill(p) : nullptr;
+}
+
+template std::shared_ptr<const void> fill_buckets(std::span<const float>, BucketParameters&,
+                                                  Checkpoint);
+template std::shared_ptr<const void> fill_buckets(std::span<const double>, BucketParameters&,
+                                                  Checkpoint);
+
+}  // namespace truebin

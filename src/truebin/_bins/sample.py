@@ -1,0 +1,70 @@
+"""The values that an estimator of the number of bins looks at, copied only when it must."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from truebin._arrays.number_type import Array
+
+_STRETCH = 2**16  # Several passes over so many values stay in the cache.
+
+
+class Sample:
+    """Holds those values of some arrays that are finite, and within `bounds` if there are any."""
+
+    def __init__(
+        self,
+        pieces: Sequence[Array],
+        dtype: np.dtype[Any],
+        bounds: tuple[float, float] | None = None,
+        change: Callable[[Array], Array] = np.asarray,
+    ) -> None:
+        self._pieces, self._read_as, self._bounds, self._change = pieces, dtype, bounds, change
+        self.dtype = change(np.empty(0, dtype)).dtype
+        found = [(one.size, lowest, highest) for one, lowest, highest in self._stretches()]
+        self.size = sum(size for size, _, _ in found)
+        if self.size:
+            self.extremes = change(np.array([min(x[1] for x in found), max(x[2] for x in found)]))
+
+    def changed(self, change: Callable[[Array], Array]) -> Sample:
+        """Applies a function that keeps the order of the values."""
+        return Sample(self._pieces, self._read_as, self._bounds, change)
+
+    def copy(self) -> Array:
+        whole, filled = np.empty(self.size, self.dtype), 0
+        for one, _, _ in self._stretches():
+            whole[filled : filled + one.size] = self._change(one)
+            filled += one.size
+        return whole
+
+    def quartiles(self) -> list[Any]:
+        """Returns what `np.percentile` does, whose selection of several ranks is far slower."""
+        values, found, done = self.copy(), [], 0
+        for share in (0.25, 0.75):
+            fraction, rank = math.modf((self.size - 1) * share)
+            rest, below = values[done:], int(rank) - done
+            rest.partition(below)
+            neighbours = np.array([rest[below], rest[below + 1 :].min()])
+            found.append(np.quantile(neighbours, [fraction])[0])
+            done = int(rank)
+        return found
+
+    def _stretches(self) -> Iterator[tuple[Array, Any, Any]]:
+        """Yields none that is empty, and each with its extremes."""
+        lo, hi = map(np.float64, self._bounds or (-sys.float_info.max, sys.float_info.max))
+        flags: Any = ("external_loop", "buffered", "zerosize_ok")
+        one: Any
+        for piece in self._pieces:
+            for one in np.nditer(
+                piece, flags, op_dtypes=[self._read_as], order="C", buffersize=_STRETCH
+            ):
+                if not (lo <= (lowest := one.min()) and (highest := one.max()) <= hi):
+                    if not (one := one[(one >= lo) & (one <= hi)]).size:
+                        continue
+                    lowest, highest = one.min(), one.max()
+                yield one, lowest, highest
