@@ -77,8 +77,8 @@ def measure() -> dict[str, int]:
         return lambda size: _wins(_counting([values[:size]], 1000), *map(_strategy, names))
 
     def scan_wins(thresholds: int) -> bool:
-        edges = np.sinh(np.linspace(-3, 3, thresholds)) ** 3
-        return _wins(_counting([bell[: 2**18]], edges), _method("scan"), _method("search"))
+        edges = np.geomspace(0.01, 4, thresholds)
+        return _wins(_counting([bell[: 2**18]], edges), _method("scan"), _method("buckets"))
 
     def second_thread_wins(share: int) -> bool:
         call = _counting([flat[: 2 * share]], 100, threads=2)
@@ -96,7 +96,7 @@ def measure() -> dict[str, int]:
             [2**power + 4 for power in range(8, 18)], slots_contest(half_zero, "striped", "plain")
         ),
         "word_patterns_min_values": smallest(powers, size_contest(words, "patterns", "striped")),
-        "scan_max_thresholds": largest([4, 8, 12, 16, 24, 32, 48, 64, 96, 128], scan_wins),
+        "scan_max_thresholds": largest([3, 4, 6, 8, 12, 16, 24, 32], scan_wins),
         "values_per_thread": _last_win(powers[4:], second_thread_wins, otherwise=2**20),
     }
 

@@ -36,7 +36,7 @@ class Buckets {
     const auto [begin, end] = std::equal_range(first, thresholds.end(), pivot_);
     const Value next_size = std::min(begin != first ? std::abs(begin[-1]) : infinity,
                                      end != thresholds.end() ? std::abs(*end) : infinity);
-    least_size_ = std::max(std::abs(pivot_), next_down(next_size));
+    gap_ = std::bit_cast<Key>(std::max(std::abs(pivot_), next_down(next_size)));
   }
 
   // False if no shift gives few enough entries.
@@ -86,9 +86,12 @@ class Buckets {
   }
   Key key(Value x) const { return (x < pivot_ ? ~distance(x) : distance(x)) + bias_; }
 
-  // The bias puts the pivot at the start of a bucket.
+  // A bucket starts at the pivot and, if it can be arranged, at each round number. Any number of
+  // thresholds may lie there, as the repeated ones of small integers do.
   void use(int shift) {
     shift_ = shift;
+    const auto round = std::bit_cast<Value>(static_cast<Key>(gap_ >> shift << shift));
+    least_size_ = std::max(std::abs(pivot_), round);
     bias_ = ((distance(lowest_) >> shift) + 1) << shift;
   }
 
@@ -109,8 +112,8 @@ class Buckets {
   std::span<const Value> thresholds_;
   Checkpoint checkpoint_;
   size_t reached_by_all_, window_ = 0;
-  Value lowest_, pivot_, least_size_;
-  Key bias_ = 0;
+  Value lowest_, pivot_, least_size_ = 0;
+  Key gap_, bias_ = 0;  // Up to the size whose bits are `gap_`, the only threshold is the pivot.
   int shift_ = 0;
 };
 

@@ -208,6 +208,7 @@ Locator::Locator(const Table& table, const Isa& isa, Checkpoint checkpoint)
       bins_(static_cast<Slot>(table.routed_bins())),
       float8_(float8_values(table.type())),
       routes_(table.routes()),
+      route_(isa.kernels.route),
       widen_(isa.kernels.widen[static_cast<int>(table.working())][static_cast<int>(table.type())]) {
   const auto adopt = [this](auto chooser) {
     method_ = chooser.choose();

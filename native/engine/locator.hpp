@@ -20,16 +20,17 @@ class Locator {
               Ahead ahead = {}) const {
     if (widen_) widen_(values, count, float8_, scratch);
     locate_(parameters_, widen_ ? scratch : static_cast<const void*>(values), count, slots, ahead);
-    for (std::size_t i = 0; routes_ && i < count; ++i) slots[i] = routes_[slots[i]];
+    if (routes_) route_(routes_, count, slots);
   }
 
   // The same for a whole block, while carrying out the `increments` of the slots that it replaces.
-  bool can_overlap() const { return overlap_[0] != nullptr && !routes_; }
+  bool can_overlap() const { return overlap_[0] != nullptr; }
   void overlap(const std::byte* values, void* scratch, Slot* slots, Ahead ahead,
                const Increments& increments) const {
     if (widen_) widen_(values, block_size, float8_, scratch);
     overlap_[increments.kind](parameters_, widen_ ? scratch : static_cast<const void*>(values),
                               slots, ahead, increments);
+    if (routes_) route_(routes_, block_size, slots);
   }
 
   Method method() const { return method_; }
@@ -42,6 +43,7 @@ class Locator {
   Method method_ = Method::search;
   const float* float8_ = nullptr;
   const Slot* routes_ = nullptr;
+  decltype(Kernels::route) route_ = nullptr;
   Kernels::Widen widen_ = nullptr;
   Kernels::Locate locate_ = nullptr;
   const Kernels::Overlap* overlap_ = nullptr;

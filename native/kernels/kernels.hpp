@@ -156,6 +156,7 @@ struct Kernels {
   // Locate. Null where a method does not apply.
   Locate locate[working_count][method_count][2];
   Overlap overlap[working_count][method_count][2][Increments::kind_count];
+  void (*route)(const Slot* routes, std::size_t count, Slot* slots);
   void (*redirect)(const std::uint8_t* flags, bool when, Slot to, std::size_t count, Slot* slots);
   void (*skip_void[2])(const void* numbers, Slot skipped, std::size_t count, Slot* slots);
   void (*nest)(const Slot* inner, Slot outer_bins, Slot inner_bins, std::size_t count, Slot* outer);

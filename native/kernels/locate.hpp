@@ -189,6 +189,15 @@ void locate_by_buckets(const LocateParameters& p, const void* values, size_t cou
   bisect<V, V>(p, b.window, values, count, slots, ahead, start);
 }
 
+// The slots travel in the bits of floats.
+void route(const Slot* routes, size_t count, Slot* slots) {
+  const auto* table = reinterpret_cast<const float*>(routes);
+  size_t i = 0;
+  for (; F32::lanes > 1 && i + F32::lanes <= count; i += F32::lanes)
+    write(slots + i, 0, F32::gather(table, read<F32::Slots>(slots + i)));
+  for (; i < count; ++i) slots[i] = routes[slots[i]];
+}
+
 void redirect(const uint8_t* __restrict flags, bool when, Slot to, size_t count,
               Slot* __restrict slots) {
   const Slot inverted = when ? 0 : ~Slot{0};

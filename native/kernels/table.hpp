@@ -109,6 +109,7 @@ consteval Kernels make_kernels() {
   add_float_methods<F64, Method::direct, Method::through_zero, Method::formula>(k, Working::f64);
   add_method(k, Working::i64, Method::lookup, locate_int64_by_lookup);
   add_method(k, Working::i64, Method::search, locate_by_search<I64, F64>);
+  k.route = route;
   k.redirect = redirect;
   k.skip_void[false] = skip_void<false>;
   k.skip_void[true] = skip_void<true>;

@@ -141,7 +141,7 @@ def test_the_departure_delays_of_new_york(closed, counts):
 
 @pytest.mark.parametrize("dtype", ["f4", "?", "M8[s]"])
 def test_many_small_chunks_are_joined_a_stretch_at_a_time(dtype, rng):
-    values = rng.integers(0, 2 if dtype == "?" else 50, 2**18 + 5000).astype(dtype)
+    values = rng.integers(0, 2 if dtype == "?" else 50, 2**20 + 5000).astype(dtype)
     nulls, weights = rng.random(len(values)) < 0.1, rng.integers(9, size=len(values))
     whole = pa.array(values, mask=nulls)
     column = pa.chunked_array([whole[i : i + 999] for i in range(0, len(whole), 999)])

@@ -16,6 +16,7 @@ from truebin._arrays.number_type import BOOL, Array, NumberType
 
 _INT64_DIGITS = 18
 _SMALL_CHUNK = 2**15  # Copying so many values takes about as long as starting on a chunk.
+_STRETCH = 2**20
 
 
 def read(given: Any, argument: str) -> Any:
@@ -30,7 +31,9 @@ def read(given: Any, argument: str) -> Any:
     if not (pa.types.is_decimal(innermost) or pa.types.is_null(innermost)):
         _number_type(innermost, argument)  # Before Arrow fails to decode it.
     if len(kinds) == 1 and 0 < len(given) < _SMALL_CHUNK * (getattr(given, "num_chunks", 1) - 1):
-        return _SmallChunks(given, argument)
+        if len(given) > _STRETCH:
+            return _SmallChunks(given, argument)
+        given = given.combine_chunks()
     chunks = [one for one in getattr(given, "chunks", [given]) if len(one)]
     chunks = chunks or [pa.nulls(0, given.type)]
     pieces = [strided(unwrapped(one)[0], argument) for one in chunks]
@@ -53,7 +56,7 @@ class _SmallChunks(Column):
 
     def cuts(self) -> Sequence[int]:
         # Arrow passes over all earlier chunks to find a stretch, so there must be few.
-        return range(0, self.shape[0], max(2**18, self.shape[0] // 256))
+        return range(0, self.shape[0], max(_STRETCH, self.shape[0] // 256))
 
     def rows(self, start: int, stop: int) -> Strided:
         return strided(unwrapped(self._given[start:stop].combine_chunks())[0], self._argument)

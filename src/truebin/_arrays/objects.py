@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import chain, compress, groupby
 from numbers import Complex, Number, Real
 from typing import Any
@@ -19,6 +20,7 @@ from truebin._arrays.number_type import Array, NumberType, number_type_of
 Read = Callable[[Any, str], Column]
 
 _NUMBERS = (int, float, complex, np.number, np.bool_)
+_DTYPES: dict[type, type] = {float: np.float64, int: np.int64}  # Naming it halves NumPy's time.
 
 
 def read_nested(given: Sequence[Any], argument: str, read: Read) -> Column:
@@ -34,6 +36,9 @@ def read_nested(given: Sequence[Any], argument: str, read: Read) -> Column:
 def read_items(items: Sequence[Any], shape: tuple[int, ...], argument: str, read: Read) -> Column:
     """Reads the flattened items of an array. None, and pandas's NA and NaT, are nulls."""
     kinds = set(map(type, items))
+    if len(kinds) == 1 and (dtype := _DTYPES.get(*kinds)):
+        with suppress(OverflowError):
+            return read(np.fromiter(items, dtype, len(items)).reshape(shape), argument)
     if all(_is_number(kind) for kind in kinds):
         return _numbers(items, shape, argument)
     if kinds == {np.ndarray} and len({(item.dtype, item.shape) for item in items}) == 1:

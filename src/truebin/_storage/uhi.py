@@ -1,4 +1,4 @@
-"""A state as a document in UHI's schema, and back. docs/api.md describes the format."""
+"""A state as a document in UHI's schema, and back. docs/accumulating.md has the format."""
 
 from __future__ import annotations
 
