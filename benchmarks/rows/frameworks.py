@@ -36,13 +36,13 @@ def _in_jax(work: Work, *, ours: bool = True, exported: bool = False) -> Call:
     return lambda: function(values).block_until_ready()
 
 
-def _in_tensorflow(work: Work, *, graph: bool = False, xla: bool = False) -> Call:
+def _in_tensorflow(work: Work, *, graph: bool = True, xla: bool = False, **options: Any) -> Call:
     import tensorflow as tf
 
     import truebin
 
     def counts(values: Any) -> Any:
-        return truebin.histogram_fixed_width(values, work.range, work.bins)
+        return truebin.histogram_fixed_width(values, work.range, work.bins, **options)
 
     function = tf.function(counts, jit_compile=xla) if graph else counts
     return partial(function, tf.constant(work.values))
@@ -62,7 +62,8 @@ ROWS = [
     _row("torch.compile", partial(_in_torch, compiled=True), peers.TORCH, 0),
     _row("jax.jit", _in_jax, _JAX, 6),
     _row("jax.export", partial(_in_jax, exported=True), _JAX, 0),
-    _row("TensorFlow, eager", _in_tensorflow, _TENSORFLOW, 5),
-    _row("tf.function", partial(_in_tensorflow, graph=True), _TENSORFLOW, 0),
-    _row("tf.function with XLA", partial(_in_tensorflow, graph=True, xla=True), _TENSORFLOW, 0),
+    _row("TensorFlow, eager", partial(_in_tensorflow, graph=False), _TENSORFLOW, 5),
+    _row("tf.function", _in_tensorflow, _TENSORFLOW, 0.8),
+    _row("tf.function, its own rule", partial(_in_tensorflow, rule="tensorflow"), _TENSORFLOW, 0.8),
+    _row("tf.function with XLA", partial(_in_tensorflow, xla=True), _TENSORFLOW, 1),
 ]

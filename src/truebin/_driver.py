@@ -19,7 +19,7 @@ from truebin._arrays.selection import Arrays, Selection, select
 from truebin._executors.executor import Executor
 from truebin._executors.host import Host
 from truebin._float_mode import with_subnormals
-from truebin._spec import COUNTS, INDICES, KEEP, WIDTHS, Spec
+from truebin._spec import COUNTS, INDICES, KEEP, WIDTHS, Spec, require_within_limit
 from truebin._statistics import EXTENT
 
 _CELLS_THAT_SURELY_FIT = 2**16
@@ -81,7 +81,7 @@ def executed(spec: Spec, selection: Selection, executor: Executor, is_eager: boo
             found = (executor.locate(kinds[0], *result_types(spec, selection)),)
             found += (executor.edges(kinds[0]),) if spec.has_edges else ()
         else:
-            found = (executor.edges(kinds[0]),)
+            found = tuple(map(executor.edges, kinds))
         return executor.fetch(found) if is_eager else found
 
 
@@ -138,17 +138,22 @@ def result_types(spec: Spec, selection: Selection) -> list[str]:
 
 @with_subnormals
 def outlines(spec: Spec, arrays: Arrays) -> list[Outline]:
-    """Foresees the results of a call of one dimension, and raises what needs no values."""
+    """Foresees the results of a call, and raises what needs no values."""
     spec, selection = prepared(spec, arrays)
-    (kind,), kept = spec.kinds, selection.kept_shape
-    slices = kept if kind.by_slice else ()
-    edges_type = kind.edges_type(selection.columns[0].type)
-    edges = Outline((*slices, kind.count + (not kind.has_labels)), edges_type.name)
+    require_within_limit(spec.kinds)
+    kept, edges, widths = selection.kept_shape, [], []
+    for kind, column in zip(spec.kinds, selection.columns, strict=True):
+        slices, length = kept if kind.by_slice else (), kind.count + (not kind.has_labels)
+        edges.append(Outline((*slices, length), kind.edges_type(column.type).name))
+        widths.append(Outline((*slices, kind.count), "float64"))
     if spec.result not in (COUNTS, INDICES):
-        return [Outline((*slices, kind.count), "float64") if spec.result == WIDTHS else edges]
-    shape = (*kept, kind.count) if spec.result == COUNTS else selection.shape
+        return widths if spec.result == WIDTHS else edges
+    if spec.result == COUNTS:
+        shape = (*kept, *(kind.count for kind in spec.kinds))
+    else:
+        shape, edges = selection.shape, edges[:1]
     first = Outline(shape, *result_types(spec, selection))
-    return [first, edges] if spec.has_edges else [first]
+    return [first, *edges] if spec.has_edges else [first]
 
 
 def _lined_up_by_name(spec: Spec, arrays: Arrays) -> tuple[Spec, Arrays]:

@@ -4,6 +4,7 @@ A test module subclasses these and gives a fixture `way`.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import ml_dtypes
@@ -100,6 +101,40 @@ def check_like_numpy(way, function, *arrays):
         assert ours.shape == theirs.shape
         assert ours.dtype.kind == theirs.dtype.kind
         assert_array_equal(ours, theirs.astype(ours.dtype))
+    return found
+
+
+def check_blocks(way, rng, block, shortest=0):
+    """For a graph that counts `block` values at a time, and is traced for any length."""
+    for size in (shortest, block - 1, block, 3 * block + 5):
+        hard = inputs.hard_values(np.dtype("f4"), 0, 1, 10)
+        picks, where = rng.integers(0, len(hard), size), rng.random(size) < 0.7
+        expected = np.bincount(slots_in_tenths(hard)[picks[where]], minlength=11)[:10]
+        assert_array_equal(way.run(tenths_where, hard[picks], where), expected)
+
+
+def tenths_where(x, where):
+    return truebin.histogram(x, 10, (0, 1), where=where).counts
+
+
+def check_ladders_need_a_range(way):
+    for bins, bounds in [(truebin.Width(1), None), (truebin.Log(per_decade=1), (1, None))]:
+        with pytest.raises(Exception, match="a ladder with a constant range"):
+            way.run(partial(truebin.histogram, bins=bins, range=bounds), np.ones(2, np.float32))
+    with pytest.raises(Exception, match="a constant range"):
+        way.run(lambda x: truebin.histogram2d(x, x, [2, truebin.Width(1)], [x, x]), np.ones(2))
+
+
+def joint_gradient_case(rng):
+    """Returns a function of weights in two dimensions, its arguments, and its sum's gradient."""
+    x, y = tenths(rng, (2, 80))
+    factors = rng.integers(1, 100, (10, 10)).astype(np.float32)
+
+    def weighted(weights, x, y, factors):
+        return truebin.histogram2d(x, y, 10, [(0, 1)] * 2, weights=weights).counts * factors
+
+    expected = np.pad(factors, (0, 1))[slots_in_tenths(x), slots_in_tenths(y)]
+    return weighted, (np.ones(80, np.float32), x, y, factors), expected
 
 
 class ConstantRanges:
@@ -152,6 +187,41 @@ class ConstantRanges:
         weights = rng.integers(-8, 8, (3, 1)).astype(np.float32) / 4
         small, where = rng.integers(-9, 9, 20).astype(np.int8), rng.random((4, 1, 20)) < 0.7
         check_like_numpy(way, calls, tenths(rng, (4, 3, 20)), weights, small, where)
+
+    def test_ladders_magnitudes_and_indices_are_those_of_numpy_arrays(self, way, rng):
+        def calls(x, whole, where):
+            return [
+                *truebin.histogram(x, truebin.Width(0.1), (0.05, 0.95)),
+                *truebin.histogram(x, truebin.Width(0.2, 0.1), (0, 1), closed="right", axis=1),
+                *truebin.histogram(x, truebin.Log(per_decade=2), (0.01, 1), absolute=True),
+                *truebin.histogram(x, 10, (0, 1), absolute=True),
+                *truebin.histogram(whole, 8, (0, 128), absolute=True),
+                *truebin.histogram_bin_indices(x, 10, (0, 1), where=where, dtype=np.int8),
+                *truebin.histogram_bin_indices(whole, truebin.Width(7), (-128, 100)),
+            ]
+
+        values = tenths(rng, (2, 200))
+        values[1] = -values[1]
+        whole = np.arange(-128, 128, dtype=np.int8)
+        check_like_numpy(way, calls, values, whole, rng.random(200) < 0.7)
+
+    def test_several_dimensions_are_binned_as_the_oracle_says(self, way, rng):
+        def calls(x, y, sample, weights):
+            unit, listed = [(0, 1)] * 2, [0, 0.3, 1]
+            counts, edges = truebin.histogramdd(sample, [3, listed], unit, where=x > 0.2)
+            return [
+                *truebin.histogram2d(x, y, 10, unit),
+                *truebin.histogram2d(x, sample[:, :1], [2, truebin.Width(0.3)], unit, axis=1),
+                truebin.histogramdd([x, y, x], 2, [(0, 1)] * 3, weights=weights).counts,
+                counts,
+                *edges,
+            ]
+
+        x, y = (np.where(abs(one) < 9, one, np.nan) for one in tenths(rng, (2, 300)))
+        arrays = x, y, np.stack([y, x], 1), rng.integers(1, 9, 300).astype(np.float32)
+        expected = np.zeros((11, 11), int)
+        np.add.at(expected, (slots_in_tenths(x), slots_in_tenths(y)), 1)
+        assert_array_equal(check_like_numpy(way, calls, *arrays)[0], expected[:10, :10])
 
     def test_empty_and_scalar_tensors_are_counted(self, way):
         def calls(empty, scalar):
@@ -250,6 +320,9 @@ class RunTimeRanges:
                 *truebin.histogram(x, 10, rule="numpy"),
                 truebin.histogram_bin_edges(x),
                 truebin.histogram_fixed_width(x, (0.1, highs), 4, axis=1),
+                *truebin.histogram(-x, 10, absolute=True),
+                *truebin.histogram_bin_indices(x, 10, where=where),
+                *truebin.histogram2d(x[0], x[1], [3, edges], where=where[0]),
             ]
 
         where = rng.random((3, 40)) < np.array([[0.5], [0], [1]])
@@ -271,6 +344,11 @@ BATCHED = {
     "own bound with an axis": lambda x, w, b, e: truebin.histogram(x, 10, (0, b), axis=1),
     "bounds by slice": lambda x, w, b, e: truebin.histogram(x, 10, (0, w), axis=0),
     "own edges": lambda x, w, b, e: truebin.histogram(x, e),
+    "indices": lambda x, w, b, e: truebin.histogram_bin_indices(x, truebin.Width(0.1), (0, 1)),
+    "two dimensions": lambda x, w, b, e: (
+        *truebin.histogram2d(x[0], w, 4, [(0, 1), (0, 4)]),
+        *truebin.histogram2d(x[0], x[1], [3, e], weights=w),
+    ),
     "only edges": lambda x, w, b, e: (truebin.histogram_bin_edges(x),),
     "fixed width": lambda x, w, b, e: (
         truebin.histogram_fixed_width(x, (0, 1), 10, axis=1),

@@ -16,6 +16,8 @@ from framework_contract import (
     ConstantRanges,
     RunTimeRanges,
     Way,
+    check_blocks,
+    check_ladders_need_a_range,
     check_like_numpy,
     check_type,
     check_vmap,
@@ -23,7 +25,9 @@ from framework_contract import (
     finite_tenths,
     flat_results,
     gradient_case,
+    joint_gradient_case,
     tenths,
+    tenths_where,
 )
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -134,6 +138,14 @@ class TestExported(ConstantRanges):
         values = tenths(rng, (2, 77))
         counts = jax.export.deserialize(exported.serialize()).call(values)
         assert_array_equal(counts, [inputs.expected_counts(row, 0, 1, 10) for row in values])
+
+    @pytest.mark.skipif(jax.__version_info__ < (0, 7, 2), reason="needs JAX 0.7.2")
+    def test_blocks_add_up_at_any_length(self, rng):
+        length = jax.export.symbolic_shape("length")
+        shapes = [jax.ShapeDtypeStruct(length, dtype) for dtype in (np.float32, bool)]
+        exported = jax.export.export(jax.jit(tenths_where))(*shapes)
+        assert "stablehlo.while" in exported.mlir_module()
+        check_blocks(Way(lambda _, *x: exported.call(*x)), rng, ops._BLOCK, shortest=1)
 
     def test_a_run_time_range_is_refused(self, way):
         for function in (truebin.histogram, lambda x: truebin.histogram_fixed_width(x, x)):
@@ -246,13 +258,13 @@ def test_a_density_is_differentiated_through_its_total(rng):
     assert_allclose(gradient, density_gradient(values, weights, factors), atol=1e-12)
 
 
-def test_several_dimensions_work_eagerly_and_say_so_under_jit(rng):
-    def calls(x, y):
-        return [*truebin.histogram2d(x, y), truebin.histogramdd((x, y), 3).counts]
+def test_weights_have_a_gradient_in_two_dimensions(rng):
+    weighted, arrays, expected = joint_gradient_case(rng)
+    assert_array_equal(run_jitted(jax.grad(lambda *x: weighted(*x).sum()), *arrays), expected)
 
-    check_like_numpy(EAGER, calls, *finite_tenths(rng, (2, 99)))
-    with pytest.raises(TypeError, match="histogram2d runs only eagerly"):
-        JITTED.run(calls, np.ones(2), np.ones(2))
+
+def test_a_traced_ladder_needs_a_constant_range():
+    check_ladders_need_a_range(JITTED)
 
 
 def test_what_must_be_constant_or_concrete_says_so():

@@ -10,19 +10,22 @@ from framework_contract import (
     ConstantRanges,
     RunTimeRanges,
     Way,
-    check_like_numpy,
+    check_blocks,
+    check_ladders_need_a_range,
     check_type,
     density_gradient,
     finite_tenths,
     flat_results,
     gradient_case,
+    joint_gradient_case,
     tenths,
+    tenths_where,
 )
 from numpy.testing import assert_allclose, assert_array_equal
 
 import truebin
 from reference import inputs
-from truebin._frameworks.tensorflow import framework
+from truebin._frameworks.tensorflow import framework, ops
 
 DTYPES = [np.dtype(bool), *inputs.INTEGERS, *inputs.FLOATS]
 FLOAT8S = [np.dtype("float8_e4m3fn"), np.dtype("float8_e5m2")]
@@ -35,7 +38,9 @@ def run_eagerly(function, *arrays):
 def in_a_graph(*, sizes_known=True, **options):
     def run(function, *arrays):
         specs = [
-            tf.TensorSpec(x.shape if sizes_known or x.size <= 4 else [None] * x.ndim, x.dtype)
+            tf.TensorSpec(
+                [n if sizes_known or x.size <= 4 or n == 2 else None for n in x.shape], x.dtype
+            )
             for x in arrays
         ]
         traced = tf.function(lambda *given: function(*given), specs, autograph=False, **options)
@@ -198,6 +203,8 @@ def test_name_labels_the_node_in_a_graph_that_a_session_runs():
         x = tf.compat.v1.placeholder(tf.float32)
         assert truebin.histogram_fixed_width(x, (0, 1), 2, name="spread").op.name == "spread"
         assert session.run("spread:0", {x: [0.5, 2]}).tolist() == [0, 2]
+        as_floats = truebin.histogram(x, 2, (0, 1), dtype=tf.float32).counts
+        assert session.run(as_floats, {x: [0.5, 2]}).tolist() == [0, 1]
         with pytest.raises(tf.errors.InvalidArgumentError, match="values holds NaN"):
             session.run("spread:0", {x: [np.nan]})
 
@@ -228,11 +235,57 @@ def test_a_graph_needs_a_constant_bin_count():
         GRAPH.run(lambda x, n: truebin.histogram_fixed_width(x, (0, 1), n), np.ones(2), np.array(5))
 
 
-def test_several_dimensions_work_eagerly(rng):
-    def calls(x, y):
-        return [*truebin.histogram2d(x, y), truebin.histogramdd((x, y), 3).counts]
+@pytest.mark.parametrize("way", [GRAPH, XLA], ids=["graph", "xla"])
+def test_a_ladder_in_a_graph_needs_a_constant_range(way):
+    check_ladders_need_a_range(way)
 
-    check_like_numpy(EAGER, calls, *finite_tenths(rng, (2, 99)))
+
+@pytest.mark.parametrize("way", [EAGER, GRAPH], ids=["eager", "graph"])
+def test_weights_have_a_gradient_in_two_dimensions(way, rng):
+    weighted, arrays, expected = joint_gradient_case(rng)
+
+    def gradient(weights, *others):
+        with tf.GradientTape() as tape:
+            tape.watch(weights)
+            loss = weighted(
+                tf.cast(weights, tf.float64), *others[:2], tf.cast(others[2], "float64")
+            )
+        return tf.convert_to_tensor(tape.gradient(loss, weights))
+
+    assert_array_equal(way.run(gradient, *arrays), expected)
+
+
+@pytest.mark.parametrize("jit_compile", [False, True])
+def test_blocks_add_up_at_any_length(rng, jit_compile):
+    specs = [tf.TensorSpec([None]), tf.TensorSpec([None], tf.bool)]
+    inner = tf.function(tenths_where).get_concrete_function(*specs)  # As in a SavedModel.
+    traced = tf.function(lambda *given: inner(*given), specs, jit_compile=jit_compile)
+    check_blocks(Way(lambda _, *arrays: traced(*arrays)), rng, ops._BLOCK)
+
+
+def test_xla_counts_values_whose_number_depends_on_the_data(rng):
+    for size in (50, 2 * ops._BLOCK + 9):
+        values = finite_tenths(rng, size)
+        counts = XLA.run(lambda x: truebin.histogram(x[x > 0.25], 10, (0, 1)).counts, values)
+        assert_array_equal(counts, truebin.histogram(values[values > 0.25], 10, (0, 1)).counts)
+
+
+def test_calls_share_their_traced_loop_but_not_their_range():
+    def both(x):
+        return [truebin.histogram(x, 4, bounds).counts for bounds in [(1, 5), (1, 9)]]
+
+    traced = tf.function(both).get_concrete_function(tf.TensorSpec([None]))
+    library = traced.graph.as_graph_def().library.function
+    assert sum("While" in node.op for one in library for node in one.node_def) == 1
+    assert np.array(traced(tf.constant([2.5, 4.0]))).tolist() == [[0, 1, 0, 1], [1, 1, 0, 0]]
+
+
+def test_nan_in_any_block_is_an_error():
+    for place in (0, -1):
+        values = np.zeros(2 * ops._BLOCK + 1, np.float32)
+        values[place] = np.nan
+        with pytest.raises(tf.errors.InvalidArgumentError, match="values holds NaN"):
+            GRAPH.run(lambda x: truebin.histogram_fixed_width(x, (0, 1), 10), values)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16", "float8_e5m2"])

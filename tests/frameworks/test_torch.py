@@ -12,6 +12,7 @@ from framework_contract import (
     ConstantRanges,
     RunTimeRanges,
     Way,
+    check_ladders_need_a_range,
     check_like_numpy,
     check_type,
     check_vmap,
@@ -19,6 +20,7 @@ from framework_contract import (
     finite_tenths,
     flat_results,
     gradient_case,
+    joint_gradient_case,
     tenths,
 )
 from numpy.testing import assert_allclose, assert_array_equal
@@ -163,13 +165,16 @@ class TestCompiled(ConstantRanges, RunTimeRanges):
 
     def test_calls_without_an_operator_break_the_graph(self, rng):
         def calls(x):
-            estimated, joint = truebin.histogram(x, "auto"), truebin.histogram2d(x, 1 - x)
-            return [*estimated, *joint]
+            return [*truebin.histogram(x, "auto"), *truebin.histogram(x, truebin.Width(0.1))]
 
         way = Way(lambda function, x: run_eagerly(torch.compile(function, backend="eager"), x))
         check_like_numpy(way, calls, finite_tenths(rng, 50))
-        with pytest.raises(ValueError, match="needs a constant count"):
-            torch.export.export(Module(calls), (torch.ones(3),), strict=False)
+
+    def test_an_exported_ladder_needs_a_constant_range(self):
+        def export(function, x):
+            torch.export.export(Module(function), (tensor_of(x),), strict=False)
+
+        check_ladders_need_a_range(Way(export))
 
 
 @pytest.mark.parametrize("strict", [False, True])
@@ -262,6 +267,20 @@ def test_each_weight_gets_the_gradient_of_its_bin(eager_way, rng):
     with forward_ad.dual_level():
         dual = loss(forward_ad.make_dual(weights, torch.ones_like(weights)))
         assert forward_ad.unpack_dual(dual).tangent == expected.sum()
+
+
+def test_weights_have_a_gradient_in_two_dimensions(rng):
+    weighted, arrays, expected = joint_gradient_case(rng)
+    weights, *others = map(tensor_of, arrays)
+
+    def loss(weights):
+        return weighted(weights, *others).sum()
+
+    torch.compiler.reset()
+    for function in (loss, torch.compile(loss, fullgraph=True, backend="aot_eager")):
+        tracked = weights.clone().requires_grad_()
+        assert_array_equal(torch.autograd.grad(function(tracked), tracked)[0], expected)
+    assert_array_equal(torch.func.jacfwd(loss)(weights), expected)
 
 
 def test_a_density_is_differentiated_through_its_total(rng):

@@ -25,8 +25,8 @@ def serve(spec: Spec, arrays: Arrays) -> Any:
     framework = None
     if type(arrays.like) is not np.ndarray:
         framework = framework_of(arrays.like)
-        if framework is None and len(spec.kinds) == 1:
-            framework, arrays = _in_a_graph(arrays)
+    if framework is None and (type(arrays.like) is not np.ndarray or len(spec.kinds) > 1):
+        framework, arrays = _in_a_graph(spec, arrays)
     found = _driver.run(spec, arrays) if framework is None else framework.serve(spec, arrays)
     return found if arrays.out is None else results.stored(found, arrays.out)
 
@@ -63,16 +63,19 @@ def framework_of(array: object) -> Framework | None:
     return None
 
 
-def _in_a_graph(arrays: Arrays) -> tuple[Framework | None, Arrays]:
-    """Finds the tensor in a Keras variable or in a list, if a graph is to record the call."""
-    given = like = arrays.coordinates[0]
-    while isinstance(like, (list, tuple)) and like:
-        like = like[0]
-    like = like.value if is_keras_variable(like) else like
-    framework = None if like is given else framework_of(like)
-    if framework is None or framework.is_concrete(like, arrays.weights):
-        return None, arrays
-    return framework, Arrays(arrays.coordinates, arrays.weights, arrays.where, like, arrays.out)
+def _in_a_graph(spec: Spec, arrays: Arrays) -> tuple[Framework | None, Arrays]:
+    """Finds a tensor in a coordinate, list or Keras variable, if a graph is to record the call."""
+    for like in arrays.coordinates[: len(spec.kinds)]:
+        while isinstance(like, (list, tuple)) and like:
+            like = like[0]
+        if type(like) is np.ndarray:
+            continue
+        like = like.value if is_keras_variable(like) else like
+        framework = framework_of(like)
+        if framework is not None and not framework.is_concrete(like, arrays.weights):
+            rest = arrays.weights, arrays.where, like, arrays.out
+            return framework, Arrays(arrays.coordinates, *rest)
+    return None, arrays
 
 
 # Loading an exported program needs the operators before any call has registered them.

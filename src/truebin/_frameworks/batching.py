@@ -9,8 +9,10 @@ from typing import NamedTuple
 from truebin import _driver
 from truebin._arrays.number_type import Outline
 from truebin._executors.lowered.ops import Ops, Tensor
-from truebin._frameworks.node import GIVEN, VALUES, Node, is_constant
+from truebin._frameworks.node import Node, is_constant
 from truebin._spec import COUNTS, INDICES
+
+_LOCATING = ("histogram_bin_indices", "histogram_fixed_width_bins")  # Not for a gradient.
 
 
 class Batched(NamedTuple):
@@ -23,7 +25,7 @@ def as_one_call(
 ) -> Batched | None:
     """Returns None where examples must be taken one by one.
 
-    `mapped` says which operands have the batch as their first axis. The values must have it.
+    `mapped` says which operands have the batch as their first axis. The first tensor must have it.
     """
     has_batch = iter(
         [has for x, has in zip(node.operands, mapped, strict=True) if not is_constant(x)]
@@ -35,24 +37,26 @@ def as_one_call(
 
     # What suits no example might well broadcast to the batch.
     spec, example = _driver.prepared(*node.in_graph(of_example).call())
-    (kind,), batch = spec.kinds, ops.sizes(node.operands[VALUES])[0]
-    varies = any(mapped[GIVEN]) or kind.measure is not None
-    # One call has a range for all slices or for each, never for each group of them.
-    is_shared = bool(example.kept) and not kind.by_slice
-    is_locating = spec.result == INDICES and spec.function != "histogram"  # Not for a gradient.
-    if varies and (is_shared or is_locating or not kind.takes_slices):
-        return None
+    kinds, batch = spec.kinds, ops.sizes(node.tensors()[0])[0]
+    varies = any(mapped[node.first_given :]) or any(kind.measure is not None for kind in kinds)
+    is_locating = spec.function in _LOCATING
+    if varies:
+        # One call has a range for all slices or for each, never for each group of them.
+        is_shared = bool(example.kept) and not kinds[0].by_slice
+        if is_shared or is_locating or len(kinds) > 1 or not kinds[0].takes_slices:
+            return None
+        kinds = (replace(kinds[0], by_slice=True),)
 
     def aligned(operand: Tensor, rank: int) -> Tensor:
         rest = ops.sizes(operand)[1:]
         return ops.reshape(operand, [batch, *[1] * (rank - len(rest)), *rest])
 
-    ranks = [len(example.shape)] * GIVEN.start + [len(example.kept)] * len(kind.given)
+    ranks = [len(example.shape)] * node.first_given
+    ranks += [len(example.kept)] * (len(node.operands) - node.first_given)
     triples = zip(node.operands, mapped, ranks, strict=True)
     operands = tuple(aligned(one, rank) if has else one for one, has, rank in triples)
-    kind = replace(kind, given=(), by_slice=kind.by_slice or varies)
     axis = None if is_locating else tuple(one + 1 for one in example.reduced)
-    results = run(Node(replace(spec, kinds=(kind,), axis=axis), operands))
-    return Batched(
-        results, [spec.result in (COUNTS, INDICES) or kind.by_slice, kind.by_slice][: len(results)]
-    )
+    results = run(Node.of(replace(spec, kinds=kinds, axis=axis), operands))
+    are_mapped = [kinds[0].by_slice] * len(results)
+    are_mapped[0] |= spec.result in (COUNTS, INDICES)
+    return Batched(results, are_mapped)

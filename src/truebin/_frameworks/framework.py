@@ -20,10 +20,8 @@ from truebin._arrays.selection import Arrays
 from truebin._bins.kind import Kind
 from truebin._executors.lowered import sums
 from truebin._executors.lowered.ops import Ops, Tensor
-from truebin._frameworks.node import WHERE, Node, is_constant
+from truebin._frameworks.node import Node, is_constant
 from truebin._spec import WIDTHS, Spec
-
-_EAGER_ONLY = ("histogram2d", "histogramdd", "aggregate")
 
 
 class Framework(ABC):
@@ -61,11 +59,11 @@ class Framework(ABC):
         return is_readable and (weights is None or not self.needs_gradient(weights))
 
     def serve(self, spec: Spec, arrays: Arrays) -> Any:
-        like, kind, weights = arrays.like, spec.kinds[0], arrays.weights
-        others = (*arrays.coordinates, arrays.where, *kind.given)
+        like, weights = arrays.like, arrays.weights
+        others = (*arrays.coordinates, arrays.where, *[x for k in spec.kinds for x in k.given])
         if not self.is_at_hand(like, weights, *others):
-            can_record = spec.function not in _EAGER_ONLY
-            if can_record and kind.has_constant_count:
+            can_record = self._obstacle(spec, arrays) is None
+            if can_record and all([kind.has_constant_count for kind in spec.kinds]):  # noqa: C419
                 return self._recorded(spec, arrays)
             can_measure = self.is_concrete(like, *others)
             readable = (
@@ -89,9 +87,24 @@ class Framework(ABC):
         raise self.refusal(spec, arrays)
 
     def refusal(self, spec: Spec, arrays: Arrays) -> Exception:
-        if spec.function in _EAGER_ONLY:
-            return TypeError(f"{spec.function} runs only eagerly: it cannot be traced or compiled")
-        return _errors.run_time_ladder()
+        obstacle = self._obstacle(spec, arrays)
+        if obstacle is None:
+            return _errors.run_time_ladder()
+        return TypeError(f"{obstacle} runs only eagerly: it cannot be traced or compiled")
+
+    def _obstacle(self, spec: Spec, arrays: Arrays) -> str | None:
+        """Names what keeps a call out of every node, whatever its bins are."""
+        if spec.statistics:
+            return spec.function
+        for given, argument, kind in zip(arrays.coordinates, spec.arguments, spec.kinds):  # noqa: B905
+            if not self._holds_numbers(_simplified(given, False), argument, kind):
+                return f"{spec.function} with times, text or units in {argument}"
+        return None
+
+    def _holds_numbers(self, given: Any, argument: str, kind: Kind) -> bool:
+        if self._has_tensor(given) or _is_plain(given):
+            return True
+        return untraced(_reads_as_numbers, given, argument, kind)  # type: ignore[no-any-return]
 
     def _on_host(self, spec: Spec, arrays: Arrays) -> Arrays:
         def fetched(given: Any, argument: str) -> Any:
@@ -108,13 +121,13 @@ class Framework(ABC):
             return self.apply(node)
         # Divided outside the node, so that the framework can differentiate the division.
         summing = node.asking(density=False, dtype=None)
-        totals, edges = self.apply(summing)
-        (widths,) = self.apply(summing.with_weights(None).asking(result=WIDTHS))
+        totals, *edges = self.apply(summing)
+        widths = self.apply(summing.with_weights(None).asking(result=WIDTHS))
         dtype = ops.available(spec.dtype or "float64")
-        return [ops.cast(sums.densities(ops, totals, widths), dtype), edges]
+        return [ops.cast(sums.densities(ops, totals, widths), dtype), *edges]
 
     def _node(self, spec: Spec, arrays: Arrays) -> Node:
-        (kind,), operands, nulls = spec.kinds, [], []
+        operands, nulls = [], []
         names = (*spec.arguments, "weights", "where")
         for given, argument in zip((*arrays.coordinates, arrays.weights, arrays.where), names):  # noqa: B905
             given = _simplified(given, False)
@@ -123,12 +136,13 @@ class Framework(ABC):
                 nulls += [] if is_null is None else [is_null]
             operands.append(given if _is_plain(given) else self.operand(given, False))
         for is_null in nulls:
-            present, where = self.operand(~is_null, False), operands[WHERE]
-            operands[WHERE] = present if where is None else present & where
-        for given in kind.given:
-            given = _simplified(given, True)
-            given = given if self._takes(given) else untraced(_numbers, given, kind)
-            operands.append(given if _is_plain(given) else self.operand(given, True))
+            present, where = self.operand(~is_null, False), operands[-1]
+            operands[-1] = present if where is None else present & where
+        for kind in spec.kinds:
+            for given in kind.given:
+                given = _simplified(given, True)
+                given = given if self._takes(given) else untraced(_numbers, given, kind)
+                operands.append(given if _is_plain(given) else self.operand(given, True))
         return Node.of(spec, tuple(operands))
 
     def _takes(self, given: Any) -> bool:
@@ -162,6 +176,11 @@ def _is_plain(given: Any) -> bool:
 def _is_for_numpy(result: Any) -> bool:
     """Tells labels and times, for which frameworks have no type."""
     return type(result) is np.ndarray and result.dtype.kind in "OmM"
+
+
+def _reads_as_numbers(given: Any, argument: str, kind: Kind) -> bool:
+    data = (intake.read_labels if kind.has_labels else intake.read)(given, argument).type
+    return data.time is None and data.unit is None and data.dictionary is None
 
 
 def _values_and_nulls(given: Any, argument: str) -> tuple[Any, Any]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -15,30 +15,27 @@ from truebin import _arguments, _driver
 from truebin._arrays.column import GRAPH, Foreign
 from truebin._arrays.number_type import Outline, number_type_named
 from truebin._arrays.selection import Arrays
-from truebin._bins import categories, log, nice, numpy_rule, tensorflow_rule  # noqa: F401 (a node's text may name them)
 from truebin._bins.kind import KINDS
 from truebin._executors.lowered.executor import Lowered
 from truebin._executors.lowered.ops import Ops, Tensor
 from truebin._float_mode import with_subnormals
 from truebin._spec import INDICES, WIDTHS, Spec
 
-VALUES, WEIGHTS, WHERE, GIVEN = 0, 1, 2, slice(3, None)
-
 _TENSOR = "tensor"  # Stands for one in a node's text.
 
 
 @dataclass
 class Node:
-    """Has one dimension. torch.compile traces the making of a node, up to `fields`."""
+    """Is made in plain Python, since torch.compile traces that, up to `fields`."""
 
-    spec: Spec  # Whose kind has been given nothing.
-    # The values, the weights, the mask, and then the bounds or the edges. The values are a tensor;
-    # the others may also be None, or constants of Python or NumPy.
+    spec: Spec  # Whose kinds have None for each of their bounds, or for their edges.
+    # The coordinates, the weights, the mask, and then the bounds or the edges of each kind. One
+    # coordinate at least is a tensor; the others may also be None, or constants of Python or NumPy.
     operands: tuple[Any, ...]
 
     @staticmethod
     def of(spec: Spec, operands: tuple[Any, ...]) -> Node:
-        return Node(_given(spec, ()), operands)
+        return Node(_given(spec, [None] * len(operands)), operands)
 
     @staticmethod
     def from_text(text: str, tensors: Iterable[Tensor]) -> Node:
@@ -46,25 +43,37 @@ class Node:
 
     def fields(self) -> dict[str, Any]:
         """Returns what its text holds as JSON. Exported programs store that."""
-        spec, (kind,) = _fields_of(self.spec), self.spec.kinds
+        kinds = [[kind.name, _fields_of(kind)] for kind in self.spec.kinds]
         operands = [one if _is_plain(one) else _TENSOR for one in self.operands]
-        return {**spec, "kinds": [[kind.name, _fields_of(kind)]], "operands": operands}
+        return {**_fields_of(self.spec), "kinds": kinds, "operands": operands}
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.spec.kinds)
 
     @property
     def weights(self) -> Any:
-        return self.operands[WEIGHTS]
+        return self.operands[self.dimensions]
+
+    @property
+    def tensors_before_weights(self) -> int:
+        return sum(not is_constant(one) for one in self.operands[: self.dimensions])
+
+    @property
+    def first_given(self) -> int:
+        """Is the index of the operand with which the bounds and edges begin."""
+        return self.dimensions + 2
 
     @property
     def has_constant_range(self) -> bool:
-        return self.call()[0].kinds[0].measure is None and all(
-            map(is_constant, self.operands[GIVEN])
-        )
+        is_measured = any(kind.measure is not None for kind in self.call()[0].kinds)
+        return not is_measured and all(map(is_constant, self.operands[self.first_given :]))
 
     @property
     def needs_lowering(self) -> bool:
         """Tells a node that serves a gradient, for which no kernel exists."""
-        result = self.spec.result
-        return result == WIDTHS or (result == INDICES and self.spec.axis is not None)
+        result, is_plain = self.spec.result, self.spec.axis is None and self.dimensions == 1
+        return result == WIDTHS or (result == INDICES and not is_plain)
 
     def tensors(self) -> list[Tensor]:
         return [one for one in self.operands if not is_constant(one)]
@@ -79,31 +88,35 @@ class Node:
         return self.mapped(lambda _: next(remaining))
 
     def with_weights(self, weights: Any) -> Node:
-        return Node(self.spec, (self.operands[VALUES], weights, *self.operands[WHERE:]))
+        before, after = self.operands[: self.dimensions], self.operands[self.dimensions + 1 :]
+        return Node(self.spec, (*before, weights, *after))
 
     def asking(self, **changes: Any) -> Node:
         return Node(Spec(**{**_fields_of(self.spec), **changes}), self.operands)
 
     def for_indices(self) -> Node:
-        """Asks for each value's bin, or -1, along which gradients go back to the weights."""
+        """Asks for each point's cell, or -1, along which gradients go back to the weights."""
         return self.with_weights(None).asking(result=INDICES, dtype="int32")
 
-    def count(self, ops: Ops) -> int:
-        return _driver.prepared(*self.in_graph(ops.outline).call())[0].kinds[0].count  # type: ignore[no-any-return]
+    def cells(self, ops: Ops) -> int:
+        """Returns the number of bins in one slice, over all dimensions."""
+        spec, _ = _driver.prepared(*self.in_graph(ops.outline).call())
+        return math.prod(kind.count for kind in spec.kinds)  # type: ignore[no-any-return]
 
     def kept(self, ndim: int | None) -> tuple[int, ...]:
         axis = self.spec.axis
         return () if axis is None or ndim is None else _arguments.kept_axes(axis, ndim)
 
     def call(self) -> tuple[Spec, Arrays]:
-        values, weights, where, *given = self.operands
-        return _given(self.spec, tuple(given)), Arrays((values,), weights, where)
+        weights, where, *given = self.operands[self.dimensions :]
+        return _given(self.spec, given), Arrays(self.operands[: self.dimensions], weights, where)
 
     def in_graph(self, outline: Callable[[Any], Outline]) -> Node:
         """Shows the driver only the shapes and types of the tensors."""
         spec, operands = self.spec, list(self.operands)
-        names = chain(spec.arguments, ("weights", "where"), repeat(spec.kinds[0].argument))
-        for index, (operand, name) in enumerate(zip(self.operands, names, strict=False)):
+        names = [*spec.arguments, "weights", "where"]
+        names += [kind.argument for kind in spec.kinds for _ in kind.given]
+        for index, (operand, name) in enumerate(zip(self.operands, names, strict=True)):
             if not is_constant(operand):
                 shape, dtype = outline(operand)
                 shape, number_type = shape and tuple(shape), number_type_named(dtype, name)
@@ -136,14 +149,20 @@ def _fields_of(record: Any) -> dict[str, Any]:
     return {name: getattr(record, name) for name in type(record).__match_args__}
 
 
-def _given(spec: Spec, given: tuple[Any, ...]) -> Spec:
-    """Gives its kind these bounds or edges. PyTorch 2.5 cannot trace `dataclasses.replace`."""
-    kind = KINDS[spec.kinds[0].name](**{**_fields_of(spec.kinds[0]), "given": given})
-    return Spec(**{**_fields_of(spec), "kinds": (kind,)})
+def _given(spec: Spec, given: list[Any]) -> Spec:
+    """Deals bounds or edges out to its kinds. PyTorch 2.5 cannot trace `dataclasses.replace`."""
+    kinds = []
+    for kind in spec.kinds:
+        own, given = given[: len(kind.given)], given[len(kind.given) :]
+        kinds.append(KINDS[kind.name](**{**_fields_of(kind), "given": tuple(own)}))
+    return Spec(**{**_fields_of(spec), "kinds": tuple(kinds)})
 
 
 @lru_cache(maxsize=256)
 def _parsed(text: str) -> Node:
+    # A text may name any kind.
+    from truebin._bins import categories, log, nice, numpy_rule, tensorflow_rule  # noqa: F401
+
     def tupled(stored: Any) -> Any:
         if isinstance(stored, dict):
             return {name: tupled(one) for name, one in stored.items()}

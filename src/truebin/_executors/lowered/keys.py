@@ -40,6 +40,11 @@ class KeySpace(NamedTuple):
         assert self.floats is not None
         return int(_bits_of(np.array(np.inf, self.floats)))
 
+    @property
+    def smallest_normal(self) -> int:
+        assert self.floats is not None
+        return int(_bits_of(np.array(np.finfo(self.floats).smallest_normal)))
+
     def of_thresholds(self, thresholds: Array) -> Array:
         """The lowest key that reaches each, without those that no key reaches."""
         if self.floats is not None:
@@ -67,10 +72,10 @@ class KeySpace(NamedTuple):
 
 class Keyed(NamedTuple):
     keys: Tensor
-    is_number: Tensor | None = None  # False for NaN; None where there can be none.
-    # Within a rounding to float32 of the keys' values. None for float16, where XLA may hand over
+    # The keys' values, and exactly so for floats other than float16. For that, XLA may hand over
     # the value from before it was rounded.
-    roughly: Tensor | None = None
+    roughly: Tensor
+    is_number: Tensor | None = None  # False for NaN; None where there can be none.
 
 
 def keyed(ops: Ops, values: Tensor, space: KeySpace, absolute: bool) -> Keyed:
@@ -80,14 +85,14 @@ def keyed(ops: Ops, values: Tensor, space: KeySpace, absolute: bool) -> Keyed:
         wide = ops.cast(values, space.dtype)
         # Where the lowest int64 wraps to itself, its bits are those of its magnitude.
         sizes = ops.where(wide < 0, -wide, wide)
-        return (
-            Keyed(sizes ^ (-space.highest - 1)) if name == "uint64" else Keyed(sizes, None, sizes)
-        )
+        if name != "uint64":
+            return Keyed(sizes, sizes)
+        return Keyed(sizes ^ (-space.highest - 1), abs(ops.cast(wide, ops.available("float64"))))
     if name == "uint64":
-        return Keyed(ops.bitcast(values, "int64") ^ (-space.highest - 1), None, values)
+        return Keyed(ops.bitcast(values, "int64") ^ (-space.highest - 1), values)
     if space.floats is None:
         keys = ops.cast(values, space.dtype)
-        return Keyed(keys, None, keys)
+        return Keyed(keys, keys)
 
     if name.startswith("float8"):
         bits = ops.float32_bits(values)
@@ -97,13 +102,20 @@ def keyed(ops: Ops, values: Tensor, space: KeySpace, absolute: bool) -> Keyed:
     else:
         bits = ops.bitcast(values, space.dtype)
     distance = bits & (2 ** (8 * space.floats.itemsize - 1) - 1)
-    keys = distance if absolute else ops.where(bits < 0, -distance, distance)
-    roughly = (
-        None
-        if name == "float16"
-        else ops.bitcast(distance if absolute else bits, space.floats.name)
-    )
-    return Keyed(keys, distance <= space.infinity, roughly)
+    keys = distance if absolute else distance * ops.sign(bits)
+    if name == "float16":
+        roughly = abs(values) if absolute else values
+    else:
+        roughly = ops.bitcast(distance if absolute else bits, space.floats.name)
+    return Keyed(keys, roughly, distance <= space.infinity)
+
+
+def lifted(ops: Ops, floats: Tensor, space: KeySpace) -> Tensor:
+    """Makes the subnormal numbers below zero normal, so that no flushing takes them for zero."""
+    # As signed integers they follow -0.0, the lowest, which the subtraction wraps out of the way.
+    floor = space.smallest_normal - space.highest - 2
+    raised = ops.clip(ops.bitcast(floats, space.dtype) - 1, floor, space.highest) + 1
+    return ops.bitcast(raised, ops.outline(floats).dtype)
 
 
 def _bits_of(floats: Array) -> Array:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,6 +19,10 @@ class Ops(ABC):
     library: Any  # Which has the functions below under NumPy's names, unless they are overridden.
     # Whether `require` can stop a run. An exported graph, for one, cannot raise.
     can_raise = True
+    # How many values to count at a time, so that the tensors between operations stay in a CPU's
+    # cache. None takes all at once, as an accelerator wants them.
+    block: int | None = None
+    slices_any_length = True  # Whether `sum_of_blocks` takes a length that is not known yet.
 
     @abstractmethod
     def outline(self, x: Tensor) -> Outline: ...
@@ -40,6 +44,30 @@ class Ops(ABC):
     def tally(self, slots: Tensor, weights: Tensor, length: Any) -> Tensor:
         """Returns the vector of each slot's sum of weights. `weights` broadcast to `slots`."""
 
+    def count(self, slots: Tensor, length: Any) -> Tensor:
+        """Returns the vector of how often each slot occurs, as int64."""
+        return self.tally(slots, self.constant(np.ones((), np.int64)), length)
+
+    def vectors(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        """Broadcasts them together, and flattens them. Only `block` calls for this."""
+        raise NotImplementedError
+
+    def sum_of_blocks(
+        self, work: Callable[[list[Tensor]], Tensor], vectors: Sequence[Tensor]
+    ) -> Tensor:
+        """Adds up what `work` returns for each `block` of the vectors, and for the rest."""
+        raise NotImplementedError
+
+    def reused(self, function: Callable[..., Tensor], *arguments: Any) -> Tensor:
+        """Calls `function(self, *arguments)`, which a graph may share between calls.
+
+        The arguments are nested tuples of tensors, NumPy arrays and hashable values.
+        """
+        return function(self, *arguments)
+
+    def sign(self, x: Tensor) -> Tensor:
+        return self.library.sign(x)
+
     def reshape(self, x: Tensor, shape: Sequence[Any]) -> Tensor:
         return self.library.reshape(x, shape)
 
@@ -52,9 +80,9 @@ class Ops(ABC):
     def clip(self, x: Tensor, lowest: int, highest: int) -> Tensor:
         return self.library.clip(x, lowest, highest)
 
-    def sum_last(self, x: Tensor) -> Tensor:
-        """Sums along the last axis, which stays."""
-        return x.sum(-1, keepdims=True)
+    def sum_last(self, x: Tensor, axes: int) -> Tensor:
+        """Sums along so many of the last axes, which stay."""
+        return x.sum(tuple(range(-axes, 0)), keepdims=True)
 
     def require(self, holds: Tensor, error: Exception) -> None:
         """Raises, now or when the graph runs, unless `holds` is true throughout."""

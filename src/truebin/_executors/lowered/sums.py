@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-
-import numpy as np
+from collections.abc import Sequence
 
 from truebin import _errors
 from truebin._executors.lowered.locate import slice_numbers
@@ -24,21 +23,25 @@ def in_own_type(
     ops: Ops, bins: Tensor, kept: tuple[int, ...], count: int, weights: Tensor
 ) -> Tensor:
     """Sums the weights in each bin of each slice."""
-    shape = (*(ops.sizes(bins)[axis] for axis in kept), count + 1)
-    flat = ops.tally(slots(ops, bins, kept, count), weights, math.prod(shape))
-    return ops.reshape(flat, shape)[..., :-1]
+    return with_spare(ops, bins, kept, count, weights)[..., :-1]
 
 
-def exact(
+def with_spare(
     ops: Ops, bins: Tensor, kept: tuple[int, ...], count: int, weights: Tensor | None
 ) -> Tensor:
+    """Sums the weights or counts the values, also in each slice's spare bin."""
+    shape = (*(ops.sizes(bins)[axis] for axis in kept), count + 1)
+    each, length = slots(ops, bins, kept, count), math.prod(shape)
+    flat = ops.count(each, length) if weights is None else ops.tally(each, weights, length)
+    return ops.reshape(flat, shape) if kept else flat
+
+
+def exact(ops: Ops, bins: Tensor, kept: tuple[int, ...], count: int, weights: Tensor) -> Tensor:
     """Sums them as the core does: integers without wrapping, and floats in float64."""
 
     def summed(each: Tensor) -> Tensor:
         return in_own_type(ops, bins, kept, count, each)
 
-    if weights is None:
-        return summed(ops.constant(np.ones((), np.int64)))
     type_name = ops.outline(weights).dtype
     if "float" in type_name:
         return summed(ops.cast(weights, ops.available("float64")))
@@ -55,5 +58,21 @@ def exact(
     return ops.where(fits, high * 2**32 + (low & (2**32 - 1)), -(2**63))
 
 
-def densities(ops: Ops, sums: Tensor, widths: Tensor) -> Tensor:
-    return sums / ops.broadcast(widths, ops.sizes(sums)) / ops.sum_last(sums)
+def as_grid(ops: Ops, sums: Tensor, counts: Sequence[int]) -> Tensor:
+    """Gives each dimension an axis, in place of the last."""
+    return sums if len(counts) == 1 else ops.reshape(sums, [*ops.sizes(sums)[:-1], *counts])
+
+
+def as_rows(ops: Ops, grid: Tensor, dimensions: int) -> Tensor:
+    """Undoes `as_grid`."""
+    sizes = ops.sizes(grid)
+    return ops.reshape(grid, [*sizes[:-dimensions], math.prod(sizes[-dimensions:])])
+
+
+def densities(ops: Ops, grid: Tensor, widths: Sequence[Tensor]) -> Tensor:
+    """Divides by the widths along each of the last axes, and by the total."""
+    result = grid
+    for index, along in enumerate(widths):
+        upright = ops.reshape(along, [*ops.sizes(along), *[1] * (len(widths) - 1 - index)])
+        result = result / ops.broadcast(upright, ops.sizes(grid))
+    return result / ops.sum_last(grid, len(widths))

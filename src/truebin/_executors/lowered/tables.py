@@ -22,13 +22,6 @@ class KeyTable(NamedTuple):
     routes: Array | None = None  # The bin of each place, where bins have labels.
 
 
-class Guess(NamedTuple):
-    """For any value, floor((x - origin) * scale) is its place or the one before."""
-
-    origin: Array
-    scale: Array
-
-
 def padded_length(bins: int) -> int:
     """What a binary search among `bins + 1` thresholds can touch."""
     return (1 << (bins + 1).bit_length()) - 1
@@ -48,21 +41,3 @@ def table_of(
         keys[index][: len(found)], reachable[index] = found, len(found)
     shown = stacked_edges(each, slices)
     return KeyTable(keys, reachable, shown.values, shown.widths(), routes)
-
-
-def guess_for(table: KeyTable, bins: int, space: KeySpace, widest_float: str) -> Guess | None:
-    """None unless the guess is safe however the device rounds, fuses, reorders or flushes."""
-    if table.keys.ndim > 1 or table.routes is not None or table.reachable != bins + 1:
-        return None
-    precision = np.finfo(widest_float if space.dtype == "int64" else "float32")
-    with np.errstate(all="ignore"):
-        thresholds = space.numbers(table.keys[: bins + 1]).astype(np.float64)
-        width = (thresholds[-1] - thresholds[0]) / bins
-        origin = np.asarray(thresholds[0] - width / 2).astype(precision.dtype)
-        scale = np.asarray(1 / width).astype(precision.dtype)
-        # Threshold i should land on i + 1/2, and then anything short of half a bin is harmless.
-        off = np.abs((thresholds - origin) * scale - np.arange(bins + 1) - 0.5).max()
-        rounding = 8 * float(precision.eps) * (np.abs(thresholds).max() / width + 1)
-    if 2.0**-60 < width < 2.0**60 and off + rounding < 0.45:
-        return Guess(origin, scale)
-    return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -17,6 +18,7 @@ from truebin._executors.lowered.ops import Ops
 from truebin._frameworks.jax import callback
 
 PLATFORMS_WITH_KERNELS = ("cpu",)
+_BLOCK = 2**16
 
 # It moved in JAX 0.8.
 enable_x64: Any = {**vars(jax.experimental), **vars(jax)}["enable_x64"]
@@ -62,8 +64,8 @@ class JaxOps(Ops):
     library = jnp
     on_host = staticmethod(callback.on_host)
 
-    def __init__(self, *, can_raise: bool = True) -> None:
-        self.can_raise = can_raise
+    def __init__(self, *, can_raise: bool = True, in_blocks: bool = False) -> None:
+        self.can_raise, self.block = can_raise, _BLOCK if in_blocks else None
 
     def available(self, dtype: str) -> str:
         return str(jax.dtypes.canonicalize_dtype(dtype))
@@ -93,6 +95,23 @@ class JaxOps(Ops):
         each = jnp.broadcast_to(weights, slots.shape, **_sharded_like(slots))
         sharding = {name: replicated(one) for name, one in _sharded_like(slots).items()}
         return jnp.zeros(length, weights.dtype).at[_unsigned(slots)].add(each, **sharding)
+
+    def vectors(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        return [x.reshape(-1) for x in jnp.broadcast_arrays(*tensors)]
+
+    def sum_of_blocks(
+        self, work: Callable[[list[Tensor]], Tensor], vectors: Sequence[Tensor]
+    ) -> Tensor:
+        size: Any = vectors[0].shape[0]  # It may be a symbol.
+        block, rest = jax.core.min_dim(size, _BLOCK), jax.core.min_dim(size, size % _BLOCK)
+
+        def of_block(start: Any, length: Any) -> Tensor:
+            return work([lax.dynamic_slice_in_dim(x, start, length) for x in vectors])
+
+        def add_block(index: Tensor, total: Tensor) -> Tensor:
+            return total + of_block(index * _BLOCK, block)
+
+        return lax.fori_loop(0, size // _BLOCK, add_block, of_block(size - rest, rest))  # type: ignore[no-any-return]
 
     def is_traced(self, x: Tensor) -> bool:
         return is_traced(x)

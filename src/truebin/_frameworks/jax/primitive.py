@@ -20,7 +20,7 @@ from truebin._executors.lowered import sums
 from truebin._frameworks import batching
 from truebin._frameworks.jax import custom_call, ops
 from truebin._frameworks.jax.ops import JaxOps
-from truebin._frameworks.node import GIVEN, Node, is_constant
+from truebin._frameworks.node import Node, is_constant
 from truebin._spec import COUNTS, INDICES
 
 _primitive = Primitive("truebin")
@@ -36,7 +36,7 @@ class _Parameter:
 
     def __repr__(self) -> str:
         spec = self.constants.spec
-        return f"{spec.function}(bins={spec.kinds[0].count})"
+        return f"{spec.function}(bins={', '.join(str(kind.count) for kind in spec.kinds)})"
 
     def node(self, tensors: Any) -> Node:
         return self.constants.with_tensors(map(jnp.asarray, tensors))
@@ -46,21 +46,22 @@ def run(node: Node) -> list[Tensor]:
     dtypes = tuple(outline.dtype for outline in node.outlines(JaxOps()))
     if node.spec.result in (COUNTS, INDICES):
         node = node.asking(dtype=dtypes[0])
-    if "int" in dtypes[-1] and node.has_constant_range and node.spec.has_edges:
-        shown = node.operands[GIVEN] or (node.spec.kinds[0].labels,)  # type: ignore[attr-defined]
-        ops.narrowed(np.asarray(shown[0]))  # Listed edges and labels must not wrap either.
+    for kind, dtype in zip(node.call()[0].kinds, dtypes[1:] if node.spec.has_edges else ()):  # noqa: B905
+        if "int" in dtype and all(map(is_constant, kind.given)):
+            shown = kind.given or (kind.labels,)  # type: ignore[attr-defined]
+            ops.narrowed(np.asarray(shown[0]))  # Listed edges and labels must not wrap either.
     parameter = _Parameter(node.mapped(lambda _: ...), dtypes)
     return list(_primitive.bind(*node.tensors(), call=parameter))  # type: ignore[no-untyped-call]
 
 
-def _lowered(node: Node, dtypes: tuple[str, ...], *, can_raise: bool) -> list[Tensor]:
+def _lowered(node: Node, dtypes: tuple[str, ...], own: JaxOps) -> list[Tensor]:
     """Gives sums and keys 64 bits in either mode."""
     with (
         ops.enable_x64(True),
         jax.numpy_rank_promotion("allow"),
         jax.numpy_dtype_promotion("standard"),
     ):
-        found = node.lowered(JaxOps(can_raise=can_raise))
+        found = node.lowered(own)
         return [one.astype(dtype) for one, dtype in zip(found, dtypes, strict=True)]
 
 
@@ -68,20 +69,20 @@ def _compute(*tensors: Any, call: _Parameter) -> list[Tensor]:
     node = call.node(tensors)
     values = node.tensors()[0]
     if node.needs_lowering or not ops.has_kernels(values):
-        return _lowered(node, call.dtypes, can_raise=True)
+        return _lowered(node, call.dtypes, JaxOps())
     pairs = zip(node.on_kernels(), call.dtypes, strict=True)
     return [ops.as_tensor(one.astype(dtype, copy=False), values) for one, dtype in pairs]
 
 
 def _infer(*avals: Any, call: _Parameter) -> list[Any]:
     values, node = avals[0], call.constants.with_tensors(avals)
-    whole = ops.replicated(values.sharding)
-    shardings = values.sharding if node.spec.result == INDICES else whole, whole
+    shapes = [outline.shape for outline in node.outlines(JaxOps())]
+    shardings = [ops.replicated(values.sharding)] * len(shapes)
+    if node.spec.result == INDICES:
+        shardings[0] = next((x.sharding for x in avals if x.shape == shapes[0]), shardings[0])
     return [
         values.update(shape=shape, dtype=np.dtype(dtype), weak_type=False, sharding=sharding)
-        for (shape, _), dtype, sharding in zip(
-            node.outlines(JaxOps()), call.dtypes, shardings, strict=False
-        )
+        for shape, dtype, sharding in zip(shapes, call.dtypes, shardings, strict=True)
     ]
 
 
@@ -98,10 +99,13 @@ def _lower(ctx: mlir.LoweringRuleContext, *inputs: Any, call: _Parameter) -> Any
         and custom_call.is_registered()
     )
 
+    has_one_device = getattr(module.axis_context, "num_devices", None) == 1
+    in_blocks = has_one_device and tuple(module.platforms) == ("cpu",)
+
     def compute(*tensors: Tensor) -> list[Tensor]:
         node = call.node(tensors).asking(refuses_nan=False)
         if not natively:
-            return _lowered(node, call.dtypes, can_raise=False)
+            return _lowered(node, call.dtypes, JaxOps(can_raise=False, in_blocks=in_blocks))
         avals: Any = ctx.avals_out
         return custom_call.run(node, [Outline(aval.shape, aval.dtype.name) for aval in avals])
 
@@ -150,10 +154,10 @@ def _differentiate(primals: Any, tangents: Any, *, call: _Parameter) -> tuple[An
     change = call.constants.with_tensors(tangents).weights
     is_float = not is_constant(node.weights) and "float" in node.weights.dtype.name
     if is_float and node.spec.result == COUNTS and not isinstance(change, ad.Zero):
-        indices, count = run(node.for_indices())[0], found[0].shape[-1]
+        indices, count = run(node.for_indices())[0], node.cells(own)
         wide = own.cast(jnp.asarray(change), own.available("float64"))
         summed = sums.in_own_type(own, indices % (count + 1), node.kept(indices.ndim), count, wide)
-        changes[0] = own.cast(summed, call.dtypes[0])
+        changes[0] = own.cast(summed, call.dtypes[0]).reshape(found[0].shape)
     return found, changes
 
 

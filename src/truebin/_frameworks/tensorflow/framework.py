@@ -73,8 +73,7 @@ def has_kernels(values: Any) -> bool:
 def _lowered(node: Node) -> list[Tensor]:
     ops = TensorFlowOps()
     first, *rest = node.lowered(ops)
-    with tf.control_dependencies(ops.assertions):
-        return [tf.identity(first), *rest]
+    return [ops.checked(first), *rest]
 
 
 def _eagerly(node: Node) -> list[Tensor]:
@@ -114,19 +113,19 @@ def _with_gradient(run: Runner, node: Node) -> list[Tensor]:
 
     @tf.custom_gradient  # type: ignore[untyped-decorator]
     def weighted(weights: Tensor) -> tuple[list[Tensor], Callable[..., Tensor]]:
-        def gradient(cotangent: Tensor, _: Tensor) -> Tensor:
-            indices, count = run(node.for_indices())[0], node.count(TensorFlowOps())
-            kept = node.kept(indices.shape.rank)
-            slots = sums.slots(TensorFlowOps(), indices % (count + 1), kept, count)
-            padded = tf.pad(cotangent, [(0, 0)] * (cotangent.shape.rank - 1) + [(0, 1)])
+        def gradient(cotangent: Tensor, *_: Tensor) -> Tensor:
+            ops, indices = TensorFlowOps(), run(node.for_indices())[0]
+            count, rows = node.cells(ops), sums.as_rows(ops, cotangent, node.dimensions)
+            slots = sums.slots(ops, indices % (count + 1), node.kept(indices.shape.rank), count)
+            padded = tf.pad(rows, [(0, 0)] * (rows.shape.rank - 1) + [(0, 1)])
             each = tf.gather(tf.reshape(padded, [-1]), slots)
             axes, _ = tf.raw_ops.BroadcastGradientArgs(s0=tf.shape(weights), s1=tf.shape(each))
             return tf.cast(tf.reshape(tf.reduce_sum(each, axes), tf.shape(weights)), weights.dtype)
 
         return run(node.with_weights(tf.stop_gradient(weights))), gradient
 
-    counts, edges = weighted(weights)
-    return [counts, tf.stop_gradient(edges)]
+    counts, *edges = weighted(weights)
+    return [counts, *map(tf.stop_gradient, edges)]
 
 
 FRAMEWORK = TensorFlow()

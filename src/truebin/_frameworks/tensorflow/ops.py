@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache, reduce
 from typing import Any
 
 import tensorflow as tf
@@ -10,14 +11,21 @@ import tensorflow as tf
 from truebin._arrays.number_type import Array, Outline
 from truebin._executors.lowered.ops import Ops, Tensor
 
+_BLOCK = 2**18  # Shorter ones fit the cache better, but each operation has to wake threads.
+
 
 def is_compiled_by_xla() -> bool:
     return not tf.executing_eagerly() and tf.__internal__.get_enclosing_xla_context() is not None
 
 
 class TensorFlowOps(Ops):
-    def __init__(self) -> None:
-        self.can_raise = not is_compiled_by_xla()
+    library = tf
+
+    def __init__(self, *, can_raise: bool | None = None) -> None:
+        self.can_raise = not is_compiled_by_xla() if can_raise is None else can_raise
+        has_only_cpus = all(one.device_type == "CPU" for one in tf.config.get_visible_devices())
+        self.block = _BLOCK if has_only_cpus and not tf.executing_eagerly() else None
+        self.slices_any_length = self.can_raise  # XLA cannot, if the data decides the length.
         self.assertions: list[Any] = []  # A graph runs them only if its results depend on them.
 
     def outline(self, x: Tensor) -> Outline:
@@ -49,13 +57,14 @@ class TensorFlowOps(Ops):
         return tf.where(condition, x, tf.convert_to_tensor(otherwise, x.dtype))
 
     def clip(self, x: Tensor, lowest: int, highest: int) -> Tensor:
-        return tf.minimum(tf.maximum(x, lowest), highest)
+        return tf.raw_ops.ClipByValue(t=x, clip_value_min=lowest, clip_value_max=highest)
 
     def take(self, vector: Tensor, indices: Tensor) -> Tensor:
-        return tf.gather(vector, indices)
+        """Avoids Gather, which takes twice as long for single numbers."""
+        return tf.raw_ops.GatherNd(params=vector, indices=tf.expand_dims(indices, -1))
 
-    def sum_last(self, x: Tensor) -> Tensor:
-        return tf.reduce_sum(x, -1, keepdims=True)
+    def sum_last(self, x: Tensor, axes: int) -> Tensor:
+        return tf.reduce_sum(x, list(range(-axes, 0)), keepdims=True)
 
     def lowest(self, x: Tensor, axis: tuple[int, ...] | None, initial: int) -> Tensor:
         return tf.minimum(tf.reduce_min(x, axis), initial)
@@ -64,9 +73,70 @@ class TensorFlowOps(Ops):
         each = tf.reshape(tf.broadcast_to(weights, tf.shape(slots, tf.int64)), [-1])
         return tf.math.unsorted_segment_sum(each, tf.reshape(slots, [-1]), length)
 
+    def count(self, slots: Tensor, length: Any) -> Tensor:
+        """Prefers DenseBincount, which is far faster, but gives each thread all the slots."""
+        if self.block is None or not isinstance(length, int) or length > self.block:
+            return super().count(slots, length)
+        (flat,), none = self.vectors([slots]), tf.constant([], tf.int64)
+        return tf.raw_ops.DenseBincount(input=flat, size=length, weights=none)
+
+    def vectors(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        if len(tensors) > 1:
+            shape = reduce(tf.broadcast_dynamic_shape, [tf.shape(x, tf.int64) for x in tensors])
+            tensors = [tf.broadcast_to(x, shape) for x in tensors]
+        return [x if x.shape.rank == 1 else self.reshape(x, [-1]) for x in tensors]
+
+    def sum_of_blocks(
+        self, work: Callable[[list[Tensor]], Tensor], vectors: Sequence[Tensor]
+    ) -> Tensor:
+        """Slices the same length in each turn, as XLA needs it."""
+        block, size = tf.constant([self.block], tf.int64), tf.shape(vectors[0], tf.int64)
+        rest = size % block
+        end = size - rest
+
+        def add_block(start: Tensor, total: Tensor) -> tuple[Tensor, Tensor]:
+            length = tf.minimum(tf.shape(vectors[0], tf.int64), self.block)
+            return start + self.block, total + work([tf.slice(x, start, length) for x in vectors])
+
+        first = tf.constant([0], tf.int64), work([tf.slice(x, end, rest) for x in vectors])
+        return tf.while_loop(lambda start, _: start < end, add_block, first)[1]
+
+    def reused(self, function: Callable[..., Tensor], *arguments: Any) -> Tensor:
+        """Traces it once for all sizes and all numbers in arrays, which become its inputs."""
+        leaves = [*map(self.as_tensor, tf.nest.flatten(arguments))]
+        specs = [
+            tf.TensorSpec([None] * x.shape.rank, x.dtype) if tf.is_tensor(x) else x for x in leaves
+        ]
+        traced = _traced(function, self.can_raise, tf.nest.pack_sequence_as(arguments, specs))
+        return traced(*filter(tf.is_tensor, leaves))
+
+    def checked(self, result: Tensor) -> Tensor:
+        """Makes it depend on all that has been required."""
+        if not self.assertions:
+            return result
+        with tf.control_dependencies(self.assertions):
+            return tf.identity(result)
+
     def require(self, holds: Tensor, error: Exception) -> None:
+        whole = holds if holds.shape.rank == 0 else tf.reduce_all(holds)
         if tf.executing_eagerly():
-            if not tf.reduce_all(holds):
+            if not whole:
                 raise error
         elif self.can_raise:
-            self.assertions.append(tf.debugging.Assert(tf.reduce_all(holds), [str(error)]))
+            self.assertions.append(tf.debugging.Assert(whole, [str(error)]))
+
+
+@lru_cache(maxsize=256)
+def _traced(function: Callable[..., Tensor], can_raise: bool, arguments: tuple[Any, ...]) -> Any:
+    """Returns a concrete function of those arguments that are given as a TensorSpec."""
+    leaves = tf.nest.flatten(arguments)
+
+    def of_tensors(*tensors: Tensor) -> Tensor:
+        ops, remaining = TensorFlowOps(can_raise=can_raise), iter(tensors)
+        filled = [next(remaining) if isinstance(x, tf.TensorSpec) else x for x in leaves]
+        return ops.checked(function(ops, *tf.nest.pack_sequence_as(arguments, filled)))
+
+    of_tensors.__name__ = f"truebin{function.__name__}"
+    with tf.init_scope():  # It outlives the graph that first needs it.
+        specs = [x for x in leaves if isinstance(x, tf.TensorSpec)]
+        return tf.function(of_tensors, autograph=False).get_concrete_function(*specs)

@@ -33,7 +33,7 @@ def _fill(token: Tensor, values: Tensor, weights: Tensor | None, where: Tensor |
 _library = torch.library.Library("truebin", "FRAGMENT")  # type: ignore[no-untyped-call]
 _library.define(
     "fill(Tensor(a!) token, Tensor values, Tensor? weights, Tensor? where) -> ()",
-    tags=operators._tags,
+    tags=operators.TAGS,
 )  # type: ignore[no-untyped-call]
 _library.impl("fill", _fill, "CompositeExplicitAutograd")  # type: ignore[no-untyped-call]
 torch.library.register_fake("truebin::fill", lambda *_: None, lib=_library)

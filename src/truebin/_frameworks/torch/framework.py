@@ -14,6 +14,7 @@ from torch.autograd import forward_ad
 from truebin._arrays.libraries import untraced
 from truebin._arrays.selection import Arrays
 from truebin._arrays.tensors import is_dtensor
+from truebin._bins.kind import Kind
 from truebin._frameworks.framework import Framework
 from truebin._frameworks.node import Node
 from truebin._frameworks.torch import ops
@@ -63,6 +64,11 @@ class Torch(Framework):
         if isinstance(x, (list, tuple)):
             return torch.stack([self.operand(one, is_parameter) for one in x])
         return x if isinstance(x, Tensor) else torch.tensor(x, dtype=torch.float64)
+
+    def _holds_numbers(self, given: Any, argument: str, kind: Kind) -> bool:
+        if type(given) is np.ndarray and torch.compiler.is_dynamo_compiling():
+            return True  # It traces no other arrays.
+        return super()._holds_numbers(given, argument, kind)
 
     def _recorded(self, spec: Spec, arrays: Arrays) -> Any:
         if is_dtensor(arrays.like):  # Its ranks must talk, which no operator of ours does.

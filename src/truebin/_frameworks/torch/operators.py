@@ -13,11 +13,9 @@ from torch import Tensor
 
 from truebin._executors.lowered import sums
 from truebin._frameworks import batching
-from truebin._frameworks.node import VALUES, Node, is_constant
+from truebin._frameworks.node import Node, is_constant
 from truebin._frameworks.torch import ops, released
 from truebin._frameworks.torch.ops import TorchOps
-
-_WEIGHTS = 1  # Among the tensors, if the weights are one.
 
 
 def run(node: Node) -> list[Tensor]:
@@ -62,18 +60,19 @@ def _batch(info: Any, dims: tuple[Any, ...], tensors: list[Tensor], text: str) -
 
 def slots(node: Node) -> Tensor:
     """Returns each value's place in the flattened counts, once each slice has a spare bin."""
-    values = node.operands[VALUES]
-    own, bins = TorchOps(values.device), run(node.for_indices())[0].long()
-    count = node.count(own)
-    return sums.slots(own, bins % (count + 1), node.kept(values.ndim), count)  # type: ignore[no-any-return]
+    bins = run(node.for_indices())[0].long()
+    own = TorchOps(bins.device)
+    count = node.cells(own)
+    return sums.slots(own, bins % (count + 1), node.kept(bins.ndim), count)  # type: ignore[no-any-return]
 
 
 def _gradients(ctx: Any, cotangent: Tensor) -> list[Tensor | None]:
     node = Node.from_text(ctx.text, ctx.saved_tensors)
     gradients: list[Tensor | None] = [None] * len(ctx.saved_tensors)
     if isinstance(weights := node.weights, Tensor):
-        padded = torch.nn.functional.pad(cotangent, (0, 1)).reshape(-1)
-        gradients[_WEIGHTS] = padded[slots(node)].sum_to_size(weights.shape).to(weights)
+        rows = sums.as_rows(TorchOps(cotangent.device), cotangent, node.dimensions)
+        each = torch.nn.functional.pad(rows, (0, 1)).reshape(-1)[slots(node)]
+        gradients[node.tensors_before_weights] = each.sum_to_size(weights.shape).to(weights)
     return gradients
 
 
@@ -104,22 +103,23 @@ class Differentiable(torch.autograd.Function):
         ctx.save_for_forward(*inputs[1:])
 
     @staticmethod
-    def backward(ctx: Any, cotangent: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, cotangent: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
         return None, *_gradients(ctx, cotangent)
 
     @staticmethod
     def jvp(ctx: Any, _: None, *tangents: Tensor) -> Any:
-        values, _weights, *rest = ctx.saved_tensors
-        return Differentiable.apply(ctx.text, values, tangents[_WEIGHTS], *rest)[0], None  # type: ignore[no-untyped-call]
+        node = Node.from_text(ctx.text, ctx.saved_tensors)
+        tensors = node.with_weights(tangents[node.tensors_before_weights]).tensors()
+        return Differentiable.apply(ctx.text, *tensors)[0], *[None] * node.dimensions  # type: ignore[no-untyped-call]
 
 
 _library = torch.library.Library("truebin", "DEF")  # type: ignore[no-untyped-call]
-_tags = [
+TAGS = [
     getattr(torch.Tag, name)
     for name in ("pt2_compliant_tag", "cudagraph_unsafe")
     if hasattr(torch.Tag, name)
 ]
-_library.define("run(Tensor[] tensors, str node) -> Tensor[]", tags=_tags)  # type: ignore[no-untyped-call]
+_library.define("run(Tensor[] tensors, str node) -> Tensor[]", tags=TAGS)  # type: ignore[no-untyped-call]
 _library.impl("run", _compute, "CompositeExplicitAutograd")  # type: ignore[no-untyped-call]
 torch.library.register_fake("truebin::run", _infer, lib=_library)
 torch.library.register_vmap("truebin::run", _batch, lib=_library)
