@@ -25,6 +25,7 @@ from truebin._spec import KEEP, Spec
 from truebin._statistics import Cells, Measured, merged, with_squares
 
 _MOST_BINS_HELD = 2**24  # A table is larger than the counts, and a longer one is built anew.
+_MOST_BINS_COPIED = 2**14
 
 
 class Accumulator:
@@ -58,25 +59,35 @@ class Accumulator:
             yield partial(setattr, self, "state")
 
     def fill_plainly(self, values: Any) -> bool:
-        """Takes the short way in, for a small ndarray that leaves the bins where they are."""
+        """Takes the short way in, for a small ndarray."""
         if type(values) is not np.ndarray or values.size > _core.MAX_PLAIN_FILL:
             return False
         with self._lock:
             kind, cells, _, axis, _ = self.state
-            is_plain = len(cells) == 1 and axis is None
-            bins = is_plain and (self._held.get(values.dtype) or self._unmoved_by(values))
-            return bool(bins and _core.plain_fill(values, bins.binning, kind.absolute, cells[0]))
+            if len(cells) > 1 or axis is not None:
+                return False
+            if (bins := self._held.get(values.dtype)) is None:
+                return self._grow_plainly(values)
+            return _core.plain_fill(values, bins.binning, kind.absolute, cells[0])
 
     @with_subnormals
-    def _unmoved_by(self, values: Array) -> Bins | None:
-        """Returns the bins of a histogram that grows, if these values are within its extremes."""
-        kind = self.state.kind
+    def _grow_plainly(self, values: Array) -> bool:
+        """Does the same for a histogram that grows, unless many cells would have to be copied."""
+        kind = (state := self.state).kind
         if (measure := kind.measure) is None or values.dtype.kind not in "iuf":
-            return None
+            return False
         data = number_type_of(values.dtype, "values")
         view = ((values, data.code),), (), None, 0, kind.absolute
         measured = Measured(*_core.extents(view, measure.headroom, measure.by_sign, 1))
-        return kind.bins(data) if kind.resolved(data, measured) is kind else None
+        if (grown := kind.resolved(data, measured)) is kind:
+            return _core.plain_fill(values, kind.bins(data).binning, kind.absolute, state.sums)
+        if grown.count > _MOST_BINS_COPIED:
+            return False
+        sums = state.cells_in(grown)[0].copy()
+        if is_filled := _core.plain_fill(values, grown.bins(data).binning, kind.absolute, sums):
+            with self.replacing() as replace_state:
+                replace_state(state._replace(kind=grown, cells=(sums,)))
+        return is_filled
 
     @with_subnormals
     def fill(self, arrays: Arrays, check: Callable[[NumberType], None] | None = None) -> None:
