@@ -14,7 +14,7 @@ from truebin._statistics import BINS
 def trimmed(state: State) -> tuple[Array, Array]:
     """Returns the counts and the edges, without the bins at either end that no slice occupies."""
     counts = state.sums[..., BINS]
-    occupied = np.flatnonzero(counts.any(tuple(range(counts.ndim - 1))))
+    (occupied,) = (counts.any(tuple(range(counts.ndim - 1))) if state.shape else counts).nonzero()
     first, stop = (occupied[0], occupied[-1] + 1) if occupied.size else (0, 0)
     return counts[..., first:stop], state.edges()[..., first : stop + 1]
 
@@ -22,17 +22,19 @@ def trimmed(state: State) -> tuple[Array, Array]:
 def for_tensorboard(state: State) -> dict[str, Any]:
     """Takes a state without slices. TensorBoard reads `min` and `max` as the outer edges."""
     counts, edges = trimmed(state)
-    known = getattr(state.kind, "extremes", None)
-    # Its dashboard spreads each count over its bin, which an infinite one would make NaN.
-    finite = edges[np.isfinite(edges)]
-    lowest, highest = map(float, known or (finite[[0, -1]] if finite.size else (0, 0)))
-    edges = edges.clip(lowest, highest)
-    limits = np.concatenate([edges[1:-1], [highest]])[: len(counts)]
+    if (extremes := getattr(state.kind, "extremes", None)) is None:
+        # Its dashboard spreads each count over its bin, which an infinite one would make NaN.
+        finite = edges[np.isfinite(edges)]
+        extremes = finite[[0, -1]] if finite.size else (0, 0)
+    lowest, highest = map(float, extremes)
+    edges = np.minimum(np.maximum(edges, lowest), highest)
+    limits = [*edges[1:-1].tolist(), highest][: len(counts)]
     with np.errstate(over="ignore", under="ignore", invalid="ignore"):
-        centres = edges[:-1] / 2 + edges[1:] / 2
+        halves = edges / 2
+        centres = halves[:-1] + halves[1:]
         moments = counts * centres
         estimates = {"sum": float(moments.sum()), "sum_squares": float(moments @ centres)}
-    buckets = {"bucket_limits": limits.tolist(), "bucket_counts": counts.tolist()}
+    buckets = {"bucket_limits": limits, "bucket_counts": counts.tolist()}
     return {
         "min": lowest,
         "max": highest,

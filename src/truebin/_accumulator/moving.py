@@ -22,8 +22,10 @@ def moved(sums: Array, count: int, moves: Sequence[Move]) -> Array:
     for start, stop, places_of in moves:
         for part in stretches(stop - start):
             places = places_of(np.arange(start + part.start, start + part.stop))
-            runs = run_sums(sums[..., BINS][..., start:][..., part], _starts_of_runs(places))
+            runs = sums[..., BINS][..., start:][..., part]
             target = result[..., BINS][..., places[0] : places[-1] + 1]
+            if target.shape != runs.shape:  # A ladder's bins only shift.
+                runs = run_sums(runs, _starts_of_runs(places))
             target[...] = added(target, runs)
     return result
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -88,14 +89,13 @@ class Growing(Extremal):
 
     def edges(self) -> Array:
         """Returns them for each slice, without building a table."""
-        low, high = (np.asarray(one)[..., np.newaxis] for one in self._bounds)
-        edges = np.empty((*low.shape[:-1], self.count + 1))
+        low, high = (one[..., np.newaxis] if self.by_slice else one for one in self._bounds)
+        edges = np.empty((*getattr(low, "shape", ())[:-1], self.count + 1))
         with np.errstate(under="ignore"):
+            width = (high - low) / self.count
             for part in stretches(self.count + 1):
-                edges[..., part] = low + np.arange(part.start, part.stop) * (
-                    (high - low) / self.count
-                )
-        if np.any(is_empty := self.lattice.in_use == 0):
+                edges[..., part] = low + np.arange(part.start, part.stop, dtype=np.float64) * width
+        if np.count_nonzero(is_empty := self.lattice.in_use == 0):
             edges[is_empty] = Even(self.count, (0, 1)).bins(FLOAT64).edges().values
         return edges
 
@@ -111,6 +111,9 @@ class Growing(Extremal):
         lowest, highest = self.extremes or (0, 0)
         # Equal values fill the first bin at any width, so a readable one is shown.
         coarser = (exponent < 0) * (highest == (0 if self.absolute else lowest)) * -exponent
+        if not self.by_slice:  # NumPy takes many times as long over single numbers.
+            first, exponent = float(first >> coarser), exponent + coarser
+            return math.ldexp(first, exponent), math.ldexp(first + self.count, exponent)
         first, exponent = first >> np.minimum(coarser, 63), np.int32(exponent + coarser)
         with np.errstate(under="ignore"):
             return np.ldexp(first * 1.0, exponent), np.ldexp(first * 1.0 + self.count, exponent)
