@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import lru_cache, reduce
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from torch import distributed
 
 from truebin._accumulator.state import State
 from truebin._arrays.number_type import Array
-from truebin._statistics import with_squares
+from truebin._statistics import Cells, with_squares
 
 
 def summed(states: Sequence[State], group: Any) -> list[State]:
@@ -37,16 +38,20 @@ def summed(states: Sequence[State], group: Any) -> list[State]:
 
 def _outline(state: State) -> State:
     """Keeps the shape of the slices and the types of the cells, but no cell."""
-    return state._replace(cells=tuple(one[..., :0] for one in state.cells))
+    kind, cells, *rest = state
+    return State(kind, _no_cells(state.shape, *[one.dtype for one in cells]), *rest)
+
+
+@lru_cache(maxsize=64)
+def _no_cells(shape: tuple[int, ...], *dtypes: np.dtype[Any]) -> Cells:
+    """Shares them between outlines, so that they are pickled once."""
+    return tuple(np.empty((*shape, 0), dtype) for dtype in dtypes)
 
 
 def _largest(state: State) -> int:
     """Bounds what any of its whole cells can be once its bins have merged."""
-    return (
-        int(np.abs(state.sums, dtype=np.float64).sum() * 1.001)
-        if state.sums.dtype.kind == "i"
-        else 0
-    )
+    is_whole = state.sums.dtype.kind == "i"
+    return int(np.abs(state.sums, dtype=np.float64).sum() * 1.001) if is_whole else 0
 
 
 def _cells_like(state: State, whole: State) -> Sequence[Array]:
@@ -68,6 +73,7 @@ def _all_reduced(arrays: Sequence[Array], group: Any) -> list[Array]:
     backend = distributed.get_backend(group)
     flat = flat.cuda() if "nccl" in backend and "gloo" not in backend else flat
     distributed.all_reduce(flat, group=group)
-    parts = np.split(flat.numpy(force=True), np.cumsum([one.size for one in arrays[:-1]]))
+    totals, ends = flat.numpy(force=True), accumulate(one.size for one in arrays)
     # Each gets memory of its own, so that keeping one histogram does not keep all.
-    return [part.reshape(one.shape).copy() for part, one in zip(parts, arrays, strict=True)]
+    pairs = zip(arrays, ends, strict=True)
+    return [totals[end - one.size : end].reshape(one.shape).copy() for one, end in pairs]
