@@ -314,7 +314,8 @@ class Extremal(Kind):
 
 def is_automatic(given: tuple[Any, ...]) -> bool:
     """Tells whether a bound is left to the data."""
-    return not given or given[0] is None or given[1] is None
+    # torch.compile cannot trace `not` on a tuple that holds tensors.
+    return len(given) == 0 or given[0] is None or given[1] is None
 
 
 def number_like(given: Any, number: int, data: NumberType) -> Any:
