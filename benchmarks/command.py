@@ -23,6 +23,20 @@ _PANDAS = """
 import sys, numpy as np, pandas as pd
 print(np.histogram(pd.{read}["x"].to_numpy(), 20)[0].sum())
 """
+_DUCKDB = """
+import sys, duckdb
+duckdb.execute("SET enable_progress_bar = false")
+counts = duckdb.execute('''
+    WITH t AS MATERIALIZED (SELECT x FROM read_csv(?)), ends AS (SELECT min(x) lo, max(x) hi FROM t)
+    SELECT count(*) FROM t, ends GROUP BY least(floor((x - lo) / (hi - lo) * 20), 19)
+''', sys.argv[1:]).fetchall()
+print(sum(count for count, in counts))
+"""
+_POLARS = """
+import sys, polars
+x = polars.scan_csv(sys.argv[1]).select("x").collect()["x"]
+print(x.hist(bin_count=20)["count"].sum())
+"""
 _TORCH = """
 import sys, torch
 from safetensors.torch import load_file
@@ -116,6 +130,8 @@ RACES = [
         _READ_CSV,
         2,
     ),
+    Race("CSV, the same, against DuckDB", _FOUR_COLUMNS, ["-c", "x"], "DuckDB", _DUCKDB, 1),
+    Race("CSV, the same, against Polars", _FOUR_COLUMNS, ["-c", "x"], "Polars", _POLARS, 1),
     Race(
         "CSV, 10 million rows, 17 digits",
         _made("one.csv", lambda path: _write_csv(path, alone=True)),

@@ -10,10 +10,10 @@ import pytest
 from matplotlib.image import imread
 from rich.cells import cell_len
 from safetensors.numpy import save_file
+from truebin._cli.output.labels import edge_labels
 
 from truebin import Histogram
 from truebin._cli.main import main
-from truebin._cli.output.labels import edge_labels
 
 HOSTILE = "[bold red]$\\frac$\x1b[31m\u202e<b>:smile:"
 HOSTILE_SHOWN = "[bold red]$\\frac$\\x1b[31m\\u202e<b>:smile:"

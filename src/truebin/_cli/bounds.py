@@ -1,9 +1,10 @@
-"""Reads the two words after --range: numbers, ISO times or durations."""
+"""Reads numbers, ISO times and durations from the command line."""
 
 from __future__ import annotations
 
 import math
 import re
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,13 +21,28 @@ _TIME = re.compile(r"\d{4}-\d\d(-\d\d)?([T ][\d:.]+(Z|[+-]\d\d:?(\d\d)?)?)?")
 
 def read_bounds(low: str, high: str, *, may_be_equal: bool) -> tuple[Bound, Bound]:
     low, high = low.strip(), high.strip()
-    lo: Any = _bound(low)
-    hi: Any = _bound(high)
+    lo: Any = _required(low, "--range")
+    hi: Any = _required(high, "--range")
     if kind_of(lo) != kind_of(hi):
         raise UsageError(f"--range {low} {high} mixes {kind_of(lo)} and {kind_of(hi)}")
     if lo > hi or (lo == hi and not may_be_equal):
         raise UsageError(f"--range {low} {high} must have LO below HI")
     return lo, hi
+
+
+def read_edges(text: str) -> list[Bound]:
+    edges: list[Any] = [_required(word.strip(), "--bins") for word in text.split(",")]
+    if len({*map(kind_of, edges)}) > 1 or any(low >= high for low, high in pairwise(edges)):
+        raise UsageError(f"--bins {text.strip()} must list edges of one kind, in rising order")
+    return edges
+
+
+def read_width(text: str) -> Bound:
+    width: Any = read_bound(text.strip())
+    if width is None or kind_of(width) == "times" or not width > width * 0:
+        cause = f"a positive number or a duration such as 90s, not {quoted(text.strip())}"
+        raise UsageError(f"--width takes {cause}")
+    return width  # type: ignore[no-any-return]
 
 
 def kind_of(sample: object) -> str:
@@ -35,7 +51,7 @@ def kind_of(sample: object) -> str:
     return {"M": "times", "m": "durations"}.get(getattr(dtype, "kind", ""), "numbers")
 
 
-def _bound(text: str) -> Bound:
+def read_bound(text: str) -> Bound | None:
     try:
         if duration := _DURATION.fullmatch(text):
             unit = _UNIT_NAMES.get(duration[2], duration[2])
@@ -47,6 +63,11 @@ def _bound(text: str) -> Bound:
             return int(text) if text.lstrip("+-").isdecimal() else float(text)
     except ValueError:
         pass
-    raise UsageError(
-        f"--range takes finite numbers, ISO times or durations such as 90s, not {quoted(text)}"
-    )
+    return None
+
+
+def _required(text: str, flag: str) -> Bound:
+    if (bound := read_bound(text)) is None:
+        cause = f"finite numbers, ISO times or durations such as 90s, not {quoted(text)}"
+        raise UsageError(f"{flag} takes {cause}")
+    return bound

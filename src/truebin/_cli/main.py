@@ -6,23 +6,32 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from importlib.util import find_spec
 from typing import TextIO
 
 from truebin._cli import passes
 from truebin._cli.capped import memory_cap, run_capped
 from truebin._cli.choice import choose
-from truebin._cli.messages import InputError, UsageError, cause_of, counted, listed, printable
+from truebin._cli.inputs import expanded
+from truebin._cli.messages import (
+    InputError,
+    SpellingError,
+    UsageError,
+    cause_of,
+    counted,
+    listed,
+    printable,
+)
 from truebin._cli.options import Options, parse
+from truebin._cli.plan import MOST_PANELS, PICTURE, PROGRAM
 from truebin._cli.progress import Progress
 from truebin._cli.readers.formats import open_reader
 from truebin._cli.run import Run
 from truebin._cli.source import Source
 from truebin._settings import thread_count
 
-_EXTRA = ("matplotlib", "ml_dtypes", "pyarrow", "rich", "safetensors")
-_MOST_PANELS = 64
+_EXTRA = ("chardet", "matplotlib", "ml_dtypes", "pyarrow", "python_calamine", "rich", "safetensors")
 _BAD_INPUT, _BAD_USAGE = 1, 2
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 
@@ -69,33 +78,39 @@ def _run(options: Options, cleanup: ExitStack, screen: TextIO) -> None:
     for package, needed in (("rich", not options.json), ("matplotlib", options.plot)):
         if needed and find_spec(package) is None:
             raise ModuleNotFoundError(name=package)
-    if options.save or options.plot:
-        from truebin._cli.output.targets import require_no_loss
-
-        require_no_loss(options)
-
     with closing(Progress(screen)) as progress:
         run = Run(threads, cleanup, progress)
+        inputs = [one for argument in options.files for one in expanded(argument, run)]
+        if options.save or options.plot:
+            from truebin._cli.output.targets import require_no_loss
+
+            require_no_loss(options, [one.file for one in inputs])
         readers = []
-        for file in options.files:
-            source = Source.of(file, run)
+        for one in inputs:
+            source = Source.of(one, run)
             with source.blamed():
                 readers.append(open_reader(source, options.text))
-        choice = choose(readers, options)
-        _require_room([data_set.name for data_set in choice.data_sets], options)
-        results = passes.count(choice, options, run)
+        while True:
+            choice = choose(readers, options)
+            _require_room([data_set.name for data_set in choice.data_sets], options)
+            with suppress(SpellingError):  # The next choice leaves that column out, or ends here.
+                results = passes.count(choice, options, run)
+                break
 
-    for note in run.notes:
+    notes = list(run.notes)
+    if options.json and choice.passed_over:
+        notes.append(f"not numeric: {listed(choice.passed_over, len(choice.passed_over))}")
+    for note in notes:
         _say(f"note: {note}")
     if options.save:
         from truebin._cli.output.saved import save
 
-        save(results[0], options.save)
+        save(results[PROGRAM][0], options.save)
     if options.plot:
         from truebin._cli.output.plot import plot
 
         try:
-            notes = plot(results, options.plot, options.weights)
+            notes = plot(results[PICTURE], options.plot, options)
         except (OverflowError, RuntimeError, ValueError) as error:  # From matplotlib.
             raise InputError(f"{options.plot}: {cause_of(error)}") from error
         for note in notes:
@@ -103,16 +118,18 @@ def _run(options: Options, cleanup: ExitStack, screen: TextIO) -> None:
     if options.json:
         from truebin._cli.output.json_text import print_json
 
-        print_json(results)
+        print_json(results[PROGRAM], options)
     else:
         from truebin._cli.output.terminal import draw
 
-        draw(results, options, choice.passed_over)
+        draw(results[PICTURE], options, choice.passed_over)
     sys.stdout.flush()
 
 
 def _require_room(names: Sequence[str], options: Options) -> None:
-    for flag, output, most in (("--save", options.save, 1), ("--plot", options.plot, _MOST_PANELS)):
+    """A comparison plots the series that differ most, however many there are."""
+    plot = None if options.compare else options.plot
+    for flag, output, most in (("--save", options.save, 1), ("--plot", plot, MOST_PANELS)):
         if output and len(names) > most:
             raise UsageError(
                 f"{flag} writes at most {counted(most, 'histogram')}; choose with --column or "

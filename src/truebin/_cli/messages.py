@@ -22,6 +22,14 @@ class NotNumericError(InputError):
     """A series that is passed over, unless it was asked for by name."""
 
 
+class TextError(NotNumericError):
+    """A series of words, which are counted as labels if it was asked for by name."""
+
+
+class SpellingError(NotNumericError):
+    """A column of units or dates that cannot be read, which may show only during a pass."""
+
+
 class FillerError(NotNumericError):
     """A column with neither a name nor a value, as a delimiter at the end of each row makes."""
 

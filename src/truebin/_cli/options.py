@@ -5,18 +5,21 @@ from __future__ import annotations
 import argparse
 import codecs
 import re
+import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import NoReturn
+from typing import Literal, NamedTuple, NoReturn
 
-from truebin._cli.bounds import Bound, read_bounds
+from truebin import _summaries
+from truebin._cli.bounds import Bound, read_bounds, read_edges, read_width
 from truebin._cli.messages import UsageError
 from truebin._core import MAX_BINS, VERSION
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 _NEGATIVE = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
+_PERIODS = ("hour", "day", "week", "month", "quarter", "year")
 
 
 @dataclass(frozen=True)
@@ -25,25 +28,48 @@ class TextOptions:
 
     delimiter: str | None = None
     decimal: str | None = None
+    dates: str | None = None
     encoding: str | None = None
     header: int | None = None
+    rows: range = range(1, sys.maxsize)
+    sheet: str | None = None
+    missing: Sequence[str] = ()
+    skip_bad: bool = False
+    asked: Sequence[str] = ()  # The columns. A row that holds one of them holds the names.
+
+
+class Statistic(NamedTuple):
+    name: str
+    of: str
 
 
 @dataclass(frozen=True)
 class Options:
     files: list[str]
     columns: list[str]
-    bins: int
+    bins: int | Literal["nice"] | list[Bound] | None
+    width: Bound | None
+    log: bool
+    every: str | None
+    absolute: bool
     range: tuple[Bound, Bound] | None
     clamp: bool
     closed: str
     weights: str | None
     pool: bool
+    by: str | None
+    compare: bool
+    stat: Statistic | None
+    quantiles: dict[str, float]  # Under the spelling that was typed.
     json: bool
     plot: Path | None
     save: Path | None
     threads: int | None
     text: TextOptions
+
+    @property
+    def has_stated_ends(self) -> bool:
+        return self.range is not None or isinstance(self.bins, list)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -53,26 +79,46 @@ class _Parser(argparse.ArgumentParser):
 
 def parse(arguments: Sequence[str]) -> Options:
     parser = _parser()
-    given = vars(parser.parse_intermixed_args(_with_bounds_shielded(arguments)))
-    text = TextOptions(*map(given.pop, ("delimiter", "decimal", "encoding", "header")))
+    given = vars(parser.parse_intermixed_args(_with_values_shielded(arguments)))
+    given["asked"] = given["columns"]
+    text = TextOptions(**{one.name: given.pop(one.name) for one in fields(TextOptions)})
     if given["range"] is not None:
         given["range"] = read_bounds(*given["range"], may_be_equal=not given["clamp"])
     options = Options(**given, text=text)
-    if options.files.count("-") > 1:
-        parser.error("standard input can be read only once")
+    if problem := _problem_with(options):
+        parser.error(problem)
     return options
+
+
+def _problem_with(options: Options) -> str | None:
+    has_width, has_edges = options.width is not None, isinstance(options.bins, list)
+    is_count = options.bins is None or isinstance(options.bins, int)
+    clashes = {
+        "--bins cannot go with --width or --every": options.bins and (has_width or options.every),
+        "--log takes only a number as --bins: the most": options.log and not is_count,
+        "--range cannot go with listed edges": has_edges and options.range,
+        "--by cannot go with --compare": options.by is not None and options.compare,
+        "--compare needs two or more files": options.compare and len(options.files) < 2,
+        "--compare needs different files": options.compare
+        and len({*options.files}) < len(options.files),
+        "--save writes one histogram, so it cannot go with --by or --compare": options.save
+        and (options.by is not None or options.compare),
+        "standard input can be read only once": options.files.count("-") > 1,
+    }
+    return next((problem for problem, is_so in clashes.items() if is_so), None)
 
 
 def _parser() -> _Parser:
     parser = _Parser(
         "truebin",
         description="Draw a histogram of each numeric column, tensor or array in the files.",
-        epilog="Reads .npy, .npz, safetensors, Parquet, Arrow, CSV, TSV, JSON Lines and plain "
-        "numbers, also compressed. Series of the same name in several files are one data set.",
+        epilog="Reads .npy, .npz, safetensors, Parquet, Arrow, CSV, TSV, JSON Lines, JSON arrays, "
+        "workbooks and plain numbers, also compressed, and folders of them. Series of the same "
+        "name in several files are one data set.",
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("files", nargs="+", metavar="FILE", help="- is standard input")
+    add("files", nargs="+", metavar="FILE", help="a file or a folder; - is standard input")
     add("--version", action="version", version=f"truebin {VERSION}")
     add(
         "-c",
@@ -83,7 +129,17 @@ def _parser() -> _Parser:
         metavar="NAME",
         help="a column, tensor or array, or a glob such as '*.weight'; may be repeated",
     )
-    add("-b", "--bins", type=_bin_count, default=20, metavar="N", help="default: 20")
+    add("--threads", type=_positive, metavar="N", help="default: all cores")
+
+    bins = parser.add_argument_group("bins")
+    add = bins.add_argument
+    add(
+        "-b",
+        "--bins",
+        type=_bins,
+        metavar="N",
+        help="a number, 'nice', or edges such as 1,10,100; default: nice in pictures, else 20",
+    )
     add(
         "-r",
         "--range",
@@ -91,37 +147,62 @@ def _parser() -> _Parser:
         metavar=("LO", "HI"),
         help="numbers, ISO times, or durations such as 90s; default: minimum and maximum",
     )
+    ladder = bins.add_mutually_exclusive_group().add_argument
+    ladder("--width", type=read_width, metavar="W", help="of each bin: a number or a duration")
+    ladder("--log", action="store_true", help="bins of one ratio")
+    ladder("--every", choices=_PERIODS, metavar="UNIT", help=", ".join(_PERIODS))
+    add("--abs", dest="absolute", action="store_true", help="bin the absolute values")
     add("--clamp", action="store_true", help="count values outside the range in the outer bins")
     add("--closed", choices=("left", "right"), default="left", help="the edge that a bin includes")
+
+    add = parser.add_argument_group("what is counted").add_argument
     add("--weights", metavar="NAME", help="sum this series instead of counting")
     add("--pool", action="store_true", help="join all selected series into one histogram")
-    add("--threads", type=_positive, metavar="N", help="default: all cores")
+    add("--by", metavar="NAME", help="one histogram for each value of this column")
+    add("--compare", action="store_true", help="one histogram for each file")
+    add("--stat", type=_statistic, metavar="mean:NAME", help=", ".join(_summaries.NAMES))
+    add("--quantiles", type=_shares, default={}, metavar="0.5,0.99", help="to within 1%%")
+    add(
+        "--missing",
+        action="append",
+        type=str.strip,
+        default=[],
+        metavar="TEXT",
+        help="one more cell or number that means missing; may be repeated",
+    )
 
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print JSON instead of bars")
     add("--plot", type=_plot_path, metavar="OUT.png", help="also draw into a PNG, SVG or PDF file")
     add("--save", type=_output_path, metavar="OUT.json", help="also write for Histogram.load")
 
-    add = parser.add_argument_group("text files, where detection cannot tell").add_argument
+    add = parser.add_argument_group("tables, where detection cannot tell").add_argument
+    add("--skip-bad", action="store_true", help="skip uneven rows; unreadable cells are missing")
+    add("--rows", type=_rows, default=TextOptions.rows, metavar="FIRST:LAST", help="lines to read")
+    add("--header", type=_row, metavar="ROW", help="the row that holds the names; 0 for none")
+    add("--sheet", metavar="NAME", help="of a workbook; default: the first with numbers")
     add("--delimiter", type=_delimiter, metavar="C", help="one character, 'tab' or 'space'")
     add("--decimal", choices=(".", ","), metavar="C", help="the decimal mark, '.' or ','")
+    add("--dates", choices=("dmy", "mdy", "ymd"), help="the order of day, month and year")
     add("--encoding", type=_encoding, metavar="NAME", help="such as cp1251 or utf-16-le")
-    add("--header", type=_row, metavar="ROW", help="the row that holds the names; 0 for none")
     return parser
 
 
-def _with_bounds_shielded(arguments: Sequence[str]) -> list[str]:
+def _with_values_shielded(arguments: Sequence[str]) -> list[str]:
     """argparse takes -1e-3 for a flag, but not with a space before it."""
-    return [
-        f" {word}"
-        if _NEGATIVE.match(word) and {"-r", "--range"} & {*arguments[max(at - 2, 0) : at]}
-        else word
-        for at, word in enumerate(arguments)
-    ]
+
+    def is_value(at: int, word: str) -> bool:
+        before = arguments[max(at - 2, 0) : at]
+        if "--missing" in before[-1:]:
+            return not re.match("--[a-z]", word)
+        takes_it = {"-r", "--range"} & {*before} or {"-b", "--bins", "--width"} & {*before[-1:]}
+        return bool(takes_it and _NEGATIVE.match(word))
+
+    return [f" {word}" if is_value(at, word) else word for at, word in enumerate(arguments)]
 
 
 def _whole(text: str, least: int) -> int:
-    if not (text.isdecimal() and len(text) < 20 and int(text) >= least):
+    if not (text.isdecimal() and len(text) < 19 and int(text) >= least):
         raise argparse.ArgumentTypeError(f"must be a whole number from {least} up, not {text!r}")
     return int(text)
 
@@ -134,10 +215,38 @@ def _row(text: str) -> int:
     return _whole(text, 0)
 
 
-def _bin_count(text: str) -> int:
-    if _positive(text) > MAX_BINS:
+def _rows(text: str) -> range:
+    first, colon, last = text.partition(":")
+    rows = range(_positive(first or "1"), _positive(last) + 1 if last else sys.maxsize)
+    if not (colon and rows):
+        raise argparse.ArgumentTypeError(f"takes lines as in 5:20, 5: or :20, not {text!r}")
+    return rows
+
+
+def _bins(text: str) -> int | str | list[Bound]:
+    if text == "nice":
+        return text
+    if "," in text:
+        return read_edges(text)
+    if _positive(text.strip()) > MAX_BINS:
         raise argparse.ArgumentTypeError(f"the limit is 2**28, not {text}")
     return int(text)
+
+
+def _statistic(text: str) -> Statistic:
+    name, _, of = text.partition(":")
+    if name not in _summaries.NAMES or not of:
+        raise argparse.ArgumentTypeError(
+            f"takes one of {', '.join(_summaries.NAMES)} and a name, as in mean:price, not {text!r}"
+        )
+    return Statistic(name, of)
+
+
+def _shares(text: str) -> dict[str, float]:
+    words = [word.strip() for word in text.split(",")]
+    if not all(re.fullmatch(r"(\d+\.?\d*|\.\d+)(e-\d+)?", w) and float(w) <= 1 for w in words):
+        raise argparse.ArgumentTypeError(f"takes numbers from 0 to 1, as in 0.5,0.99, not {text!r}")
+    return {word: float(word) for word in words}
 
 
 def _output_path(text: str) -> Path:

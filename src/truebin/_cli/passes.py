@@ -1,113 +1,176 @@
 """Reads the files once, or twice where the first pass shows that its bins were not the final ones.
 
-That is so when the range is automatic and the files did not state it rightly, and when a column of
+That is so when the bins depend on values that the files did not state rightly, and when a column of
 text turns out to be of a wider type than its first rows.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from truebin import _driver
-from truebin._arrays.column import Column, Strided
 from truebin._arrays.number_type import NumberType
-from truebin._cli.choice import Choice, DataSet
-from truebin._cli.messages import counted, quoted
+from truebin._arrays.selection import Arrays
+from truebin._bins.even import Even
+from truebin._cli import plan as plans
+from truebin._cli.blocks import groups_in, one_pass
+from truebin._cli.choice import LABELS, Choice, DataSet
+from truebin._cli.messages import InputError, quoted
 from truebin._cli.options import Options
-from truebin._cli.readers.reader import Block, Extent, Reader, Request
+from truebin._cli.plan import CENSUS, DISTANCE, PICTURE, PROGRAM, QUANTILES, Extents, Plan
+from truebin._cli.readers.reader import Block, Reader
+from truebin._cli.result import Result
 from truebin._cli.run import Run
-from truebin._cli.tally import Plan, Result, Tally
+from truebin._cli.tally import Tally
+from truebin._spec import Spec
+from truebin._statistics import Measure, Measured
 
-_Extents = dict[NumberType, Extent]
+MOST_LABELS, MOST_GROUPS = 100_000, 10_000
 
 
-def count(choice: Choice, options: Options, run: Run) -> list[Result]:
-    def new_tally(data_set: DataSet, plan: Plan) -> Tally:
-        return Tally(data_set.name, plan, options, run.threads)
+def count(choice: Choice, options: Options, run: Run) -> dict[str, list[Result]]:
+    """Returns the results for a picture and for a program, as far as the flags ask for them."""
+    shown = [PICTURE] * bool(options.plot or not options.json)
+    shown += [PROGRAM] * bool(options.json or options.save)
+    each = len(options.files) if options.compare else 1
+    is_many = len(choice.data_sets) * each > plans.MOST_IN_FULL
+    totals = {one.name: _Totals(one, shown, is_many, options, run) for one in choice.data_sets}
 
-    def plan_of(data_set: DataSet, extents: _Extents) -> Plan:
-        if options.range is None:
-            return Plan.around(data_set, extents)
-        return Plan.between(data_set, options.range)
+    types_beside = _types_beside(choice)
+    again = not all(one.is_counting for one in totals.values())
+    for data_set, reader, block in one_pass(choice, choice.data_sets, options, again=again):
+        totals[data_set.name].measure(reader, block)
+        totals[data_set.name].add(reader, block)
+    is_void = types_beside != _types_beside(choice)
+    unfinished = [one.data_set for one in totals.values() if one.restarted(is_void)]
+    for data_set, reader, block in one_pass(choice, unfinished, options, again=False):
+        totals[data_set.name].add(reader, block)
+    return {use: [result for one in totals.values() for result in one.finish(use)] for use in shown}
 
-    tallies: dict[str, Tally] = {}
-    for data_set in choice.data_sets:
-        stated = {} if options.range else _stated_extents(data_set)
+
+class _Totals:
+    """Holds what is measured of one data set, and a tally for each of its groups."""
+
+    def __init__(
+        self, data_set: DataSet, shown: list[str], is_many: bool, options: Options, run: Run
+    ) -> None:
+        self.data_set, self._options, self._threads = data_set, options, run.threads
+        self._measure = plans.measure_for(data_set, options)
+        self._extents: dict[NumberType, Measured] = {}
+        self._of_group: defaultdict[Any, dict[NumberType, Measured]] = defaultdict(dict)
+        self._uses = [*shown, *[QUANTILES] * bool(options.quantiles)]
+        if PICTURE in shown and options.compare:
+            self._uses.append(DISTANCE)
+        is_tensor = data_set.members[0].reader.noun == "tensor" and not data_set.is_pooled
+        if not options.json and data_set.kind == "numbers" and (is_many or is_tensor):
+            self._uses.append(CENSUS)
+        self._is_measured = plans.depends_on_values(options) or CENSUS in self._uses
+        stated = self._stated_extents() if plans.depends_on_values(options) else {}
+        self.is_counting = stated is not None
         if stated is not None:
-            tallies[data_set.name] = new_tally(data_set, plan_of(data_set, stated))
+            self._start(Plan.of(data_set, options, stated))
 
-    measured: dict[str, _Extents] = {data_set.name: {} for data_set in choice.data_sets}
-    weight_types = [reader.type_of(name) for reader, name in choice.weights.items()]
-    again = len(tallies) < len(measured)
-    for name, block in _one_pass(choice, choice.data_sets, run, again=again):
-        if options.range is None:
-            extent = _driver.extent(block.values, block.weights, run.threads)
-            _widen(measured[name], block.values.type, extent)
-        if name in tallies:
-            tallies[name].add(block.values, block.weights, block.more_missing)
-    if weight_types != [reader.type_of(name) for reader, name in choice.weights.items()]:
-        tallies.clear()
+    def measure(self, reader: Reader, block: Block) -> None:
+        for group, part in self._parts(reader, block) if self._is_measured else ():
+            arrays = Arrays((part.values,), part.beside.get("--weights"))
+            found = _measured(arrays, self._measure, self._options.absolute, self._threads)
+            key = LABELS if self._measure.finds_labels else part.values.type
+            own = found._replace(labels=frozenset())
+            for extents, new in ((self._extents, found), (self._of_group[group], own)):
+                extents[key] = new.joined(extents.get(key, new))
+            _require_few(self._extents[key].labels, MOST_LABELS, quoted(self.data_set.name))
 
-    unfinished = []
-    for data_set in choice.data_sets:
-        plan = plan_of(data_set, measured[data_set.name])
-        if data_set.name not in tallies or tallies[data_set.name].plan != plan:
-            tallies[data_set.name] = new_tally(data_set, plan)
-            unfinished.append(data_set)
-    for name, block in _one_pass(choice, unfinished, run, again=False):
-        tallies[name].add(block.values, block.weights, block.more_missing)
-    return [tallies[data_set.name].finish(clamp=options.clamp) for data_set in choice.data_sets]
+    def add(self, reader: Reader, block: Block) -> None:
+        for group, part in self._parts(reader, block) if self.is_counting else ():
+            self._tally(group).add(part)
 
+    def restarted(self, is_void: bool) -> bool:
+        """Tells, after the first pass, whether it needs a second one."""
+        extents = self._extents if plans.depends_on_values(self._options) else {}
+        plan = Plan.of(self.data_set, self._options, extents)
+        if self.is_counting and plan == self._plan and not is_void:
+            return False
+        self._start(plan)
+        return True
 
-def _stated_extents(data_set: DataSet) -> _Extents | None:
-    extents: _Extents = {}
-    for series in data_set.members:
-        with series.reader.source.blamed():
-            stated = series.reader.stated_extent(series.name)
-        if stated is None:
+    def finish(self, use: str) -> list[Result]:
+        if self._options.by is None:
+            files = (one.reader.source.argument for one in self.data_set.members)
+            groups = {one: one for one in (files if self._options.compare else [None])}
+        elif not (groups := _as_values(self._tallies)):
+            raise InputError(f"no {quoted(self.data_set.name)} has a value of --by beside it")
+        plan_of = partial(Plan.of, self.data_set, self._options)
+        return [
+            self._tally(key).finish(use, group, plan_of(self._of_group[key]))
+            for key, group in groups.items()
+        ]
+
+    def _parts(self, reader: Reader, block: Block) -> Iterator[tuple[Any, Block]]:
+        if "--by" not in block.beside:
+            yield reader.source.argument if self._options.compare else None, block
+            return
+        for group, part in groups_in(block):
+            self._of_group.setdefault(group, {})
+            _require_few(self._of_group, MOST_GROUPS, f"--by {self._options.by}")
+            yield group, part
+
+    def _start(self, plan: Plan) -> None:
+        self._plan, self.is_counting = plan, True
+        self._kinds = {use: plan.kind_for(use, self._options) for use in self._uses}
+        if isinstance(self._kinds.get(PICTURE), Even) and PROGRAM in self._kinds:
+            self._kinds[PROGRAM] = self._kinds[PICTURE]
+        self._tallies: dict[Any, Tally] = {}
+
+    def _tally(self, group: Any) -> Tally:
+        if group not in self._tallies:
+            self._tallies[group] = Tally(self._plan, self._kinds, self._options, self._threads)
+        return self._tallies[group]
+
+    def _stated_extents(self) -> Extents | None:
+        if self._measure != Measure() or self._options.absolute or self._options.text.missing:
             return None
-        _widen(extents, series.type, stated)
-    return extents
+        extents: dict[NumberType, Measured] = {}
+        for series in self.data_set.members:
+            with series.reader.source.blamed():
+                stated = series.reader.stated_extent(series.name)
+            if stated is None:
+                return None
+            found = Measured(np.array(stated[0], object), np.array(stated[1], object))
+            extents[series.type] = found.joined(extents.get(series.type, found))
+        return extents
 
 
-def _widen(extents: _Extents, number_type: NumberType, extent: Extent) -> None:
-    low, high = extents.get(number_type, extent)
-    extents[number_type] = min(low, extent[0]), max(high, extent[1])
+def _measured(arrays: Arrays, measure: Measure, absolute: bool, threads: int) -> Measured:
+    """Takes only the driver's first step."""
+    spec = Spec("measure", (Even(1, absolute=absolute),), ("values",), threads=threads)
+    executor = _driver.executor_for(*_driver.prepared(spec, arrays))
+    return executor.measure(0, measure, False).as_objects()  # type: ignore[no-any-return]
 
 
-def _one_pass(
-    choice: Choice, data_sets: Sequence[DataSet], run: Run, *, again: bool
-) -> Iterator[tuple[str, Block]]:
-    """Each block with the name of its data set."""
-    owners: dict[Reader, dict[str, str]] = {}
-    for data_set in data_sets:
-        for reader, name in data_set.members:
-            owners.setdefault(reader, {})[name] = data_set.name
-    for position, (reader, owner_of) in enumerate(owners.items()):
-        source = reader.source
-        doing = f"{'measuring' if again else 'counting'} {source.name}"
-        request = Request(list(owner_of), choice.weights.get(reader), again)
-        unweighted = dict.fromkeys(owner_of, 0)
-        with source.blamed(), closing(reader.blocks(request)) as blocks:
-            for block in blocks:
-                if block.weights is not None:
-                    weights, absent = _without_nan(block.weights)
-                    block = block._replace(weights=weights)
-                    unweighted[block.name] += absent
-                yield owner_of[block.name], block
-                run.progress.show(doing, (position + block.done) / len(owners))
-        for name, absent in unweighted.items():
-            if absent:
-                source.note(f"left out {counted(absent, 'value')} of {quoted(name)} with no weight")
+def _types_beside(choice: Choice) -> list[NumberType]:
+    fields = ((reader, one) for reader, beside in choice.beside.items() for one in beside.values())
+    return [reader.type_of(one.name) for reader, one in fields if not one.as_labels]
 
 
-def _without_nan(weights: Column) -> tuple[Column, int]:
-    """A NaN weight is as missing as a null one. Also returns how many are missing."""
-    stored, absent = weights.as_numpy()
-    if weights.type.is_float:
-        absent = absent | np.isnan(stored)
-    missing = int(np.count_nonzero(absent))
-    return Strided.with_nulls(stored, weights.type, absent) if missing else weights, missing
+def _require_few(labels: Collection[str], most: int, owner: str) -> None:
+    if len(labels) > most:
+        raise InputError(f"{owner} has over {most:,} different values, which is the limit")
+
+
+def _as_values(labels: Collection[str]) -> dict[str, Any]:
+    """Sorts groups. They are numbers or truth values, if all are spelled as such and none lost."""
+    for read in (int, float, {"false": False, "true": True}.__getitem__):
+        with suppress(ValueError, KeyError, OverflowError):
+            values = {label: read(label.lower()) for label in labels}
+            has_zeros = any(label[:1] == "0" and label[1:2].isdigit() for label in labels)
+            is_plain = all(map(math.isfinite, values.values())) and "_" not in "".join(labels)
+            if len({*values.values()}) == len(labels) and is_plain and not has_zeros:
+                return dict(sorted(values.items(), key=lambda pair: pair[1]))
+    return {label: label for label in sorted(labels)}

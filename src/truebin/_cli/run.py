@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
 from truebin._cli.progress import Progress
@@ -29,11 +29,6 @@ class Run:
     replay_bytes: int = 0  # Of parsed text that is kept on disk.
     int96_unit: str = "ns"  # One for all files, so that their times can share a histogram.
     mapped: Callable[[Path], mmap.mmap] = field(default_factory=lambda: lru_cache(_MAPS_KEPT)(_map))
-
-    @cached_property
-    def paused_search(self) -> ExitStack:
-        """Holds the one file that may stay open in the middle of a search."""
-        return self.cleanup.enter_context(ExitStack())
 
     def scratch_file(self) -> Path:
         """It lasts until the command ends."""

@@ -6,7 +6,7 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from typing import IO, Any
 import numpy as np
 
 from truebin._arrays.number_type import Array
+from truebin._cli.inputs import Input
 from truebin._cli.messages import InputError, cause_of, listed
 from truebin._cli.run import Run
 
@@ -28,6 +29,7 @@ _COMPRESSIONS = {
 }
 _COMPRESSED_SUFFIXES = {".gz", ".bz2", ".xz", ".zst", ".zstd", ".lz4", ".zip"}
 _COPY_BYTES = 2**20
+WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,17 @@ class Source:
     label: str  # What messages call it.
     path: Path  # A regular file.
     run: Run
+    argument: str  # The file or folder on the command line that led to it.
+    partition: tuple[tuple[str, Any], ...] = ()
     compression: str | None = None
     member: str | None = None  # Of a zip archive.
 
     @classmethod
-    def of(cls, argument: str, run: Run) -> Source:
-        source = cls("stdin" if argument == "-" else argument, Path(argument), run)
+    def of(cls, given: Input, run: Run) -> Source:
+        label = "stdin" if given.file == "-" else given.file
+        source = cls(label, Path(given.file), run, given.argument, given.partition)
         with source.blamed():
-            if argument == "-":
+            if given.file == "-":
                 if sys.stdin is None:
                     raise source.error("it is closed")
                 source = source.spooled(sys.stdin.buffer)
@@ -120,6 +125,13 @@ class Source:
                     self.run.progress.show(f"{self.label}: {copy.tell() / 1e6:,.0f} MB", None)
         return replace(self, path=path, compression=None)
 
+    def rewritten(self, lines: Iterable[str]) -> Source:
+        """Returns its content in another form, which lies on disk as UTF-8."""
+        path = self.run.scratch_file()
+        with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            file.writelines(lines)
+        return replace(self, path=path, compression=None)
+
     def _zipped(self) -> Source:
         import zipfile
 
@@ -127,10 +139,8 @@ class Source:
             names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
         if any(name.endswith("data.pkl") for name in names):
             raise self.error("a PyTorch checkpoint is a pickle, which is never loaded")
-        if {"[Content_Types].xml", "mimetype"} & {*names}:
-            raise self.error("spreadsheets are not read; save the sheet as CSV")
-        if not names or any(name.endswith(".npy") for name in names):
-            return self  # An .npz file.
+        if not names or WORKBOOK_PARTS & {*names} or any(name.endswith(".npy") for name in names):
+            return self  # A workbook or an .npz file.
         if len(names) > 1:
             raise self.error(f"the archive holds several files; unpack it: {listed(names)}")
         return replace(self, compression="zip", member=names[0])

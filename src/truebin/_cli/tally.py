@@ -1,144 +1,141 @@
-"""The running totals of one histogram, and the bins that they are counted in."""
+"""The running totals of one histogram, which the library's accumulators keep."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from truebin import _statistics
+from truebin import _driver, _statistics, _summaries
 from truebin._accumulator.filling import Accumulator
+from truebin._accumulator.quantiles import quantiles
 from truebin._accumulator.state import State
-from truebin._arrays import times
-from truebin._arrays.column import Column, Strided
-from truebin._arrays.number_type import FLOAT64, Array, NumberType
+from truebin._arrays.column import Strided
+from truebin._arrays.number_type import Array, NumberType
 from truebin._arrays.selection import Arrays
-from truebin._bins.even import Even, enclosing
-from truebin._cli.bounds import Bound, kind_of
-from truebin._cli.choice import DataSet
+from truebin._bins.kind import Kind
 from truebin._cli.messages import InputError, quoted
 from truebin._cli.options import Options
-from truebin._cli.readers.reader import Extent
-from truebin._statistics import ABOVE, BELOW, BINS, MISSING
+from truebin._cli.plan import CENSUS, DISTANCE, INT64, PICTURE, PROGRAM, QUANTILES, Plan
+from truebin._cli.readers.reader import Block
+from truebin._cli.result import Census, Result
+from truebin._spec import KEEP, Spec
+from truebin._statistics import ABOVE, BELOW, BINS, MISSING, Cells
 
-
-class Plan(NamedTuple):
-    """All that decides the bins of a data set. Counts made under another plan are void."""
-
-    types: tuple[NumberType, ...]  # Of each series.
-    time: np.dtype[Any] | None  # The unit in which all its times are compared.
-    bounds: tuple[Any, Any]
-
-    @classmethod
-    def between(cls, data_set: DataSet, bounds: tuple[Bound, Bound]) -> Plan:
-        types = tuple(one.type for one in data_set.members)
-        held, given = kind_of(types[0].time), kind_of(bounds[0])
-        if held != given:
-            raise InputError(
-                f"--range is in {given}, but {data_set.members[0].label} holds {held}; "
-                f"give it in {held}, or choose with --column"
-            )
-        return cls._spanning(data_set, types, bounds)
-
-    @classmethod
-    def around(cls, data_set: DataSet, extents: Mapping[NumberType, Extent]) -> Plan:
-        ends: list[Any] = [
-            end if measured.time is None else np.array(end).view(measured.time)[()]
-            for measured, (low, high) in extents.items()
-            if low <= high
-            for end in (low, high)
-        ]
-        types = tuple(one.type for one in data_set.members)
-        if ends and types[0].time is None and len(set(types)) > 1:
-            ends = list(enclosing(min(ends), max(ends)))
-        return cls._spanning(data_set, types, ends)
-
-    @classmethod
-    def _spanning(cls, data_set: DataSet, types: tuple[NumberType, ...], ends: Any) -> Plan:
-        if types[0].time is None:
-            if all(one.is_float for one in types):
-                ends = list(map(float, ends))  # Some may have been measured as integers.
-            return cls(types, None, (min(ends, default=0), max(ends, default=1)))
-        try:
-            unit = np.result_type(*{one.time for one in types}, *ends)
-        except (OverflowError, TypeError):
-            raise _no_common_unit(data_set.name) from None
-        ends = [_in_unit(end, unit, data_set.name) for end in ends] or np.array([0, 1]).view(unit)
-        return cls(types, unit, (min(ends), max(ends)))
-
-
-class Result(NamedTuple):
-    """With weights, each count is the sum of their weights."""
-
-    name: str
-    dtype: str
-    size: int
-    edges: Array
-    state: State
-
-    @property
-    def counts(self) -> Array:
-        return self.state.sums[BINS]
-
-    @property
-    def outside(self) -> dict[str, float]:
-        """Holds what no bin shows."""
-        cells = {"below": BELOW, "above": ABOVE, "missing": MISSING}
-        return {name: self.state.sums[cell].item() for name, cell in cells.items()}
+_SPARE_ERROR = 0.005  # What the bins of quantiles leave of 1%. It buys the shortest decimal.
 
 
 class Tally:
-    """Fills one histogram as `Histogram` does, but with times too."""
+    """Counts the same values in each set of bins. Uses that share bins share the counts."""
 
-    def __init__(self, name: str, plan: Plan, options: Options, threads: int) -> None:
-        self.name, self.plan = name, plan
+    def __init__(
+        self, plan: Plan, kinds: Mapping[str, Kind], options: Options, threads: int
+    ) -> None:
+        self._plan, self._options, self._threads = plan, options, threads
         self._size = self._more_missing = 0
-        self._types = {
-            NumberType(one.name) if plan.time is None else NumberType("time64", plan.time)
-            for one in plan.types
+        squares = options.save is not None
+        by_kind = {
+            id(kind): Accumulator(State.empty(kind), squares=squares, threads=threads)
+            for kind in kinds.values()
         }
-        self._shown, *others = self._types
-        if others:
-            self._shown = FLOAT64._replace(mixed=plan.types)
-        asked = Even(options.bins, plan.bounds, right=options.closed == "right")
-        state = State.empty(asked.resolved(self._shown, None))
-        self._accumulator = Accumulator(state, squares=options.save is not None, threads=threads)
+        self._by_use = {use: by_kind[id(kind)] for use, kind in kinds.items()}
+        self._filled = {one: use for use, one in self._by_use.items()}
+        self._summaries: dict[Accumulator, Cells] = {}
 
-    def add(self, values: Column, weights: Column | None, more_missing: int) -> None:
-        if values.type not in self.plan.types:
+    def add(self, block: Block) -> None:
+        values, weights = block.values, block.beside.get("--weights")
+        if values.type not in self._plan.types and values.type.dictionary is None:
             return  # A column of text has widened, so this tally will be made again.
-        if self.plan.time is not None:
-            values = self._in_common_unit(values, self.plan.time)
-        self._accumulator.fill(Arrays((values,), weights))
-        self._size += math.prod(values.shape) + more_missing
-        self._more_missing += more_missing
+        if self._plan.time is not None:
+            values = self._in_common_unit(values)
+        for accumulator, use in self._filled.items():
+            binned = _as_ticks(values) if use == QUANTILES and self._plan.time else values
+            accumulator.fill(Arrays((binned,), None if use == CENSUS else weights))
+            if self._options.stat and use in (PICTURE, PROGRAM):
+                self._summarise(accumulator, Arrays((values, block.beside["--stat"]), weights))
+        self._size += math.prod(values.shape) + block.more_missing
+        self._more_missing += block.more_missing
 
-    def finish(self, *, clamp: bool) -> Result:
-        state = self._accumulator.snapshot()
-        state.sums[_statistics.MISSING] += self._more_missing
-        if clamp:
+    def finish(self, use: str, group: Any, plan: Plan) -> Result:
+        """Takes the plan with all that was measured of this group."""
+        state, summary = self._state(use), self._summaries.get(self._by_use[use], ())
+        open_ends = False, False
+        if self._options.clamp and not state.kind.has_labels:
+            open_ends = bool(state.sums[BELOW]), bool(state.sums[ABOVE])
             state = state._replace(cells=tuple(map(_statistics.clamped, state.cells)))
+            summary = tuple(_statistics.clamped(one.copy()) for one in summary)
+        return Result(
+            plan,
+            group,
+            self._size,
+            state,
+            open_ends,
+            statistic=self._statistic(summary, state.kind.count),
+            extremes=None if state.kind.has_labels else plan.extremes,
+            quantiles={
+                typed: self._quantile(q, plan) for typed, q in self._options.quantiles.items()
+            },
+            census=self._census(),
+            fine=self._state(DISTANCE).sums if DISTANCE in self._by_use else None,
+        )
+
+    def _state(self, use: str) -> State:
+        state = self._by_use[use].snapshot()
+        state.sums[MISSING] += self._more_missing
         if not np.isfinite(state.sums).all():
-            raise InputError(f"the weights of {quoted(self.name)} do not have a finite sum")
-        names = sorted(one.name if one.time is None else str(one.time) for one in self._types)
-        edges = state.kind.bins(self._shown).edges().values
-        return Result(self.name, "+".join(names), self._size, edges, state)
+            raise InputError(f"the weights of {quoted(self._plan.name)} do not have a finite sum")
+        return state
 
-    def _in_common_unit(self, values: Column, unit: np.dtype[Any]) -> Column:
-        if values.type[:2] == ("time64", unit):
+    def _summarise(self, accumulator: Accumulator, arrays: Arrays) -> None:
+        assert self._options.stat
+        how: dict[str, Any] = {"statistics": (self._options.stat.name,), "threads": self._threads}
+        spec = Spec(
+            "aggregate", (accumulator.state.kind,), ("sample", "values"), outside=KEEP, **how
+        )
+        cells = _driver.run(spec, arrays)[1].cells
+        before = self._summaries.get(accumulator)
+        self._summaries[accumulator] = _statistics.merged(before, cells) if before else cells
+
+    def _statistic(self, cells: Cells, bins: int) -> list[float | None] | None:
+        if self._options.stat is None:
+            return None
+        if not cells:
+            return [None] * bins
+        found = _summaries.finished(self._options.stat.name, cells)[BINS].tolist()
+        pairs = zip(found, cells[0][BINS].tolist(), strict=True)
+        return [value if count and math.isfinite(value) else None for value, count in pairs]
+
+    def _quantile(self, share: float, plan: Plan) -> Any:
+        """Returns None where there is no value, or where the quantile is infinite."""
+        estimate, is_infinite = quantiles(self._state(QUANTILES), share)
+        if is_infinite or np.isnan(estimate) or not (extremes := plan.extremes):
+            return None
+        time, found = self._plan.time, min(max(float(estimate), extremes[0]), extremes[1])
+        if time is None or time.kind == "m":
+            decimals = (float(f"{found:.{digits}e}") for digits in range(3))
+            found = next(x for x in decimals if abs(x - found) <= abs(found) * _SPARE_ERROR)
+        found = min(max(round(found) if plan.is_whole else found, extremes[0]), extremes[1])
+        return extremes[int(share)] if share in (0, 1) else found
+
+    def _census(self) -> Census | None:
+        if CENSUS not in self._by_use:
+            return None
+        missing, below, _, zeros, _, above = self._state(CENSUS).sums.tolist()
+        return Census(zeros, missing, below + above)
+
+    def _in_common_unit(self, values: Strided) -> Strided:
+        if values.type[:2] == ("time64", self._plan.time):
             return values
-        stored, is_null = values.as_numpy()
-        own = np.where(is_null, np.array("NaT", values.type.dtype), stored)
-        return Strided(_in_unit(own, unit, self.name), NumberType("time64", unit))
+        return Strided(self._plan.in_unit(_with_nat(values)), NumberType("time64", self._plan.time))
 
 
-def _in_unit(given: Any, unit: np.dtype[Any], name: str) -> Array:
-    if (converted := times.in_unit(given, unit)) is None:
-        raise _no_common_unit(name)
-    return converted
+def _with_nat(values: Strided) -> Array:
+    stored, is_null = values.as_numpy()
+    return np.where(is_null, np.array("NaT", values.type.dtype), stored)
 
 
-def _no_common_unit(name: str) -> InputError:
-    return InputError(f"no unit of time holds both the values and the range of {quoted(name)}")
+def _as_ticks(values: Strided) -> Strided:
+    times = _with_nat(values)
+    return Strided.with_nulls(times.view(np.int64), INT64, np.isnat(times))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import math
-import textwrap
 import warnings
 from collections.abc import Sequence
 from io import BytesIO
@@ -12,17 +11,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import dates, rc_context, ticker
+from matplotlib import rc_context, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from truebin._arrays.number_type import Array
-from truebin._cli.messages import printable
-from truebin._cli.output.labels import count_label, edge_labels, summary
-from truebin._cli.tally import Result
+from truebin._cli.messages import counted, printable
+from truebin._cli.options import Options
+from truebin._cli.output import captions
+from truebin._cli.output.axis import laid_out
+from truebin._cli.output.order import by_series, distance, most_frequent
+from truebin._cli.plan import MOST_IN_FULL, MOST_PANELS
+from truebin._cli.result import Result
 from truebin._storage.writing import write_safely
 
 _MOST_SEPARATED = 60  # Bins that are drawn with a gap between them.
+_MOST_OVERLAID = 6  # More groups get a panel each.
 _STYLE: dict[Any, object] = {
     "text.parse_math": False,  # Names are text, whatever dollar signs they hold.
     "text.usetex": False,
@@ -34,66 +38,126 @@ _STYLE: dict[Any, object] = {
 }
 
 
-def plot(results: Sequence[Result], path: Path, weights: str | None) -> list[str]:
+def plot(results: Sequence[Result], path: Path, options: Options) -> list[str]:
     """Returns notes for the user."""
     logging.getLogger("matplotlib").setLevel(logging.ERROR)
-    across = math.ceil(math.sqrt(len(results)))
-    down = math.ceil(len(results) / across)
-    size = (7.5, 4.5) if len(results) == 1 else (4.8 * across, 3.1 * down)
+    panels, notes = _panels(results, options)
+    across = math.ceil(math.sqrt(len(panels)))
+    down = math.ceil(len(panels) / across)
+    size = (7.5, 4.5) if len(panels) == 1 else (4.8 * across, 3.1 * down)
     picture = BytesIO()  # An older file stays as it is if drawing fails.
     with rc_context(_STYLE), warnings.catch_warnings(record=True) as complaints:
         warnings.simplefilter("always")
         figure = Figure(size, layout="constrained")
-        for position, result in enumerate(results, 1):
+        for position, (shown, groups) in enumerate(panels, 1):
             axes = figure.add_subplot(down, across, position)
-            _draw(axes, result, letters=80 if len(results) == 1 else 48)
-            axes.set_ylabel("count" if weights is None else f"sum of {_short(weights, 30)}")
+            _draw(axes, shown, groups, options, letters=80 if len(panels) == 1 else 48)
         figure.savefig(picture, format=path.suffix[1:].lower(), dpi=130 if across < 5 else 90)
     write_safely(path, picture.getvalue())
     if path.suffix.lower() != ".svg" and any("Glyph" in str(one.message) for one in complaints):
-        return [f"{path}: matplotlib's font lacks some letters of the names; an .svg keeps them"]
-    return []
+        notes.append("matplotlib's font lacks some letters of the names; an .svg keeps them")
+    return [f"{path}: {note}" for note in notes]
 
 
-def _draw(axes: Axes, result: Result, letters: int) -> None:
-    positions = _positions(axes, result.edges)
-    counts = result.counts.astype(np.float64)
-    axes.stairs(counts, positions, fill=True, color="C0")
-    # A line on top keeps a bin of one value in sight beside one of a million.
-    used = counts != 0
-    tops = counts[used], positions[:-1][used], positions[1:][used]
-    axes.hlines(*tops, color="C0", linewidth=1.5, zorder=3, clip_on=False)
-    if len(counts) <= _MOST_SEPARATED:
-        shared = np.minimum(counts[:-1], counts[1:]).clip(0)
-        axes.vlines(positions[1:-1], 0, shared, color="white", linewidth=0.6)
-    axes.set_title(textwrap.fill(summary(result), letters + 10), loc="left", fontsize="small")
-    unit = f" ({np.datetime_data(result.edges.dtype)[0]})" if result.edges.dtype.kind == "m" else ""
-    axes.set_xlabel(_short(result.name, letters) + unit, fontweight="bold")
-    if result.counts.dtype.kind == "i":
-        axes.yaxis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
-        axes.yaxis.set_major_formatter(lambda count, _: count_label(round(count)))
-    if not counts.any():
-        axes.set_ylim(0, 1)
-    axes.grid(axis="y", alpha=0.3)
+def _panels(results: Sequence[Result], options: Options) -> tuple[list[Any], list[str]]:
+    """Pairs the histograms of each panel with all those of their series, and adds any notes."""
+    series, notes = by_series(results), []
+    if options.compare and len(series) > MOST_IN_FULL:
+        notes.append(f"it shows the {MOST_IN_FULL} of {len(series):,} series that differ most")
+        series = sorted(series, key=distance, reverse=True)[:MOST_IN_FULL]
+    panels = [
+        (shown, groups)
+        for groups in series
+        for shown in ([groups] if len(groups) <= _MOST_OVERLAID else ([one] for one in groups))
+    ]
+    if len(panels) > MOST_PANELS:
+        notes.append(f"it shows the {MOST_PANELS} largest of {len(panels):,} histograms")
+        panels = sorted(panels, key=lambda panel: -sum(one.size for one in panel[0]))
+    return panels[:MOST_PANELS], notes
 
 
-def _positions(axes: Axes, edges: Array) -> Array:
-    """Of the edges, on an axis that is labelled to match."""
-    if edges.dtype.kind == "M":
-        days = (edges - np.datetime64(0, "D")) / np.timedelta64(1, "D")
-        if -7e5 < days[0] < days[-1] - 1e-4 < 2.9e6:  # Within the years 1 to 9999, and seconds.
-            locator = dates.AutoDateLocator(maxticks=8)  # type: ignore[no-untyped-call]
-            axes.xaxis.set_major_locator(locator)
-            axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-            return days
+def _draw(
+    axes: Axes, shown: Sequence[Result], groups: Sequence[Result], options: Options, letters: int
+) -> None:
+    first, is_alone = shown[0], len(shown) == 1
+    if first.has_labels:
+        drawn, names, heights = (
+            _bars(axes, shown, most_frequent(groups, options)),
+            axes.yaxis,
+            axes.xaxis,
+        )
     else:
-        numbers = edges.astype(np.float64)
-        largest = np.abs(numbers).max()
-        if 1e-280 < largest < 1e300 and numbers[-1] - numbers[0] > largest * 1e-11:
-            return numbers
-    # Beyond what matplotlib resolves. The bins are even, so their numbers will do.
-    axes.set_xticks([0, len(edges) - 1], edge_labels(edges[[0, -1]]))
-    return np.arange(len(edges))
+        drawn, names, heights = _steps(axes, shown, options), axes.xaxis, axes.yaxis
+
+    if is_alone:
+        texts = captions.summary(first, options), ", ".join(captions.quantile_labels(first))
+        lines = (line for one in texts if one for line in captions.filled(one, letters + 10))
+        axes.set_title("\n".join(map(printable, lines)), loc="left", fontsize="small")
+    else:
+        entries = [_entry(one, options, letters + 10) for one in shown]
+        above: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
+        axes.legend(drawn, entries, fontsize="small", frameon=False, labelspacing=0.2, **above)
+    time = first.plan.time
+    unit = f" ({np.datetime_data(time)[0]})" if time is not None and time.kind == "m" else ""
+    name = captions.title(first, options) if is_alone else first.name
+    if options.compare and not is_alone:
+        unit += f": {captions.share_label(distance(groups))} apart"
+    names.set_label_text(_short(name, letters - len(unit)) + unit, fontweight="bold")
+    heights.set_label_text(_short(captions.height_name(options), 36))
+    if first.counts.dtype.kind == "i" and options.stat is None:
+        heights.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
+        heights.set_major_formatter(lambda count, _: captions.count_label(round(count)))
+    heights.grid(alpha=0.3)
+
+
+def _entry(result: Result, options: Options, letters: int) -> str:
+    parts = [_short(captions.group_label(result, options), 40), counted(result.size, "value")]
+    parts += [*captions.remarks(result, options), *captions.quantile_labels(result)]
+    return "\n".join(captions.filled(", ".join(parts), letters))
+
+
+def _steps(axes: Axes, shown: Sequence[Result], options: Options) -> list[Any]:
+    """Fills a histogram that is alone, and outlines each of several."""
+    (edges, place_of), drawn = laid_out(axes, shown[0]), []
+    for number, result in enumerate(shown):
+        heights, color = result.heights, f"C{number}"
+        if len(shown) > 1:
+            baseline = None if options.stat else 0
+            drawn.append(
+                axes.stairs(
+                    heights, edges, baseline=baseline, color=color, linewidth=1.5, alpha=0.8
+                )
+            )
+        else:
+            axes.stairs(np.nan_to_num(heights), edges, fill=True, color=color)
+            # A line on top keeps a bin of one value in sight beside one of a million.
+            used = (result.counts != 0) & ~np.isnan(heights)
+            tops = heights[used], edges[:-1][used], edges[1:][used]
+            axes.hlines(*tops, color=color, linewidth=1.5, zorder=3, clip_on=False)
+        if len(shown) == 1 and (zeros := getattr(result.state.kind, "zero_bin", None)) is not None:
+            axes.bar(zeros + 0.5, heights[zeros], 1, color="0.55", zorder=2)  # It has no ratio.
+        if len(shown) == 1 and len(heights) <= _MOST_SEPARATED:
+            shared = np.median([heights[:-1], heights[1:], 0 * heights[1:]], axis=0)
+            axes.vlines(edges[1:-1], 0, shared, color="white", linewidth=0.6)
+        for value in result.quantiles.values():
+            if value is not None and edges[0] <= (place := place_of(value)) <= edges[-1]:
+                axes.axvline(
+                    place, color=color if len(shown) > 1 else "0.2", linestyle="--", linewidth=0.8
+                )
+    if not any(np.nan_to_num(one.heights).any() for one in shown):
+        axes.set_ylim(0, 1)
+    return drawn
+
+
+def _bars(axes: Axes, shown: Sequence[Result], bins: Array) -> list[Any]:
+    """Lays the labels' bars on their side, the most frequent on top."""
+    places, thickness = np.arange(len(bins)), 0.8 / len(shown)
+    axes.set_yticks(places, [_short(label, 24) for label in shown[0].edges[bins]], fontsize="small")
+    axes.set_ylim(len(bins) - 0.4, -0.6)
+    return [
+        axes.barh(places - 0.4 + number * thickness, one.heights[bins], thickness, align="edge")
+        for number, one in enumerate(shown)
+    ]
 
 
 def _short(name: str, letters: int) -> str:

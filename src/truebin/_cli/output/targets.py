@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from truebin._cli.messages import UsageError
@@ -11,14 +12,14 @@ from truebin._storage.files import is_saved_histogram
 from truebin._storage.writing import descriptor_of, require_writable
 
 
-def require_no_loss(options: Options) -> None:
+def require_no_loss(options: Options, files: Sequence[str]) -> None:
     save, plot = options.save, options.plot
     if save and plot and (save.resolve() == plot.resolve() or _is_same(save, plot)):
         raise UsageError(f"--save and --plot would both write {plot}")
     for output in filter(None, (save, plot)):
         if not output.is_file():
             continue  # It is new, a pipe or a device.
-        if any(_is_same(output, 0 if file == "-" else file) for file in options.files):
+        if any(_is_same(output, 0 if file == "-" else file) for file in files):
             raise UsageError(f"{output} is an input, and would be overwritten")
         if descriptor_of(output) is not None:
             continue  # A stream is added to.

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from truebin._arrays.column import Column, Strided
+from truebin._arrays.column import Strided
 from truebin._arrays.number_type import Array
 from truebin._cli.messages import quoted
-from truebin._cli.readers.reader import Block, Blocks, Reader, Request
+from truebin._cli.readers.reader import Block, Blocks, Field, Reader, Request
 
 BLOCK_VALUES = 2**23  # A few milliseconds of work, between which Ctrl-C is heard.
 
@@ -31,28 +31,37 @@ class ArrayReader(Reader):
         return (part for (part,) in _cut(self.mapped(name)))
 
     def blocks(self, request: Request) -> Blocks:
-        total = sum(math.prod(self.shape_of(name)) for name in request.names) or 1
-        done = 0
-        for name in request.names:
-            for values, weights in self._columns(name, request.weights):
+        total = sum(math.prod(self.shape_of(name)) for name, _ in request.fields) or 1
+        done, others = 0, list(request.beside.values())
+        for field in request.fields:
+            for parts in self._side_by_side(field.name, [name for name, _ in others]):
+                values, *beside = map(self._column, [field, *others], parts)
                 done += math.prod(values.shape)
-                yield Block(name, values, weights, done / total)
+                roles = dict(zip(request.beside, beside, strict=True))
+                yield Block(field.name, values, roles, done / total)
 
-    def _columns(self, name: str, weights: str | None) -> Iterator[tuple[Column, Column | None]]:
-        number_type = self.type_of(name)
-        if weights is None:
-            yield from ((Strided(part, number_type), None) for part in self.parts(name))
-            return
-        weight_array, shape = self.mapped(weights), self.shape_of(name)
-        try:
-            weight_array = np.broadcast_to(weight_array, shape)
-        except ValueError:
-            raise self.source.error(
-                f"the weights {quoted(weights)} have the shape {weight_array.shape}, which does "
-                f"not fit {quoted(name)}, of shape {shape}; choose with --column"
-            ) from None
-        for part, weight_part in _cut(self.mapped(name), weight_array):
-            yield Strided(part, number_type), Strided(weight_part, self.type_of(weights))
+    def _side_by_side(self, name: str, others: list[str]) -> Iterator[tuple[Array, ...]]:
+        if not others:
+            return ((part,) for part in self.parts(name))
+        shape, arrays = self.shape_of(name), []
+        for other in others:
+            try:
+                arrays.append(np.broadcast_to(self.mapped(other), shape))
+            except ValueError:
+                raise self.source.error(
+                    f"{quoted(other)} has the shape {self.shape_of(other)}, which does not fit "
+                    f"{quoted(name)}, of shape {shape}; choose with --column"
+                ) from None
+        return _cut(self.mapped(name), *arrays)
+
+    def _column(self, field: Field, part: Array) -> Strided:
+        if not field.as_labels:
+            return Strided(part, self.type_of(field.name))
+        from truebin._cli.readers import labels
+
+        if part.dtype.kind not in "SU":
+            part = Strided(part, self.type_of(field.name)).as_numpy()[0]
+        return labels.of_numpy(part)
 
 
 def _cut(*arrays: Array) -> Iterator[tuple[Array, ...]]:

@@ -20,14 +20,14 @@ class ArrowReader(ColumnarReader):
         super().__init__(source, self._opened([])[0].schema)
 
     def blocks(self, request: Request) -> Blocks:
-        fields = sorted({self.leaves[name].field for name in request.needed})
+        fields = sorted({self.leaves[name].field for name, _ in request.needed})
         for batch, done in self._batches(fields):
             batch.validate()  # The kernels trust the lengths of buffers.
             for column in batch.columns:
                 _check_offsets(column)
             for start in range(0, len(batch), BLOCK_VALUES):
                 columns = dict(zip(fields, batch.slice(start, BLOCK_VALUES).columns, strict=True))
-                yield from self.blocks_in(columns, request.names, request.weights, done)
+                yield from self.blocks_in(columns, request, done)
 
     def _opened(self, fields: list[int]) -> tuple[Any, Any]:
         content = pa.BufferReader(self.source.mapped())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -13,7 +13,8 @@ from truebin._arrays import arrow
 from truebin._arrays.column import Strided
 from truebin._arrays.number_type import Array, NumberType
 from truebin._cli.messages import quoted
-from truebin._cli.readers.reader import Block, Reader, distinct
+from truebin._cli.readers import labels
+from truebin._cli.readers.reader import Block, Field, Reader, Request, distinct
 from truebin._cli.source import Source
 
 _FLOAT64_DIGITS = 15
@@ -42,40 +43,37 @@ class ColumnarReader(Reader):
         if name not in self._types:
             stored = self.leaves[name].type
             try:
-                self._types[name] = _column(pa.nulls(1, stored), name).type
+                self._types[name] = _column(pa.nulls(1, stored), Field(name)).type
             except TypeError:
-                content = "text" if "string" in str(stored) else f"{stored} data"
-                raise self.not_numeric(name, f"{content}, which cannot be binned") from None
+                if "string" in str(stored) and not stored.num_fields:
+                    raise self.holds_text(name) from None
+                raise self.not_numeric(name, f"{stored} data, which cannot be binned") from None
             is_rounded = pa.types.is_decimal(stored) and self._types[name].is_float
             if is_rounded and stored.precision > _FLOAT64_DIGITS:
                 self.source.note(f"column {quoted(name)} is rounded from {stored} to float64")
         return self._types[name]
 
-    def blocks_in(
-        self, columns: dict[int, Any], names: Iterable[str], weights: str | None, done: float
-    ) -> Iterator[Block]:
+    def blocks_in(self, columns: dict[int, Any], request: Request, done: float) -> Iterator[Block]:
         """`columns` are some rows of the top-level columns, by position."""
-        row_weights = None
-        if weights is not None:
-            leaf = self.leaves[weights]
+        by_row = {}
+        for role, field in request.beside.items():
+            leaf = self.leaves[field.name]
             if leaf.in_list:
-                raise self.source.error(f"the weights {quoted(weights)} must be one for each row")
-            row_weights = _column(_descended(columns[leaf.field], leaf.path[1:], None)[0], weights)
-        for name in names:
-            leaf = self.leaves[name]
-            array, spread = columns[leaf.field], row_weights
-            rows = np.arange(len(array)) if row_weights and leaf.in_list else None
+                raise self.source.error(f"{role} needs one {quoted(field.name)} for each row")
+            by_row[role] = _column(_descended(columns[leaf.field], leaf.path[1:], None)[0], field)
+        for field in request.fields:
+            leaf = self.leaves[field.name]
+            array, beside = columns[leaf.field], by_row
+            rows = np.arange(len(array)) if by_row and leaf.in_list else None
             values, rows = _descended(array, leaf.path[1:], rows)
-            if row_weights and rows is not None:  # Each item of a list has the weight of its row.
-                spread = row_weights.mapped(itemgetter(rows))
-            yield Block(name, _column(values, name), spread, done)
+            if rows is not None:  # Each item of a list has what lies beside its row.
+                beside = {role: one.mapped(itemgetter(rows)) for role, one in by_row.items()}
+            yield Block(field.name, _column(values, field), beside, done)
 
 
-def _column(array: Any, name: str) -> Strided:
-    """Drops the zone of times, which the command shows in UTC."""
-    column = arrow.strided(arrow.unwrapped(array)[0], name)
-    column.type = column.type._replace(zone=None)
-    return column
+def _column(array: Any, field: Field) -> Strided:
+    plain = arrow.unwrapped(array)[0]
+    return labels.of_arrow(plain) if field.as_labels else arrow.strided(plain, field.name)
 
 
 def _leaves(leaf: Leaf) -> Iterator[Leaf]:

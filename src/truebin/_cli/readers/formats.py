@@ -6,13 +6,12 @@ import re
 
 from truebin._cli.options import TextOptions
 from truebin._cli.readers.reader import Reader
-from truebin._cli.source import Source
+from truebin._cli.source import WORKBOOK_PARTS, Source
 
 _REFUSED = {
     rb"\x80[\x02-\x05]": "a pickle is never loaded, because it can run code",
     rb"\x89HDF": "HDF5 is not read; save the data as .npy or Parquet",
     rb"FEA1\0": "Feather version 1 is not read; save the data in version 2",
-    rb"\xd0\xcf\x11\xe0": "spreadsheets are not read; save the sheet as CSV",
 }
 
 
@@ -25,10 +24,8 @@ def open_reader(source: Source, text: TextOptions) -> Reader:
         from truebin._cli.readers.npy import NpyReader
 
         return NpyReader(source.uncompressed())
-    if re.match(rb"PK(\x03\x04|\x05\x06)", start):
-        from truebin._cli.readers.npy import NpzReader
-
-        return NpzReader(source.uncompressed())
+    if re.match(rb"PK(\x03\x04|\x05\x06)|\xd0\xcf\x11\xe0", start):
+        return _open_archive(source.uncompressed(), text)
     if re.match(rb"(?s).{4}\x00{4}\{", start) or source.name.suffix == ".safetensors":
         from truebin._cli.readers.tensors import SafetensorsReader
 
@@ -49,3 +46,21 @@ def open_reader(source: Source, text: TextOptions) -> Reader:
     from truebin._cli.text.formats import open_text
 
     return open_text(source, text)
+
+
+def _open_archive(source: Source, text: TextOptions) -> Reader:
+    """Old Excel files are archives too, of another kind than zip."""
+    import zipfile
+
+    size = source.size
+    if source.head(2) == b"PK":
+        with zipfile.ZipFile(source.path) as archive:
+            parts = {part.filename: part.file_size for part in archive.infolist()}
+        if not WORKBOOK_PARTS & parts.keys():
+            from truebin._cli.readers.npy import NpzReader
+
+            return NpzReader(source)
+        size = sum(parts.values())
+    from truebin._cli.readers.workbook import open_workbook
+
+    return open_workbook(source, size, text)

@@ -10,7 +10,7 @@ import numpy as np
 from truebin._arrays.number_type import NumberType
 from truebin._cli.messages import quoted
 from truebin._cli.readers.parquet import ParquetReader
-from truebin._cli.readers.reader import Blocks, Extent, Reader, Request
+from truebin._cli.readers.reader import Blocks, Extent, Field, Reader, Request
 from truebin._cli.source import Source
 
 _REACH = {"ns": 2**63 // 10**6, "us": 2**63 // 10**3}  # In milliseconds, from 1970.
@@ -40,7 +40,7 @@ class Int96Reader(Reader):
 
     def _choose_unit(self, name: str) -> None:
         run, furthest = self.source.run, 0
-        with closing(self._in_unit("ms").blocks(Request([name], None))) as blocks:
+        with closing(self._in_unit("ms").blocks(Request([Field(name)], {}))) as blocks:
             for block in blocks:
                 times, is_null = block.values.as_numpy()
                 furthest = np.abs(times.view(np.int64)).max(initial=furthest, where=~is_null)

@@ -76,8 +76,9 @@ class _NumpyReader(ArrayReader):
         try:
             return number_type_of(dtype, name)
         except TypeError:
-            content = "text" if dtype.kind in "SU" else f"{dtype} data"
-            raise self.not_numeric(name, f"{content}, which cannot be binned") from None
+            if dtype.kind in "SU":
+                raise self.holds_text(name) from None
+            raise self.not_numeric(name, f"{dtype} data, which cannot be binned") from None
 
     def shape_of(self, name: str) -> tuple[int, ...]:
         series = self._series[name]
@@ -134,7 +135,7 @@ class NpzReader(_NumpyReader):
                 yield series.within(np.frombuffer(part, header.dtype))
 
     def _bytes_of(self, member: str) -> Array:
-        """Only weights need this: they may lie in another order than the values, or broadcast."""
+        """Only arrays that are read side by side need this: their orders may differ."""
         if member not in self._unpacked:
             with self._archive.open(member) as file:
                 self._unpacked[member] = self.source.spooled(file)

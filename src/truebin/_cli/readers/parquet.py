@@ -28,7 +28,11 @@ class ParquetReader(ColumnarReader):
         self._opened = partial(ParquetFile, source.path, coerce_int96_timestamp_unit=int96_unit)
         with self._opened() as file:
             self._metadata, self._schema = file.metadata, file.schema_arrow
-        super().__init__(source, self._schema)
+        # The names of its folders, such as year=2013, give columns that the file does not hold.
+        keys = {name: one for name, one in source.partition if name not in self._schema.names}
+        self._constants = dict(enumerate(keys.values(), len(self._schema)))
+        fields = [*self._schema, *(pa.field(name, one.type) for name, one in keys.items())]
+        super().__init__(source, pa.schema(fields))
         stored = self._metadata.schema
         self.has_int96 = any(column.physical_type == "INT96" for column in stored)
         self._stored_under: dict[str, list[int]] = {}  # By each start of their paths.
@@ -52,14 +56,14 @@ class ParquetReader(ColumnarReader):
         return min(ends), max(ends)
 
     def blocks(self, request: Request) -> Blocks:
-        names = request.names
+        fields = request.fields
         idle: list[Any] = []  # Open files, since opening takes as long as the schema is wide.
         tasks = (
-            self._read(groups, Request(names[first : first + _TASK_COLUMNS], request.weights), idle)
-            for first in range(0, len(names), _TASK_COLUMNS)
+            self._read(groups, request._replace(fields=fields[at : at + _TASK_COLUMNS]), idle)
+            for at in range(0, len(fields), _TASK_COLUMNS)
             for groups in self._runs_of_groups()
         )
-        done, total = 0, self._metadata.num_rows * len(names) or 1
+        done, total = 0, self._metadata.num_rows * len(fields) or 1
         with closing(interleaved(tasks, self.source.run.threads)) as batches:
             for rows, blocks in batches:
                 done += rows * len(blocks)
@@ -76,7 +80,7 @@ class ParquetReader(ColumnarReader):
     def _read(
         self, groups: range, request: Request, idle: list[Any]
     ) -> Iterator[tuple[int, list[Block]]]:
-        leaves = [self.leaves[name] for name in request.needed]
+        leaves = [self.leaves[name] for name, _ in request.needed]
         # Parquet's own path through a list has levels that Arrow's lacks.
         wanted = list({leaf.path[0] if leaf.in_list else ".".join(leaf.path): 0 for leaf in leaves})
         rows = max(int(_BATCH_VALUES / self._values_per_row(groups, wanted)), 1)
@@ -88,7 +92,7 @@ class ParquetReader(ColumnarReader):
             )
         for batch in file.iter_batches(rows, groups, wanted, use_threads=False):
             columns = {leaf.field: self._column(batch, leaf.field) for leaf in leaves}
-            yield len(batch), list(self.blocks_in(columns, request.names, request.weights, 0))
+            yield len(batch), list(self.blocks_in(columns, request, 0))
         idle.append(file)
 
     def _values_per_row(self, groups: range, wanted: Sequence[str]) -> float:
@@ -102,6 +106,8 @@ class ParquetReader(ColumnarReader):
 
     def _column(self, batch: Any, field: int) -> Any:
         """A name brings all the columns that have it."""
+        if field in self._constants:
+            return pa.repeat(self._constants[field], len(batch))
         name = self._schema.field(field).name
         repeat = self._schema.get_all_field_indices(name).index(field)
         return batch.column(batch.schema.get_all_field_indices(name)[repeat])

@@ -3,40 +3,49 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple, TypeAlias
 
-from truebin._arrays.column import Column
+from truebin._arrays.column import Strided
 from truebin._arrays.number_type import NumberType
-from truebin._cli.messages import NotNumericError, quoted
+from truebin._cli.messages import NotNumericError, TextError, quoted
 from truebin._cli.source import Source
 
 Extent: TypeAlias = tuple[float, float]  # Ints for integers and ticks; low > high for no values.
+Role: TypeAlias = Literal["--weights", "--by", "--stat"]
+
+
+class Field(NamedTuple):
+    """Names a series, and says whether it is read as numbers or as codes of labels."""
+
+    name: str
+    as_labels: bool = False
 
 
 class Block(NamedTuple):
     name: str
-    values: Column
-    weights: Column | None
+    values: Strided
+    beside: Mapping[Role, Strided]  # Each has one entry for each value.
     done: float  # The fraction of this pass over the file.
-    more_missing: int = 0  # Missing values that take no room in `values`. Never with weights.
+    more_missing: int = 0  # Missing values that take no room in `values`. Never with `beside`.
 
 
 Blocks: TypeAlias = Generator[Block, None, None]
 
 
 class Request(NamedTuple):
-    names: Sequence[str]
-    weights: str | None
+    fields: Sequence[Field]
+    beside: Mapping[Role, Field]
     again: bool = False  # Whether another pass is expected after this one.
 
     @property
-    def needed(self) -> list[str]:
-        return list(dict.fromkeys([*self.names, *filter(None, [self.weights])]))
+    def needed(self) -> list[Field]:
+        return list(dict.fromkeys([*self.fields, *self.beside.values()]))
 
 
 class Reader(ABC):
     noun = "column"
+    advice_on_names = ""  # For when its series are not those that the user expects.
     source: Source
     names: list[str]
 
@@ -48,12 +57,19 @@ class Reader(ABC):
     def blocks(self, request: Request) -> Blocks:
         """One pass over the file."""
 
+    def unit_of(self, name: str) -> str:
+        """Returns what was dropped from the cells of a series, such as a currency sign."""
+        return ""
+
     def stated_extent(self, name: str) -> Extent | None:
         """What the file claims to be the minimum and maximum. It may be wrong."""
         return None
 
     def not_numeric(self, name: str, content: str) -> NotNumericError:
         return NotNumericError(f"{self.source.label}: {self.noun} {quoted(name)} holds {content}")
+
+    def holds_text(self, name: str) -> TextError:
+        return TextError(*self.not_numeric(name, "text").args)
 
 
 def distinct(names: Iterable[str]) -> list[str]:

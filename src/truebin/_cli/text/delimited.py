@@ -1,203 +1,168 @@
-"""CSV, TSV and their relatives. Arrow splits regular chunks; Python's csv takes the others."""
+"""CSV, TSV and their relatives."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import csv
 
 from truebin._cli.messages import counted, quoted
-from truebin._cli.readers.reader import distinct
-from truebin._cli.text import spelling
+from truebin._cli.readers.reader import Field, distinct
+from truebin._cli.text import rows, spelling
 from truebin._cli.text.cells import Cells, Values, may_be_rounded
 from truebin._cli.text.layout import Layout
-from truebin._cli.text.quotes import after_last_row
 from truebin._cli.text.reader import TextReader
-from truebin._cli.text.rows import ONE_COLUMN, Row, split
-from truebin._cli.text.stream import Chunk, RowError, Text, decoded
+from truebin._cli.text.rows import ONE_COLUMN, Row
+from truebin._cli.text.stream import Chunk, RowError, Text
 
 _TOTAL = re.compile(rb"\W*((?:grand |sub)?totale?s?|sum|summe|gesamt|somme|suma)\W*?[\t;,| ]", re.I)
 
 
 class DelimitedReader(TextReader):
-    def __init__(self, text: Text, layout: Layout, decimal: str | None) -> None:
-        super().__init__(text, decimal)
+    def __init__(self, text: Text, layout: Layout) -> None:
+        super().__init__(text)
         self._layout, self.delimiter = layout, layout.delimiter
         self.names = distinct(layout.names)
         text.expect_columns(len(self.names))
-        self._keys = {name: str(position) for position, name in enumerate(self.names)}
-        self.unnamed = {name for name, at in self._keys.items() if not layout.names[int(at)]}
+        self._places = {name: at for at, name in enumerate(self.names)}
+        self.unnamed = {name for name, at in self._places.items() if not layout.names[at]}
+        if self.options.header is None:
+            without = f"--rows {layout.data_row}: reads the data without"
+            self.advice_on_names = f"; --header ROW sets the row of names, and {without}"
         self._mark = layout.delimiter.encode()
-        # In one column or between spaces, nothing else tells a comment from a row.
-        self._has_comments = len(self.names) == 1 or self.delimiter == " "
-        comment = rb"| *(?:#+(?: [^\n]*)?|```)" if self._has_comments else b""
-        self._empty_row = re.compile(rb"(?m)^(?:[ \t%b]+%b)$" % (re.escape(self._mark), comment))
+        comment = spelling.SURE_COMMENT if layout.has_tags else spelling.COMMENT
+        self._empty = rb"[ \t%b]+" % re.escape(self._mark)
+        self._blanked = rb"%b| *(?:%b)" % (self._empty, comment.encode())
+        nulls = [*spelling.COMMON_MISSING, *self.options.missing]
+        self._split = partial(rows.columns, null_values=nulls, strings_can_be_null=True)
         self._empty_rows: dict[int, int] = {}  # By the first row of their chunk.
         self._is_tidy = self._is_full = True  # So far. These only choose the faster way.
-        self._remarks: set[int] = set()
-        self._last: Chunk | None = None
+        self._remarks: dict[int, int] = {}  # By the row of the first in their chunk.
+        self._tail = b""
         self._row_numbers = lru_cache(1)(lambda chunk: [row.number for row in self._rows(chunk)])
 
     def chunks(self) -> Generator[Chunk, None, None]:
-        cut = partial(after_last_row, delimiter=self._mark)
+        cut = partial(rows.after_last_row, delimiter=self._mark)
         for chunk in self.text.chunks(cut, self._layout.first_row):
             yield chunk
-            self._last = chunk
+            self._tail = chunk.data[-4096:]
 
-    def values_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Values]:
+    def values_in(self, chunk: Chunk, fields: Sequence[Field]) -> dict[Field, Values]:
         """Arrow converts floats as it splits, until it meets one that needs tidying."""
-        floats = {name for name in names if self.columns[name].has_plain_floats}
-        types = {name: pa.float64() if name in floats else pa.binary() for name in names}
-        found = self._split_by_arrow(chunk, types) if self._is_tidy else None
-        if found and not may_be_rounded([found[name] for name in floats]):
-            return {
-                name: Values(cells) if name in floats else self.converted(chunk, name, cells)
-                for name, cells in found.items()
-            }
-        self._is_tidy = False
-        return super().values_in(chunk, names)
+        own = ((n, self.columns[n]) for n in {n for n, _ in fields} - {n for n, on in fields if on})
+        floats = {n for n, c in own if (c.type, c.convention, c.unit) == (pa.float64(), ".", "")}
+        types = {name: pa.float64() if name in floats else pa.string() for name, _ in fields}
+        found = self._even_columns(chunk, types) if self._is_tidy else None
+        if not found or any(may_be_rounded(found[name]) for name in floats):
+            self._is_tidy = False
+            return super().values_in(chunk, fields)
+        rest = {f: self.converted(chunk, f, found[f.name]) for f in fields if f.name not in floats}
+        return rest | {Field(name): Values(found[name]) for name in floats}
 
     def cells_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Cells]:
-        if found := self._split_by_arrow(chunk, dict.fromkeys(names, pa.binary())):
+        if found := self._even_columns(chunk, dict.fromkeys(names, pa.string())):
             return found
-        rows = [row.cells for row in self._rows(chunk)]
-        self._count_empty_rows(chunk, len(rows))
-        return {
-            name: pa.array([row[at].encode("latin-1") for row in rows], pa.binary())
-            for name, at in ((name, int(self._keys[name])) for name in names)
-        }
+        each = [row.cells for row in self._rows(chunk)]
+        self._count_empty_rows(chunk, len(each))
+        return {n: pa.array([row[self._places[n]] for row in each], pa.string()) for n in names}
 
     def row_of(self, chunk: Chunk, name: str, index: int) -> int:
         return self._row_numbers(chunk)[index]
 
-    def advice(self, chunk: Chunk, index: int) -> str:
-        row, cells = next(islice(self._rows(chunk), index, None))
-        if row != self._layout.first_row or any(map(spelling.is_value, cells)):
-            return ""
-        return f"; if the names are in this row, pass --header {row}"
+    def advice(self, row: int) -> str:
+        if row <= self._layout.data_row:
+            return f"; if the names are in this row, pass --header {row}"
+        return super().advice(row)
 
     def after_pass(self) -> None:
+        super().after_pass()
         if empty := sum(self._empty_rows.values()):
             self.source.note(f"skipped {counted(empty, 'empty row')}")
         if self._remarks:
-            lines = counted(len(self._remarks), "line")
+            lines = counted(sum(self._remarks.values()), "line")
             self.source.note(f"skipped {lines} of plain text, from row {min(self._remarks)} on")
-        if self._last is not None:
-            tail = self._last.data[-4096:].rstrip(b' \t\n"' + self._mark)
-            if total := _TOTAL.match(tail.rpartition(b"\n")[2]):
-                label = quoted(total[1].decode())
-                self.source.note(f"the last row is called {label}, and is counted like any other")
+        if total := _TOTAL.match(self._tail.rstrip(b' \t\n"' + self._mark).rpartition(b"\n")[2]):
+            label = quoted(total[1].decode())
+            self.source.note(f"the last row is called {label}, and is counted like any other")
 
-    def _has_spaced_quotes(self, data: bytes) -> bool:
-        return b' "' in data and bool(re.search(rb'(?<![^\n%b]) +"' % re.escape(self._mark), data))
+    def _plain(self, chunk: Chunk, *, may_have_empty_rows: bool = True) -> bytes:
+        """Comments and empty rows become empty lines, so that rows keep their numbers."""
+        starts = {b"#", b"`", *((self._mark, b" ", b"\t") if may_have_empty_rows else ())}
+        if not any(_starts_a_line(letter, chunk.data) for letter in starts):
+            return rows.tight(chunk.data, self.delimiter)
+        if len(self.names) > 1 and self.delimiter != " ":
+            emptied = re.findall(rb"(?m)^%b$" % self._empty, chunk.data)
+            self._empty_rows[chunk.first_row] = sum(self._mark in row for row in emptied)
+        data = rows.tight(chunk.data, self.delimiter, self._blanked)
+        if self._layout.has_tags and _starts_a_line(b"#", data):
+            self.source.note("rows that begin like '#1' are counted, as the first column is text")
+        return data
 
-    def _without_empty_rows(self, chunk: Chunk) -> bytes:
-        """They become empty lines, so that rows keep their numbers."""
-        data = chunk.data
-        if self.delimiter == " ":
-            data = re.sub(rb"  +", b" ", data.replace(b"\t", b" ")).lstrip(b" ")
-            data = data.replace(b" \n", b"\n").replace(b"\n ", b"\n")
-        starts = {self._mark, b" ", b"\t", *([b"#", b"`"] if self._has_comments else [])}
-        if not any(_starts_a_line(letter, data) for letter in starts):
-            return data
-        if not self._has_comments:
-            emptied = sum(self._mark in row for row in self._empty_row.findall(data))
-            self._empty_rows[chunk.first_row] = emptied
-        return self._empty_row.sub(b"", data)
-
-    def _count_empty_rows(self, chunk: Chunk, rows: int) -> None:
+    def _count_empty_rows(self, chunk: Chunk, filled: int) -> None:
         """In a single column, an empty line may have been meant as a missing value."""
         if len(self.names) == 1:
-            self._empty_rows[chunk.first_row] = chunk.lines - rows
+            comments = (b"\n" + chunk.data).count(b"\n#") if b"#" in chunk.data else 0
+            self._empty_rows[chunk.first_row] = max(chunk.lines - filled - comments, 0)
 
-    def _split_by_arrow(self, chunk: Chunk, types: dict[str, Any]) -> dict[str, Any] | None:
-        has_quotes = b'"' in chunk.data
-        if has_quotes and self.delimiter != " " and self._has_spaced_quotes(chunk.data):
-            return None  # Arrow does not see a quote after a space.
-        keys = {self._keys[name]: wanted for name, wanted in types.items()}
-
-        def read(data: bytes) -> Any:
-            return csv.read_csv(
-                pa.BufferReader(data),
-                csv.ReadOptions(
-                    column_names=list(self._keys.values()),
-                    use_threads=False,
-                    block_size=len(data) + 1,
-                ),
-                csv.ParseOptions(
-                    delimiter=self.delimiter,
-                    quote_char=has_quotes and '"',
-                    newlines_in_values=has_quotes,
-                ),
-                csv.ConvertOptions(
-                    include_columns=list(keys),
-                    column_types=keys,
-                    null_values=spelling.COMMON_MISSING,
-                    strings_can_be_null=True,
-                ),
-            )
-
-        table = None
-        if pa.float64() in types.values() and self.delimiter != " " and self._is_full:
+    def _even_columns(self, chunk: Chunk, types: dict[str, Any]) -> dict[str, Any] | None:
+        by_place = {self._places[name]: wanted for name, wanted in types.items()}
+        read = partial(self._split, self.delimiter, len(self.names), by_place)
+        found = None
+        if pa.float64() in types.values() and self._is_full:
             # A float in every row shows that none is empty, which saves the search for such rows.
             with suppress(pa.ArrowInvalid):
-                table = read(chunk.data)
-            if not table or all(c.null_count or c.type != pa.float64() for c in table.columns):
-                table, self._is_full = None, False
+                found = read(self._plain(chunk, may_have_empty_rows=False))
+            if not found or all(one.null_count or one.type != pa.float64() for one in found):
+                found, self._is_full = None, False
         try:
-            table = table or read(self._without_empty_rows(chunk))
+            found = found or read(self._plain(chunk))
         except pa.ArrowInvalid:
             return None
-        self._count_empty_rows(chunk, len(table))
-        return {
-            name: column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-            for name, column in zip(types, table.columns, strict=True)
-        }
+        self._count_empty_rows(chunk, len(found[0]))
+        return dict(zip(types, found, strict=False))
 
-    def _rows(self, chunk: Chunk) -> Iterator[Row]:
-        """With the bytes of each cell as Latin-1."""
-        lines = self._without_empty_rows(chunk).decode("latin-1").split("\n")
-        width = len(self.names)
+    def _rows(self, chunk: Chunk) -> list[Row]:
+        width, kept, remarks, bad = len(self.names), [], [], 0
         named = max((at for at, name in enumerate(self._layout.names, 1) if name), default=width)
-        for number, cells in split(lines, self._layout.delimiter, chunk.first_row):
+        for number, cells in rows.split(self._plain(chunk), self.delimiter, chunk.first_row):
             if len(cells) >= named and not "".join(cells[width:]).strip():
-                yield Row(number, cells + [""] * (width - len(cells)))
+                kept.append(Row(number, cells + [""] * (width - len(cells))))
             elif _is_remark(cells):
-                self._remarks.add(number)
+                remarks.append(number)
+            elif self.options.skip_bad:
+                bad += 1
             else:
                 raise self._uneven(number, len(cells))
+        self.bad_rows[chunk.first_row] = bad
+        self._remarks |= dict.fromkeys(remarks[:1], len(remarks))
+        return kept
 
     def _uneven(self, row: int, cells: int) -> RowError:
         layout = self._layout
         model = f"row {layout.header_row or layout.first_row} has {len(self.names)}"
         delimiter = "" if layout.delimiter == ONE_COLUMN else f" split at {layout.delimiter!r}"
-        return RowError(
-            row,
-            f"it has {counted(cells, 'cell')}{delimiter}, but {model}; "
-            "if the file is whole, set --delimiter or --header",
-        )
+        advice = f"--rows {layout.data_row}: reads the data without names"
+        if row > layout.data_row:
+            advice = f"--skip-bad skips such rows, and --rows :{row - 1} stops before it"
+        elif cells != layout.usual_width:
+            advice = f"--skip-bad skips such rows, and {advice}"
+        return RowError(row, f"it has {counted(cells, 'cell')}{delimiter}, but {model}; {advice}")
 
 
 def _starts_a_line(letter: bytes, data: bytes) -> bool:
     if letter not in data:
         return False
     content = np.frombuffer(data, np.uint8)
-    return data.startswith(letter) or bool(
-        ((content[:-1] == 10) & (content[1:] == letter[0])).any()
-    )
+    return data[:1] == letter or bool(((content[:-1] == 10) & (content[1:] == letter[0])).any())
 
 
 def _is_remark(cells: Sequence[str]) -> bool:
-    """A comment or a footnote, but not a row that has another delimiter."""
-    first = decoded(cells[0].encode("latin-1"))
-    if re.match(r"#+( |$)", first):
-        return True
-    is_one_text = len(cells) == 1 and spelling.kind_of(first) == "text"
-    return is_one_text and not re.search(r"[\t;,|][-+\d]", first)
+    """Tells a comment or a footnote from a row that has another delimiter."""
+    is_one_text = len(cells) == 1 and spelling.kind_of(cells[0]) == "text"
+    is_comment = bool(re.match(spelling.COMMENT, cells[0]))
+    return is_comment or (is_one_text and not re.search(r"[\t;,|][-+\d]", cells[0]))

@@ -1,4 +1,4 @@
-"""Tells JSON Lines, tables and plain numbers apart."""
+"""Tells JSON, tables and plain numbers apart."""
 
 from __future__ import annotations
 
@@ -8,28 +8,34 @@ from truebin._cli.options import TextOptions
 from truebin._cli.readers.reader import Reader
 from truebin._cli.source import Source
 from truebin._cli.text.delimited import DelimitedReader
-from truebin._cli.text.layout import SAMPLE_LINES, detect
+from truebin._cli.text.layout import detect
 from truebin._cli.text.loose import LooseReader
-from truebin._cli.text.stream import Text, decoded
+from truebin._cli.text.records import DOCUMENT, RecordsReader
+from truebin._cli.text.stream import LONGEST_ROW, Text
 
-_JSON_OBJECT = re.compile(rb'\s*(?:(?://|```).*\n\s*)*\{\s*["}]')
-_JSON_ARRAY = re.compile(rb'\s*\[\s*(?:[\[{"]|-?\d[\d.eE+-]*\s*[,\]])')
+_JSON_OBJECT = re.compile(r'\s*(?:(?://|```|#).*\n\s*)*\{\s*["}]')
+_JSON_ARRAY = re.compile(r'\s*\[\s*(?:(\{)|[\["\]]|-?\d[\d.eE+-]*\s*(?:,|\]\s*$))')
 
 
 def open_text(source: Source, options: TextOptions) -> Reader:
-    text = Text(source, options.encoding)
-    lines = text.start(SAMPLE_LINES + (options.header or 0))
-    text.expect_rows_of(len(lines[-1]))
-    start = b"\n".join(line[:1000] for line in lines[:10])
-    if options.delimiter is None and _JSON_OBJECT.match(start):
-        from truebin._cli.text.json_lines import JsonLinesReader
+    text = Text(source, options)
+    lines = text.start(options.rows.start)
+    start = "\n".join(line[:1000] for line in text.start(1)[:50])
+    controls = len(re.findall("[\x01-\x08\x0e-\x19]", start)) + start.count("\0") / 16
+    if controls > len(start) / 50 + 2:
+        others = ".npy, .npz, safetensors, Parquet, Arrow or a workbook"
+        raise source.error(f"it is neither text nor {others}; if it is text, pass --encoding")
+    if options.delimiter is None and (array := _JSON_ARRAY.match(start)):
+        if not array[1]:
+            raise source.error(DOCUMENT)
+        return RecordsReader.of_array(text)
+    if options.delimiter is None and _JSON_OBJECT.match("\n".join(lines[:50])):
+        first, second, *_ = [*filter(str.strip, lines), "{"]
+        if (first.rstrip()[-1] in "{[," and second[0] != "{") or len(first) >= LONGEST_ROW // 2:
+            raise source.error(DOCUMENT)
+        return RecordsReader(text)
 
-        return JsonLinesReader(text, options.decimal)
-    if options.delimiter is None and _JSON_ARRAY.match(start):
-        raise source.error("it is a JSON array; jq -c '.[]' turns that into JSON Lines")
-
-    layout = detect(list(map(decoded, lines)), options, source)
-    header = lines[layout.header_row - 1] if layout.header_row else b""
-    if decoded(header).encode() != header:
+    layout = detect(text, lines)
+    if not (options.encoding or "utf" in text.encoding.lower() or "".join(layout.names).isascii()):
         source.note("the names are read as Windows-1252; --encoding names another code page")
-    return (LooseReader if layout.is_loose else DelimitedReader)(text, layout, options.decimal)
+    return (LooseReader if layout.is_loose else DelimitedReader)(text, layout)

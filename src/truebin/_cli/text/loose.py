@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Generator, Sequence
 from itertools import islice
 
@@ -10,28 +11,32 @@ import pyarrow as pa
 from truebin._cli.text.cells import Cells
 from truebin._cli.text.layout import Layout
 from truebin._cli.text.reader import TextReader
+from truebin._cli.text.spelling import COMMENT
 from truebin._cli.text.stream import Chunk, Text
 
 
 class LooseReader(TextReader):
-    def __init__(self, text: Text, layout: Layout, decimal: str | None) -> None:
-        super().__init__(text, decimal)
+    def __init__(self, text: Text, layout: Layout) -> None:
+        super().__init__(text)
         self.names, self.delimiter = layout.names, layout.delimiter
         self._first_row = layout.first_row
         self._marks = b" \t" if layout.delimiter == " " else layout.delimiter.encode()
 
     def chunks(self) -> Generator[Chunk, None, None]:
-        ends = b"\n" + self._marks
-        return self.text.chunks(lambda data, _: max(map(data.rfind, ends)) + 1, self._first_row)
+        def cut(data: bytes, _row: int) -> int:
+            return (data.rfind(b"\n") + 1) or max(map(data.rfind, self._marks)) + 1
+
+        return self.text.chunks(cut, self._first_row)
 
     def cells_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Cells]:
-        return {name: pa.array(self._words(chunk.data), pa.binary()) for name in names}
+        return {name: pa.array(self._words(chunk.data), pa.string()) for name in names}
 
     def row_of(self, chunk: Chunk, name: str, index: int) -> int:
         lines = enumerate(chunk.data.split(b"\n"), chunk.first_row)
         return next(islice((row for row, line in lines for _ in self._words(line)), index, None))
 
     def _words(self, data: bytes) -> list[bytes]:
+        data = re.sub(rb"(?m)^[ \t]*(?:%b)" % COMMENT.encode(), b"", data) if b"#" in data else data
         if self.delimiter == " ":
             return data.split()
         lines = (line.removesuffix(self._marks) for line in data.split(b"\n") if line.strip())

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import re
+import shlex
 import threading
+from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -13,42 +16,38 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from truebin._arrays import arrow
-from truebin._arrays.column import Column
+from truebin._arrays.column import Strided
 from truebin._arrays.number_type import NumberType
-from truebin._cli.messages import FillerError, InputError, quoted
+from truebin._cli.messages import FillerError, counted, quoted
+from truebin._cli.readers import labels
 from truebin._cli.readers.ahead import interleaved
-from truebin._cli.readers.reader import Block, Blocks, Request
-from truebin._cli.text import cells, spelling
+from truebin._cli.readers.reader import Block, Blocks, Field, Request
+from truebin._cli.text import cells, dates, spelling, times
 from truebin._cli.text.cells import CellError, Cells, Values
-from truebin._cli.text.marks import DecimalMarks
 from truebin._cli.text.replay import Replay
 from truebin._cli.text.stream import Chunk, Text
 from truebin._cli.text.survey import CellReader, Survey
 
 # A column moves to the right as its cells demand.
-_WIDENING = [
-    *(pa.bool_(), pa.int64(), pa.uint64(), pa.float64()),
-    *(pa.date32(), *map(pa.timestamp, ("s", "ms", "us", "ns"))),
-]
+_WIDENING = [pa.bool_(), pa.int64(), pa.uint64(), pa.float64(), pa.date32()]
+_WIDENING += map(pa.timestamp, ("s", "ms", "us", "ns"))
 
 
 @dataclass
 class _Column:
     kind: spelling.Kind
+    unit: str = ""
     zoned: bool = False
-    decimal: str | None = None
+    convention: str | None = None  # Its decimal mark, or the order of its dates.
     type: Any = None
     negative: bool = False
     long: bool = False
 
-    @property
-    def has_plain_floats(self) -> bool:
-        return bool(self.decimal == "." and self.type == pa.float64())
-
     def widen(self, values: Values) -> None:
         self.negative |= values.negative
         self.long |= values.long
-        self.type = max(self.type or values.array.type, values.array.type, key=_WIDENING.index)
+        own = arrow.inner_type(values.array.type) or values.array.type
+        self.type = max(self.type or own, own, key=_WIDENING.index)
         if self.type == pa.uint64() and self.negative:
             self.type = pa.float64()
 
@@ -56,82 +55,109 @@ class _Column:
 class TextReader(CellReader):
     unnamed: Container[str] = ()
 
-    def __init__(self, text: Text, decimal: str | None) -> None:
-        self.source, self.text, self.decimal = text.source, text, decimal
+    def __init__(self, text: Text) -> None:
+        self.source, self.text, self.options = text.source, text, text.options
         self.columns: dict[str, _Column] = {}
+        self.bad_rows: dict[int, int] = {}  # That --skip-bad skips, by the first row of a chunk.
         self._survey = Survey(self)
-        self._decimal_marks = DecimalMarks(self, self._survey)
         self._deciding = threading.RLock()
         self._replay: Replay | None = None
 
-    def advice(self, chunk: Chunk, index: int) -> str:
-        """On a cell that is no number."""
-        return ""
+    def advice(self, row: int) -> str:
+        return f", and --rows :{row - 1} stops before it"
 
     def after_pass(self) -> None:
-        """The place for notes on the file as a whole."""
+        """Notes what concerns the file as a whole."""
+        if skipped := sum(self.bad_rows.values()):
+            self.source.note(f"skipped {counted(skipped, f'bad {self.row_noun}')}")
 
-    def values_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Values]:
-        found = self.cells_in(chunk, names)
-        return {name: self.converted(chunk, name, found[name]) for name in names}
+    def values_in(self, chunk: Chunk, fields: Sequence[Field]) -> dict[Field, Values]:
+        found = self.cells_in(chunk, list({name: None for name, _ in fields}))
+        return {field: self.converted(chunk, field, found[field.name]) for field in fields}
 
     def type_of(self, name: str) -> NumberType:
+        if name in self._survey.refused:
+            raise self._survey.refused[name]
         if name not in self.columns:
             self._classify(name)
         return arrow.strided(pa.nulls(1, self.columns[name].type), name).type
 
     def blocks(self, request: Request) -> Blocks:
-        replay, self._replay = self._replay, Replay(self.source.run) if request.again else None
-        batches = iter(replay) if replay and replay.is_whole else self._parsed(request.needed)
-        for arrays, done in batches:
+        replay = None if request.again else self._replay
+        self._replay = Replay(self.source.run, request.needed) if request.again else None
+        for arrays, done in replay or self._parsed(request.needed):
             if self._replay is not None:
                 self._replay.add(arrays, done)
-            weights = request.weights and self._column(request.weights, arrays[request.weights])
-            for name in request.names:
-                array, left_out = arrays[name], 0
-                if not weights and pa.types.is_run_end_encoded(array.type):
+            beside = {role: self._column(one, arrays[one]) for role, one in request.beside.items()}
+            for field in request.fields:
+                array, left_out = arrays[field], 0
+                if not beside and pa.types.is_run_end_encoded(array.type):
                     array, left_out = array.values, len(array) - len(array.values)
-                yield Block(name, self._column(name, array), weights or None, done, left_out)
+                yield Block(field.name, self._column(field, array), beside, done, left_out)
 
-    def converted(self, chunk: Chunk, name: str, found: Cells) -> Values:
-        column = self.columns[name]
-        try:
-            if column.kind == "time":
-                return cells.times(found, zoned=column.zoned)
-            if column.kind == "truth value":
-                return cells.truth_values(found)
-            return cells.numbers(found, partial(self._decimal_mark, name))
-        except CellError as error:
-            about = self.about(chunk, name, found, error.index, error.cause)
-            raise InputError(about + self.advice(chunk, error.index)) from None
+    def converted(self, chunk: Chunk, field: Field, found: Cells) -> Values:
+        if field.as_labels:
+            return Values(found)
+        name, unreadable = field.name, 0
+        found = cells.tidied(found, self.options.missing) if self.options.missing else found
+        while True:
+            try:
+                return self._read(name, found)._replace(unreadable=unreadable)
+            except CellError as error:
+                index = cells.first(error.wrong) or 0
+                if not (self.options.skip_bad and error.wrong.true_count):
+                    word = shlex.quote(found[index].as_py().strip())
+                    flags = f"--missing {word} or " * (len(word) < 44) + "--skip-bad"
+                    about = self.about(chunk, name, found, index, f"{error.cause}; {flags} counts")
+                    about += f" it as missing{self.advice(self.row_of(chunk, name, index))}"
+                    raise self._survey.refusal(name, about) from None
+                found = cells.without(found, error.wrong)
+                unreadable += error.wrong.true_count
 
-    def _parsed(self, names: Sequence[str]) -> Iterator[tuple[dict[str, Any], float]]:
-        def parse(chunk: Chunk) -> Iterator[tuple[dict[str, Values], float]]:
-            yield self.values_in(chunk, names), chunk.done
+    def _read(self, name: str, found: Cells) -> Values:
+        column, convention = self.columns[name], partial(self._convention, name)
+        if column.kind == "time":
+            return times.times(found, convention, zoned=column.zoned)
+        if column.kind == "truth value":
+            return cells.truth_values(found)
+        return cells.numbers(found, convention, column.unit)
 
+    def _parsed(self, fields: Sequence[Field]) -> Iterator[tuple[dict[Field, Any], float]]:
+        def parse(chunk: Chunk) -> Iterator[tuple[dict[Field, Values], float]]:
+            yield self.values_in(chunk, fields), chunk.done
+
+        numeric = {field: self.columns[field.name] for field in fields if not field.as_labels}
+        unreadable: Counter[Field] = Counter()
         with (
             closing(self.chunks()) as chunks,
             closing(interleaved(map(parse, chunks), self.source.run.threads)) as parsed,
         ):
             for found, done in parsed:
-                for name, values in found.items():
-                    self.columns[name].widen(values)
-                yield {name: values.stored for name, values in found.items()}, done
-        for name in names:
-            if self.columns[name].long and self.columns[name].type == pa.float64():
-                self.source.note(
-                    f"column {quoted(name)} fits no integer type, so its integers beyond 2**53 "
-                    "are rounded to float64"
-                )
+                for field, column in numeric.items():
+                    column.widen(found[field])
+                    unreadable[field] += found[field].unreadable
+                yield {field: values.array for field, values in found.items()}, done
+        for field, column in numeric.items():
+            about = f"column {quoted(field.name)}"
+            if unreadable[field]:
+                cells_lost = counted(unreadable[field], "unreadable cell")
+                self.source.note(f"{about} has {cells_lost}, counted as missing")
+            if column.long and column.type == pa.float64():
+                loss = "its integers beyond 2**53 are rounded to float64"
+                self.source.note(f"{about} fits no integer type, so {loss}")
         self.after_pass()
 
-    def _column(self, name: str, array: Any) -> Column:
-        wanted = self.columns[name].type
+    def _column(self, field: Field, array: Any) -> Strided:
         if pa.types.is_run_end_encoded(array.type):
             array = pc.run_end_decode(array)
-        if array.type != wanted:
+        if field.as_labels:
+            return labels.of_arrow(labels.encoded(array, partial(cells.tidied, as_labels=True)))
+        if array.type != (wanted := self.columns[field.name].type):
             array = array.cast(wanted, safe=wanted != pa.float64())
-        return arrow.strided(array, name)
+        return arrow.strided(array, field.name)
+
+    def unit_of(self, name: str) -> str:
+        return self.columns[name].unit if name in self.columns else ""
 
     def _classify(self, name: str) -> None:
         sample = self._survey.sample(name)
@@ -140,15 +166,19 @@ class TextReader(CellReader):
         if sample is None:
             self.columns[name] = _Column("number", type=pa.float64())
             return
-        kind = sample.kind()
-        if kind == "text":
-            raise self._survey.holds_text(name, sample)
-        self.columns[name] = _Column(kind, cells.is_zoned(sample.text.drop_null()))
-        self.columns[name].widen(self.converted(sample.chunk, name, sample.text))
+        if sample.form.kind == "text":
+            raise self._survey.holds_text(name)
+        first = next(word for word in sample.words if spelling.form_of(word) == sample.form)
+        time = re.match(dates.PARTS, first)
+        self.columns[name] = column = _Column(*sample.form, zoned=bool(time and time["zone"]))
+        column.widen(self.converted(sample.chunk, Field(name), sample.text))
+        if time and not re.search(r"\d{4}", time["day"]):
+            self.source.note(f"the years of column {quoted(name)} are taken as 1969 to 2068")
 
-    def _decimal_mark(self, name: str) -> str:
+    def _convention(self, name: str) -> str:
         column = self.columns[name]
+        given = self.options.dates if column.kind == "time" else self.options.decimal
         with self._deciding:
-            others = (other for other, one in self.columns.items() if one.kind == "number")
-            column.decimal = column.decimal or self.decimal or self._decimal_marks.of(name, others)
-        return column.decimal
+            others = (other for other, one in self.columns.items() if one.kind == column.kind)
+            column.convention = column.convention or given or self._survey.convention(name, others)
+        return column.convention

@@ -6,47 +6,40 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from truebin._cli.readers.reader import Field
 from truebin._cli.run import Run
 
 MOST_BYTES = 2**31  # For all files together. Beyond it the text is parsed again.
 
 
 class Replay:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._room = 0
-        self._parts: list[tuple[Any, int, float]] = []
-        self.is_whole = True
+    def __init__(self, run: Run, fields: list[Field]) -> None:
+        self._run, self._fields, self._room = run, fields, 0
+        self._done: list[float] = []  # Is emptied once a chunk cannot be kept.
         with suppress(OSError):
-            self._path: Path = run.scratch_file()
+            self._path = str(run.scratch_file())
             self._room = min(MOST_BYTES, shutil.disk_usage(tempfile.gettempdir()).free // 4)
 
-    def add(self, arrays: dict[str, Any], done: float) -> None:
-        if not self.is_whole:
-            return
-        batch = pa.RecordBatch.from_arrays(list(arrays.values()), list(arrays))
-        stored = batch.serialize()
-        self.is_whole = False
-        if self._run.replay_bytes + stored.size <= self._room:
-            with suppress(OSError):
-                with self._path.open("ab") as file:
-                    file.write(stored)
-                self._run.replay_bytes += stored.size
-                schema = batch.schema
-                if self._parts and schema == self._parts[-1][0]:
-                    schema = self._parts[-1][0]  # One copy, however many chunks.
-                self._parts.append((schema, stored.size, done))
-                self.is_whole = True
+    def add(self, arrays: dict[Field, Any], done: float) -> None:
+        batch = pa.record_batch([arrays[one] for one in self._fields], [""] * len(self._fields))
+        if self._run.replay_bytes + batch.nbytes < self._room:
+            with suppress(OSError), pa.OSFile(self._path, "ab") as file:
+                with pa.ipc.new_stream(file, batch.schema) as stream:  # Types may have widened.
+                    stream.write_batch(batch)
+                self._run.replay_bytes += batch.nbytes
+                self._done.append(done)
+                return
+        self._room, self._done = 0, []
 
-    def __iter__(self) -> Iterator[tuple[dict[str, Any], float]]:
-        if not self._parts:
-            return
-        with self._path.open("rb") as file:
-            for schema, size, done in self._parts:
-                batch = pa.ipc.read_record_batch(pa.py_buffer(file.read(size)), schema)
-                yield dict(zip(schema.names, batch.columns, strict=True)), done
+    def __len__(self) -> int:
+        return len(self._done)
+
+    def __iter__(self) -> Iterator[tuple[dict[Field, Any], float]]:
+        with pa.OSFile(self._path) as file:
+            for done in self._done:
+                (batch,) = pa.ipc.open_stream(file)
+                yield dict(zip(self._fields, batch.columns, strict=True)), done

@@ -1,31 +1,27 @@
-"""Text in any encoding, as bytes in which ASCII is ASCII and every line ends in a line feed."""
+"""Text in any encoding, as chunks of UTF-8 in which every line ends in a line feed."""
 
 from __future__ import annotations
 
-import codecs
-import re
+import io
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
+from itertools import islice
 from typing import IO, NamedTuple
 
+import chardet
 import numpy as np
 
+from truebin._cli.options import TextOptions
 from truebin._cli.source import Source
 
 FIRST_BYTES = 2**16  # Small, since all the columns of the first chunk are looked at.
 CHUNK_BYTES = 2**21
 LONGEST_ROW = 2**25
+SAMPLE_LINES = 200
 
 _WIDE_ROW, _FIRST_ROWS = 1000, 64
 _COLUMNS_PER_CHUNK = 128
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_CONTROLS = re.compile(rb"[\x01-\x08\x0e-\x19]")
+_ENCODINGS = ["ascii", "cp1252", *(f"utf-{n}" for n in (8, "8-sig", 16, "16-le", "16-be", 32))]
 
 
 class Chunk(NamedTuple):
@@ -41,120 +37,81 @@ class RowError(Exception):
 
 
 class Text:
-    def __init__(self, source: Source, encoding: str | None) -> None:
-        self.source = source
-        # None: UTF-8 or a code page. Numbers are the same in all of these, so it can stay open.
-        self.encoding = encoding or _encoding_of(source)
+    def __init__(self, source: Source, options: TextOptions) -> None:
+        self.source, self.options = source, options
+        found = chardet.detect(source.head(2**17), include_encodings=_ENCODINGS)["encoding"]
+        self.encoding = options.encoding or (found if found and found != "ascii" else "utf-8")
         self._first_bytes, self._chunk_bytes = FIRST_BYTES, CHUNK_BYTES
-
-    def expect_rows_of(self, size: int) -> None:
-        """Columns are judged by the first chunk, which in a wide table would be a row or two."""
-        if size > _WIDE_ROW:
-            self._first_bytes = max(FIRST_BYTES, min(_FIRST_ROWS * size, 2 * CHUNK_BYTES))
 
     def expect_columns(self, columns: int) -> None:
         """Each costs time in every chunk, so chunks must not become more as columns do."""
         self._chunk_bytes = CHUNK_BYTES * min(1 + columns // _COLUMNS_PER_CHUNK, 16)
 
-    def start(self, lines: int) -> list[bytes]:
-        """The first lines, or as much of them as a row may hold."""
-        data = b""
-        with closing(self._blocks()) as blocks:
-            for block, _ in blocks:
-                data += block
-                if data.count(b"\n") >= lines or len(data) > LONGEST_ROW // 2:
+    def start(self, first_row: int) -> list[str]:
+        """Returns enough lines to tell the layout, however many comments are among them."""
+        lines, filled, room = [], 0, LONGEST_ROW // 2
+        with self.opened(first_row) as (file, _):
+            for _row in range(first_row, self.options.rows.stop)[: 50 * SAMPLE_LINES]:
+                line = file.readline(room)
+                room -= len(line)
+                if not line or filled == SAMPLE_LINES or (filled and not room):
                     break
-        whole = data.split(b"\n", lines)[:-1]
-        return whole if any(line.strip() for line in whole) else [*whole, data.lstrip(b"\n")]
+                lines.append(line.strip("\n\ufeff\x1a"))
+                filled += line.lstrip()[:1] not in "#"
+        if lines and len(lines[-1]) > _WIDE_ROW:  # Or a row or two would tell each column's kind.
+            self._first_bytes = min(FIRST_BYTES + _FIRST_ROWS * len(lines[-1]), 2 * CHUNK_BYTES)
+        return lines or [""]
 
-    def chunks(
-        self, cut: Callable[[bytes, int], int], first_row: int = 1
-    ) -> Generator[Chunk, None, None]:
+    def chunks(self, cut: Callable[[bytes, int], int], row: int) -> Generator[Chunk, None, None]:
         """`cut` takes bytes and their first row, and says how many of them make whole rows."""
-        rest, row = b"", 1
-        with closing(self._blocks()) as blocks:
+        rest, stop = b"", self.options.rows.stop
+        with closing(self._blocks(row)) as blocks:
             for block, done in blocks:
                 data = rest + block
-                if row < first_row:
-                    *skipped, data = data.split(b"\n", first_row - row)
-                    row += len(skipped)
-                end = cut(data, row) if row >= first_row else 0
+                if is_last := row + len(data) >= stop and row + _lines_in(data) >= stop:
+                    data = b"".join(data.splitlines(keepends=True)[: max(stop - row, 0)])
+                end = cut(data, row)
                 whole, rest = data[:end], data[end:]
                 if whole:
-                    lines = int(np.count_nonzero(np.frombuffer(whole, np.uint8) == ord("\n")))
-                    yield Chunk(whole, row, lines, done)
-                    row += lines
-                if len(rest) > LONGEST_ROW:
-                    raise RowError(row, f"it has no end in {LONGEST_ROW:,} bytes; is a quote open?")
+                    yield (chunk := Chunk(whole, row, _lines_in(whole), done))
+                    row += chunk.lines
+                if is_last or len(rest) > LONGEST_ROW:
+                    break
+        if b"\n" in rest:
+            raise unclosed_quote(row)
         if rest:
-            raise RowError(row, "a quote is opened and never closed")
+            raise RowError(row, f"it is longer than the limit of {LONGEST_ROW // 2**20} MiB")
 
-    def _blocks(self) -> Generator[tuple[bytes, float], None, None]:
-        held, ended = b"", True
-        for position, (block, done) in enumerate(self._decoded()):
-            if position == 0:
-                block = block.removeprefix(codecs.BOM_UTF8)
-            block = held + block
-            # A carriage return may be half a line end, and DOS ends a file with Ctrl-Z.
-            held = block[-1:] if block.endswith((b"\r", b"\x1a")) else b""
-            block = block.removesuffix(held)
-            if b"\r" in block:
-                block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-            if block:
-                ended = block.endswith(b"\n")
-                yield block, done
-        if not ended:
-            yield b"\n", 1.0
-
-    def _decoded(self) -> Iterator[tuple[bytes, float]]:
-        is_kept = self.encoding in (None, "utf-8")
-        decoder = codecs.getincrementaldecoder(self.encoding or "utf-8")()
-        size, wanted = self.source.size, self._first_bytes
+    @contextmanager
+    def opened(self, first_row: int) -> Iterator[tuple[IO[str], IO[bytes]]]:
+        """Lends the text, and the stored file beneath it. A stray byte becomes an escape."""
+        errors = "backslashreplace" if self.options.encoding in (None, "utf-8") else "strict"
         with self.source.opened() as (content, stored):
+            file = io.TextIOWrapper(content, self.encoding, errors)
             try:
-                while block := content.read(wanted):
-                    yield block if is_kept else decoder.decode(block).encode(), stored.tell() / size
-                    wanted = self._chunk_bytes
-                    if content is stored and is_kept:
-                        wanted += _to_line_end(stored, wanted)
-                decoder.decode(b"", final=True)
+                next(islice(file, first_row - 1, first_row - 1), None)
+                yield file, stored
             except UnicodeError as error:
                 cause = f"it is not {self.encoding} text ({getattr(error, 'reason', error)})"
                 raise self.source.error(f"{cause}; name its encoding with --encoding") from None
 
-
-def decoded(data: bytes) -> str:
-    """What is not UTF-8 is taken for the most common Windows code page."""
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
-
-
-def after_last_line(data: bytes, row: int) -> int:
-    return data.rfind(b"\n") + 1
-
-
-def _to_line_end(file: IO[bytes], ahead: int) -> int:
-    """A block that ends with a line becomes a chunk without being copied."""
-    here = file.tell()
-    file.seek(here + ahead)
-    more = file.read(4096).find(b"\n") + 1
-    file.seek(here)
-    return more
+    def _blocks(self, first_row: int) -> Generator[tuple[bytes, float], None, None]:
+        size, wanted, has_ended = self.source.size, self._first_bytes, True
+        with self.opened(first_row) as (file, stored):
+            while block := file.read(wanted):
+                block += (end := file.readline(4096))  # Whole lines are a chunk without a copy.
+                block = block.removeprefix("\ufeff").removesuffix("\x1a")  # DOS ends with Ctrl-Z.
+                block += "\n" * (len(end) < 4096 and block[-1:] not in "\n")
+                wanted, has_ended = self._chunk_bytes, block[-1:] == "\n" if block else has_ended
+                yield block.encode(), stored.tell() / size
+        if not has_ended:
+            yield b"\n", 1.0
 
 
-def _encoding_of(source: Source) -> str | None:
-    start = source.head(4096)
-    for mark, encoding in _MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    # Digits, delimiters and line ends are a byte and a zero in UTF-16.
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    encoding_or_none = None
-    if max(even, odd) > len(start) / 8 and min(even, odd) < max(even, odd) / 8:
-        encoding_or_none = "utf-16-be" if even > odd else "utf-16-le"
-        start = start.decode(encoding_or_none, "replace").encode()
-    if len(_CONTROLS.findall(start)) > len(start) / 50 or start.count(0) > len(start) / 2:
-        raise source.error("it is neither text nor .npy, .npz, safetensors, Parquet or Arrow")
-    return encoding_or_none
+def unclosed_quote(row: int) -> RowError:
+    advice = f"--rows :{row - 1} reads up to it, and " * (row > 1) + f"--rows {row + 1}: after it"
+    return RowError(row, f"a quote is opened and never closed; {advice}")
+
+
+def _lines_in(data: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))

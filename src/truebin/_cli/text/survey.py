@@ -1,30 +1,31 @@
-"""The first cells of each column, which say what kind it is."""
+"""What the first cells of each column say: its form, and its decimal mark or order of dates."""
 
 from __future__ import annotations
 
-import re
 from abc import abstractmethod
-from collections import Counter
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from functools import cached_property
 from typing import NamedTuple
 
-from truebin._cli.messages import NotNumericError, quoted
+from truebin._cli.messages import InputError, SpellingError, TextError, quoted
+from truebin._cli.options import TextOptions
 from truebin._cli.readers.reader import Reader
-from truebin._cli.text import cells, spelling
+from truebin._cli.text import cells, spelling, times
 from truebin._cli.text.cells import Cells
-from truebin._cli.text.stream import Chunk, decoded
+from truebin._cli.text.stream import Chunk
 
 _SAMPLE_CELLS = 200
-# $12, 12 kg, 31/01/2013, 31 Jan 2013, January 31, 2013.
-_NEARLY_A_NUMBER = re.compile(r"\W{0,2}\d[\d\W]*\D{0,4}|(\d\d?\W+\w+|\w+ \d\d?)\W+\d{4}[\d :]*")
+_MARK_DOUBT = "may have a decimal mark or a thousands mark; pass --decimal . or --decimal ,"
+_ORDER_DOUBT = "may be one of several days; pass --dates dmy, --dates mdy or --dates ymd"
 
 
 class CellReader(Reader):
-    """A format whose file comes in chunks of rows, and those as columns of cells."""
+    """Reads a format whose file comes in chunks of rows, and those as columns of cells."""
 
+    options: TextOptions
     delimiter: str | None = None
+    row_noun = "row"
 
     @abstractmethod
     def chunks(self) -> Generator[Chunk, None, None]: ...
@@ -35,83 +36,115 @@ class CellReader(Reader):
 
     @abstractmethod
     def row_of(self, chunk: Chunk, name: str, index: int) -> int:
-        """The row of the file in which a cell lies."""
+        """Returns the row of the file in which a cell lies."""
 
     def about(self, chunk: Chunk, name: str, found: Cells, index: int, cause: str) -> str:
-        cell, row = found[index].as_py(), self.row_of(chunk, name, index)
-        word = (decoded(cell) if isinstance(cell, bytes) else cell).strip()
-        place = f"{self.source.label}: row {row}, column {quoted(name)}"
-        return f"{place}: {quoted(word, 40)} {cause}"
+        place = f"{self.row_noun} {self.row_of(chunk, name, index)}, column {quoted(name)}"
+        return f"{self.source.label}: {place}: {quoted(found[index].as_py().strip(), 40)} {cause}"
 
 
 class Sample(NamedTuple):
-    """The first cells of a column that are not all missing."""
-
-    chunk: Chunk
+    chunk: Chunk  # The first in which the column has a value.
     text: Cells
-
-    @classmethod
-    def of(cls, chunk: Chunk, found: Cells) -> Sample | None:
-        if found.null_count < len(found) > (text := cells.tidied(found)).null_count:
-            return cls(chunk, text)
-        return None
-
-    @property
-    def words(self) -> list[str]:
-        return self.text.drop_null()[:_SAMPLE_CELLS].to_pylist()  # type: ignore[no-any-return]
-
-    def kind(self) -> spelling.Kind:
-        """If half of its cells are numbers, the others are mistakes and not labels."""
-        kinds = Counter(map(spelling.kind_of, self.words))
-        text = kinds.pop("text", 0)
-        return "text" if text > kinds.total() else kinds.most_common(1)[0][0]
+    words: list[str]
+    form: spelling.Form
 
 
 class Survey:
+    """Always looks from the start of the file, so that it does not matter which chunk asks."""
+
     def __init__(self, reader: CellReader) -> None:
         self._reader = reader
+        self.refused: dict[str, SpellingError] = {}
+        self._samples: dict[str, Sample] = {}
+        self._conventions: dict[str, str] = {}
+        self._doubts: dict[str, str] = {}  # On a column's first cell that may follow several.
+        self._searched: set[str] = set()
 
     def sample(self, name: str) -> Sample | None:
-        """None for a column without a value."""
-        return self.early_sample(name) or self._late_samples.get(name)
+        """Returns None for a column without a value."""
+        return self._early_sample(name) or self._all_samples.get(name)
 
-    def holds_text(self, name: str, sample: Sample) -> NotNumericError:
-        words = sample.words
-        word = next((word for word in words if not spelling.is_value(word)), words[0])
-        index = sample.text.to_pylist().index(word)
-        about = self._reader.about(
-            sample.chunk, name, sample.text, index, "is no number or ISO time"
-        )
-        nearly = sum(bool(_NEARLY_A_NUMBER.fullmatch(word)) for word in words)
-        if nearly > len(words) / 2 or any(map(spelling.is_value, words)):
-            self._reader.source.run.notes[f"{about}, so the column is left out"] = None
-        return NotNumericError(about)
+    def convention(self, name: str, likely_next: Iterable[str]) -> str:
+        """Takes the one that the first chunk to tell shows. A search serves `likely_next` too."""
+        if not self._settles(name, *self._samples[name][:2]) and name not in self._searched:
+            names = {name, *likely_next} & self._samples.keys() - self._searched
+            self._searched |= names
+            self._search(sorted(names), self._settles)
+        if name not in self._conventions and name in self._doubts:
+            raise self.refusal(name, self._doubts[name])
+        return self._conventions.get(name, ".")
 
-    @cached_property
-    def first_cells(self) -> tuple[Chunk, dict[str, Cells]] | None:
-        reader = self._reader
-        with closing(reader.chunks()) as chunks:
-            return next(((chunk, reader.cells_in(chunk, reader.names)) for chunk in chunks), None)
+    def refusal(self, name: str, message: str) -> InputError:
+        """A column that takes units or dates to read is not worth stopping the others for."""
+        words = self._samples[name].words
+        if 2 * sum(map(spelling.is_value, words)) >= len(words):
+            return InputError(message)
+        return self.refused.setdefault(name, SpellingError(message))
 
-    def early_sample(self, name: str) -> Sample | None:
-        if self.first_cells is None:
-            return None
-        chunk, found = self.first_cells
-        return Sample.of(chunk, found[name])
+    def holds_text(self, name: str) -> TextError:
+        chunk, text, words, _ = self._samples[name]
+        plain = [word for word in words if spelling.form_of(word).kind == "text"]
+        cause = "is no number or time" if plain else "has a unit that the other cells do not share"
+        word = next(word for word in plain or words if not spelling.is_value(word))
+        about = self._reader.about(chunk, name, text, text.to_pylist().index(word), cause)
+        if len(plain) < len(words) / 2 or any(map(spelling.is_value, words)):
+            self._reader.source.run.notes[f"{about}, so the column is taken for text"] = None
+        return TextError(about)
 
-    @cached_property
-    def _late_samples(self) -> dict[str, Sample]:
-        """Of all the columns that start empty, in one search."""
-        samples: dict[str, Sample] = {}
-        reader, source = self._reader, self._reader.source
-        empty = [name for name in reader.names if self.early_sample(name) is None]
-        with closing(reader.chunks()) as chunks:
-            for chunk in chunks:
-                for name, found in reader.cells_in(chunk, empty).items():
-                    if sample := Sample.of(chunk, found):
-                        samples[name] = sample
-                empty = [name for name in empty if name not in samples]
-                if not empty:
-                    break
+    def _search(self, names: list[str], finds: Callable[[str, Chunk, Cells], object]) -> None:
+        source = self._reader.source
+        with closing(self._reader.chunks()) as chunks:
+            while names and (chunk := next(chunks, None)):
+                found = self._reader.cells_in(chunk, names)
+                names = [name for name in names if not finds(name, chunk, found[name])]
                 source.run.progress.show(f"searching {source.name}", chunk.done)
-        return samples
+
+    @cached_property
+    def _first_cells(self) -> tuple[Chunk, dict[str, Cells]] | None:
+        with closing(self._reader.chunks()) as chunks:
+            return next(((c, self._reader.cells_in(c, self._reader.names)) for c in chunks), None)
+
+    def _early_sample(self, name: str) -> Sample | None:
+        first = self._first_cells
+        return first and self._sampled(name, first[0], first[1][name])
+
+    @cached_property
+    def _all_samples(self) -> dict[str, Sample]:
+        self._search([n for n in self._reader.names if not self._early_sample(n)], self._sampled)
+        return self._samples
+
+    def _sampled(self, name: str, chunk: Chunk, found: Cells) -> Sample | None:
+        if name not in self._samples and found.null_count < len(found):
+            text = cells.tidied(found, self._reader.options.missing)
+            if words := text.drop_null()[:_SAMPLE_CELLS].to_pylist():
+                form = spelling.usual_form(words, 0.1 if self._reader.options.skip_bad else 0.5)
+                self._samples[name] = Sample(chunk, text, words, form)
+        return self._samples.get(name)
+
+    def _settles(self, name: str, chunk: Chunk, found: Cells) -> bool:
+        is_time, unit = self._samples[name].form.kind == "time", self._samples[name].form.unit
+        if name not in self._conventions and (is_time or cells.has_marks(found)):
+            text = cells.tidied(found, self._reader.options.missing)
+            shown, either = times.orders_shown(text) if is_time else cells.marks_shown(text, unit)
+            if shown:
+                self._conventions[name] = shown.most_common(1)[0][0]
+            elif either is not None and name not in self._doubts:
+                cause = _ORDER_DOUBT if is_time else _MARK_DOUBT
+                self._doubts[name] = self._reader.about(chunk, name, text, either, cause)
+                if not is_time and (usual := self._usual_mark("." in text[either].as_py())):
+                    self._conventions[name] = usual
+        return name in self._conventions
+
+    def _usual_mark(self, has_point: bool) -> str | None:
+        """Decides for a column with only such cells as 1.234 or 1,234, by the other columns."""
+        shown, delimiter = self._marks_in_file, self._reader.delimiter
+        if shown == {"."} or (has_point and "," not in shown and delimiter != ";"):
+            return "."
+        return "," if shown == {","} and (delimiter in (";", "\t") or not has_point) else None
+
+    @cached_property
+    def _marks_in_file(self) -> set[str]:
+        samples = filter(None, map(self._early_sample, self._reader.names))
+        numeric = (one for one in samples if one.form.kind == "number")
+        return {mark for one in numeric for mark in cells.marks_shown(one.text, one.form.unit)[0]}

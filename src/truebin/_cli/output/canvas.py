@@ -1,0 +1,95 @@
+"""What the terminal can show: its width, its letters, and bars made of those."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+import numpy as np
+from rich.cells import cell_len, chop_cells
+from rich.segment import Segment
+from rich.style import Style
+
+from truebin._arrays.number_type import Array
+from truebin._cli.messages import printable
+from truebin._cli.output.captions import filled
+
+Line: TypeAlias = list[Segment]
+
+NAME, DETAIL, BAR, NEGATIVE_BAR = map(Style.parse, ("bold", "dim", "cyan", "red"))
+SHORTEST_BAR = 8
+
+
+class Canvas:
+    def __init__(self, width: int, encoding: str) -> None:
+        self.width, self._encoding = max(width, 2), encoding
+        has_blocks = encoding.startswith("utf")
+        self._widths = " ▏▎▍▌▋▊▉█" if has_blocks else " ||||####"
+        self._leftward = " ▕▕▐▐▐███" if has_blocks else self._widths
+        self._heights = " ▁▂▃▄▅▆▇█" if has_blocks else " .:-=+*%#"
+
+    def safe(self, text: str) -> str:
+        return printable(text).encode(self._encoding, "backslashreplace").decode(self._encoding)
+
+    def wrapped(self, text: str, style: Style | None) -> Iterator[Line]:
+        lines = filled(self.safe(text), self.width, cell_len)
+        return ([Segment(part, style)] for line in lines for part in chop_cells(line, self.width))
+
+    def heading(self, name: str, details: str) -> Iterator[Line]:
+        name, details = self.safe(name), self.safe(details)
+        if cell_len(f"{name}  {details}") <= self.width:
+            yield [Segment(name, NAME), Segment(details and f"  {details}", DETAIL)]
+        else:
+            yield from self.wrapped(name, NAME)
+            yield from self.wrapped(details, DETAIL)
+
+    def bars(self, heights: Array, room: int) -> list[Segment]:
+        """Draws them from one baseline, the negative ones to its left."""
+        heights = np.nan_to_num(heights) / 2
+        low, high = heights.min(initial=0), heights.max(initial=0)
+        room -= int(low < 0 < high)  # Both sides may be rounded up.
+        lengths = _scaled(heights, high - low, 8 * max(room, 0))
+        left = max((-(-n // 8) for n, x in zip(lengths, heights, strict=True) if x < 0), default=0)
+        bars = []
+        for length, height in zip(lengths, heights, strict=True):
+            full = self._widths[-1] * (length // 8)
+            if height < 0:
+                bar = (self._leftward[length % 8].strip() + full).rjust(left)
+            else:
+                bar = (" " * left + full + self._widths[length % 8])[: room + (low < 0 < high)]
+            bars.append(Segment(f" {bar}".rstrip(), NEGATIVE_BAR if height < 0 else BAR))
+        return bars
+
+    def sparkline(self, heights: Array, width: int) -> Segment:
+        """Stretches few bins, and takes the means of many, so that neither makes a pattern."""
+        if np.isnan(heights).all() or width < 1:
+            return Segment(" " * width)
+        sizes = heights / (np.nanmax(np.abs(heights)) or 1)
+        if (lowest := np.nanmin(sizes)) < 0:
+            sizes += 1e-9 - lowest
+        sizes = np.nan_to_num(sizes)
+        if len(sizes) < width:
+            sizes = sizes[np.arange(width) * len(sizes) // width]
+        means = np.array([part.mean() for part in np.array_split(sizes, width)])
+        return Segment("".join(self._heights[n] for n in _scaled(means, means.max(), 8)), BAR)
+
+
+def aligned(texts: Sequence[str]) -> list[str]:
+    width = max(map(len, texts), default=0)
+    return [text.rjust(width) for text in texts]
+
+
+def fitted(name: str, width: int) -> str:
+    """A long name loses its middle: layers differ at the front, and their parts at the end."""
+    if cell_len(name) > width:
+        front, back = name[: width // 2], name[-width // 2 :]
+        while cell_len(f"{front}~{back}") > width:
+            front, back = (front[:-1], back) if len(front) >= len(back) else (front, back[1:])
+        name = f"{front}~{back}"
+    return name + " " * (width - cell_len(name))
+
+
+def _scaled(heights: Array, whole: float, most: int) -> list[int]:
+    """Only an empty bin gets nothing."""
+    steps = np.rint(np.abs(heights) / (whole or 1) * most)
+    return np.maximum(steps, (heights != 0) & (most > 0)).astype(int).tolist()  # type: ignore[no-any-return]

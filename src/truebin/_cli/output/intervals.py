@@ -1,0 +1,175 @@
+"""Bins as text. Each value that is counted in a bin lies inside its interval as printed.
+
+So an edge that has too many digits is rounded outwards, and for integers to the next integer
+that leaves the same ones inside.
+"""
+
+from __future__ import annotations
+
+import datetime
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from truebin._bins.calendar import Periods
+from truebin._bins.even import Even
+from truebin._bins.listed import Listed
+from truebin._bins.log import LogLadder
+from truebin._cli.result import Result
+
+_Spell = Callable[[int, str], str]  # From the number of an edge, and the bracket beside it.
+
+_PARTS = {unit: 1000**power for power, unit in enumerate(("as", "fs", "ps", "ns", "us", "ms", "s"))}
+_LENGTHS = _PARTS | {"m": 60 * 10**18, "h": 3600 * 10**18, "D": 86_400 * 10**18}  # Attoseconds.
+
+
+class Interval(NamedTuple):
+    opening: str
+    low: str
+    high: str
+    closing: str
+
+
+def intervals(result: Result) -> list[Interval]:
+    kind = result.state.kind
+    brackets = [list("(]" if kind.right else "[)") for _ in range(kind.count)]
+    if isinstance(kind, Even | Listed):  # They include both their ends.
+        brackets[0][0], brackets[-1][1] = "[]"
+    spell = _times(result) if result.plan.time is not None else _numbers(result)
+    found = [Interval(a, spell(at, a), spell(at + 1, b), b) for at, (a, b) in enumerate(brackets)]
+    if isinstance(kind, LogLadder) and kind.zero_bin is not None:
+        found[kind.zero_bin] = Interval("[", "0", "0", "]")
+    if result.open_ends[0]:
+        found[0] = found[0]._replace(opening="[", low="-inf")
+    if result.open_ends[1]:
+        found[-1] = found[-1]._replace(high="inf", closing="]")
+    return found
+
+
+def zone_of(result: Result) -> datetime.tzinfo | None:
+    """Returns the zone whose clock is shown: the data's for a calendar, and otherwise UTC."""
+    zone = result.plan.shown_type.zone
+    return zone and (zone if isinstance(result.state.kind, Periods) else datetime.UTC)
+
+
+def in_zone(ticks: int, result: Result) -> int:
+    """Moves a time to the clock that is shown."""
+    zone, tick = zone_of(result), _tick_of(result.edges.dtype)
+    with suppress(OverflowError, OSError, ValueError):
+        if zone and tick:
+            offset = datetime.datetime.fromtimestamp(ticks * tick // 10**18, zone).utcoffset()
+            return ticks + int(offset.total_seconds() if offset else 0) * 10**18 // tick
+    return ticks
+
+
+def time_labels(
+    ticks: Sequence[int], dtype: np.dtype[Any], slack: int = 0
+) -> Callable[[int, bool], str]:
+    """Spells a time, rounded up or down, in the coarsest unit that is exact or below `slack`."""
+    tick, (own, multiple) = _tick_of(dtype), np.datetime_data(dtype)
+    fitting = {
+        name: length // tick
+        for name, length in _LENGTHS.items()
+        if tick and length % tick == 0 and (name != "h" or dtype.kind == "m")  # 10 is no time.
+        if length // tick <= slack or not any(one % (length // tick) for one in ticks)
+    }
+    unit = max(fitting, key=fitting.__getitem__, default=own)
+
+    def spelled(time: int, upward: bool) -> str:
+        size = fitting.get(unit, 1)
+        number = (-(-time // size) if upward else time // size) * (1 if fitting else multiple)
+        if dtype.kind == "m":
+            return f"{number}{ {'m': 'min', 'D': 'd', 'generic': ''}.get(unit, unit) }"
+        return str(np.array(number).view(f"M8[{unit}]")).replace("T", " ") + ":00" * (unit == "h")
+
+    return spelled
+
+
+def _times(result: Result) -> _Spell:
+    edges = _met_edges(result) or result.edges.view(np.int64).tolist()
+    local = [in_zone(one, result) for one in edges]
+    step = min(b - a for a, b in pairwise(edges))
+    label = time_labels(local, result.edges.dtype, step // 50 * isinstance(result.state.kind, Even))
+    tick, suffixes = _tick_of(result.edges.dtype), [""] * len(edges)
+    if any(a >= b for a, b in pairwise(local)) and local != edges:  # The clocks went back.
+        offsets = (
+            datetime.timedelta(seconds=(a - b) * tick // 10**18)
+            for a, b in zip(local, edges, strict=True)
+        )
+        suffixes = [str(datetime.timezone(one)).removeprefix("UTC") or "Z" for one in offsets]
+    return lambda at, bracket: label(local[at], bracket in ")]") + suffixes[at]
+
+
+def _numbers(result: Result) -> _Spell:
+    kind, is_whole, shown = result.state.kind, result.plan.is_whole, result.edges
+    with np.errstate(all="ignore"):
+        sizes = np.abs(shown.astype(np.float64))
+        are_blurred = (np.diff(shown) <= 4 * np.spacing(sizes[1:].astype(shown.dtype))).any()
+    are_blurred |= is_whole and sizes.max() >= 2**53 and isinstance(kind, Even)
+    edges = [Decimal(str(one)) for one in (are_blurred and _met_edges(result)) or shown]
+    finite = [one for one in edges if one.is_finite()]
+    gaps = [b - a for a, b in pairwise(finite) if a < b] or [Decimal(1)]
+    largest = max(map(abs, finite), default=Decimal(1))
+    is_fixed = 1e-4 <= largest < 1e9 or (1 <= largest < 1e20 and min(gaps) * 10**6 < largest)
+
+    # The last place that is printed. None leaves each edge the digits that it has.
+    needed = min([0] * is_fixed + [_last_place(one) for one in finite if one], default=0)
+    places: Sequence[int | None] = [needed] * len(edges)
+    if isinstance(kind, LogLadder):
+        digits = 2 + (kind.per > 20) + (kind.per > 200)
+        places = [0 if is_whole else one.adjusted() - digits for one in edges]
+    elif isinstance(kind, Listed):
+        places = [None] * len(edges)
+    elif isinstance(kind, Even):
+        enough = min(gaps).adjusted() - 2
+        enough = 0 if is_fixed and (enough > 0 or (is_whole and enough >= -2)) else enough
+        places = [max(needed, enough)] * len(edges)
+
+    def spelled(at: int, bracket: str) -> str:
+        edge, place = edges[at], places[at]
+        if not edge.is_finite():
+            return str(float(edge))
+        if place is not None:
+            upward = bracket in ("[)" if is_whole and place <= 0 else ")]")
+            rounded = edge.scaleb(-place).to_integral_value(
+                ROUND_CEILING if upward else ROUND_FLOOR
+            )
+            edge = rounded.scaleb(place)
+        if isinstance(kind, LogLadder | Listed):
+            if not edge or Decimal("1e-4") <= abs(edge) < 10**7:
+                return f"{edge.normalize():zf}"
+        elif is_fixed:
+            return f"{edge:z.{-(place or 0)}f}"
+        return f"{edge.normalize():e}".replace("e+", "e") if edge else "0"
+
+    return spelled
+
+
+def _met_edges(result: Result) -> list[Any]:
+    """Returns the edges as the values meet them, for where `edges` can only round those."""
+    kind, data = result.state.kind, result.plan.shown_type
+    past = kind.bins(data).binning.thresholds().tolist()
+    if len(past) != kind.count + 1:
+        return []
+    if (data.magnitudes if kind.absolute else data).name == "uint64":
+        past = [one + 2**63 for one in past]
+    before = [math.nextafter(one, -math.inf) if data.is_float else int(one) - 1 for one in past]
+    past = past if data.is_float else list(map(int, past))
+    if not isinstance(kind, Even | Listed):
+        return before if kind.right else past  # type: ignore[no-any-return]
+    return [past[0], *(before if kind.right else past)[1:-1], before[-1]]
+
+
+def _last_place(number: Decimal) -> int:
+    return int(number.normalize().as_tuple().exponent)
+
+
+def _tick_of(dtype: np.dtype[Any]) -> int:
+    """Returns its length in attoseconds, or 0 where it has none."""
+    unit, multiple = np.datetime_data(dtype)
+    return _LENGTHS.get(unit, 0) * multiple

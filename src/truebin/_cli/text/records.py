@@ -1,0 +1,156 @@
+"""JSON Lines and JSON arrays of records. Their values are read like the cells of a table."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import lru_cache, reduce
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+
+from truebin._cli.readers.reader import Field, distinct
+from truebin._cli.text.cells import Cells, Values
+from truebin._cli.text.reader import TextReader
+from truebin._cli.text.stream import CHUNK_BYTES, LONGEST_ROW, Chunk, Text
+
+_Path = tuple[str, ...]
+
+_BRACKET, _COMMA = re.compile(r"[\s\ufeff]*\[\s*"), re.compile(r"\s*,\s*")
+DOCUMENT = "it is a JSON document, not an array of records or JSON Lines; jq -c picks those out"
+
+
+class RecordsReader(TextReader):
+    def __init__(self, text: Text, row_noun: str = "row") -> None:
+        super().__init__(text)
+        self.row_noun, mark = row_noun, self.options.decimal
+        # Numbers stay text, like the cells of a table, and so lose no digit.
+        as_text = (lambda number: number.replace(".", ",")) if mark == "," else str
+        self._decoder = json.JSONDecoder(parse_int=str, parse_float=as_text, parse_constant=str)
+        self._records = lru_cache(1)(self._parsed_records)
+        paths = self._all_paths()
+        self.names = distinct(map(".".join, paths))
+        text.expect_columns(len(self.names))
+        self._paths = dict(zip(self.names, paths, strict=True))
+
+    @classmethod
+    def of_array(cls, text: Text) -> RecordsReader:
+        """Writes it out with one record to a line, since a line of an array may have any length."""
+        options = replace(text.options, encoding="utf-8")
+        return cls(Text(text.source.rewritten(_items(text)), options), "record")
+
+    def chunks(self) -> Generator[Chunk, None, None]:
+        return self.text.chunks(lambda data, _: data.rfind(b"\n") + 1, self.options.rows.start)
+
+    def cells_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Cells]:
+        return self._runs(chunk, names)[0]
+
+    def row_of(self, chunk: Chunk, name: str, index: int) -> int:
+        ends = self._runs(chunk, [name])[1]
+        return list(self._records(chunk))[ends[name][index] - 1 if ends else index]
+
+    def values_in(self, chunk: Chunk, fields: Sequence[Field]) -> dict[Field, Values]:
+        found, ends = self._runs(chunk, [name for name, _ in fields])
+        read = {field: self.converted(chunk, field, found[field.name]) for field in fields}
+        for field, one in read.items() if ends else ():
+            runs = pa.RunEndEncodedArray.from_arrays(ends[field.name], one.array)
+            read[field] = one._replace(array=runs)
+        return read
+
+    def _runs(self, chunk: Chunk, names: Sequence[str]) -> tuple[dict[str, Cells], dict[str, Any]]:
+        """Where keys are rare one null stands for a run of records, whose ends are returned too."""
+        records = self._records(chunk).values()
+        if len(self.names) * len(records) <= len(chunk.data):
+            return {name: _cells(reduce(_at, self._paths[name], records)) for name in names}, {}
+        held: dict[_Path, dict[int, Any]] = {self._paths[name]: {} for name in names}
+        for end, record in enumerate(records, 1):
+            for path, value in _members(record):
+                held.get(path, {})[end] = value
+        own = {name: held[self._paths[name]] for name in names}
+        ends = {n: sorted({*own[n], *(end - 1 for end in own[n]), len(records)} - {0}) for n in own}
+        return {name: _cells(list(map(own[name].get, ends[name]))) for name in own}, ends
+
+    def _all_paths(self) -> list[_Path]:
+        """A key may first appear in the last record, so this is a pass of its own."""
+        keys: dict[tuple[_Path, type], None] = {}  # In order, with each type that they have held.
+        total = 0
+        with closing(self.chunks()) as chunks:
+            for chunk in chunks:
+                records = self._records(chunk).values()
+                total += len(records)
+                if total > 1 and chunk.data.count(b"{") == len(records):  # Nothing is nested.
+                    keys |= {((key,), object): None for key in dict.fromkeys(chain(*records))}
+                else:
+                    keys |= {(path, type(x)): None for one in records for path, x in _members(one)}
+                self.source.run.progress.show(f"searching {self.source.name}", chunk.done)
+        if is_document := total == 1 and list in {kind for _, kind in keys}:
+            self.advice_on_names = f"; {DOCUMENT}"
+            self.source.note(f"its lists are left out: {DOCUMENT}")
+        leaves = [(p, kind) for p, kind in keys if kind not in (dict, is_document and list)]
+        objects = {path[:depth] for path, _ in leaves for depth in range(1, len(path))}
+        return list({p: None for p, kind in leaves if kind is str or p not in objects})
+
+    def _parsed_records(self, chunk: Chunk) -> dict[int, dict[str, Any]]:
+        """Returns them by their rows."""
+        with suppress(json.JSONDecodeError):  # One call for all lines is several times as fast.
+            items = self._decoder.decode("[" + chunk.data[:-1].decode().replace("\n", ",\n") + "]")
+            if len(items) == chunk.lines and set(map(type, items)) == {dict}:
+                return dict(enumerate(items, chunk.first_row))
+        records, self.bad_rows[chunk.first_row] = {}, 0
+        for row, line in enumerate(chunk.data.decode().split("\n"), chunk.first_row):
+            if re.match(r"\s*($|#|//|```)", line):
+                continue
+            try:
+                record, cause = self._decoder.decode(line), "JSON, but not an object"
+            except json.JSONDecodeError as error:
+                record, cause = None, f"not one whole JSON object: {error.msg} at {error.colno}"
+            if isinstance(record, dict):
+                records[row] = record
+            elif self.options.skip_bad:
+                self.bad_rows[chunk.first_row] += 1
+            else:
+                raise self.source.error(f"{self.row_noun} {row}: it is {cause}; pass --skip-bad")
+        return records
+
+
+def _items(text: Text) -> Iterator[str]:
+    """Yields each item of the array as a line."""
+    decode, held, at, number = json.JSONDecoder(parse_int=str).raw_decode, "", 0, 0
+    with text.opened(1) as (file, _):
+        while True:
+            if gap := (_COMMA if number else _BRACKET).match(held, at):
+                with suppress(json.JSONDecodeError):
+                    at, number = decode(held, gap.end())[1], number + 1
+                    yield held[gap.end() : at].replace("\n", " ") + "\n"
+                    continue
+            if len(held) - at > LONGEST_ROW or not (more := file.read(CHUNK_BYTES)):
+                break
+            held, at = held[at:] + more, 0
+    if held[at:].strip(" \t\n,\x1a") != "]":
+        cause = f"the JSON array is damaged after record {number}"
+        if not text.options.skip_bad:
+            raise text.source.error(f"{cause}; --skip-bad reads up to there")
+        text.source.note(f"{cause}, and is read up to there")
+
+
+def _members(record: dict[str, Any], above: _Path = ()) -> Iterator[tuple[_Path, Any]]:
+    for key, value in record.items():
+        yield (path := (*above, key)), value
+        if type(value) is dict:
+            yield from _members(value, path)
+
+
+def _at(values: Any, key: str) -> Any:
+    return [one.get(key) if type(one) is dict else None for one in values]
+
+
+def _cells(values: list[Any]) -> Cells:
+    with suppress(pa.ArrowException, UnicodeError):
+        return pa.array(values, pa.string())
+    shown = {list: "[...]", dict: "{...}"}
+    words = (json.dumps(x) if type(x) is bool else shown.get(type(x), x) for x in values)
+    return pa.array([one and one.encode(errors="backslashreplace") for one in words], pa.string())
