@@ -1,4 +1,4 @@
-"""A column of cells becomes numbers. Clean cells take one cast; others are tidied."""
+"""A column of cells becomes numbers or times. Clean cells take one cast; others are tidied."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from truebin import _driver
 from truebin._arrays import arrow
 from truebin._cli.messages import quoted
-from truebin._cli.text import spelling
+from truebin._cli.text import dates, spelling
 
 Cells: TypeAlias = Any  # An Arrow array of text.
 
@@ -34,11 +34,6 @@ class Values(NamedTuple):
     negative: bool = False  # Whether some integer is, so that uint64 cannot hold them.
     long: bool = False  # Whether some cell is an integer that float64 may round.
     unreadable: int = 0  # The cells that --skip-bad has made missing.
-
-    @classmethod
-    def of_integers(cls, array: Any) -> Values:
-        low, high = _extent(array)
-        return cls(array, low < 0, max(-low, high) > WHOLE_LIMIT)
 
 
 def tidied(cells: Cells, missing: Sequence[str] = (), *, as_labels: bool = False) -> Cells:
@@ -80,7 +75,7 @@ def numbers(cells: Cells, decimal_mark: Callable[[], str], unit: str = "") -> Va
     if not match(text, "^-?[0-9]+$").false_count:
         for integers in (pa.int64(), pa.uint64()):
             with suppress(pa.ArrowInvalid):
-                return Values.of_integers(text.cast(integers))
+                return _integers(text.cast(integers))
     return _floats(text)
 
 
@@ -92,13 +87,45 @@ def marks_shown(text: Cells, unit: str) -> tuple[Counter[str], int | None]:
     return +Counter(only), first(pc.and_(pc.and_(point, comma), match(text, "[.,]")))
 
 
+def times(cells: Cells, order: Callable[[], str], *, zoned: bool) -> Values:
+    """Takes the coarsest unit that holds them. `order` is asked only if a date needs it."""
+    with suppress(pa.ArrowInvalid):
+        return _from_iso(cells, zoned)
+
+    def as_iso(day: str) -> str | None:
+        found = dates.readings(day)
+        return found.get(dates.EVIDENT) or (found.get(order()) if found else None)
+
+    text = tidied(cells)
+    day, hour, rest, half, zone = pc.extract_regex(text, dates.PARTS).flatten()
+    hour = _each(dates.hour_of, pc.binary_join_element_wise(hour, half, ""))
+    zone = _each(lambda name: "Z" if name.isalpha() else name, zone)
+    rest = pc.replace_substring(rest, ",", ".")
+    iso = pc.binary_join_element_wise(_each(as_iso, day), hour, rest, zone, "")
+    require(pc.or_(iso.is_valid(), text.is_null()), "is no ISO date or time, nor like the others")
+    cause = "no time zone, but the first has" if zoned else "a time zone, but the first has none"
+    require(match(zone, "." if zoned else "^$"), f"has {cause}")
+    with suppress(pa.ArrowInvalid):
+        return _from_iso(iso, zoned)
+    raise CellError(match(iso, "^(1[0-6]|0|22[6-9]|2[3-9]|[3-9])"), "is too far for nanoseconds")
+
+
+def orders_shown(text: Cells) -> tuple[Counter[str], int | None]:
+    """Counts the dates that allow only each order, and finds the first that allows several."""
+    days = pc.extract_regex(text, dates.PARTS).flatten()[0]
+    found = {day: dates.readings(day) for day in days.drop_null().unique().to_pylist()}
+    orders = {day: list(one) for day, one in found.items() if one and dates.EVIDENT not in one}
+    open_day = next((day for day, allowed in orders.items() if len(allowed) > 1), None)
+    shown = Counter(allowed[0] for allowed in orders.values() if len(allowed) == 1)
+    return shown, None if open_day is None else days.index(open_day).as_py()
+
+
 def has_marks(cells: Cells) -> bool:
-    return b"." in (content := content_of(cells)) or b"," in content
+    return b"." in (content := _content(cells)) or b"," in content
 
 
 def truth_values(cells: Cells) -> Values:
-    text = tidied(cells)
-    require(match(text, "(?i)^(?:true|false|0|1)$"), "is neither true nor false")
+    require(match(text := tidied(cells), "(?i)^(?:true|false|0|1)$"), "is neither true nor false")
     return Values(text.cast(pa.bool_()))
 
 
@@ -116,7 +143,7 @@ def _extent(array: Any) -> tuple[float, float]:
     return (low, high) if low <= high else (0, 0)
 
 
-def content_of(cells: Cells) -> bytes:
+def _content(cells: Cells) -> bytes:
     """Returns all its cells in a row, to be searched for a letter at the speed of memchr."""
     return bytes(cells.buffers()[2] or b"")
 
@@ -124,15 +151,15 @@ def content_of(cells: Cells) -> bytes:
 def _bare(text: Cells, unit: str) -> Cells:
     """Drops the unit, and turns accounting brackets into a minus."""
     text = replaced(text, spelling.around_number(unit), r"\1\2") if unit else text
-    return replaced(text, spelling.BRACKETS, r"-\1") if b"(" in content_of(text) else text
+    return replaced(text, spelling.BRACKETS, r"-\1") if b"(" in _content(text) else text
 
 
 def _clean_numbers(cells: Cells, decimal_mark: Callable[[], str]) -> Values:
-    content = content_of(cells)
+    content = _content(cells)
     if b"." not in content and b"," not in content:
         if b"x" in content or b"X" in content:
             raise pa.ArrowInvalid("Arrow would read hexadecimal, and let it wrap")
-        return Values.of_integers(cells.cast(pa.int64()))
+        return _integers(cells.cast(pa.int64()))
     if decimal_mark() == ",":
         if b"." in content:
             raise pa.ArrowInvalid("it has points between thousands")
@@ -141,7 +168,28 @@ def _clean_numbers(cells: Cells, decimal_mark: Callable[[], str]) -> Values:
     return _floats(cells)
 
 
+def _integers(array: Any) -> Values:
+    low, high = _extent(array)
+    return Values(array, low < 0, max(-low, high) > WHOLE_LIMIT)
+
+
 def _floats(cells: Cells) -> Values:
     floats = cells.cast(pa.float64())
     long = may_be_rounded(floats) and match(cells, "^-?[0-9]{16,}$").true_count > 0
     return Values(floats, long=long)
+
+
+def _each(change: Callable[[str], str | None], text: Cells) -> Cells:
+    """Calls Python once for each distinct cell."""
+    found = text.dictionary_encode()
+    return pa.array(map(change, found.dictionary.to_pylist()), pa.string()).take(found.indices)
+
+
+def _from_iso(text: Cells, zoned: bool) -> Values:
+    if not zoned and (pc.max(pc.binary_length(text)).as_py() or 0) <= len("2013-01-31"):
+        return Values(text.cast(pa.date32()))
+    unit = "s"
+    if b"." in _content(text):
+        for digits, finer in ((1, "ms"), (4, "us"), (7, "ns")):
+            unit = finer if match(text, rf"\.[0-9]{{{digits}}}").true_count else unit
+    return Values(text.cast(pa.timestamp(unit, "UTC" if zoned else None)).view(pa.timestamp(unit)))

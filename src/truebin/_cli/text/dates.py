@@ -19,13 +19,8 @@ PARTS = (
     r"(?P<rest>:[0-5][0-9](?::[0-5][0-9](?:[.,][0-9]{1,9})?)?)?[ " + "\u202f" + "]?(?P<half>[ap]m)?"
     r" ?(?P<zone>Z|UTC|GMT|[+-][01][0-9](?::?[0-5][0-9])?)?)?$"
 )
-_IN_FIGURES = re.compile(r"\d+([-/]|\. ?)\d\d?\1\d+")
-_VERSION = re.compile(r"(\d\.\d\d?|\d\d\.\d)\.\d\d")
-
-
-def is_date(cell: str) -> bool:
-    parts = re.match(PARTS, cell)
-    return bool(parts and (parts["rest"] or not parts["hour"]) and readings(parts["day"]))
+_VERSION = r"(?:\d\.\d\d?|\d\d\.\d)\.\d\d$"
+_IN_FIGURES = re.compile(rf"(?!{_VERSION})\d+([-/]|\. ?)\d\d?\1\d+")
 
 
 @lru_cache(2**15)
@@ -33,7 +28,7 @@ def readings(day: str) -> dict[str, str]:
     """Returns the ISO date that it means in each order of day, month and year that it allows."""
     words = re.findall(r"\d+|[a-z]{3,}", day.lower())
     has_name = any(map(str.isalpha, words))
-    if not (has_name or _IN_FIGURES.fullmatch(day)) or _VERSION.fullmatch(day):
+    if not (has_name or _IN_FIGURES.fullmatch(day)):
         return {}
     found = {}
     for order in ("dmy", "mdy", "ymd"):

@@ -31,9 +31,8 @@ class DelimitedReader(TextReader):
         text.expect_columns(len(self.names))
         self._places = {name: at for at, name in enumerate(self.names)}
         self.unnamed = {name for name, at in self._places.items() if not layout.names[at]}
-        if self.options.header is None:
-            without = f"--rows {layout.data_row}: reads the data without"
-            self.advice_on_names = f"; --header ROW sets the row of names, and {without}"
+        without = f"--rows {layout.data_row}: reads the data without"
+        self.advice_on_names = f"; --header ROW sets the row of names, and {without}"
         self._mark = layout.delimiter.encode()
         comment = spelling.SURE_COMMENT if layout.has_tags else spelling.COMMENT
         self._empty = rb"[ \t%b]+" % re.escape(self._mark)
@@ -75,9 +74,8 @@ class DelimitedReader(TextReader):
         return self._row_numbers(chunk)[index]
 
     def advice(self, row: int) -> str:
-        if row <= self._layout.data_row:
-            return f"; if the names are in this row, pass --header {row}"
-        return super().advice(row)
+        at_top = f"; if the names are in this row, pass --header {row}"
+        return at_top if row <= self._layout.data_row else super().advice(row)
 
     def after_pass(self) -> None:
         super().after_pass()
@@ -104,8 +102,7 @@ class DelimitedReader(TextReader):
         return data
 
     def _count_empty_rows(self, chunk: Chunk, filled: int) -> None:
-        """In a single column, an empty line may have been meant as a missing value."""
-        if len(self.names) == 1:
+        if len(self.names) == 1:  # Then an empty line may have been meant as a missing value.
             comments = (b"\n" + chunk.data).count(b"\n#") if b"#" in chunk.data else 0
             self._empty_rows[chunk.first_row] = max(chunk.lines - filled - comments, 0)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from truebin._cli.options import TextOptions
 from truebin._cli.readers.reader import Reader
@@ -10,7 +11,7 @@ from truebin._cli.source import Source
 from truebin._cli.text.delimited import DelimitedReader
 from truebin._cli.text.layout import detect
 from truebin._cli.text.loose import LooseReader
-from truebin._cli.text.records import DOCUMENT, RecordsReader
+from truebin._cli.text.records import DOCUMENT, RecordsReader, array_items
 from truebin._cli.text.stream import LONGEST_ROW, Text
 
 _JSON_OBJECT = re.compile(r'\s*(?:(?://|```|#).*\n\s*)*\{\s*["}]')
@@ -28,7 +29,9 @@ def open_text(source: Source, options: TextOptions) -> Reader:
     if options.delimiter is None and (array := _JSON_ARRAY.match(start)):
         if not array[1]:
             raise source.error(DOCUMENT)
-        return RecordsReader.of_array(text)
+        # A line of an array may have any length, so it is written out with a record to each.
+        own = replace(options, encoding="utf-8")
+        return RecordsReader(Text(source.rewritten(array_items(text)), own), "record")
     if options.delimiter is None and _JSON_OBJECT.match("\n".join(lines[:50])):
         first, second, *_ = [*filter(str.strip, lines), "{"]
         if (first.rstrip()[-1] in "{[," and second[0] != "{") or len(first) >= LONGEST_ROW // 2:

@@ -62,7 +62,9 @@ class Table:
             if not self.values(row):
                 if seen_data and not after_gap:
                     break
-                if self._may_name(row) and (best is None or _outranks(row, best, after_gap)):
+                is_sentence = best and best.filled == 1 and len(" ".join(best.cells).split()) > 2
+                rank = row.filled + bool(after_gap or is_sentence)
+                if self._may_name(row) and (best is None or rank > best.filled):
                     best, seen_data = row, False
             elif len(row.cells) >= self.width:
                 found, seen_data = best, True  # Only now does it stand above data.
@@ -98,11 +100,6 @@ class Table:
 
 def _has_value(row: Row) -> bool:
     return any(form_of(cell).kind not in ("missing", "text") for cell in row.cells[:JUDGED_CELLS])
-
-
-def _outranks(row: Row, earlier: Row, after_gap: bool) -> bool:
-    is_sentence = earlier.filled == 1 and len(" ".join(earlier.cells).split()) > 2
-    return row.filled + (after_gap or is_sentence) > earlier.filled
 
 
 def _counts_up(cells: Sequence[str]) -> bool:

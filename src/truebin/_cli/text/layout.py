@@ -12,6 +12,7 @@ from truebin._cli.text.spelling import COMMENT, CURRENCIES, SURE_COMMENT, UNITS,
 from truebin._cli.text.stream import Text
 
 _NOT_NAMES = rf"(?!#[^\W\d]*,\S)(?:{COMMENT})"  # As '#id,size' is.
+_HASH = re.compile(r"^\s*#+\s")
 _UNIT = re.compile(rf"[\[(].*[\])]|[^\w\s]{{1,2}}|{UNITS}|{CURRENCIES}")
 
 
@@ -34,7 +35,7 @@ def detect(text: Text, start: list[str]) -> Layout:
         delimiter, lines[0] = delimiter or hint[1], ""
     if given:  # Names above --rows take the place of the line before those.
         line, *lines = text.start(given)
-        lines, top = [_uncommented(line), *(start if given < top else lines)], max(top - 1, given)
+        lines, top = [_HASH.sub("", line), *(start if given < top else lines)], max(top - 1, given)
     bare, tagged = (_without(kind, lines, bool(given)) for kind in (_NOT_NAMES, SURE_COMMENT))
     if sum(bool(line.strip()) for line in bare) < 2 and not re.search(r"\d", "".join(bare)):
         bare = tagged
@@ -69,13 +70,9 @@ def _without(comment: str, lines: list[str], has_names: bool) -> list[str]:
     return lines[:has_names] + rest
 
 
-def _uncommented(line: str) -> str:
-    return re.sub(r"^\s*#+\s", "", line)
-
-
 def _commented_header(table: Table, line: str, delimiter: str) -> Row | None:
     """Reads it as `np.savetxt` writes it. Before a digit, # only comments out."""
-    names = [_uncommented(line)] if re.match(r"\s*#(?!\d)", line) else []
+    names = [_HASH.sub("", line)] if re.match(r"\s*#(?!\d)", line) else []
     rows = filled_rows(names, " " if table.width == 1 else delimiter, table.rows[0].number - 1)
     return next((row for row in rows if len(row.cells) == table.width), None)
 

@@ -22,7 +22,7 @@ from truebin._cli.messages import FillerError, counted, quoted
 from truebin._cli.readers import labels
 from truebin._cli.readers.ahead import interleaved
 from truebin._cli.readers.reader import Block, Blocks, Field, Request
-from truebin._cli.text import cells, dates, spelling, times
+from truebin._cli.text import cells, dates, spelling
 from truebin._cli.text.cells import CellError, Cells, Values
 from truebin._cli.text.replay import Replay
 from truebin._cli.text.stream import Chunk, Text
@@ -117,7 +117,7 @@ class TextReader(CellReader):
     def _read(self, name: str, found: Cells) -> Values:
         column, convention = self.columns[name], partial(self._convention, name)
         if column.kind == "time":
-            return times.times(found, convention, zoned=column.zoned)
+            return cells.times(found, convention, zoned=column.zoned)
         if column.kind == "truth value":
             return cells.truth_values(found)
         return cells.numbers(found, convention, column.unit)
@@ -128,10 +128,8 @@ class TextReader(CellReader):
 
         numeric = {field: self.columns[field.name] for field in fields if not field.as_labels}
         unreadable: Counter[Field] = Counter()
-        with (
-            closing(self.chunks()) as chunks,
-            closing(interleaved(map(parse, chunks), self.source.run.threads)) as parsed,
-        ):
+        parsed = interleaved(map(parse, chunks := self.chunks()), self.source.run.threads)
+        with closing(chunks), closing(parsed):
             for found, done in parsed:
                 for field, column in numeric.items():
                     column.widen(found[field])
@@ -139,9 +137,8 @@ class TextReader(CellReader):
                 yield {field: values.array for field, values in found.items()}, done
         for field, column in numeric.items():
             about = f"column {quoted(field.name)}"
-            if unreadable[field]:
-                cells_lost = counted(unreadable[field], "unreadable cell")
-                self.source.note(f"{about} has {cells_lost}, counted as missing")
+            if bad := unreadable[field]:
+                self.source.note(f"{about}: {counted(bad, 'unreadable cell')} counted as missing")
             if column.long and column.type == pa.float64():
                 loss = "its integers beyond 2**53 are rounded to float64"
                 self.source.note(f"{about} fits no integer type, so {loss}")

@@ -6,8 +6,7 @@ import json
 import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import replace
-from functools import lru_cache, reduce
+from functools import reduce
 from itertools import chain
 from typing import Any
 
@@ -31,17 +30,10 @@ class RecordsReader(TextReader):
         # Numbers stay text, like the cells of a table, and so lose no digit.
         as_text = (lambda number: number.replace(".", ",")) if mark == "," else str
         self._decoder = json.JSONDecoder(parse_int=str, parse_float=as_text, parse_constant=str)
-        self._records = lru_cache(1)(self._parsed_records)
         paths = self._all_paths()
         self.names = distinct(map(".".join, paths))
         text.expect_columns(len(self.names))
         self._paths = dict(zip(self.names, paths, strict=True))
-
-    @classmethod
-    def of_array(cls, text: Text) -> RecordsReader:
-        """Writes it out with one record to a line, since a line of an array may have any length."""
-        options = replace(text.options, encoding="utf-8")
-        return cls(Text(text.source.rewritten(_items(text)), options), "record")
 
     def chunks(self) -> Generator[Chunk, None, None]:
         return self.text.chunks(lambda data, _: data.rfind(b"\n") + 1, self.options.rows.start)
@@ -94,7 +86,7 @@ class RecordsReader(TextReader):
         objects = {path[:depth] for path, _ in leaves for depth in range(1, len(path))}
         return list({p: None for p, kind in leaves if kind is str or p not in objects})
 
-    def _parsed_records(self, chunk: Chunk) -> dict[int, dict[str, Any]]:
+    def _records(self, chunk: Chunk) -> dict[int, dict[str, Any]]:
         """Returns them by their rows."""
         with suppress(json.JSONDecodeError):  # One call for all lines is several times as fast.
             items = self._decoder.decode("[" + chunk.data[:-1].decode().replace("\n", ",\n") + "]")
@@ -117,7 +109,7 @@ class RecordsReader(TextReader):
         return records
 
 
-def _items(text: Text) -> Iterator[str]:
+def array_items(text: Text) -> Iterator[str]:
     """Yields each item of the array as a line."""
     decode, held, at, number = json.JSONDecoder(parse_int=str).raw_decode, "", 0, 0
     with text.opened(1) as (file, _):

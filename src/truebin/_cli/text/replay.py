@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -13,30 +11,26 @@ import pyarrow as pa
 from truebin._cli.readers.reader import Field
 from truebin._cli.run import Run
 
-MOST_BYTES = 2**31  # For all files together. Beyond it the text is parsed again.
-
 
 class Replay:
     def __init__(self, run: Run, fields: list[Field]) -> None:
-        self._run, self._fields, self._room = run, fields, 0
-        self._done: list[float] = []  # Is emptied once a chunk cannot be kept.
-        with suppress(OSError):
-            self._path = str(run.scratch_file())
-            self._room = min(MOST_BYTES, shutil.disk_usage(tempfile.gettempdir()).free // 4)
+        self._run, self._fields, self._is_whole = run, fields, True
+        self._done: list[float] = []
 
     def add(self, arrays: dict[Field, Any], done: float) -> None:
         batch = pa.record_batch([arrays[one] for one in self._fields], [""] * len(self._fields))
-        if self._run.replay_bytes + batch.nbytes < self._room:
-            with suppress(OSError), pa.OSFile(self._path, "ab") as file:
-                with pa.ipc.new_stream(file, batch.schema) as stream:  # Types may have widened.
-                    stream.write_batch(batch)
-                self._run.replay_bytes += batch.nbytes
+        may_add, self._is_whole = self._is_whole, False
+        with suppress(OSError):
+            if may_add and self._run.reserves(batch.nbytes):
+                self._path: str = self._path if self._done else str(self._run.scratch_file())
+                # Each batch is a stream of its own, since its types may have widened.
+                with pa.OSFile(self._path, "ab") as to, pa.ipc.new_stream(to, batch.schema) as out:
+                    out.write_batch(batch)
                 self._done.append(done)
-                return
-        self._room, self._done = 0, []
+                self._is_whole = True
 
     def __len__(self) -> int:
-        return len(self._done)
+        return len(self._done) * self._is_whole
 
     def __iter__(self) -> Iterator[tuple[dict[Field, Any], float]]:
         with pa.OSFile(self._path) as file:

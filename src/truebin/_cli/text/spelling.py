@@ -85,7 +85,8 @@ def form_of(cell: str) -> Form:
     cell = cell.strip()
     if (kind := kind_of(cell)) != "text" or len(cell) > 60:
         return Form(kind)
-    if dates.is_date(cell):
+    parts = re.match(dates.PARTS, cell)
+    if parts and (parts["rest"] or not parts["hour"]) and dates.readings(parts["day"]):
         return Form("time")
     unit = (found["before"] or found["after"]) if (found := _UNIT.match(cell)) else ""
     bare = re.sub(around_number(unit), r"\1\2", cell) if unit else cell

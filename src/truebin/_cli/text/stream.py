@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from itertools import islice
 from typing import IO, NamedTuple
 
@@ -20,7 +21,7 @@ LONGEST_ROW = 2**25
 SAMPLE_LINES = 200
 
 _WIDE_ROW, _FIRST_ROWS = 1000, 64
-_COLUMNS_PER_CHUNK = 128
+_COLUMNS_PER_CHUNK, _PIECE = 128, 2**16
 _ENCODINGS = ["ascii", "cp1252", *(f"utf-{n}" for n in (8, "8-sig", 16, "16-le", "16-be", 32))]
 
 
@@ -64,19 +65,22 @@ class Text:
 
     def chunks(self, cut: Callable[[bytes, int], int], row: int) -> Generator[Chunk, None, None]:
         """`cut` takes bytes and their first row, and says how many of them make whole rows."""
-        rest, stop = b"", self.options.rows.stop
-        with closing(self._blocks(row)) as blocks:
-            for block, done in blocks:
-                data = rest + block
-                if is_last := row + len(data) >= stop and row + _lines_in(data) >= stop:
-                    data = b"".join(data.splitlines(keepends=True)[: max(stop - row, 0)])
-                end = cut(data, row)
-                whole, rest = data[:end], data[end:]
+        rest, stop, sizes, is_last = b"", self.options.rows.stop, [self._first_bytes], False
+        with self.opened(row) as (file, stored):
+            while not is_last and len(rest) <= LONGEST_ROW:
+                # Pieces stay in the cache while they are decoded, and whole lines need no cutting.
+                pieces = [*(file.read(n).encode() for n in sizes), file.readline(4096).encode()]
+                data = b"".join([rest, *pieces]).removeprefix(codecs.BOM_UTF8)
+                if is_last := len(pieces[-1]) < 4096 and not pieces[-1].endswith(b"\n"):
+                    data = data.removesuffix(b"\x1a")  # DOS ends a file with Ctrl-Z.
+                    data += b"\n" * (data[-1:] not in b"\n")
+                if row + len(data) >= stop and row + _lines_in(data) >= stop:
+                    data, is_last = b"".join(data.splitlines(True)[: max(stop - row, 0)]), True
+                whole = data[: cut(data, row)]
+                rest, lines = data[len(whole) :], _lines_in(whole)
                 if whole:
-                    yield (chunk := Chunk(whole, row, _lines_in(whole), done))
-                    row += chunk.lines
-                if is_last or len(rest) > LONGEST_ROW:
-                    break
+                    yield Chunk(whole, row, lines, stored.tell() / self.source.size)
+                row, sizes = row + lines, [_PIECE] * (self._chunk_bytes // _PIECE) or [CHUNK_BYTES]
         if b"\n" in rest:
             raise unclosed_quote(row)
         if rest:
@@ -94,18 +98,6 @@ class Text:
             except UnicodeError as error:
                 cause = f"it is not {self.encoding} text ({getattr(error, 'reason', error)})"
                 raise self.source.error(f"{cause}; name its encoding with --encoding") from None
-
-    def _blocks(self, first_row: int) -> Generator[tuple[bytes, float], None, None]:
-        size, wanted, has_ended = self.source.size, self._first_bytes, True
-        with self.opened(first_row) as (file, stored):
-            while block := file.read(wanted):
-                block += (end := file.readline(4096))  # Whole lines are a chunk without a copy.
-                block = block.removeprefix("\ufeff").removesuffix("\x1a")  # DOS ends with Ctrl-Z.
-                block += "\n" * (len(end) < 4096 and block[-1:] not in "\n")
-                wanted, has_ended = self._chunk_bytes, block[-1:] == "\n" if block else has_ended
-                yield block.encode(), stored.tell() / size
-        if not has_ended:
-            yield b"\n", 1.0
 
 
 def unclosed_quote(row: int) -> RowError:

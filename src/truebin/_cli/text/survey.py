@@ -11,7 +11,7 @@ from typing import NamedTuple
 from truebin._cli.messages import InputError, SpellingError, TextError, quoted
 from truebin._cli.options import TextOptions
 from truebin._cli.readers.reader import Reader
-from truebin._cli.text import cells, spelling, times
+from truebin._cli.text import cells, spelling
 from truebin._cli.text.cells import Cells
 from truebin._cli.text.stream import Chunk
 
@@ -106,8 +106,7 @@ class Survey:
             return next(((c, self._reader.cells_in(c, self._reader.names)) for c in chunks), None)
 
     def _early_sample(self, name: str) -> Sample | None:
-        first = self._first_cells
-        return first and self._sampled(name, first[0], first[1][name])
+        return (first := self._first_cells) and self._sampled(name, first[0], first[1][name])
 
     @cached_property
     def _all_samples(self) -> dict[str, Sample]:
@@ -126,7 +125,7 @@ class Survey:
         is_time, unit = self._samples[name].form.kind == "time", self._samples[name].form.unit
         if name not in self._conventions and (is_time or cells.has_marks(found)):
             text = cells.tidied(found, self._reader.options.missing)
-            shown, either = times.orders_shown(text) if is_time else cells.marks_shown(text, unit)
+            shown, either = cells.orders_shown(text) if is_time else cells.marks_shown(text, unit)
             if shown:
                 self._conventions[name] = shown.most_common(1)[0][0]
             elif either is not None and name not in self._doubts:
