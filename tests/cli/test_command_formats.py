@@ -17,7 +17,7 @@ from pyarrow import csv, parquet
 from safetensors.numpy import save_file
 
 from truebin._cli.readers import parquet as parquet_reader
-from truebin._cli.text import stream
+from truebin._cli.text import records, stream
 
 VALUES = np.concatenate([np.arange(-30, 300) / 10, [np.nan] * 3])
 TABLE = pa.table({"x": pa.array(VALUES, from_pandas=True), "label": ["a"] * len(VALUES)})
@@ -51,6 +51,7 @@ WRITERS = {
     "x.csv": lambda path: csv.write_csv(TABLE, path),
     "x.tsv": lambda path: csv.write_csv(TABLE, path, csv.WriteOptions(delimiter="\t")),
     "x.jsonl": lambda path: write_json_lines(TABLE.to_pylist(), path),
+    "x.json": lambda path: Path(path).write_text(json.dumps(TABLE.to_pylist(), indent=1)),
     "x.txt": lambda path: np.savetxt(path, VALUES),
 }
 COMPRESSORS = {
@@ -68,6 +69,7 @@ COLUMNAR = {"x.parquet": parquet.write_table, "x.arrow": write_arrow}
 def small_blocks(monkeypatch):
     monkeypatch.setattr(stream, "FIRST_BYTES", 100)
     monkeypatch.setattr(stream, "CHUNK_BYTES", 500)
+    monkeypatch.setattr(records, "CHUNK_BYTES", 100)
     monkeypatch.setattr(parquet_reader, "_BATCH_VALUES", 33)
     monkeypatch.setattr(parquet_reader, "_TASK_ROWS", 80)
 
@@ -298,7 +300,11 @@ def test_a_bad_json_line_is_named(truebin, line, words):
     ("content", "words"),
     [
         (b"", "empty"),
-        (b'[{"x": 1}]', "JSON array"),
+        (b"[1, 2]", "a JSON document"),
+        (b'{\n  "x": 1,\n  "y": [1]\n}', "a JSON document"),
+        (b'{"data": [{"x": 1}, {"x": 2}]}', "a JSON document"),
+        (b'[{"x": 1}, {"x": 2', "damaged after record 1"),
+        (b'[{"x": 1}, {"x": "a"}, {"x": 3}]', "record 2, column 'x'"),
         (b"\x89HDF\r\n\x1a\n", "HDF5"),
         (bytes(range(256)) * 4, "neither text nor"),
     ],

@@ -14,7 +14,7 @@ from command_reference import expected, slots
 from safetensors.numpy import save
 
 from truebin._cli.text import cells, stream
-from truebin._cli.text.quotes import after_last_row
+from truebin._cli.text.rows import after_last_row, split, tight
 
 
 def test_rows_are_cut_where_the_csv_module_ends_them():
@@ -34,6 +34,18 @@ def test_rows_are_cut_where_the_csv_module_ends_them():
         assert end == len("".join(lines[: max(ends, default=0)])), text
         cut += 0 < end < len(text)
     assert cut > 500
+
+
+def test_uneven_rows_have_the_cells_and_numbers_that_the_csv_module_gives_them():
+    rng = random.Random(5)
+    words = ["", "a", "E", '""', '"b,c"', '"d\n,E\ne"', ' "f,"', '"g""h"', 'i"j']
+    for _ in range(300):
+        lines = (rng.choices(words, k=rng.randrange(4)) for _ in range(rng.randrange(5)))
+        text = "".join(",".join(line) + "\n" for line in lines)
+        reader = csv.reader(io.StringIO(text), skipinitialspace=True)
+        read = [(row, reader.line_num) for row in reader]
+        wanted = [(end - "".join(row).count("\n"), row) for row, end in read if row]
+        assert list(split(tight(text.encode(), ","), ",", 1)) == wanted, text
 
 
 @pytest.mark.parametrize(("decimal", "thousands"), [(".", ","), (",", ".")])
@@ -115,11 +127,12 @@ def saved(write, *arguments):
         b"# x y\n1 2.5\n3 4e2\n",
         b"1, 2, 3.5",
         b'{"a": 1, "b": {"c": 2.5}}\n{"a": null, "t": "2013-01-01"}\n',
+        b'[{"a": "$1.5", "t": "25.01.2031 1:00 pm"},\n {"a": "($2)", "t": "2 May 31"}]',
         saved(np.save, np.arange(6.0).reshape(2, 3)),
         saved(np.savez, np.arange(3)),
         save({"w": np.ones(2, "f4")}),
     ],
-    ids=["csv", "spaces", "list", "jsonl", "npy", "npz", "safetensors"],
+    ids=["csv", "spaces", "list", "jsonl", "json", "npy", "npz", "safetensors"],
 )
 def test_damaged_files_give_a_result_or_one_line_and_never_a_fault_of_ours(truebin, content):
     rng = random.Random(3)

@@ -22,7 +22,8 @@ from pyarrow import feather, parquet
 from safetensors.numpy import save_file
 
 from truebin._cli.tally import Tally
-from truebin._cli.text import json_lines, stream
+from truebin._cli.text import records as records_module
+from truebin._cli.text import stream
 
 TRUEBIN = [sys.executable, "-m", "truebin"]
 COLUMNS = {"x": np.array([0.5, 1.5, 1.5]), "w": np.array([1.0, 2, 4])}
@@ -185,12 +186,11 @@ def work(monkeypatch):
         monkeypatch.setattr(owner, name, counting)
 
     monkeypatch.setattr(stream, "FIRST_BYTES", 500)
-    reader = json_lines.JsonLinesReader
+    reader = records_module.RecordsReader
     count(reader, "cells_in", lambda found, *_: sum(map(len, found.values())))
     count(reader, "converted", lambda values, *_: len(values.array))
-    count(json_lines, "_lines", lambda _, chunk: chunk.lines)
-    count(json_lines.arrow_json, "read_json", lambda t, *_: len(t) * str(t.schema).count(":"))
-    count(Tally, "add", lambda _, tally, values, *__: values.shape[0])
+    count(reader, "_records", lambda found, *_: len(found))
+    count(Tally, "add", lambda _, tally, block: block.values.shape[0])
     return done
 
 
@@ -243,7 +243,6 @@ def test_a_bad_cell_of_a_rare_key_is_named_by_its_row(truebin):
 @pytest.mark.parametrize("before", [None, {}, [], 5, {"other": 1}])
 def test_a_key_is_found_wherever_it_first_appears(truebin, monkeypatch, before, threads):
     monkeypatch.setattr(stream, "FIRST_BYTES", 100)
-    monkeypatch.setattr(json_lines, "_PIECE_BYTES", 200)
     records = [{"x": 1, "a": before}] * 100
     file = write_records([*records, {"x": 1, "a": {"b": 7}}, *records])
     found = truebin.histogram(file, "-c", "a.b", "-r", 6, 8, "-b", 2, "--threads", threads)

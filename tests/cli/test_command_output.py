@@ -10,7 +10,6 @@ import pytest
 from matplotlib.image import imread
 from rich.cells import cell_len
 from safetensors.numpy import save_file
-from truebin._cli.output.labels import edge_labels
 
 from truebin import Histogram
 from truebin._cli.main import main
@@ -38,27 +37,6 @@ def test_the_picture_has_edges_counts_and_what_no_bin_holds(truebin, tenths, mon
     assert [line[:13] for line in right[1:3]] == ["[0.0, 0.1]  5", "(0.1, 0.2]  0"]
 
 
-@pytest.mark.parametrize(
-    ("edges", "labels"),
-    [
-        ([0, 0.25, 0.5], ["0.00", "0.25", "0.50"]),
-        ([-43.123, 24.077, 91.277], ["-43", "24", "91"]),
-        (np.float32([0.1, 0.2, 0.3]), ["0.1", "0.2", "0.3"]),
-        ([-1e-9, 1, 2], ["0", "1", "2"]),
-        ([0, 1.5e-9, 3e-9], ["0", "1.5e-09", "3.0e-09"]),
-        ([1.7e12, 1.7e12 + 1], ["1700000000000", "1700000000001"]),
-        ([-1.7e308, 1.7e308], ["-1.7e308", "1.7e308"]),
-        ([1, 1 + 2**-52], ["1.0000000000000000", "1.0000000000000002"]),
-        (np.array(["2013-01-01T05", "2014-01-01"], "M8[ns]"), ["2013-01-01", "2014-01-01"]),
-        (np.array([0, 1800], "M8[s]"), ["1970-01-01 00:00", "1970-01-01 00:30"]),
-        (np.array([0, 90_000], "m8[ms]"), ["0s", "90s"]),
-    ],
-)
-def test_edges_are_as_short_as_tells_them_apart(edges, labels):
-    edges = np.asarray(edges)
-    assert edge_labels(edges.astype(float) if edges.dtype.kind == "i" else edges) == labels
-
-
 @pytest.mark.parametrize("tensors", [2, 300])
 @pytest.mark.parametrize("width", [10, 24, 40, 80, 200])
 def test_no_line_is_wider_than_the_terminal(truebin, monkeypatch, rng, width, tensors):
@@ -72,7 +50,7 @@ def test_hundreds_of_tensors_get_one_line_each_in_the_order_of_their_layers(true
     values = np.repeat([0.0, 1, 3], [8, 4, 1])
     save_file({f"layer.{i}": values for i in range(300)}, "x.safetensors")
     lines = truebin.output("x.safetensors", "-b", 4).splitlines()
-    assert lines == [f"{f'layer.{i}':9}  13  0 █▄ ▁ 3" for i in range(300)]
+    assert lines == [f"{f'layer.{i}':9}  float64  13  0 █▄ ▁ 3  62% zeros" for i in range(300)]
 
 
 def test_colour_is_for_terminals_unless_no_color_is_set(truebin, tenths, monkeypatch):
@@ -160,7 +138,7 @@ def test_columns_are_chosen_by_name_glob_or_loose_spelling(truebin):
     assert list(truebin.histograms("t.csv", "-c", "*delay")) == ["Dep Delay", "arr_delay"]
     assert truebin.output("t.csv").endswith("not numeric: 'tag_delay'\n")
     assert "'Dep Delay', 'size [mm]', 'arr_delay'" in truebin.refusal("t.csv", "-c", "q")
-    assert "row 2, column 'tag_delay'" in truebin.refusal("t.csv", "-c", "tag_delay")
+    assert "row 2, column 'tag_delay'" in truebin.refusal("t.csv", "-c", "tag_delay", "-r", 0, 1)
     assert "No such file" in truebin.refusal("u.csv")
 
 
@@ -180,6 +158,16 @@ def test_columns_are_chosen_by_name_glob_or_loose_spelling(truebin):
         ("--encoding hex", "encoding"),
         ("--delimiter ab", "--delimiter"),
         ("- -", "only once"),
+        ("-b 3,2", "rising order"),
+        ("-b 1,2 -r 0 3", "listed edges"),
+        ("-b 5 --width 1", "--width"),
+        ("--width 0", "positive"),
+        ("--log --every day", "not allowed"),
+        ("--compare", "two or more"),
+        ("--by a --save h.json", "one histogram"),
+        ("--stat median:a", "mean:price"),
+        ("--quantiles 50", "from 0 to 1"),
+        ("--rows 5:2", "5:20"),
         ("--colour", "unrecognized"),
     ],
 )

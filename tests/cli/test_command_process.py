@@ -40,7 +40,16 @@ def test_without_the_extra_it_names_the_packages_to_install(small):
 def test_a_small_npy_file_loads_neither_pyarrow_nor_matplotlib(small):
     done = run_after("import atexit; atexit.register(lambda: print(*sys.modules))", small)
     loaded = set(done.stdout.splitlines()[-1].split())
-    assert loaded & {"rich", "pyarrow", "matplotlib", "safetensors", "ml_dtypes"} == {"rich"}
+    assert loaded & {"rich", "pyarrow", "matplotlib", "safetensors", "ml_dtypes", "chardet"} == {
+        "rich"
+    }
+
+
+def test_a_clean_table_does_not_make_pyarrow_load_pandas(tmp_path):
+    (tmp_path / "t.csv").write_text("x,n,s\n1.5,1,a\nNA,2,b\n")
+    report = "import atexit; atexit.register(lambda: print(*sys.modules))"
+    loaded = run_after(report, tmp_path / "t.csv").stdout.splitlines()[-1].split()
+    assert {*loaded} & {"pyarrow", "pandas"} == {"pyarrow"}
 
 
 def test_a_bad_environment_is_one_line(small):
@@ -114,3 +123,18 @@ def test_a_file_ten_times_larger_needs_no_more_memory(tmp_path, rng, suffix):
         assert f"{2_000_000 * repeats:,} values" in done.stdout
         peaks.append(int(re.search(r"VmHWM:\s*(\d+) kB", done.stdout)[1]) / 1024)
     assert peaks[1] < min(peaks[0] + 60, 500)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_groups_and_quantiles_of_a_larger_file_need_no_more_memory(tmp_path, rng):
+    """The larger one would hold 130 MB as floats and labels."""
+    rows = "".join(f"{x:.1f},g{n % 7}\n" for n, x in enumerate(rng.lognormal(3, 1, 1000)))
+    report = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))"
+    peaks = []
+    for repeats in (3000, 12_000):
+        (path := tmp_path / "x.csv").write_text("x,g\n" + rows * repeats)
+        done = run_after(report, path, "--by", "g", "--quantiles", "0.5", "--threads", 1)
+        assert f"{143 * repeats:,}" in done.stdout
+        peaks.append(int(re.search(r"VmHWM:\s*(\d+) kB", done.stdout)[1]) / 1024)
+    path.unlink()
+    assert peaks[1] < peaks[0] + 30

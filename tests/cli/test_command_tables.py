@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from command_reference import expected, slots
 
+from truebin._cli import run
 from truebin._cli.tally import Tally
-from truebin._cli.text import replay, stream
+from truebin._cli.text import stream
 
 DELAYS = np.array([2, -4, 1301, 0, 33, 12000, -43])
 PRICES = np.array([1234.5, 12.25, 0.3, 98765.75, 7.125, -1000.5, np.nan])
@@ -130,6 +131,24 @@ def test_a_saved_table_gives_the_counts_of_its_numbers(truebin, request, form, c
         ('"a\nb",c\n1,TRUE\n2,false\n', {"a b": [1, 2], "c": [True, False]}),
         ("x;y\n1.234;1\n2.5;2\n", {"x": [1.234, 2.5], "y": [1, 2]}),
         ('x\n"1,23,456"\n7\n', {"x": [123456, 7]}),
+        ("#2031 survey\nx,y\n1,2\n#3,4\n5,6\n", {"x": [1, 5], "y": [2, 6]}),
+        ("#1 run\n1 2\n#3 4\n5 6\n", {"column1": [1, 5], "column2": [2, 6]}),
+        ("1\n#2\n3\n#N/A\n", {"values": [1, 3, np.nan]}),
+        ("1 2 3\n#4 5\n6 7\n", {"values": [1, 2, 3, 6, 7]}),
+        ("# remark\n" * 300 + "x\n1\n2\n", {"x": [1, 2]}),
+        ("#id,v\n1,2\n3,4\n", {"#id": [1, 3], "v": [2, 4]}),
+        ("colour,n\n#ff0000,3\n#00ff00,4\n", {"n": [3, 4]}),
+        ("#f00,3\nred,4\n# gone,9\nblue,5\n", {"column2": [3, 4, 5]}),
+        ('x,n\n1,"a\n# b"\n2,d\n#3,e\n', {"x": [1, 2]}),
+        ("5 km,10 km\n1,2\n3,4\n", {"5 km": [1, 3], "10 km": [2, 4]}),
+        ("a,b\n(1),(2)\n1,2\n3,4\n", {"a": [1, 3], "b": [2, 4]}),
+        ("x\n(4.00)\n5\n", {"x": [-4.0, 5]}),
+        ("weight\n12 kg\n13 kg\n", {"weight": [12, 13]}),
+        ("$1,200.50\n$3.00\n", {"values": [1200.5, 3]}),
+        ("id,version,n\nA1,1.2.10,1\nA2,1.3.11,2\n", {"n": [1, 2]}),
+        ("Exported,31.01.2031,\nRows,7,\n\ns,b,t\nu,2,v\nw,5,x\n", {"b": [2, 5]}),
+        ("gpu use [%], name\n5 %, A 1\n[N/A], B 2\n7 %, C 3\n", {"gpu use [%]": [5, np.nan, 7]}),
+        ("\x1b[31mx,y\n1,a\n2,b\n\x1a", {"\x1b[31mx": [1, 2]}),
     ],
 )
 def test_plain_numbers_and_odd_headers_are_recognised(truebin, text, columns):
@@ -169,7 +188,7 @@ def test_what_is_ambiguous_names_its_place_and_the_flag_that_settles_it(
 
 @pytest.mark.usefixtures("small_chunks")
 @pytest.mark.parametrize(
-    "cell", ["oops", "#DIV/0!", "12 kg", "0x10", "1.2.3", '"2,5"', "1_000", "(4)", "2013-01-01"]
+    "cell", ["oops", "#DIV/0!", "12 kg", "0x10", "1.2.3", '"2,5"', "1_000", "(4", "2013-01-01"]
 )
 @pytest.mark.parametrize("whole", [True, False])
 def test_a_cell_that_is_no_number_is_named_by_file_row_and_column(truebin, cell, whole):
@@ -195,7 +214,7 @@ def test_a_cell_that_is_no_number_is_named_by_file_row_and_column(truebin, cell,
         ('x,y\n1,a\n2,"b\n3,c\n4,"d\n5,e\n', "row 3: a quote is opened"),
         ("t\n2013-01-31\n2013-02-30\n", "row 3, column 't': '2013-02-30' is no ISO date"),
         ("t\n2013-01-31T10:00Z\n2013-01-31T11:00\n", "row 3, column 't'"),
-        ("day\n31/01/2013\n", "row 2, column 'day': '31/01/2013' is no number or ISO time"),
+        ("day\n32/01/2013\n", "row 2, column 'day': '32/01/2013' is no number or time"),
         ("\n \n", "empty"),
     ],
 )
@@ -217,8 +236,9 @@ def test_every_spelling_of_missing_is_counted_and_leaves_integers_whole(truebin)
         ("x,y\n1,2\n,\n3,4\n", "skipped 1 empty row"),
         ("x,y\n1,2\n3,4\n5,6\nthe end\n", "skipped 1 line of plain text, from row 5 on"),
         ("s,x\na,1\nb,2\nTotal,3\n", "the last row is called 'Total'"),
-        ("x,y\n1,$2\n3,$4\n", "row 2, column 'y': '$2' is no number or ISO time, so the column"),
-        ("x,y\n1,31 Jan 2013\n", "'31 Jan 2013' is no number or ISO time, so the column"),
+        ("x,y\n1,$2\n3,€4\n", "'$2' has a unit that the other cells do not share"),
+        ("x,y\n1,31/01/49\n", "the years of column 'y' are taken as 1969 to 2068"),
+        ("s,x\n#f00,1\nred,2\n", "rows that begin like '#1' are counted"),
         ("x\n9007199254740993\n0.5\n", "rounded to float64"),
         ("x\n18446744073709551615\n-1\n", "rounded to float64"),
         ("größe\n1\n".encode("cp1252"), "--encoding"),
@@ -257,7 +277,7 @@ def test_a_first_decimal_after_a_million_integers_makes_all_of_them_floats(trueb
 @pytest.mark.usefixtures("small_chunks")
 @pytest.mark.parametrize("room", [0, 500, 2**20])
 def test_the_second_pass_is_the_same_from_disk_and_from_the_text(truebin, monkeypatch, room):
-    monkeypatch.setattr(replay, "MOST_BYTES", room)
+    monkeypatch.setattr(run, "MOST_KEPT_BYTES", room)
     write("x;w;late\n" + "".join(f"{n};2;\n" for n in range(50)) + "7,5;0,25;3\n")
     found = truebin.histograms("t.csv", "--weights", "w", "-b", 2)
     assert found["x"]["counts"] == [25 * 2 + 0.25, 25 * 2]
