@@ -38,6 +38,9 @@ class Even(Kind):
         if measured is None:
             given = self.bounds(data)
         elif self.given or self.absolute:
+            if self.absolute and self.given and self.given[0] is None:
+                zeros = np.zeros_like(measured.lowest)
+                measured = measured.joined(Measured(zeros, zeros))
             given = self._completed(self.bounds(data) if self.given else (0, None), data, measured)
         else:
             given = self._automatic(data, measured)
