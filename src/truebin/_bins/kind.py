@@ -36,11 +36,13 @@ class Bins:
     time: np.dtype[Any] | None = None
     # Where bins have labels: the bin of each slot, or -1. The core's table holds these too.
     routes: Array | None = None
+    exact_width: float = math.nan  # That of `Edges`, for its own.
 
     def edges(self) -> Edges:
         """Returns a new array of them."""
         if self.own_edges is not None:
-            return (Edges if self.routes is None else Labels)(self.own_edges.copy(), math.nan)
+            shown_as = Edges if self.routes is None else Labels
+            return shown_as(self.own_edges.copy(), self.exact_width)
         values, exact_width = self.binning.edges(), self.binning.exact_width
         return Edges(values if self.time is None else values.view(self.time), exact_width)
 
