@@ -24,15 +24,14 @@ def moments_of(clock: Array, zone: datetime.tzinfo | None, with_repeats: bool) -
         within = _EPOCH + min(max(moment, _EARLIEST), _LATEST) * _SECOND
         return within.astimezone(zone).utcoffset() // _SECOND  # type: ignore[operator]
 
+    def clock_at(moment: int) -> int:
+        return moment + offset_at(moment)
+
     def around_a_change(time: int) -> list[int]:
         early, late = sorted(time - offset_at(time + days * _DAY) for days in (-1, 1))
-        shown = [moment for moment in (early, late) if moment + offset_at(moment) == time]
-        jump = (
-            bisect_left(range(early, late), time, key=lambda at: at + offset_at(at))
-            if not shown
-            else 0
-        )
-        return shown[: 1 + with_repeats] or [early + jump]
+        if shown := [moment for moment in (early, late) if clock_at(moment) == time]:
+            return shown if with_repeats else shown[:1]
+        return [early + bisect_left(range(early, late), time, key=clock_at)]
 
     # Zones are asked once a day, and only the times near a change are looked at singly.
     days, day_of = np.unique(clock.clip(_EARLIEST, _LATEST) // _DAY, return_inverse=True)

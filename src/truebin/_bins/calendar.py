@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import datetime
+import math
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
@@ -28,6 +30,15 @@ _UNITS = {
 }
 _FIRST_MARK = {"D": 4, "Y": -1970}  # A Monday, and the year 0.
 _DAY = 86_400
+_MONTHLY = ("M", "Y")
+# The lengths of NumPy's units. Those of months and years are averages.
+SECONDS: dict[str, Fraction | int] = {
+    **{
+        unit: Fraction(1, 1000**n) for n, unit in enumerate(("ms", "us", "ns", "ps", "fs", "as"), 1)
+    },
+    **{"generic": 1, "s": 1, "m": 60, "h": 3600, "D": _DAY, "W": 7 * _DAY},
+    **{"M": 2_629_746, "Y": 31_556_952},
+}
 _MOST_SECONDS = 2**56  # Two billion years, which leaves room for all that is added to them.
 
 
@@ -99,19 +110,19 @@ class Periods(Uncounted):
             raise TypeError(f"Calendar bins dates and times, but the values are {data.dtype}")
         if not divides(data.time, self.step):
             raise ValueError(f"bins={self!r} has edges that {data.time} data cannot hold")
-        is_date = np.datetime_data(data.time)[0] in "YMWD"  # Which no clock moves.
-        zone = None if is_date else self.zone or data.zone
+        zone = (
+            None if tick_of(data.time) >= _DAY else self.zone or data.zone
+        )  # Dates have no clock.
         lo, hi = bounds_of(self, data._replace(zone=data.zone or zone))
-        lowest, highest = (one.item() for one in measured[:2]) if measured else (1, 0)
         # The first and last tick that must lie between the edges, as if they closed on the left.
-        held = [lowest - self.right, highest - self.right] if lowest <= highest else None
-        first = lo if lo is not None else held[0] if held else 0 if hi is None else hi - 1
-        last = hi - 1 if hi is not None else held[1] if held else first
+        stated = [tick for tick in (lo, None if hi is None else hi - 1) if tick is not None]
+        held = [tick - self.right for tick in extremes_of(measured)] or stated
+        first, last = (held[0], held[-1]) if held else (0, 0)
+        first, last = first if lo is None else lo, last if hi is None else hi - 1
         if lo is None or (lo == hi and self.right):
             first = min(first, last)
         edges = self._edges_around(first, max(first, last), data.time, zone)
-        is_empty = lo is hi is held is None
-        return replace(self, count=len(edges) - 1, given=(), edges=edges, is_empty=is_empty)
+        return replace(self, count=len(edges) - 1, given=(), edges=edges, is_empty=not held)
 
     def moves_to(self, wider: Periods) -> list[Move] | None:
         shift = wider.edges.searchsorted(self.edges[0])
@@ -122,9 +133,8 @@ class Periods(Uncounted):
 
     def _edges_around(self, first: int, last: int, time: np.dtype[Any], zone: Any) -> Array:
         size, unit = self.step
-        ends = np.array(
-            [_seconds(first, time) - 2 * _DAY, _seconds(last, time) + 2 * _DAY], "M8[s]"
-        )
+        seconds = [_seconds(first, time), _seconds(last, time)]
+        ends = np.add(seconds, [-2 * _DAY, 2 * _DAY]).astype("M8[s]")
         origin = _FIRST_MARK.get(unit, 0)
         low, high = ((ends.astype(f"M8[{unit}]").view(np.int64) - origin) // size).tolist()
         within_limit(high - low, self)
@@ -132,31 +142,41 @@ class Periods(Uncounted):
         # An hour that the clocks repeat is a bin of its own.
         repeats = unit == "m" or self.step == (1, "h")
         moments = zones.moments_of(marks.view(np.int64), zone, repeats)
-        start, stop = moments.searchsorted([_seconds(first, time), _seconds(last, time)], "right")
+        start, stop = moments.searchsorted(seconds, "right")
         edges = times.in_unit(moments[start - 1 : stop + 1].view("M8[s]"), time)
         if edges is None:
             raise ValueError(f"the bins have edges that {time} data cannot hold; convert its unit")
         return edges
 
 
+def tick_of(time: np.dtype[Any]) -> Fraction | int:
+    """Returns its length in seconds."""
+    unit, multiple = np.datetime_data(time)
+    return multiple * SECONDS[unit]
+
+
+def extremes_of(measured: Measured | None) -> list[Any]:
+    """Returns the lowest and the highest value, if there are any."""
+    if measured is None or measured.lowest > measured.highest:
+        return []
+    return [measured.lowest.item(), measured.highest.item()]
+
+
 def divides(time: np.dtype[Any], step: tuple[int, str]) -> bool:
     """Tells whether a unit of time can hold the edges of such periods."""
-    marks = (_FIRST_MARK.get(step[1], 0) + np.arange(2) * step[0]).view(f"M8[{step[1]}]")
-    return np.datetime_data(time)[0] not in "YMWDhm" or times.in_unit(marks, time) is not None
+    length = step[0] * SECONDS[step[1]]
+    if np.datetime_data(time)[0] in _MONTHLY:
+        return step[1] in _MONTHLY and length % tick_of(time) == 0
+    return min(length, _DAY) % tick_of(time) == 0
 
 
 def _seconds(ticks: int, time: np.dtype[Any]) -> int:
     """Rounds down. NumPy's own conversion wraps near the ends of its range."""
-    unit, size = np.datetime_data(time)
-    if unit in ("Y", "M"):
-        is_near = abs(ticks * size) < 2**30
-        found = int(np.array(ticks, time).astype("M8[s]").view(np.int64)) if is_near else 2**63
-    elif unit in "WDhms" and len(unit) == 1:
-        found = ticks * size * int(np.timedelta64(1, unit) // np.timedelta64(1, "s"))  # type: ignore[call-overload]
-    else:
-        found = ticks * size // 1000 ** (1 + ["ms", "us", "ns", "ps", "fs", "as"].index(unit))
+    found = math.floor(ticks * tick_of(time))
     if abs(found) > _MOST_SECONDS:
         raise ValueError("the values or bounds reach beyond a billion years, and so any calendar")
+    if np.datetime_data(time)[0] in _MONTHLY:
+        return int(np.array(ticks, time).astype("M8[s]").view(np.int64))
     return found
 
 
@@ -176,6 +196,5 @@ def _zone(tz: object) -> datetime.tzinfo | None:
 @remembered
 def _table(count: int, edges: bytes, name: str, time: Any, right: bool) -> Bins:
     ticks = np.frombuffer(edges, np.int64)
-    return bins_between(
-        Marks(ticks.astype(np.float64), ticks, ticks), NumberType(name, time), right
-    )
+    marks = Marks(ticks.astype(np.float64), ticks, ticks)
+    return bins_between(marks, NumberType(name, time), right)

@@ -82,8 +82,9 @@ class _Powers(NamedTuple):
             denominators[index] = _ONE * _power(self.base, max(-power, 0))
         return numerators, denominators
 
-    def gaps(self, edges: Array) -> Array:
-        return np.abs(edges) * -math.expm1(-math.log(self.base) / self.per)
+    def is_wider_than(self, spacings: Array, edges: Array) -> Array:
+        ratio = _root(self.base, self.per, 1)
+        return np.asarray(spacings / abs(edges) < (ratio - _ONE) / ratio)
 
     def number_near(self, value: float) -> int:
         return self.sign * round(math.log(abs(value), self.base) * self.per)
@@ -160,15 +161,11 @@ def _table(count: int, base: int, per: int, runs: Runs, name: str, right: bool) 
         mirror = side(sign, -opposite, -opposite)
         return Marks(*map(np.zeros_like, mirror)) if right == (sign > 0) else mirror
 
-    parts = []
-    if negative or zeros:
-        parts.append(
-            side(-1, *negative) if negative else end_of_zeros(-1, positive[0] if positive else 0)
-        )
-    if positive or zeros:
-        parts.append(
-            side(1, *positive) if positive else end_of_zeros(1, negative[1] if negative else 0)
-        )
+    parts = [side(sign, *run) for sign, run in ((-1, negative), (1, positive)) if run]
+    if zeros and not negative:
+        parts.insert(0, end_of_zeros(-1, positive[0] if positive else 0))
+    if zeros and not positive:
+        parts.append(end_of_zeros(1, negative[1] if negative else 0))
     return bins_between(Marks.joined(parts), NumberType(name), right)
 
 

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import count
+from functools import cache
+from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
 
 from truebin._arguments import bin_count
 from truebin._arrays.number_type import NumberType
-from truebin._bins.calendar import Periods, divides
+from truebin._bins.calendar import SECONDS, Periods, divides, extremes_of, tick_of
 from truebin._bins.kind import Kind, Recipe, Uncounted
 from truebin._bins.ladder import TooManyBins, bounds_of
 from truebin._bins.width import WidthLadder
@@ -22,18 +24,13 @@ from truebin._statistics import Measured
 _ROUND = (1, 2, 5)
 _THOUSAND = tuple(one * power for power in (1, 10, 100) for one in _ROUND)
 _SIXTY = (1, 2, 5, 10, 15, 30)
-# NumPy's units with their lengths in seconds, and the multiples of each that people count in.
-_PARTS_OF_A_SECOND = {"as": 18, "fs": 15, "ps": 12, "ns": 9, "us": 6, "ms": 3}
-_CLOCK: dict[str, tuple[Fraction | int, tuple[int, ...]]] = {
-    **{unit: (Fraction(1, 10**power), _THOUSAND) for unit, power in _PARTS_OF_A_SECOND.items()},
-    "s": (1, _SIXTY),
-    "m": (60, _SIXTY),
-    "h": (3600, (1, 2, 3, 6, 12)),
-    "D": (86_400, (1, 7)),
-    "W": (604_800, ()),
-    "M": (2_629_746, (1, 3, 6)),
-    "Y": (31_556_952, ()),
+# The multiples of NumPy's units that people count in, up to where only round numbers follow.
+_CLOCK = {
+    **dict.fromkeys(("as", "fs", "ps", "ns", "us", "ms"), _THOUSAND),
+    **{"s": _SIXTY, "m": _SIXTY, "h": (1, 2, 3, 6, 12)},
 }
+_CALENDAR = {"D": (1, 7), "M": (1, 3, 6)}
+_MOST_TICKS, _MOST_YEARS = 2**63 - 1, 10**9
 
 
 @dataclass(frozen=True)
@@ -75,26 +72,21 @@ class NiceChoice(Uncounted):
 
     def resolved(self, data: NumberType, measured: Measured | None) -> Kind:
         lo, hi = bounds_of(self, data)
-        lowest, highest = (one.item() for one in measured[:2]) if measured else (1, 0)
-        held = (
-            [0 if self.absolute and not self.given else lowest, highest]
-            if lowest <= highest
-            else []
-        )
-        ends = [one for one in (lo, hi) if one is not None] + held or [0]
-        lo, hi = (min(ends) if lo is None else lo), (max(ends) if hi is None else hi)
-        narrowest = (Fraction(hi) - Fraction(lo)) / self.most
+        held = extremes_of(measured)
+        ends = [one for one in (lo, hi, *held) if one is not None] or [0]
+        if lo is None:
+            lo = min(*ends, 0) if self.absolute else min(ends)
+        hi = max(ends) if hi is None else hi
+        # One bin more allows for edges that are rounded, and for the longer days and months.
+        least = (Fraction(hi) - Fraction(lo)) / (self.most + 1)
         if data.time is None:
-            ladders = self._of_numbers(narrowest, max(abs(lo), abs(hi)), data.is_float)
+            ladders = self._of_numbers(least, max(abs(lo), abs(hi)), data.is_float)
         else:
-            ladders = self._of_times(narrowest, data.time)
-        # Any of twelve steps is wide enough, but for an edge that all of them have.
-        for _, ladder in zip(range(12), ladders, strict=False):
-            try:
+            ladders = self._of_times(least, data.time)
+        for ladder in ladders:
+            with suppress(TooManyBins):
                 if (found := ladder.resolved(data, measured)).count <= self.most:
                     return found
-            except TooManyBins:
-                continue
         raise ValueError(
             f"max_bins is {self.most}, but every round width has an edge within the values or the "
             "range, as at 0; allow 2 or more"
@@ -103,52 +95,44 @@ class NiceChoice(Uncounted):
     def _ladder(self, kind: Any, **own: Any) -> Any:
         return kind(None, self.given, False, self.right, self.argument, self.absolute, **own)
 
-    def _of_numbers(self, narrowest: Fraction, largest: float, is_float: bool) -> Iterator[Kind]:
-        if not is_float:
-            narrowest = max(narrowest, Fraction(1))
-        elif narrowest:
-            narrowest = max(narrowest, Fraction(math.ulp(largest)))  # Or edges would coincide.
-        else:  # Constant data gets a bin of 1, or of its first digit if 1 would not show that.
+    def _of_numbers(self, least: Fraction, largest: float, is_float: bool) -> Iterator[Kind]:
+        if is_float and not least:
+            # Constant data gets a bin of 1, or of its first digit if 1 would not show that.
             is_plain = largest == 0 or 1 <= largest < 2**52
-            narrowest = Fraction(10) ** (0 if is_plain else math.floor(math.log10(largest)))
-        # A bound may lie a rounding away from the edge that it stands for.
-        for width in _round_numbers(
-            narrowest * Fraction(999_999, 10**6) if is_float else narrowest
-        ):
+            least = Fraction(10) ** (0 if is_plain else math.floor(math.log10(largest)))
+        least = max(least, Fraction(math.ulp(largest) if is_float else 1))
+        for width in _round_numbers(least, 10 * max(least, Fraction(largest))):
             yield self._ladder(WidthLadder, width=width.as_integer_ratio())
 
-    def _of_times(self, narrowest: Fraction, time: np.dtype[Any]) -> Iterator[Kind]:
-        own, ticks = np.datetime_data(time)
-        tick = ticks * _CLOCK.get(own, (1,))[0]
-        if time.kind == "m" and own in ("M", "Y", "generic"):
-            steps: Iterator[tuple[int, str]] = (
-                (int(size), own) for size in _round_numbers(Fraction(1))
-            )
+    def _of_times(self, least: Fraction, time: np.dtype[Any]) -> Iterator[Kind]:
+        own, multiple = np.datetime_data(time)
+        is_date, tick = time.kind == "M", tick_of(time)
+        is_natural = divides(time, (1, "Y" if is_date else "D")) and own != "generic"
+        if is_natural:
+            steps = _steps_of_time(is_date)
         else:
-            steps = _steps_of_time(time.kind == "M")
+            steps = [(int(size) * multiple, own) for size in _round_numbers(1, _MOST_TICKS)]
         for size, unit in steps:
-            length = Fraction(size * _CLOCK.get(unit, (1,))[0]) / tick
-            # Months and days are not all of one length.
-            if length < 1 or length * Fraction(9, 8) < narrowest:
+            length = Fraction(size * SECONDS[unit]) / tick
+            if not least <= length <= _MOST_TICKS:
                 continue
-            if time.kind == "M" and _CLOCK[unit][0] >= 60:
+            if is_natural and is_date and SECONDS[unit] >= 60:
                 if divides(time, (size, unit)):
                     yield self._ladder(Periods, step=(size, unit))
             elif length.denominator == 1:
-                yield self._ladder(
-                    WidthLadder, width=np.array(int(length), time.str.replace("M8", "m8"))[()]
-                )
+                width = np.array(int(length), time.str.replace("M8", "m8"))[()]
+                yield self._ladder(WidthLadder, width=width)
 
 
-def _round_numbers(least: Fraction) -> Iterator[Fraction]:
+def _round_numbers(least: Fraction | int, most: Fraction | int) -> Iterator[Fraction]:
     exponent = len(str(least.numerator)) - len(str(least.denominator)) - 1
     numbers = (one * Fraction(10) ** power for power in count(exponent) for one in _ROUND)
-    return (number for number in numbers if number >= least)
+    return (number for number in takewhile(lambda one: one <= most, numbers) if number >= least)
 
 
-def _steps_of_time(has_calendar: bool) -> Iterator[tuple[int, str]]:
-    last = "Y" if has_calendar else "D"
-    for unit, (_, sizes) in _CLOCK.items():
-        if unit == last:
-            yield from ((int(size), unit) for size in _round_numbers(Fraction(1)))
-        yield from ((size, unit) for size in sizes)
+@cache
+def _steps_of_time(has_calendar: bool) -> list[tuple[int, str]]:
+    units = _CLOCK | _CALENDAR if has_calendar else _CLOCK
+    last, most = ("Y", _MOST_YEARS) if has_calendar else ("D", _MOST_TICKS)
+    steps = [(size, unit) for unit, sizes in units.items() for size in sizes]
+    return steps + [(int(size), last) for size in _round_numbers(1, most)]

@@ -17,6 +17,7 @@ import numpy as np
 from truebin._arrays.number_type import Array, NumberType
 
 _BLOCK, _MOST_IN_BLOCKS, _STRETCH = 256, 2**14, 2**16
+_LARGEST_SINGLE = float(np.finfo(np.float32).max)
 
 
 class Scale(Hashable, Protocol):
@@ -25,8 +26,8 @@ class Scale(Hashable, Protocol):
     def ratios(self, start: int, stop: int) -> tuple[Array, Array]:
         """Returns numerators and denominators: int64 below 2**53, or else Python's integers."""
 
-    def gaps(self, edges: Array) -> Array | float:
-        """Returns about how far each edge is from its nearer neighbour."""
+    def is_wider_than(self, spacings: Array, edges: Array) -> Array:
+        """Tells for each edge whether the bins on both its sides are."""
 
     def number_near(self, value: float) -> int:
         """Returns the number of an edge within a few of the value."""
@@ -94,9 +95,17 @@ def edge_at_or_above(scale: Scale, bound: float, data: NumberType) -> int:
     return bin_of(scale, bound, _type_of_bound(bound, data), True) + 1
 
 
+def is_unrounded(scale: Scale, nearest: Array, name: str) -> Array:
+    """Tells which edges a type meets as they truly are. Takes the float64 nearest to each."""
+    with np.errstate(all="ignore"):
+        is_too_fine = ~scale.is_wider_than(_spacings(nearest), nearest)
+    return is_too_fine if "float" in name else is_too_fine | (abs(nearest) >= 2**53)
+
+
 def _type_of_bound(bound: float, data: NumberType) -> str:
     """Takes a bound for a value of the data's type if it can be one, and else for its own type."""
-    if data.name == "float32" and abs(bound) < 2.0**127 and float(np.float32(bound)) == bound:
+    is_single = abs(bound) <= _LARGEST_SINGLE and float(np.float32(bound)) == bound
+    if is_single and data.name == "float32":
         return "float32"
     is_whole = float(bound) != bound or (not data.is_float and abs(bound) <= 2**64)
     return "int64" if is_whole else "float64"
@@ -126,10 +135,8 @@ def _marks(scale: Scale, start: int, stop: int, name: str) -> Marks:
 
     with np.errstate(all="ignore"):
         nearest = _quotients(numerators, denominators)
-        gaps = scale.gaps(nearest)
-        is_exact = ~(np.spacing(abs(nearest)) < gaps)
+        is_exact = is_unrounded(scale, nearest, name)
         if name == "int64":
-            is_exact |= abs(nearest) >= 2**53
             rounded = np.where(is_exact, 0, nearest)
             floor, ceiling = np.floor(rounded).astype(np.int64), np.ceil(rounded).astype(np.int64)
             if is_exact.any():
@@ -145,9 +152,16 @@ def _marks(scale: Scale, start: int, stop: int, name: str) -> Marks:
             mirrored = 2 * nearest - single
             is_halfway = (mirrored != single) & (mirrored.astype(np.float32) == mirrored)
             single[is_halfway] = toward_truth(is_halfway)
-            is_single = np.spacing(abs(single)).astype(np.float64) < gaps
+            is_single = scale.is_wider_than(_spacings(single), nearest)
             nearest, other = np.where(is_single, single, (nearest, other))
     return Marks(nearest + 0, np.minimum(nearest, other), np.maximum(nearest, other))
+
+
+def _spacings(floats: Array) -> Array:
+    """Returns NumPy's as float64, but a finite one for the largest float too."""
+    sizes, largest = abs(floats), np.finfo(floats.dtype).max
+    inner = np.where(sizes == largest, np.nextafter(sizes, 0), sizes)
+    return np.asarray(np.spacing(inner), np.float64)
 
 
 def _quotients(numerators: Array, denominators: Array) -> Array:

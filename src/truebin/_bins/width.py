@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import datetime
 import math
 import sys
@@ -24,7 +25,7 @@ _DURATIONS = (datetime.timedelta, np.timedelta64)
 _LARGEST = sys.float_info.max
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Width(Recipe):
     """Half-open bins with edges at ``origin + k * width``, for every whole `k`.
 
@@ -58,9 +59,17 @@ class Width(Recipe):
         if not -_LARGEST <= place <= _LARGEST:
             raise ValueError(f"origin must be finite, not {shown(self.origin)}")
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Width) and self._meaning() == other._meaning()
+
+    def __hash__(self) -> int:
+        return hash(self._meaning())
+
     def __repr__(self) -> str:
-        is_usual = type(self.origin) is int and self.origin == 0
-        return f"Width({self.width!r}{'' if is_usual else f', origin={self.origin!r}'})"
+        return _spelled(self.width, self.origin)
+
+    def _meaning(self) -> tuple[Any, ...]:
+        return _meaning_of(self.width), _meaning_of(self.origin)
 
     def _as_kind(self, given: tuple[Any, ...], by_slice: bool, right: bool, absolute: bool) -> Kind:
         width, origin = _for_json(self.width), _for_json(self.origin)
@@ -79,12 +88,16 @@ class _Steps(NamedTuple):
     def ratios(self, start: int, stop: int) -> tuple[Array, Array]:
         first, last = self.start + start * self.step, self.start + stop * self.step
         dtype = np.int64 if max(-first, last, self.denominator) < 2**53 else object
-        return first + np.arange(stop - start).astype(dtype) * self.step, np.array(
-            self.denominator, dtype
-        )
+        numerators = first + np.arange(stop - start).astype(dtype) * self.step
+        return numerators, np.array(self.denominator, dtype)
 
-    def gaps(self, edges: Array) -> float:
-        return self.step / self.denominator
+    @property
+    def width(self) -> Fraction:
+        return Fraction(self.step, self.denominator)
+
+    def is_wider_than(self, spacings: Array, edges: Array) -> Array:
+        rounded = float(min(self.width, _LARGEST))
+        return spacings <= rounded if rounded < self.width else spacings < rounded
 
     def number_near(self, value: float) -> int:
         top, bottom = value.as_integer_ratio()
@@ -101,7 +114,7 @@ class WidthLadder(Ladder):
     origin: Any = 0
 
     def __repr__(self) -> str:
-        return repr(Width(*(_as_shown(*one) for one in (self.width, self.origin))))
+        return _spelled(_as_shown(*self.width), _as_shown(*self.origin))
 
     def stored(self) -> dict[str, Any]:
         return {"width": list(self.width), "origin": list(self.origin)}
@@ -111,13 +124,10 @@ class WidthLadder(Ladder):
         return Width(Fraction(*stored["width"]), Fraction(*stored["origin"]))
 
     def _read(self, data: NumberType) -> Self:
-        if data.time is None:
-            width, origin = _ratio(self.width, data, "width"), _ratio(self.origin, data, "origin")
-        else:
-            width, origin = (
-                (_ticks(self.width, data, "width"), 1),
-                (_ticks(self.origin, data, "origin"), 1),
-            )
+        if data.time is not None:
+            width, origin = _ticks_of_width(self.width, data), _ticks_of_origin(self.origin, data)
+            return replace(self, width=(width, 1), origin=(origin, 1))
+        width, origin = _ratio(self.width, data, "width"), _ratio(self.origin, data, "origin")
         return replace(self, width=width, origin=origin)
 
     def _scale(self, part: int) -> _Steps:
@@ -127,7 +137,7 @@ class WidthLadder(Ladder):
 
     def _runs_for(self, data: NumberType, bounds: Any, extents: list[tuple[Any, Any]]) -> Runs:
         runs = (self._run(0, data, bounds, extents[0] if extents else (1, 0)),)
-        return self._completed(runs) if bounds == [None, None] else runs
+        return self._completed(runs) if bounds[0] is None else runs
 
     def _completed(self, runs: Runs) -> Runs:
         if not (self.absolute and (run := runs[0])):
@@ -147,7 +157,15 @@ class WidthLadder(Ladder):
 @remembered
 def _table(count: int, steps: _Steps, first: int, name: str, time: Any, right: bool) -> Bins:
     marks = scale.marks(steps, first, first + count, name)
-    return bins_between(marks, NumberType(name, time), right)
+    bins = bins_between(marks, NumberType(name, time), right)
+    if time is None and scale.is_unrounded(steps, marks.nearest[[0, -1]], name).any():
+        bins.exact_width = float(min(steps.width, _LARGEST))
+    return bins
+
+
+def _spelled(width: Any, origin: Any) -> str:
+    is_usual = type(origin) is int and origin == 0
+    return f"Width({width!r})" if is_usual else f"Width({width!r}, origin={origin!r})"
 
 
 def _scalar(given: Any, argument: str) -> Any:
@@ -155,7 +173,7 @@ def _scalar(given: Any, argument: str) -> Any:
     is_time = isinstance(given, _DURATIONS if argument == "width" else (str, *times.TYPES))
     if not parameters.shape_of(given) and not isinstance(given, bool | np.bool_):
         if is_time or objects.is_decimal(given) or parameters.unit_of(given) is not None:
-            return given
+            return copy.copy(given)  # A quantity can be changed in place.
         number = parameters.read(given, FLOAT64, argument)
         if number is not None:
             is_single = isinstance(number, np.float32) and np.isfinite(number)
@@ -174,6 +192,16 @@ def _size_of(given: Any) -> Any:
     return plain(parameters.read(given, FLOAT64._replace(unit=parameters.unit_of(given)), "width"))
 
 
+def _meaning_of(given: Any) -> Any:
+    """Tells 0.1 from the Fraction of that float, and one second from 1, which `==` does not."""
+    if isinstance(given, float):
+        return _typed(given)
+    if isinstance(given, (str, *times.TYPES)):
+        return (given,)
+    unit = parameters.unit_of(given)
+    return given if unit is None else (_size_of(given), str(unit))
+
+
 def _for_json(given: Any) -> Any:
     return given.as_integer_ratio() if objects.is_decimal(given) else given
 
@@ -185,9 +213,9 @@ def _typed(number: float, is_single: bool = False) -> Fraction:
 
 def _as_shown(numerator: int, denominator: int) -> Any:
     exact = Fraction(numerator, denominator)
-    return (
-        numerator if denominator == 1 else float(exact) if _typed(float(exact)) == exact else exact
-    )
+    if denominator == 1:
+        return numerator
+    return float(exact) if _typed(float(exact)) == exact else exact
 
 
 def _ratio(given: Any, data: NumberType, argument: str) -> tuple[int, int]:
@@ -199,20 +227,22 @@ def _ratio(given: Any, data: NumberType, argument: str) -> tuple[int, int]:
     return (_typed(number) if isinstance(number, float) else number).as_integer_ratio()
 
 
-def _ticks(given: Any, data: NumberType, argument: str) -> int:
-    assert data.time is not None
-    if argument == "origin" and isinstance(given, int | float) and given == 0:
-        return 0
-    unit = np.datetime_data(data.time)
-    if argument == "width":
-        data = NumberType("time64", np.dtype(f"m8[{unit[1]}{unit[0]}]"))
-        own = (
-            np.datetime_data(times.as_numpy(given).dtype) if isinstance(given, _DURATIONS) else unit
-        )
-        if (own[0] in "YM") != (unit[0] in "YM"):
+def _ticks_of_width(given: Any, data: NumberType) -> int:
+    unit, multiple = np.datetime_data(data.dtype)
+    if isinstance(given, _DURATIONS):
+        own = np.datetime_data(times.as_numpy(given).dtype)[0]
+        if (own in ("Y", "M")) != (unit in ("Y", "M")):
             raise ValueError(
                 f"width is {shown(given)}, but months and years have no one length: use Calendar"
             )
+    return _ticks(given, NumberType("time64", np.dtype(f"m8[{multiple}{unit}]")), "width")
+
+
+def _ticks_of_origin(given: Any, data: NumberType) -> int:
+    return 0 if isinstance(given, int | float) and given == 0 else _ticks(given, data, "origin")
+
+
+def _ticks(given: Any, data: NumberType, argument: str) -> int:
     ticks = None if isinstance(given, tuple) else parameters.read(given, data, argument)
     if ticks is None:
         what = "a timedelta" if data.dtype.kind == "m" else "a date or time"
