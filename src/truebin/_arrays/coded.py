@@ -41,8 +41,7 @@ def read(given: Any, argument: str, read_numbers: Read) -> Column:
         return _from_arrow(given, argument, read_numbers)
     if isinstance(given, list | tuple | str):
         items = np.array(given, object)
-        has_text = any(issubclass(kind, str | bytes) for kind in set(map(type, items.flat)))
-        given = items if has_text or not items.size else given
+        given = given if _has_a_number_type(items) else items
     is_text = getattr(getattr(given, "dtype", None), "kind", None) in ("O", "U", "S", "T")
     return (
         _from_objects(np.asanyarray(given), argument) if is_text else read_numbers(given, argument)
@@ -59,6 +58,14 @@ def decoded(column: Column) -> Array:
 
 def _coded(codes: Array, dictionary: Dictionary) -> Strided:
     return Strided(codes, NumberType(codes.dtype.name, dictionary=dictionary))
+
+
+def _has_a_number_type(items: Array) -> bool:
+    """Tells whether the items of a list make an array of one, which is quicker than coding them."""
+    kinds = set(map(type, items.flat)) - {type(None)}
+    if kinds == {int}:
+        return max(filter(None, items.flat), default=0) < 2**63  # type: ignore[no-any-return]
+    return bool(kinds) and not any(issubclass(kind, str | bytes) for kind in kinds)
 
 
 def _from_objects(array: Array, argument: str) -> Column:
@@ -117,11 +124,16 @@ def _from_arrow(given: Any, argument: str, read_numbers: Read) -> Column:
         return read_numbers(given, argument)
     if not len(chunks):
         return _coded(np.zeros(0, np.int32), Dictionary(()))
-    dictionary = Dictionary(tuple(chunks.chunks[-1].dictionary.to_pylist()), chunks.type.ordered)
+    dictionary = Dictionary(_labels_in(chunks.chunks[-1].dictionary), chunks.type.ordered)
     pieces = [arrow.strided(one.indices, argument) for one in chunks.chunks if len(one)]
     for piece in pieces:
         piece.type = piece.type._replace(dictionary=dictionary)
     return pieces[0] if len(pieces) == 1 else Chunked(pieces)
+
+
+def _labels_in(dictionary: Any) -> tuple[Any, ...]:
+    """Takes NaN for a null."""
+    return tuple([label if label == label else None for label in dictionary.to_pylist()])
 
 
 def _from_dictionaries(chunks: Any, argument: str) -> Column:
@@ -129,7 +141,7 @@ def _from_dictionaries(chunks: Any, argument: str) -> Column:
     numbers: dict[Any, int] = {}
     parts = []
     for chunk in chunks.chunks:
-        own = [numbers.setdefault(label, len(numbers)) for label in chunk.dictionary.to_pylist()]
+        own = [numbers.setdefault(label, len(numbers)) for label in _labels_in(chunk.dictionary)]
         indices = chunk.indices.cast("int64").fill_null(-1).to_numpy()
         parts.append(np.array([*own, -1], np.int32)[indices])
     return _coded(np.concatenate(parts), Dictionary(tuple(numbers), chunks.type.ordered))

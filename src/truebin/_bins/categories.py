@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
-from numbers import Real
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
 from truebin._arguments import bin_count, shown
 from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.objects import is_decimal
 from truebin._bins.kind import Bins, Kind, Move, Recipe, Uncounted, whole_thresholds
 from truebin._core import Binning
 from truebin._statistics import Measure, Measured
 
 _LABELS = Measure(finds_labels=True)
+_SORTS = {str: "text", bytes: "bytes", Number: "numbers"}  # Values of two sorts are never equal.
 _MOST_IN_A_ROW = 2**16  # Integers this close get a threshold each, which needs no search.
 
 
@@ -87,12 +89,12 @@ class Labelled(Uncounted):
     def _bins(self, data: NumberType) -> Bins:
         if data.dictionary is not None:
             held = data.dictionary.labels
-            self._require_like(next((one for one in held if one is not None), None))
+            self._require_like(held)
             starts, routes = np.arange(len(held) + 1), self._bins_of((*held, None))
             shown_as = np.fromiter(self.labels, object, self.count)
         else:
-            self._require_like(0)
-            numbers = [int(one) for one in self.labels if -(2**63) <= one < 2**64] or [0]
+            self._require_like([0])
+            numbers = [int(one) for one in self.labels if _is_integer(one)] or [0]
             row = range(min(numbers), max(numbers) + 2)
             places = (
                 row
@@ -100,35 +102,38 @@ class Labelled(Uncounted):
                 else sorted({*numbers, *(one + 1 for one in numbers)})
             )
             starts, routes = np.array(places, object), self._bins_of(places)
-            shown_as = np.array(self.labels, _type_holding(numbers, self.labels, data))
+            shown_as = np.array(self.labels, _type_holding(self.labels, data))
         thresholds = whole_thresholds(starts, data.name)
         routes = np.concatenate([[-1], routes[: len(thresholds)]])
         ends = float(starts[0]), float(starts[-1])
         binning = Binning.from_routes(data.code, thresholds, routes, self.count, *ends)
         return Bins(binning, shown_as, routes=routes)
 
-    def _require_like(self, value: Any) -> None:
+    def _require_like(self, values: Iterable[Any]) -> None:
         """Refuses labels that no value could equal, which would silently count nothing."""
-        if self.is_listed and value is not None:
-            sorts = {_sort_of(label) for label in self.labels}
-            if _sort_of(value) not in sorts or (value == 0 and len(sorts) > 1):
-                raise TypeError(
-                    f"labels is {shown(self.labels)}, but the values are {_sort_of(value)}"
-                )
+        if self.is_listed and (sorts := _sorts_of(values)) and not sorts & _sorts_of(self.labels):
+            raise TypeError(f"labels is {shown(self.labels)}, but the values are {max(sorts)}")
 
 
-def _sort_of(label: Any) -> str:
-    if isinstance(label, str | bytes):
-        return "text" if isinstance(label, str) else "bytes"
-    return "numbers" if isinstance(label, Real) else "of another type"
+def _sorts_of(labels: Iterable[Any]) -> set[str]:
+    return {
+        next((name for sort, name in _SORTS.items() if issubclass(kind, sort)), "of another type")
+        for kind in set(map(type, labels)) - {type(None)}
+    }
 
 
-def _type_holding(numbers: list[int], labels: tuple[Any, ...], data: NumberType) -> Any:
-    limits = (0, 1) if data.name == "bool" else (np.iinfo(data.dtype).min, np.iinfo(data.dtype).max)
-    fits = all(label == int(label) and limits[0] <= label <= limits[1] for label in labels)
-    return (
-        data.dtype if fits else np.array(labels).dtype if max(map(abs, labels)) < 2**53 else object
-    )
+def _is_integer(label: Any) -> bool:
+    """Tells whether a value of some integer type can equal it."""
+    is_real = isinstance(label, int | float) or is_decimal(label)
+    return is_real and -(2**63) <= label < 2**64 and label % 1 == 0
+
+
+def _type_holding(labels: tuple[Any, ...], data: NumberType) -> Any:
+    """Returns that of the data if it holds them all."""
+    lo, hi = (0, 1) if data.name == "bool" else (np.iinfo(data.dtype).min, np.iinfo(data.dtype).max)
+    if all(_is_integer(label) and lo <= label <= hi for label in labels):
+        return data.dtype
+    return np.int64 if all(_is_integer(label) and label < 2**63 for label in labels) else object
 
 
 def _sorted(labels: frozenset[Any], data: NumberType) -> tuple[Any, ...]:
@@ -154,6 +159,8 @@ def _checked(given: Any) -> tuple[Any, ...]:
     labels = tuple([one.item() if isinstance(one, np.generic) else one for one in given])
     if not labels:
         raise ValueError("labels must not be empty")
+    if not all(isinstance(one, Hashable) for one in labels):
+        raise TypeError(f"labels must be single values, such as text or integers: {shown(labels)}")
     if any(one is None or (one == one) is not True for one in labels):
         raise ValueError(f"labels holds a null, which is never counted: {shown(labels)}")
     if len(set(labels)) < len(labels):
