@@ -18,7 +18,7 @@ from truebin._statistics import EXTENT, Measure, Measured
 
 _PLAIN = (int, float)
 _WIDEST = {"u": "u8", "f": "f8", "V": "f8"}  # By the kind of dtype, unless it is int64.
-_LARGEST = sys.float_info.max
+_LARGEST, _LAST_TICK = sys.float_info.max, 2**63 - 1
 
 
 @dataclass(repr=False)
@@ -47,6 +47,10 @@ class Even(Kind):
         if data.mixed and not self.by_slice and given[0] == given[1]:
             # Each type would move them apart by an amount of its own.
             given = tuple(replace(self, given=given).bins(data).edges().values[[0, -1]].tolist())
+        if measured is not None and data.time is not None and not self.by_slice:
+            # Ticks would be refused as bounds, were it resolved once more.
+            ticks = [min(max(plain(one), -_LAST_TICK), _LAST_TICK) for one in given]
+            given = tuple(np.array(ticks, np.int64).view(data.time))
         return self if given is self.given else type(self)(**{**vars(self), "given": given})
 
     def accumulating(self, data: NumberType) -> Even:

@@ -21,7 +21,7 @@ def serve(spec: Spec, arrays: Arrays) -> Sequence[Any]:
     named = labels.dimensions_of(arrays.coordinates, (arrays.weights, arrays.where))
     if named is None:
         return _driver.run(spec, arrays)  # type: ignore[no-any-return]
-    if is_lazy(arrays.like) and not all(kind.has_constant_count for kind in spec.kinds):
+    if is_lazy(arrays.like) and not all(kind.count or kind.is_known for kind in spec.kinds):
         spec = _driver.with_its_bins(spec, arrays)  # xarray has no dimensions of unknown size.
     found = _driver.run(spec, arrays)
     kept: Sequence[Hashable] = named.names

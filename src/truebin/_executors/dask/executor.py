@@ -69,7 +69,8 @@ class Dask(Executor):
         inputs += [self._given(one, kind, data) for one in kind.given]
         blocks = grid.per_block("bins", partial(_resolved, replace(kind, given=()), data), *inputs)
         is_nested = kind.nests and isinstance(measured, Grid) and not is_lazy(kind.given)
-        return _Awaited(blocks, kind.count or math.nan, kind, data, edges_type, is_nested)
+        count = math.nan if kind.count is None else kind.count
+        return _Awaited(blocks, count, kind, data, edges_type, is_nested)
 
     def reduce(self, kinds: Sequence[_Awaited]) -> Grid:
         if not any(kind.is_nested for kind in kinds):
@@ -119,10 +120,8 @@ class Dask(Executor):
         return grid.as_array(indices.dask, indices.name, self._chunks, np.dtype(dtype))
 
     def edges(self, kind: _Awaited) -> da.Array:
-        chunks, edges_of = (
-            ((kind.count + (not kind.asked.has_labels),),),
-            partial(_edges, kind.data),
-        )
+        edges_of = partial(_edges, kind.data)
+        chunks = ((kind.count + (not kind.asked.has_labels),),)
         return grid.result("edges", edges_of, kind.blocks, chunks=chunks, dtype=kind.edges_type)
 
     def fetch(self, results: Any) -> Any:

@@ -30,16 +30,11 @@ class Dimension(NamedTuple):
     def places_in(self, wider: Dimension) -> tuple[Array, Array]:
         """Returns the bins that it uses, and where they are in `wider`."""
         moves = None if self.measured is None else self.kind.moves_to(wider.kind)
-        each = [
-            (np.arange(start, stop), to)
-            for start, stop, to in (
-                [Move(0, self.kind.count, np.asarray)] if moves is None else moves
-            )
-        ]
-        nothing = np.zeros(0, np.intp)
-        return np.concatenate([nothing, *(own for own, _ in each)]), np.concatenate(
-            [nothing, *(to(own) for own, to in each)]
-        )
+        own, places = [np.zeros(0, np.intp)], [np.zeros(0, np.intp)]
+        for move in [Move(0, self.kind.count, np.asarray)] if moves is None else moves:
+            own.append(np.arange(move.start, move.stop))
+            places.append(move.places_of(own[-1]))
+        return np.concatenate(own), np.concatenate(places)
 
 
 Dimensions: TypeAlias = tuple[Dimension, ...]
