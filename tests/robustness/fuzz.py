@@ -12,8 +12,11 @@ import sys
 import time
 from collections import Counter
 
+import fuzz_checks
+import fuzz_kinds
 from fuzz_case import Case
-from fuzz_checks import CHECKS
+
+CHECKS = [*fuzz_checks.CHECKS, *fuzz_kinds.CHECKS]
 
 
 def run_case(seed, number):
