@@ -16,9 +16,9 @@ import numpy as np
 import pytest
 import uhi.io
 import uhi.io.json
+from filled_kinds import KINDS, VALUES
 from hypothesis import given
 from hypothesis import strategies as st
-from kinds import KINDS, VALUES
 from matplotlib.figure import Figure
 from uhi.typing.plottable import PlottableHistogram
 

@@ -5,6 +5,7 @@ from numpy.testing import assert_array_equal
 
 import truebin
 from reference import inputs, ladders
+from truebin import _core
 
 SIDES = ["left", "right"]
 
@@ -21,13 +22,28 @@ def not_finite(dtype):
     return values[[x is None for x in ladders.numbers_of(values)]]
 
 
-def assert_binned(values, bins, expected, bounds=None, **options):
-    counts, edges = truebin.histogram(values, bins, bounds, **options)
-    assert_array_equal(edges, expected.edges, strict=True)
-    assert_array_equal(counts, expected.counts, strict=True)
-    if not options.pop("absolute", False):
-        indices, _ = truebin.histogram_bin_indices(values, bins, bounds, **options)
-        assert_array_equal(indices, expected.indices)
+def assert_binned(values, bins, expected, bounds=None, absolute=False, **options):
+    """On every instruction set, for one run of the reference."""
+    before = _core.isa()
+    try:
+        for isa in _core.isas():
+            assert _core.use_isa(isa)
+            counts, edges = truebin.histogram(values, bins, bounds, absolute=absolute, **options)
+            assert_identical(edges, expected.edges, isa)
+            assert_identical(counts, expected.counts, isa)
+            if not absolute:
+                found, _ = truebin.histogram_bin_indices(
+                    values, bins, bounds, dtype="i8", **options
+                )
+                assert_identical(found, expected.indices, isa)
+    finally:
+        _core.use_isa(before)
+
+
+def assert_identical(found, expected, isa):
+    """NumPy's assertion takes longer than the histogram, so it only reports."""
+    if found.dtype != expected.dtype or not np.array_equal(found, expected):
+        assert_array_equal(found, expected, isa, strict=True)
 
 
 def assert_as_reference(values, bins, ladder, bounds=None, **options):

@@ -31,7 +31,7 @@ def within(values, lo, hi):
 
 @every_type
 @both_sides
-def test_widths_have_every_value_on_the_right_side_of_every_edge(dtype, closed, isa):
+def test_widths_have_every_value_on_the_right_side_of_every_edge(dtype, closed):
     for width, origin in [(0.1, 0), (1, 0), (0.25, 0.05), (7, -3), (Fraction(1, 3), 0), (2.5, 1e9)]:
         ladder, bins = ladders.Width.typed(width, origin), Width(width, origin)
         zero = ladder.guess(0)
@@ -45,7 +45,7 @@ def test_widths_have_every_value_on_the_right_side_of_every_edge(dtype, closed, 
 
 @every_type
 @both_sides
-def test_logarithms_have_every_value_on_the_right_side_of_every_edge(dtype, closed, isa):
+def test_logarithms_have_every_value_on_the_right_side_of_every_edge(dtype, closed):
     for base, per in LOGS:
         ladder, bins = ladders.Log(base, per), log_of(base, per)
         sides = [around(ladder._replace(sign=sign), range(-21, 22), dtype) for sign in (-1, 1)]
@@ -59,7 +59,7 @@ def test_logarithms_have_every_value_on_the_right_side_of_every_edge(dtype, clos
 @pytest.mark.parametrize("dtype", [*inputs.FLOATS, I64, U64], ids=str)
 @both_sides
 @pytest.mark.parametrize("absolute", [False, True])
-def test_logarithms_span_a_whole_type(dtype, closed, absolute, isa):
+def test_logarithms_span_a_whole_type(dtype, closed, absolute):
     for base, per, numbers in [(10, 1, range(-325, 309)), (2, 1, range(-1075, 1024, 7))]:
         ladder = ladders.Log(base, per)
         values = np.concatenate([around(ladder, numbers, dtype), inputs.extremes(dtype)])
@@ -81,7 +81,7 @@ def test_logarithms_span_a_whole_type(dtype, closed, absolute, isa):
         (I64, 300, 100),
     ],
 )
-def test_logarithms_where_a_type_runs_out_of_numbers(dtype, per, centre, closed, isa):
+def test_logarithms_where_a_type_runs_out_of_numbers(dtype, per, centre, closed):
     ladder = ladders.Log(10, per)
     values = around(ladder, range(ladder.guess(centre) - 40, ladder.guess(centre) + 40), dtype)
     assert_as_reference(values, Log(per_decade=per), ladder, closed=closed)
@@ -124,7 +124,7 @@ def test_logarithms_where_a_type_runs_out_of_numbers(dtype, per, centre, closed,
         (U64, 2**63, 0),
     ],
 )
-def test_widths_where_a_type_runs_out_of_numbers(dtype, width, centre, closed, isa):
+def test_widths_where_a_type_runs_out_of_numbers(dtype, width, centre, closed):
     ladder = ladders.Width.typed(width)
     values = around(ladder, range(ladder.guess(centre) - 25, ladder.guess(centre) + 25), dtype)
     numbers = sorted(set(ladders.numbers_of(values)) - {None})
@@ -213,7 +213,7 @@ def test_densities_use_the_true_width_where_the_returned_edges_coincide(start):
 @pytest.mark.parametrize(
     "unit", ["M8[ns]", "M8[us]", "M8[s]", "M8[m]", "m8[ns]", ">m8[ms]", "m8[5s]"]
 )
-def test_a_timedelta_bins_times(unit, closed, isa):
+def test_a_timedelta_bins_times(unit, closed):
     dtype = np.dtype(unit)
     tick = np.ones(1, np.int64).view(dtype.newbyteorder("=").str.replace("M8", "m8"))[0]
     width, origin = (int(np.timedelta64(minutes, "m") // tick) for minutes in (90, 7))

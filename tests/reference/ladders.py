@@ -7,7 +7,7 @@ import math
 from bisect import bisect_left, bisect_right
 from fractions import Fraction
 from functools import cache
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -209,7 +209,7 @@ def nicest(values, most, bounds=None, closed="left", absolute=False):
     hi = max(numbers) if bounds[1] is None else bounds[1]
     largest = max(abs(lo), abs(hi))
     least = 1 if way == WHOLE else math.ulp(largest)
-    for power in count(math.floor(math.log10(least)) - 1):
+    for power in range(math.floor(math.log10(least)) - 1, 311):
         for width in (digit * Fraction(10) ** power for digit in (1, 2, 5)):
             if width >= least:
                 own = width_run(Width(width), numbers, way, bounds, closed == "right", absolute)
@@ -217,6 +217,7 @@ def nicest(values, most, bounds=None, closed="left", absolute=False):
                     return Width(width)
             if width > 10 * Fraction(largest):
                 return None
+    return None
 
 
 EPOCH, SECOND, DAY = datetime.datetime(1970, 1, 1), datetime.timedelta(seconds=1), 86_400

@@ -36,8 +36,14 @@ SECONDS: dict[str, Fraction | int] = {
     **{
         unit: Fraction(1, 1000**n) for n, unit in enumerate(("ms", "us", "ns", "ps", "fs", "as"), 1)
     },
-    **{"generic": 1, "s": 1, "m": 60, "h": 3600, "D": _DAY, "W": 7 * _DAY},
-    **{"M": 2_629_746, "Y": 31_556_952},
+    "generic": 1,
+    "s": 1,
+    "m": 60,
+    "h": 3600,
+    "D": _DAY,
+    "W": 7 * _DAY,
+    "M": 2_629_746,
+    "Y": 31_556_952,
 }
 _MOST_SECONDS = 2**56  # Two billion years, which leaves room for all that is added to them.
 
@@ -110,9 +116,8 @@ class Periods(Uncounted):
             raise TypeError(f"Calendar bins dates and times, but the values are {data.dtype}")
         if not divides(data.time, self.step):
             raise ValueError(f"bins={self!r} has edges that {data.time} data cannot hold")
-        zone = (
-            None if tick_of(data.time) >= _DAY else self.zone or data.zone
-        )  # Dates have no clock.
+        has_clock = tick_of(data.time) < _DAY
+        zone = (self.zone or data.zone) if has_clock else None
         lo, hi = bounds_of(self, data._replace(zone=data.zone or zone))
         # The first and last tick that must lie between the edges, as if they closed on the left.
         stated = [tick for tick in (lo, None if hi is None else hi - 1) if tick is not None]

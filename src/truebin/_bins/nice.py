@@ -27,7 +27,9 @@ _SIXTY = (1, 2, 5, 10, 15, 30)
 # The multiples of NumPy's units that people count in, up to where only round numbers follow.
 _CLOCK = {
     **dict.fromkeys(("as", "fs", "ps", "ns", "us", "ms"), _THOUSAND),
-    **{"s": _SIXTY, "m": _SIXTY, "h": (1, 2, 3, 6, 12)},
+    "s": _SIXTY,
+    "m": _SIXTY,
+    "h": (1, 2, 3, 6, 12),
 }
 _CALENDAR = {"D": (1, 7), "M": (1, 3, 6)}
 _MOST_TICKS, _MOST_YEARS = 2**63 - 1, 10**9
