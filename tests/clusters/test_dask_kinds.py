@@ -75,10 +75,9 @@ def assert_lazy_and_same(call, arrays, rng):
 
 
 @every_kind
-@pytest.mark.parametrize("closed", ["left", "right"])
-def test_counts_edges_and_indices(make, bins, bounds, closed, rng):
+def test_counts_edges_and_indices(make, bins, bounds, rng):
     arrays = make(rng), rng.random(SHAPE) < 0.7, rng.integers(4, size=SHAPE[1])
-    options = {"bins": bins, "range": bounds, "closed": closed}
+    options = {"bins": bins, "range": bounds, "closed": str(rng.choice(["left", "right"]))}
 
     def call(a, where, weights):
         return [

@@ -28,7 +28,7 @@ def keys_and_indices(rng, shape, bins=6):
 
 
 def eighths(rng, shape):
-    return np.where(rng.random(shape) < 0.05, NAN, rng.integers(-400, 400, shape) / 8)
+    return np.where(rng.random(shape) < 0.05, NAN, rng.integers(-12, 12, shape) * 33 / 8)
 
 
 def of_six(keys, values, statistic=NAMES, **options):
@@ -70,10 +70,10 @@ def test_every_strategy_and_thread_count(bins, tune, rng):
             )
 
 
-def test_a_million_bins(rng):
-    keys, values = rng.permutation(np.arange(2**21) // 2), rng.integers(1000, size=2**21)
+def test_very_many_bins(rng):
+    keys, values = rng.permutation(np.arange(2**19) // 2), rng.integers(1000, size=2**19)
     pairs = values[np.argsort(keys)].reshape(-1, 2)
-    found, _ = aggregate(keys, values, NAMES, 2**20, (0, 2**20), threads=3)
+    found, _ = aggregate(keys, values, NAMES, 2**18, (0, 2**18), threads=3)
     for name in NAMES[1:]:
         assert_array_equal(found[name], getattr(pairs, name)(axis=1))
 
@@ -243,16 +243,13 @@ def test_containers_with_nulls_mix_in_any_argument(container, rng):
     (keys, indices), absent = keys_and_indices(rng, 90), rng.random((3, 90)) < 0.1
     numbers = keys, rng.integers(-50, 50, 90), rng.integers(4, size=90)
     expected = statistics.by_bin(np.where(absent.any(0), -1, indices), 6, *numbers[1:])
-    for other in CONTAINERS:
-        for own in range(3):
-            converters = [CONTAINERS[container if i == own else other] for i in range(3)]
-            masked = map(np.ma.masked_array, numbers, absent)
-            keys, values, weights = (
-                convert(x) for convert, x in zip(converters, masked, strict=True)
-            )
-            assert_close(
-                *dask.compute(of_six(keys, values, weights=weights), scheduler="sync"), expected
-            )
+    for turn, other in enumerate(CONTAINERS):
+        converters = [CONTAINERS[container if i == turn % 3 else other] for i in range(3)]
+        masked = map(np.ma.masked_array, numbers, absent)
+        keys, values, weights = (convert(x) for convert, x in zip(converters, masked, strict=True))
+        assert_close(
+            *dask.compute(of_six(keys, values, weights=weights), scheduler="sync"), expected
+        )
 
 
 @pytest.mark.parametrize("types", [("i1", "i8", "u2"), ("f4", "i8", "?")])

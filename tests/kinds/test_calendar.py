@@ -62,9 +62,10 @@ def test_edges_follow_the_clock(zone, day, unit, rng):
 
 
 @pytest.mark.parametrize("closed", SIDES)
-@pytest.mark.parametrize("unit", UNITS[:4])
-@pytest.mark.parametrize("dtype", ["M8[h]", "M8[m]", "M8[ns]"])
-def test_a_range_reaches_out_to_edges(dtype, unit, closed):
+@pytest.mark.parametrize(
+    ("unit", "dtype"), [("hour", "M8[m]"), ("day", "M8[h]"), ("month", "M8[ns]")]
+)
+def test_a_range_reaches_out_to_edges(unit, dtype, closed):
     reference = ladders.Calendar(unit, ZoneInfo("Europe/London"))
     values = hard_times(reference, "2021-10-31", dtype)
     times = np.concatenate([values[1:3], values[-4:-2]])

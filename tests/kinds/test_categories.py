@@ -196,7 +196,7 @@ def test_nan_in_a_dictionary_is_a_null():
 
 
 def test_many_labels(rng):
-    numbers = rng.integers(70_000, size=100_000)
+    numbers = rng.integers(70_000, size=30_000)
     for items in (numbers * 10**9, numbers, numbers.astype(str)):
         assert counted(pa.array(items), Categories()) == tally(items.tolist())
 

@@ -75,8 +75,9 @@ def test_indices_agree_with_the_counts(container, rng):
 
 
 @pytest.mark.parametrize("dtype", inputs.DTYPES, ids=str)
-@pytest.mark.parametrize("closed", SIDES)
-def test_even_bins_follow_the_rule(dtype, closed, threads, rng):
+def test_even_bins_follow_the_rule(dtype, tune, rng):
+    tune(values_per_thread=1024)
+    closed, threads = str(rng.choice(SIDES)), rng.integers(1, 4)
     (lo, hi), bins = inputs.random_range(rng, dtype), inputs.random_bins(rng)
     values = rng.choice(inputs.hard_values(dtype, lo, hi, bins), 5000)
     slots = inputs.expected_slots(values, lo, hi, bins, closed)

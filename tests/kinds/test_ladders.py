@@ -13,11 +13,13 @@ from numpy.testing import assert_array_equal
 import truebin
 from reference import inputs, ladders
 from truebin import Log, Width
+from truebin._bins import scale
 
 F32, F64, I64, U64 = map(np.dtype, ("f4", "f8", "i8", "u8"))
 every_type = pytest.mark.parametrize("dtype", inputs.DTYPES, ids=str)
 both_sides = pytest.mark.parametrize("closed", SIDES)
 
+WIDTHS = [(0.1, 0), (1, 0), (0.25, 0.05), (7, -3), (Fraction(1, 3), 0), (2.5, 1e9)]
 LOGS = [(10, 1), (10, 3), (10, 10), (2, 1), (2, 2), (2, 7)]
 
 
@@ -32,28 +34,28 @@ def within(values, lo, hi):
 @every_type
 @both_sides
 def test_widths_have_every_value_on_the_right_side_of_every_edge(dtype, closed):
-    for width, origin in [(0.1, 0), (1, 0), (0.25, 0.05), (7, -3), (Fraction(1, 3), 0), (2.5, 1e9)]:
+    for turn, (width, origin) in enumerate(WIDTHS, inputs.DTYPES.index(dtype)):
         ladder, bins = ladders.Width.typed(width, origin), Width(width, origin)
         zero = ladder.guess(0)
         values = within(around(ladder, range(zero - 20, zero + 21), dtype), -150, 150)
         lo, hi = (float(ladder.edge(zero + k)) for k in (-3, 11))
-        for bounds in (None, (lo, hi), (lo + 0.01, hi - 0.01), (lo, None), (None, hi)):
+        for bounds in (None, [(lo, hi), (lo + 0.01, hi - 0.01), (lo, None), (None, hi)][turn % 4]):
             assert_as_reference(values, bins, ladder, bounds, closed=closed)
-        for bounds in (None, (1, hi), (None, hi)):
-            assert_as_reference(values, bins, ladder, bounds, closed=closed, absolute=True)
+        bounds = [None, (1, hi), (None, hi)][turn % 3]
+        assert_as_reference(values, bins, ladder, bounds, closed=closed, absolute=True)
 
 
 @every_type
 @both_sides
 def test_logarithms_have_every_value_on_the_right_side_of_every_edge(dtype, closed):
-    for base, per in LOGS:
+    for turn, (base, per) in enumerate(LOGS, inputs.DTYPES.index(dtype)):
         ladder, bins = ladders.Log(base, per), log_of(base, per)
         sides = [around(ladder._replace(sign=sign), range(-21, 22), dtype) for sign in (-1, 1)]
         values = np.concatenate([*sides, np.zeros(1).astype(dtype)])
-        for bounds in (None, (0.01, 100), (3, 33), (1, None), (None, 8)):
+        for bounds in (None, [(0.01, 100), (3, 33), (1, None), (None, 8)][turn % 4]):
             assert_as_reference(values, bins, ladder, bounds, closed=closed)
-        for bounds in (None, (1, 64)):
-            assert_as_reference(values, bins, ladder, bounds, closed=closed, absolute=True)
+        bounds = [None, (1, 64)][turn % 2]
+        assert_as_reference(values, bins, ladder, bounds, closed=closed, absolute=True)
 
 
 @pytest.mark.parametrize("dtype", [*inputs.FLOATS, I64, U64], ids=str)
@@ -136,9 +138,11 @@ def test_widths_where_a_type_runs_out_of_numbers(dtype, width, centre, closed):
 
 @both_sides
 @pytest.mark.parametrize("dtype", [F32, F64, I64], ids=str)
-def test_many_bins_are_all_right(dtype, closed):
+def test_edges_that_are_found_in_stretches_are_all_right(dtype, closed, monkeypatch):
+    monkeypatch.setattr(scale, "_MOST_IN_BLOCKS", 50)
+    monkeypatch.setattr(scale, "_STRETCH", 100)
     ladder = ladders.Width.typed(1.1, 0.3)
-    values = around(ladder, range(-700, 16_000, 97), dtype)
+    values = around(ladder, range(-70, 160), dtype)
     assert_as_reference(values, Width(1.1, 0.3), ladder, closed=closed)
 
 

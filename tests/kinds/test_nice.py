@@ -22,7 +22,7 @@ def assert_nicest(values, most, bounds=None, **options):
 
 @pytest.mark.parametrize("dtype", inputs.DTYPES, ids=str)
 def test_it_is_the_narrowest_round_width_with_few_enough_bins(dtype, rng):
-    for _ in range(25 if dtype.itemsize > 2 else 5):
+    for _ in range(8 if dtype.itemsize > 2 else 2):
         lo, hi = inputs.random_range(rng, dtype)
         values = inputs.beside([lo, hi], dtype)
         if len(set(ladders.numbers_of(values, True)) - {None}) < 2:

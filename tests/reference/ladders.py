@@ -241,6 +241,7 @@ class Calendar(NamedTuple):
         numbers = run(table, ticks, WHOLE, bounds, right) or run(table, [0], WHOLE)
         return [table.edge(k) for k in numbers]
 
+    @cache  # noqa: B019
     def moments(self, start, stop):
         """In seconds since 1970."""
         found, reached = set(), start + self.offset(start)

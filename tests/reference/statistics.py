@@ -1,6 +1,7 @@
 """The statistics of `aggregate` in rational arithmetic."""
 
 import math
+from collections import Counter
 from fractions import Fraction
 
 import numpy as np
@@ -10,7 +11,9 @@ NAMES = ["count", "sum", "mean", "var", "std", "min", "max"]
 
 def of_one_bin(points):
     """Takes pairs of a finite value and its weight."""
-    points = [(Fraction(value), Fraction(weight)) for value, weight in points if weight]
+    points = [
+        (Fraction(x), Fraction(w) * repeats) for (x, w), repeats in Counter(points).items() if w
+    ]
     count, total = sum(w for _, w in points), sum(x * w for x, w in points)
     if not points:
         return 0, 0, *[math.nan] * 5
@@ -30,7 +33,7 @@ def by_bin(indices, bins, values, weights=1):
     points = [[] for _ in range(bins)]
     for index, *point in zip(*(one.ravel().tolist() for one in (indices, *operands)), strict=True):
         if index >= 0 and not any(map(math.isnan, point)):
-            points[index].append(point)
+            points[index].append(tuple(point))
     types = [int if are_whole[1] else float, int if all(are_whole) else float, *[float] * 5]
     columns = zip(NAMES, types, *map(of_one_bin, points), strict=True)
     return {name: np.array(list(map(kind, found)), kind) for name, kind, *found in columns}
