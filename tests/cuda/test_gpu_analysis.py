@@ -6,51 +6,10 @@ The host's results are held to the oracle by the other folders' tests.
 import ml_dtypes
 import numpy as np
 import pytest
+from like_host import assert_identical, assert_like_host, eighths, on_device, tenths
 
 import truebin
 from reference import inputs
-
-
-def assert_identical(found, expected):
-    assert (found.dtype, found.shape) == (expected.dtype, expected.shape)
-    np.testing.assert_array_equal(found, expected)
-
-
-def on_device(gpu, argument):
-    if isinstance(argument, list):
-        return [on_device(gpu, one) for one in argument]
-    return gpu.put(argument) if isinstance(argument, np.ndarray) else argument
-
-
-def assert_like_host(gpu, function, *arguments, **options):
-    """Every NumPy array among the arguments goes to the device first."""
-    expected = getattr(truebin, function)(*arguments, **options)
-    found = getattr(truebin, function)(
-        *(on_device(gpu, one) for one in arguments),
-        **{name: on_device(gpu, one) for name, one in options.items()},
-    )
-
-    def compare(ours, theirs):
-        if isinstance(theirs, np.ndarray):
-            return assert_identical(gpu.get(ours), theirs)
-        assert type(ours) is type(theirs)
-        for pair in zip(ours, theirs, strict=True):
-            compare(*pair)
-        return None
-
-    compare(found, expected)
-
-
-def tenths(rng, shape, dtype="f4"):
-    """On the edges of many grids, with some that are not finite."""
-    values = (rng.integers(-40, 41, shape) / 10).astype(dtype)
-    values.flat[::97] = np.resize([np.nan, np.inf, -np.inf], values.flat[::97].shape)
-    return values
-
-
-def eighths(rng, shape):
-    """Weights whose float64 sums are exact in any order."""
-    return rng.integers(-100, 100, shape) / 8
 
 
 @pytest.mark.parametrize("dtype", ["?", "i1", "u4", "i8", "u8", "f2", "f4", "f8"])

@@ -5,6 +5,7 @@ import dataclasses
 import io
 import re
 
+import ml_dtypes
 import numpy as np
 import pytest
 from cuda.core import Program
@@ -108,6 +109,17 @@ CALLS = {
     "axes": lambda: truebin.histogram(Shape((9, 8, 7, 6)), axis=(0, 2), where=Shape((7, 6), "?")),
     "density": lambda: truebin.histogram(row(), 4, (0, 8), True, row("f2"), dtype="f2"),
     "dimensions": lambda: truebin.histogramdd([row(), row("u1"), row("f8")], 5, [(0, 5)] * 3, True),
+    **{
+        f"{dtype} by sign": lambda dtype=dtype: truebin.histogram(
+            row(dtype), truebin.Log(per_octave=1), absolute=dtype != "f8"
+        )
+        for dtype in ("i1", "i8", ml_dtypes.bfloat16, "f8")
+    },
+    "labels": lambda: truebin.histogram_bin_indices(
+        row("i2"), truebin.Categories(), where=row("?")
+    ),
+    "groups": lambda: truebin.aggregate(row("u1"), row(), "mean", truebin.Categories([1, 2, 7])),
+    "exact sums": lambda: truebin.aggregate(row(), row("i8"), "sum", 4, (0, 8), weights=row("i1")),
     "fill": lambda: truebin.Histogram(9, (0, 1)).fill(row(), row("u8"), where=row("?")),
 }
 _logs = {}
@@ -144,9 +156,10 @@ def test_the_calls_reach_every_kernel_and_choice():
     )
     assert set(variants.NUMBERS) == set(TYPES) - {"bit", "time32", "time64"}
     choices = """
-        Count Indices Reduce Deliver Counts<true> Counts<false> IntegerSums WideSums FloatSums
-        SquareSums Outside::drop Outside::clamp Outside::keep Method::guess Method::search Extent<
-        FloatSum< AsCounts AsDensities Convert< ConvertToFloat16
+        Count Indices Reduce Distinct Deliver Counts<true> Counts<false> Products<u64 Products<Wide
+        Products<double Complete< Magnitude< Outside::drop Outside::clamp Outside::keep
+        Method::guess Method::search Extent ExtentsBySign FloatSum AsCounts AsMeans AsDensities
+        Convert< ConvertToFloat16
     """
     assert [one for one in [*choices.split(), *variants.NUMBERS.values()] if one not in text] == []
 

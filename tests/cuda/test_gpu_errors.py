@@ -49,7 +49,7 @@ VALUES = np.array([[0, 1, np.nan]] * 300, "f4")
         ),
         ("histogramdd", {"bins": (2, 3)}),
         ("histogramdd", {"bins": 2**10}),
-        ("histogram2d", {"y": np.ones(3)}),
+        ("histogram2d", {"y": np.ones(4)}),
     ],
     ids=str,
 )
@@ -166,6 +166,8 @@ def test_what_is_missing_is_named_with_the_way_to_get_it(removal, error, advice)
     assert advice in last_line
 
 
-@pytest.mark.parametrize("name", odd_arguments.CALLS)
+@pytest.mark.parametrize(
+    "name", odd_arguments.CALLS | odd_arguments.MEASURING | odd_arguments.UNCOUNTED
+)
 def test_odd_arguments_give_the_hosts_result_or_error(name, gpu):
     odd_arguments.assert_like_host(name, lambda call, x: [*map(gpu.get, call(gpu.put(x)))])

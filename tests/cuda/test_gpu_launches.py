@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 import truebin
 from reference import inputs
 from truebin._arrays.number_type import NumberType
+from truebin._bins.kind import Bins
 from truebin._core import Binning
 from truebin._executors.cuda import schedule
 from truebin._executors.cuda.layout import Layout
@@ -195,7 +196,9 @@ def test_no_schedule_overflows_a_block(shape, side_by_side, slots, room, blocks_
 @pytest.mark.parametrize("right", [False, True])
 def test_usual_tables_are_guessed_and_not_searched(dtype, lo, hi, bins, right):
     data = NumberType(dtype)
-    assert table_of([Binning.from_range(data.code, lo, hi, bins, right)], data).method == "guess"
+    assert (
+        table_of([Bins(Binning.from_range(data.code, lo, hi, bins, right))], data).method == "guess"
+    )
 
 
 def test_a_guess_is_right_for_tables_as_uneven_as_it_accepts(on_cupy, rng):
@@ -204,10 +207,8 @@ def test_a_guess_is_right_for_tables_as_uneven_as_it_accepts(on_cupy, rng):
         edges = np.arange(50.0)
         edges[2:-2] += rng.choice([-0.4999, 0.4999, 0.1], 46)
         edges = edges.astype("f4")
-        assert (
-            table_of([Binning.from_edges(data.code, edges.astype("f8"), False)], data)[-1]
-            == "guess"
-        )
+        bins = Bins(Binning.from_edges(data.code, edges.astype("f8"), False))
+        assert table_of([bins], data).method == "guess"
         values = np.r_[inputs.beside(edges, edges.dtype), rng.uniform(0, 49, 2000).astype("f4")]
         counts, _ = truebin.histogram(on_cupy.put(values), edges)
         assert np.array_equal(on_cupy.get(counts), np.histogram(values, edges)[0])

@@ -45,6 +45,14 @@ T atomicMax(T* address, T value) {
   return before;
 }
 
+template <class T>
+T atomicCAS(T* address, T expected, T value) {
+  if (!may_access(address, sizeof(T))) return {};
+  const T before = *address;
+  if (before == expected) *address = value;
+  return before;
+}
+
 #ifdef __CUDA_ARCH__
 #define memcpy __builtin_memcpy
 inline float fabs(float x) { return __builtin_fabsf(x); }

@@ -11,10 +11,12 @@ import numpy as np
 from truebin import _errors
 from truebin._arrays import results
 from truebin._arrays.number_type import Array
-from truebin._executors.cuda import operations, variants
-from truebin._executors.cuda.memory import DeviceArray
-from truebin._executors.cuda.operations import Totals
+from truebin._executors.cuda import measuring, variants
+from truebin._executors.cuda.counting import Tally, Totals
+from truebin._executors.cuda.memory import DeviceArray, Word
 from truebin._executors.cuda.queue import Queue
+
+_Meaning = tuple[str, list[Word]]  # One of kernels/deliver.cuh: its type and its members.
 
 
 def require_device_type(dtype: np.dtype[Any]) -> None:
@@ -29,58 +31,60 @@ def deliver(
     widths: Sequence[Array] = (),
 ) -> DeviceArray:
     """With the `widths` of each dimension's bins, which may differ by slice, as densities."""
-    sums = totals.sums
+    sums, wide = totals.sums, totals.tally.is_wide
     natural = np.dtype(np.float64) if widths else sums.type.dtype
     dtype = natural if dtype is None else dtype
-    if dtype == natural and not widths and not totals.wide:
+    if dtype == natural and not widths and not wide:
         return sums
     require_device_type(dtype)
     destination = queue.empty(sums.shape, dtype.name)
     if sums.size == 0:
         return destination
 
-    meaning, meaning_words, _scratch = _meaning(queue, sums, widths)
-    scalar = variants.SCALARS.get(dtype.name)
-    conversion = "ConvertToFloat16" if scalar is None else f"Convert<{scalar}>"
-    parameters = [variants.SCALARS[sums.type.name], meaning, conversion]
-
-    def launch(address: int, lost: int) -> None:
-        words = [sums.address, sums.size, totals.wide, *meaning_words, address, lost]
-        queue.for_each("Deliver", parameters, words, sums.size)
-
-    if totals.wide or (dtype != natural and not _surely_fits(totals, widths, dtype)):
+    meaning = _as_densities(queue, sums, widths) if widths else ("AsCounts", [0])
+    if wide or (dtype != natural and not _surely_fits(totals.tally, widths, dtype)):
         lost = queue.zeros((2,), "int64")
-        launch(0, lost.address)
+        _launch(queue, sums, wide, meaning, dtype.name, [0, lost])
         overflowed, does_not_fit = queue.download(lost)
-        if overflowed:
+        if overflowed or (wide and totals.saw_unfit and queue.download(totals.saw_unfit).any()):
             raise _errors.weights_overflow()
         if does_not_fit:  # The host's conversion raises the error, and names the culprit.
             results.converted(queue.download(deliver(queue, totals, widths=widths)), dtype)
-    launch(destination.address, 0)
+    _launch(queue, sums, wide, meaning, dtype.name, [destination, 0])
     return destination
 
 
-def _meaning(
-    queue: Queue, sums: DeviceArray, widths: Sequence[Array]
-) -> tuple[str, list[int], list[DeviceArray]]:
-    """A `Meaning` of kernels/deliver.cuh: its type, its members, and the memory they point to."""
-    if not widths:
-        return "AsCounts", [0], []
-    bins = [one.shape[-1] for one in widths]
-    uploaded = [queue.upload(one) for one in widths]
-    slice_sums = operations.sums(queue, sums, len(widths))
-    words = []
-    for k, one in enumerate(uploaded):
-        words += [one.address, bins[k] * (len(one.shape) > 1), bins[k], math.prod(bins[k + 1 :])]
-    return f"AsDensities<{len(widths)}>", [*words, slice_sums.address], [*uploaded, slice_sums]
+def means(queue: Queue, sums: DeviceArray, counts: DeviceArray) -> DeviceArray:
+    """Divides two arrays that `deliver` has returned."""
+    destination = queue.empty(sums.shape, "float64")
+    if sums.size:
+        meaning: _Meaning = f"AsMeans<{variants.SCALARS[counts.type.name]}>", [counts]
+        _launch(queue, sums, False, meaning, "float64", [destination, 0])
+    return destination
 
 
-def _surely_fits(totals: Totals, widths: Sequence[Array], dtype: np.dtype[Any]) -> bool:
+def _launch(
+    queue: Queue, sums: DeviceArray, wide: bool, meaning: _Meaning, dtype: str, targets: list[Word]
+) -> None:
+    scalar = variants.SCALARS.get(dtype)
+    conversion = "ConvertToFloat16" if scalar is None else f"Convert<{scalar}>"
+    parameters = [variants.SCALARS[sums.type.name], meaning[0], conversion]
+    queue.for_each("Deliver", parameters, [sums, sums.size, wide, *meaning[1], *targets], sums.size)
+
+
+def _as_densities(queue: Queue, sums: DeviceArray, widths: Sequence[Array]) -> _Meaning:
+    bins, words = [one.shape[-1] for one in widths], list[Word]()
+    for k, one in enumerate(widths):
+        words += [queue.upload(one), bins[k] * (one.ndim > 1), bins[k], math.prod(bins[k + 1 :])]
+    return f"AsDensities<{len(widths)}>", [*words, measuring.sums(queue, sums, len(widths))]
+
+
+def _surely_fits(tally: Tally, widths: Sequence[Array], dtype: np.dtype[Any]) -> bool:
     if dtype.kind in "iu":
-        return np.iinfo(dtype).min <= totals.lowest and totals.highest <= np.iinfo(dtype).max
+        return np.iinfo(dtype).min <= tally.lowest and tally.highest <= np.iinfo(dtype).max
     limits = np.finfo(dtype)
     if not widths:
-        return bool(max(-totals.lowest, totals.highest) <= 2 ** (limits.nmant + 1))
+        return bool(max(-tally.lowest, tally.highest) <= 2 ** (limits.nmant + 1))
     # Without negative weights, no bin has more than the whole.
     smallest_bin = math.prod(float(one.min()) for one in widths)
-    return totals.lowest >= 0 and smallest_bin * float(limits.max) >= 2
+    return tally.lowest >= 0 and smallest_bin * float(limits.max) >= 2

@@ -13,6 +13,7 @@ from cuda.bindings import driver
 from cuda.core import Device
 
 from truebin._executors.cuda import compiler
+from truebin._executors.cuda.memory import DeviceArray, Word
 from truebin._executors.cuda.requirements import DRIVER
 from truebin._executors.cuda.schedule import BLOCK_THREADS
 from truebin._executors.cuda.variants import ENTRY_POINT, Variant
@@ -71,12 +72,13 @@ class Kernel:
             self._blocks_at_once[shared_bytes] = max(each, 1) * self._gpu.multiprocessors
         return self._blocks_at_once[shared_bytes]
 
-    def launch(self, stream: int, blocks: int, shared_bytes: int, words: Sequence[float]) -> None:
+    def launch(self, stream: int, blocks: int, shared_bytes: int, words: Sequence[Word]) -> None:
         """`words` are the members of the kernel's one argument, which the driver copies at once.
 
         That is a structure, which `cuda.core.launch` cannot pass.
         """
         layout = "".join("d" if isinstance(word, float) else "q" for word in words)
+        words = [word.address if isinstance(word, DeviceArray) else word for word in words]
         argument = np.frombuffer(struct.pack(layout, *words), np.uint64)
         addresses = np.array([argument.ctypes.data], np.uintp)
         shape = (blocks, 1, 1, BLOCK_THREADS, 1, 1, shared_bytes)

@@ -2,33 +2,35 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from truebin import _errors
+from truebin import _errors, _summaries
 from truebin._arrays import points
-from truebin._arrays.column import Foreign
+from truebin._arrays.column import HOST, Foreign
 from truebin._arrays.number_type import Array
 from truebin._arrays.results import require_fit
 from truebin._arrays.selection import Selection
 from truebin._bins.kind import Kind, stacked_edges
-from truebin._executors.cuda import operations, residents
-from truebin._executors.cuda.delivery import deliver, require_device_type
-from truebin._executors.cuda.operations import Totals
+from truebin._executors.cuda import counting, measuring, residents
+from truebin._executors.cuda.counting import Tally, Totals
+from truebin._executors.cuda.delivery import deliver, means, require_device_type
 from truebin._executors.cuda.table import Table, table_of
 from truebin._executors.executor import Executor, Reduced
 from truebin._settings import thread_count
-from truebin._spec import CLAMP, Spec
+from truebin._spec import CLAMP, Spec, require_within_limit
 from truebin._statistics import Edges, Measure, Measured
 
 _MOST_DIMENSIONS = 32  # A kernel's arguments end at 4 KiB.
+_STATISTICS = ("count", "sum", "mean")
 
 
 class _OnDevice(NamedTuple):
-    """Holds what `reduce` yields: the totals of each statistic, and the edges of each dimension."""
+    """Holds what `reduce` yields: totals for each of the host's cells, and the edges."""
 
     totals: list[Totals]
     edges: list[Edges]
@@ -37,7 +39,13 @@ class _OnDevice(NamedTuple):
 class Cuda(Executor):
     def __init__(self, spec: Spec, selection: Selection) -> None:
         thread_count(None)  # Which raises if the environment is wrong.
-        points.require_few(len(selection.columns), _MOST_DIMENSIONS)
+        points.require_few(len(spec.kinds), _MOST_DIMENSIONS)
+        for name in spec.statistics:
+            if name not in _STATISTICS:
+                raise TypeError(
+                    f"statistic {name!r} has no kernel for data on a GPU, where it can be "
+                    f"{', '.join(map(repr, _STATISTICS))}: copy the data to the host"
+                )
         self._spec, self._selection = spec, selection
 
     def __enter__(self) -> None:
@@ -45,7 +53,7 @@ class Cuda(Executor):
         assert isinstance(first, Foreign)
         with ExitStack() as stack:
             self._queue = stack.enter_context(residents.queue_for(first.array))
-            self._operands = residents.operands_of(self._queue, self._selection)
+            self._operands = residents.operands_of(self._queue, self._spec, self._selection)
             self._close = stack.pop_all().close
 
     def __exit__(self, *_: object) -> None:
@@ -58,21 +66,25 @@ class Cuda(Executor):
                 "host: pass a number of bins, or the edges that histogram_bin_edges finds for a "
                 "host sample"
             )
-        operands = self._operands.dimension(dimension)
-        operands = operands if by_slice else operands.pooled()
-        return Measured(*operations.extents(self._queue, operands, headroom=measure.headroom))
+        operands, columns = self._operands.dimension(dimension), self._selection.columns
+        # The bins of `aggregate` do not depend on its values, nor labels on other coordinates.
+        first = 0 if measure.finds_labels else len(self._spec.kinds)
+        unmasked = {*range(first, len(columns))} - {dimension}
+        if any(columns[index].place == HOST for index in unmasked):
+            where = residents.mask_of(self._queue, self._selection, unmasked)
+            operands = operands._replace(where=where)
+        return measuring.measured(self._queue, operands if by_slice else operands.pooled(), measure)
 
     def reduce(self, kinds: Sequence[Kind]) -> _OnDevice:
         spec, queue, operands = self._spec, self._queue, self._operands
+        require_within_limit(kinds)
         tables, edges = zip(*map(self._table, kinds, range(len(kinds))), strict=True)
-        statistics = [False, True] if spec.squares and operands.weights else [False]
         totals = [
-            operations.count(queue, operands, tables, outside=spec.outside, squares=squares)
-            for squares in statistics
+            counting.count(queue, operands, tables, one, spec.outside) for one in self._tallies()
         ]
         if spec.outside == CLAMP and spec.refuses_nan and operands.columns[0].type.is_float:
-            assert totals[0].saw_missing is not None
-            if queue.download(totals[0].saw_missing).any():
+            assert totals[0].saw_unfit is not None
+            if queue.download(totals[0].saw_unfit).any():
                 raise _errors.nan_in_values()
         return _OnDevice(totals, list(edges))
 
@@ -80,14 +92,22 @@ class Cuda(Executor):
         self, kinds: Sequence[Kind], reduced: _OnDevice, dtypes: Sequence[str]
     ) -> tuple[Any, ...]:
         queue, shown = self._queue, reduced.edges if self._spec.has_edges else []
-        bin_widths = [one.widths() for one in shown] if self._spec.density else []
-        counts = deliver(queue, reduced.totals[0], np.dtype(dtypes[0]), bin_widths)
-        return counts.owner, *(queue.upload(one.values).owner for one in shown)
+        if self._spec.statistics:
+            cells = [deliver(queue, one) for one in reduced.totals]
+            found = [
+                means(queue, cells[1], cells[0]) if name == "mean" else cells[name == "sum"]
+                for name in self._spec.statistics
+            ]
+        else:
+            bin_widths = [one.widths() for one in shown] if self._spec.density else []
+            found = [deliver(queue, reduced.totals[0], np.dtype(dtypes[0]), bin_widths)]
+        return *(one.owner for one in found), *map(self._shown, shown)
 
     def locate(self, kind: Kind, dtype: str) -> Any:
         index_type, (values,) = np.dtype(dtype), self._operands.columns
         require_device_type(index_type)
-        found, seen = operations.indices(self._queue, values, self._table(kind, 0)[0], dtype)
+        table, outside = self._table(kind, 0)[0], self._spec.outside
+        found, seen = counting.indices(self._queue, self._operands, table, dtype, outside)
         nan_is_error = values.type.is_float and (self._spec.refuses_nan or index_type.kind == "u")
         if nan_is_error or kind.count - 1 > np.iinfo(index_type).max:
             any_missing, highest = self._queue.download(seen).tolist()
@@ -97,7 +117,7 @@ class Cuda(Executor):
         return found.owner
 
     def edges(self, kind: Kind) -> Any:
-        return self._queue.upload(self._table(kind, 0)[1].values).owner
+        return self._shown(self._table(kind, 0)[1])
 
     def fetch(self, results: Any) -> Any:
         if isinstance(results, _OnDevice):
@@ -108,10 +128,26 @@ class Cuda(Executor):
 
     def _downloaded(self, totals: Totals) -> Array:
         cells = self._queue.download(deliver(self._queue, totals))
-        return cells.reshape(*self._operands.kept_shape, -1 if cells.size else cells.shape[-1])
+        kept = self._operands.kept_shape
+        return cells.reshape(*kept, math.prod(cells.shape[len(kept) :]))
+
+    def _tallies(self) -> list[Tally]:
+        spec, operands = self._spec, self._operands
+        tallies = [Tally.of(operands, "weights")]
+        if spec.squares and operands.weights:
+            tallies.append(Tally.of(operands, "weights", "weights", in_floats=True))
+        if _summaries.needed(spec.statistics, self._selection):
+            # Only a sum that is asked for is exact, since that can overflow.
+            in_floats = "sum" not in spec.statistics
+            tallies.append(Tally.of(operands, "summarised", "weights", in_floats=in_floats))
+        return tallies
 
     def _table(self, kind: Kind, dimension: int) -> tuple[Table, Edges]:
-        data = self._operands.columns[dimension].type
         shape = self._operands.kept_shape if kind.by_slice else ()
-        each = kind.each(data, shape)
-        return table_of([one.binning for one in each], data), stacked_edges(each, shape)
+        each = kind.each(self._operands.columns[dimension].type, shape)
+        return table_of(each, self._operands.binned_type(dimension)), stacked_edges(each, shape)
+
+    def _shown(self, edges: Edges) -> Any:
+        """Uploads edges, unless they are labels that only NumPy can hold, such as text."""
+        values = edges.values
+        return values if values.dtype.hasobject else self._queue.upload(values).owner

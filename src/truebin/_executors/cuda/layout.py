@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from truebin._executors.cuda.memory import DeviceArray
+from truebin._executors.cuda.memory import DeviceArray, Word
 
 
 class Axis(NamedTuple):
@@ -53,10 +53,9 @@ class Layout(NamedTuple):
         sizes = ", ".join(str(operand.itemsize) for operand in self.operands)
         return f"Layout<{len(self.kept)}, {len(self.reduced)}, {sizes}>"
 
-    def words(self) -> list[int]:
-        """The members of `Layout` that follow its schedule."""
-        origins = [operand.address for operand in self.operands]
-        return [*origins, *axes_words(self.kept), *axes_words(self.reduced)]
+    def words(self) -> list[Word]:
+        """Returns the members of `Layout` that follow its schedule."""
+        return [*self.operands, *axes_words(self.kept), *axes_words(self.reduced)]
 
 
 def axes_of(operands: Sequence[DeviceArray]) -> list[Axis]:

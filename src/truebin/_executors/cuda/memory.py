@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from truebin._arrays.number_type import Array, NumberType
 
@@ -31,6 +31,10 @@ class DeviceArray(NamedTuple):
         """`[..., index]`"""
         address = self.address + index * self.strides[-1]
         return self._replace(address=address, shape=self.shape[:-1], strides=self.strides[:-1])
+
+
+# A member of a kernel's argument, of 64 bits: an int, a double, or the address of an array.
+Word: TypeAlias = float | DeviceArray
 
 
 class Library(Protocol):

@@ -11,11 +11,13 @@ import numpy as np
 from truebin._arrays.number_type import Array
 from truebin._executors.cuda import requirements
 from truebin._executors.cuda.layout import Layout
-from truebin._executors.cuda.memory import DeviceArray, Library
+from truebin._executors.cuda.memory import DeviceArray, Library, Word
 from truebin._executors.cuda.schedule import BLOCK_THREADS, Schedule, Team, schedule_for
 from truebin._executors.cuda.variants import Variant
 
-Words = Sequence[float]  # Of 64 bits each: Python ints, and floats for a kernel's doubles.
+Words = Sequence[Word]
+
+_MOST_WORDS = 512  # A kernel's arguments end at 4 KiB.
 
 
 class Queue:
@@ -85,6 +87,11 @@ class Queue:
         """Launches a kernel whose first parameter and first member are its layout."""
         words = [*layout.words(), *words]
         size = len(Schedule._fields) + len(words)
+        if size > _MOST_WORDS:
+            raise ValueError(
+                f"{len(layout.operands)} arrays that broadcast along "
+                f"{len(layout.kept) + len(layout.reduced)} axes are too many for a GPU"
+            )
         variant = Variant(template, (layout.type_name, *parameters), size)
         kernel = self._driver.kernel_of(self.gpu, variant)
         at_once = kernel.blocks_at_once(shared_bytes)

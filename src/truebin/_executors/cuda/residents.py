@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from contextlib import AbstractContextManager
 from typing import Any
+
+import numpy as np
 
 from truebin._arrays import tensors
 from truebin._arrays.column import HOST, Column, Foreign, Strided
 from truebin._arrays.number_type import BOOL
 from truebin._arrays.selection import Selection, without_nulls
 from truebin._executors.cuda.memory import DeviceArray
-from truebin._executors.cuda.operations import Operands
+from truebin._executors.cuda.operands import Operands
 from truebin._executors.cuda.queue import Queue
+from truebin._spec import Spec
 
 _DLPACK_GPUS = (2, 10, 13)  # CUDA, ROCm (to be refused by name) and CUDA's managed memory.
 
@@ -27,20 +31,30 @@ def queue_for(array: Any) -> AbstractContextManager[Queue]:
     return Queue.on(CuPyLibrary(array.__dlpack_device__()[1]))
 
 
-def operands_of(queue: Queue, selection: Selection) -> Operands:
-    selection, dropped = without_nulls(selection)
-    where = selection.where
-    if dropped is not None:
-        if where is not None and where.place != HOST:
-            raise TypeError("arrays with masked or null entries cannot go with a where on the GPU")
-        where = Strided(~dropped if where is None else ~dropped & where.as_numpy()[0], BOOL)
-
+def operands_of(queue: Queue, spec: Spec, selection: Selection) -> Operands:
     def resident(column: Column) -> DeviceArray:
         return _on_device(queue, column).broadcast_to(selection.shape)
 
-    columns = tuple(map(resident, selection.columns))
-    weights, mask = (None if one is None else resident(one) for one in (selection.weights, where))
-    return Operands(columns, weights, mask, selection.reduced)
+    where = mask_of(queue, selection)
+    columns = [*map(resident, selection.columns)]
+    weights = selection.weights and resident(selection.weights)
+    summarised = columns.pop() if spec.statistics else None
+    return Operands((*columns,), selection.reduced, weights, where, summarised, spec.is_absolute)
+
+
+def mask_of(
+    queue: Queue, selection: Selection, unmasked: Container[int] = ()
+) -> DeviceArray | None:
+    """Joins `where` and the nulls of the arrays in host memory, but for the `unmasked` columns."""
+    whole = Strided(np.ones((), np.bool_), BOOL)
+    masked = [whole if index in unmasked else one for index, one in enumerate(selection.operands)]
+    plain, dropped = without_nulls(selection.with_operands(masked, ()))
+    where = plain.where
+    if dropped is not None:
+        if where is not None and where.place != HOST:
+            raise TypeError("arrays with masked or null entries cannot go with a where on the GPU")
+        where = Strided(np.asarray(~dropped & (where or whole).as_numpy()[0]), BOOL)
+    return where and _on_device(queue, where).broadcast_to(selection.shape)
 
 
 def _on_device(queue: Queue, column: Column) -> DeviceArray:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from truebin._arrays.number_type import Array, NumberType
-from truebin._core import Binning
+from truebin._bins.kind import Bins
 
 _MOST_REMEMBERED_BINS = 2**14
 _MOST_SLACK = 0.5  # Each threshold must be guessed nearest to its own index.
@@ -22,16 +22,19 @@ class Table(NamedTuple):
     bins: int
     working: str  # The type in which values meet thresholds.
     method: str
+    is_routed: bool = False
 
     @property
     def slice_stride(self) -> int:
         return self.records.itemsize if len(self.records) > 1 else 0
 
 
-def table_of(binnings: Sequence[Binning], data: NumberType) -> Table:
-    """Of one or more binnings with the same number of bins."""
-    bins = binnings[0].bins
-    rows = _in_one_type([binning.thresholds() for binning in binnings], data)
+def table_of(each: Sequence[Bins], data: NumberType) -> Table:
+    """Packs the bins of one or more slices, which are as many in all."""
+    bins = each[0].binning.bins
+    rows = _in_one_type([one.binning.thresholds() for one in each], data)
+    if each[0].routes is not None:
+        return _routed_table(rows[0], each[0].routes, bins)
     if len(rows) == 1 and bins <= _MOST_REMEMBERED_BINS:
         return _remembered_table(rows[0].tobytes(), rows[0].dtype, bins)
     return _table(rows, bins)
@@ -59,6 +62,15 @@ def _table(rows: list[Array], bins: int) -> Table:
             guessable &= _fill(some, np.array([rows[index] for index in indices]), bins)
             records[indices] = some
     return Table(records, bins, rows[0].dtype.name, "guess" if guessable else "search")
+
+
+def _routed_table(thresholds: Array, routes: Array, bins: int) -> Table:
+    """Makes every threshold an inner one, after a first that nothing reads."""
+    places = _table([np.concatenate([np.zeros(1, thresholds.dtype), thresholds])], len(routes))
+    places.records["bins"] = bins
+    parts = places.records.view(np.uint8), routes.astype(np.int32).view(np.uint8)
+    record = np.concatenate(parts)
+    return places._replace(records=record.view(f"V{record.size}"), bins=bins, is_routed=True)
 
 
 def _in_one_type(rows: list[Array], data: NumberType) -> list[Array]:

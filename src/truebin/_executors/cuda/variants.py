@@ -10,6 +10,7 @@ from truebin._arrays.number_type import NumberType
 from truebin._executors.cuda.table import Table
 
 ENTRY_POINT = "truebin"
+ABSENT = "Absent"  # In place of an operand.
 
 SCALARS = {
     **{f"int{bits}": f"i{bits}" for bits in (8, 16, 32, 64)},
@@ -36,6 +37,7 @@ _FILES = {
     "Count": ("locate", "tally", "count"),
     "Indices": ("locate", "index"),
     "Reduce": ("reduce",),
+    "Distinct": ("distinct",),
     "Deliver": ("deliver",),
 }
 
@@ -55,12 +57,18 @@ class Variant(NamedTuple):
         return "".join(map(_text_of, files)) + choice + _text_of("entry")
 
 
-def number(data: NumberType | None) -> str:
-    return "Absent" if data is None else NUMBERS[data.name]
+def operand(index: int, data: NumberType, absolute: bool = False) -> str:
+    number = NUMBERS[data.name]
+    return f"Operand<{index}, {f'Magnitude<{number}>' if absolute else number}>"
 
 
-def locator(operand: int, data: NumberType, table: Table) -> str:
-    return f"Locator<{operand}, {number(data)}, {SCALARS[table.working]}, Method::{table.method}>"
+def locator(values: str, table: Table) -> str:
+    working = SCALARS[table.working]
+    return f"Locator<{values}, {working}, Method::{table.method}, {flag(table.is_routed)}>"
+
+
+def flag(value: bool) -> str:
+    return "true" if value else "false"
 
 
 @cache

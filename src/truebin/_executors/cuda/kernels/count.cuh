@@ -1,8 +1,14 @@
-// The kernel that counts. Its operands are the dimensions, then any weights, then any mask.
+// The kernel that counts, or sums something for each bin.
 
-// What becomes of values outside the range. `keep` has the host's order of cells: missing, below,
-// the bins, above.
-enum class Outside { drop, clamp, keep };
+// The mask of `aggregate`, which leaves out points that are missing and those of no weight.
+template <class Mask, class Weights, class Values>
+struct Complete {
+  template <class Batch>
+  static bool at(const Batch& batch, int i) {
+    const auto weight = Weights::at(batch, i);
+    return Mask::at(batch, i) && weight != 0 && !is_nan(weight) && !is_nan(Values::at(batch, i));
+  }
+};
 
 template <class Layout, class Tally, class Mask, Outside outside, class... Locators>
 struct Count {
@@ -17,7 +23,7 @@ struct Count {
   u64 resident;  // This many of each slice's first slots are summed in shared memory.
   u64 pitch;     // Of the shared sums, by slice. The one after the last takes what is not counted.
   typename Tally::Total* totals;
-  u64* saw_missing;  // For Outside::clamp.
+  u64* saw_unfit;  // Set by a NaN with Outside::clamp, and by a term that is beyond int64.
 
   void run() const {
     Sum* const sums = reinterpret_cast<Sum*>(shared_memory);
@@ -53,68 +59,46 @@ struct Count {
       }
     };
     Favourite<Sum> favourite;
-    bool any_missing = false;
+    bool any_unfit = false;
 
     layout.sweep(seat, [&](const auto& batch) {
-      const auto bins = bins_of(locators, batch);
+      const auto found = slots_of(locators, batch);
 #pragma unroll
       for (int i = 0; i < batch.count; ++i) {
-        u32 slot = bins.of[i];
-        bool counted = is_selected<Mask>(batch, i);
-        (sort_out(static_cast<const Locators&>(locators).side(batch, i), slot, counted,
-                  any_missing),
-         ...);
+        const bool selected = Mask::at(batch, i);
+        const u32 slot = selected ? found.of[i] : nowhere;
+        if constexpr (outside == Outside::clamp) any_unfit |= selected && slot == nowhere;
         if constexpr (Tally::direct) {
-          atomicAdd(sums + (counted ? slot : static_cast<u32>(resident)), 1u);
-        } else if (counted) {
-          favourite.add(slot, contribution(batch, i), spill);
+          const auto spare = static_cast<u32>(resident);
+          atomicAdd(sums + (slot < spare ? slot : spare), 1u);
+        } else if (slot != nowhere) {
+          favourite.add(slot, Tally::term(batch, i, any_unfit), spill);
         }
       }
     });
     favourite.finish(spill);
-    if (any_missing) *saw_missing = 1;
+    if (any_unfit) *saw_unfit = 1;
   }
 
   template <int count>
-  struct Bins {
+  struct Slots {
     u32 of[count];
   };
 
   // In row-major order over the dimensions.
   template <class Batch>
-  static Bins<Batch::count> bins_of(const AllLocators& locators, const Batch& batch) {
-    Bins<Batch::count> joint{};
+  static Slots<Batch::count> slots_of(const AllLocators& locators, const Batch& batch) {
+    Slots<Batch::count> joint{};
     const auto take_in = [&](const auto& locator) {
       u32 own[Batch::count];
-      locator.find_bins(batch, own);
+      locator.template find_slots<outside>(batch, own);
 #pragma unroll
-      for (int i = 0; i < Batch::count; ++i) joint.of[i] = joint.of[i] * locator.bins() + own[i];
+      for (int i = 0; i < Batch::count; ++i) {
+        const bool dropped = joint.of[i] == nowhere || own[i] == nowhere;
+        joint.of[i] = dropped ? nowhere : joint.of[i] * locator.bins() + own[i];
+      }
     };
     (take_in(static_cast<const Locators&>(locators)), ...);
     return joint;
-  }
-
-  void sort_out(Side side, u32& slot, bool& counted, bool& any_missing) const {
-    if constexpr (outside == Outside::drop) {
-      counted &= side.inside;
-    } else if constexpr (outside == Outside::clamp) {
-      any_missing |= counted && side.missing;
-      counted &= !side.missing;
-    } else {
-      slot = side.inside    ? 2 + slot
-             : side.missing ? 0
-             : side.above   ? static_cast<u32>(slots) - 1
-                            : 1;
-    }
-  }
-
-  template <class Batch>
-  static Sum contribution(const Batch& batch, int i) {
-    using Weight = typename Tally::Weight;
-    if constexpr (is_same<Weight, Absent>) {
-      return 1;
-    } else {
-      return Tally::of(batch.loaded[dimensions].template get<Weight>(i));
-    }
   }
 };

@@ -1,4 +1,4 @@
-// The kernel that turns totals into the array asked for, as counts or as densities.
+// The kernel that turns totals into the array asked for, as counts, means or densities.
 
 // Each stores a total, and says whether it survived: as in _arrays/results.py, an integer must
 // stay exact and a float finite.
@@ -48,6 +48,17 @@ struct AsCounts {
   template <class Total>
   Total apply(Total total, u64) const {
     return total;
+  }
+};
+
+template <class Weight>
+struct AsMeans {
+  const Weight* counts;
+
+  template <class Total>
+  double apply(Total total, u64 index) const {
+    const auto count = static_cast<double>(counts[index]);
+    return count == 0 ? bit_cast<float>(float_nan) : static_cast<double>(total) / count;
   }
 };
 

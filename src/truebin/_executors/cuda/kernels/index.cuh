@@ -1,10 +1,12 @@
-// The kernel that writes each value's bin. Its operands are the values and the indices.
+// The kernel that writes each value's bin. Its last operand is the indices.
 
-template <class Layout, class Locator, class Index>
+template <class Layout, class Mask, Outside outside, class Locator, class Index>
 struct Indices {
+  static constexpr int inputs = Layout::operands - 1;
+
   Layout layout;
   const char* table;
-  u64* seen;  // Whether any value was missing, and the highest index.
+  u64* seen;  // Whether any index is -1, and the highest index.
 
   void run() const {
     if (threadIdx.x == 0) shared_memory[0] = 0;
@@ -14,7 +16,7 @@ struct Indices {
     bool any_missing = false;
     layout.for_each_task([&](const Seat& seat) {
       if (!seat.taken) return;
-      layout.template sweep<1>(
+      layout.template sweep<inputs>(
           seat, [&](const auto& batch) { write(batch, locator, highest, any_missing); });
     });
 
@@ -32,19 +34,18 @@ struct Indices {
   };
 
   template <int count>
-  static void write(const Batch<count, 2>& batch, const Locator& locator, i32& highest,
+  static void write(const Batch<count, inputs + 1>& batch, const Locator& locator, i32& highest,
                     bool& any_missing) {
-    u32 bins[count];
-    locator.find_bins(batch, bins);
+    u32 slots[count];
+    locator.template find_slots<outside>(batch, slots);
     Neighbours<count> found;
 #pragma unroll
     for (int i = 0; i < count; ++i) {
-      const bool missing = locator.side(batch, i).missing;
-      const i32 index = missing ? -1 : static_cast<i32>(bins[i]);
+      const auto index = static_cast<i32>(Mask::at(batch, i) ? slots[i] : nowhere);
       found.indices[i] = static_cast<Index>(index);
       highest = index > highest ? index : highest;
-      any_missing |= missing;
+      any_missing |= index < 0;
     }
-    *reinterpret_cast<Neighbours<count>*>(batch.addresses[1]) = found;
+    *reinterpret_cast<Neighbours<count>*>(batch.addresses[inputs]) = found;
   }
 };

@@ -2,23 +2,17 @@
 
 enum class Method { guess, search };
 
-struct Side {
-  bool inside, above, missing;
-};
+// What becomes of values outside the range. `keep` has the host's order of cells: missing, below,
+// the bins, above.
+enum class Outside { drop, clamp, keep };
 
-template <class Working>
-struct GuessedIn {
-  using Type = Working;
-};
-template <>
-struct GuessedIn<i64> {
-  using Type = double;
-};
+constexpr u32 nowhere = ~0u;  // The slot of a value that is not counted. As an index it is -1.
 
-// The thresholds of one dimension, whose values are operand number `operand`.
-template <int operand, class Number, class Working, Method method>
+// The thresholds of one dimension. With `routed` they are all inner ones, and are followed by the
+// bin, or -1, of each place among them.
+template <class Values, class Working, Method method, bool routed>
 class Locator {
-  using Real = typename GuessedIn<Working>::Type;
+  using Real = Either<is_same<Working, i64>, double, Working>;
 
   // The inner thresholds follow it. An outer one that no value reaches is absent.
   struct Header {
@@ -34,33 +28,41 @@ class Locator {
 
   u32 bins() const { return header_.bins; }
 
-  // As if the first and last bin had no outer edge.
-  template <class Batch>
-  void find_bins(const Batch& batch, u32 (&found)[Batch::count]) const {
+  template <Outside outside, class Batch>
+  void find_slots(const Batch& batch, u32 (&found)[Batch::count]) const {
     Working values[Batch::count];
 #pragma unroll
-    for (int i = 0; i < Batch::count; ++i) values[i] = working(value_at(batch, i));
+    for (int i = 0; i < Batch::count; ++i) values[i] = working(Values::at(batch, i));
     if constexpr (method == Method::guess) {
       guess(values, found);
     } else {
       search(values, found);
     }
-  }
-
-  template <class Batch>
-  Side side(const Batch& batch, int i) const {
-    const Working x = working(value_at(batch, i));
-    const bool above = header_.has_last && x >= header_.last;
-    return {header_.has_first && x >= header_.first && !above, above, is_nan(value_at(batch, i))};
+#pragma unroll
+    for (int i = 0; i < Batch::count; ++i) found[i] = slot_of<outside>(values[i], found[i]);
   }
 
  private:
-  template <class Batch>
-  static typename Number::Value value_at(const Batch& batch, int i) {
-    return batch.loaded[operand].template get<Number>(i);
+  // Takes the number of inner thresholds that `x` reaches.
+  template <Outside outside>
+  u32 slot_of(Working x, u32 place) const {
+    const bool missing = is_float<typename Values::Value> && is_nan(x);
+    const bool above = header_.has_last && x >= header_.last;
+    bool inside = header_.has_first && x >= header_.first && !above;
+    if constexpr (routed) {
+      place = __ldg(reinterpret_cast<const u32*>(inner_ + header_.inner_count) + place);
+      inside = place != nowhere;
+    }
+    if constexpr (outside == Outside::drop) {
+      return inside ? place : nowhere;
+    } else if constexpr (outside == Outside::clamp) {
+      return missing ? nowhere : place;
+    } else {
+      return inside ? 2 + place : missing ? 0 : above ? 2 + header_.bins : 1;
+    }
   }
 
-  static Working working(typename Number::Value value) {
+  static Working working(typename Values::Value value) {
     if constexpr (is_same<Working, i64>) {
       return as_ordered_integer(value);
     } else {

@@ -19,6 +19,21 @@ constexpr bool is_same<A, A> = true;
 template <class T>
 constexpr bool is_float = is_same<T, float> || is_same<T, double>;
 
+template <class T>
+constexpr bool is_signed_integer =
+    is_same<T, i8> || is_same<T, i16> || is_same<T, i32> || is_same<T, i64>;
+
+template <bool condition, class IfTrue, class IfFalse>
+struct Choice {
+  using Type = IfTrue;
+};
+template <class IfTrue, class IfFalse>
+struct Choice<false, IfTrue, IfFalse> {
+  using Type = IfFalse;
+};
+template <bool condition, class IfTrue, class IfFalse>
+using Either = typename Choice<condition, IfTrue, IfFalse>::Type;
+
 constexpr u64 top_bit = 1ull << 63;
 
 template <class To, class From>
@@ -44,11 +59,6 @@ template <class T>
 i64 as_ordered_integer(T x) {
   return static_cast<i64>(is_same<T, u64> ? static_cast<u64>(x) ^ top_bit : x);
 }
-
-// Stands in for the weights or the mask of a call that has none.
-struct Absent {
-  static constexpr int size = 0;
-};
 
 struct Bool {
   using Value = u8;
@@ -115,5 +125,24 @@ struct PowerOfTwo {
   static Value decode(u64 bits) {
     const u32 exponent = static_cast<u8>(bits);
     return bit_cast<float>(exponent == 255 ? float_nan : exponent == 0 ? 1u << 22 : exponent << 23);
+  }
+};
+
+// The absolute value. That of the lowest integer fits only an unsigned type.
+template <class Number>
+struct Magnitude {
+  using Signed = typename Number::Value;
+  static constexpr int size = Number::size;
+  using Value = Either<is_signed_integer<Signed>, Either<size == 8, u64, u32>, Signed>;
+
+  static Value decode(u64 bits) {
+    const Signed x = Number::decode(bits);
+    if constexpr (is_float<Signed>) {
+      return fabs(x);
+    } else if constexpr (is_signed_integer<Signed>) {
+      return x < 0 ? Value{0} - static_cast<Value>(x) : static_cast<Value>(x);
+    } else {
+      return x;
+    }
   }
 };

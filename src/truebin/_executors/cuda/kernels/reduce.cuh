@@ -2,11 +2,8 @@
 
 // Of the finite values. The result is two keys that sort like the values, the minimum's inverted,
 // so that both only rise and zeroed memory stands for no value at all.
-template <class Number_>
+template <class Value>
 struct Extent {
-  using Number = Number_;
-  using Value = typename Number::Value;
-
   struct Result {
     u64 inverted_low, high;
 
@@ -47,10 +44,38 @@ struct Extent {
   }
 };
 
-template <class Number_>
-struct FloatSum {
-  using Number = Number_;
+// The extents of the negative values, the zeros and the positive values.
+template <class Value>
+struct ExtentsBySign {
+  struct Result {
+    typename Extent<Value>::Result parts[3];
 
+    void join(const Result& other) {
+#pragma unroll
+      for (int k = 0; k < 3; ++k) parts[k].join(other.parts[k]);
+    }
+    void join_atomically(const Result& other) {
+#pragma unroll
+      for (int k = 0; k < 3; ++k) parts[k].join_atomically(other.parts[k]);
+    }
+  };
+
+  Extent<Value> negative, zero, positive;
+
+  void add(Value x, double headroom) {
+    if (x > 0) {
+      positive.add(x, headroom);
+    } else if (x == 0) {
+      zero.add(0, headroom);
+    } else {
+      negative.add(x, headroom);
+    }
+  }
+  Result result() const { return {{negative.result(), zero.result(), positive.result()}}; }
+};
+
+template <class Value>
+struct FloatSum {
   struct Result {
     double sum;
 
@@ -60,12 +85,13 @@ struct FloatSum {
 
   double sum = 0;
 
-  void add(typename Number::Value x, double) { sum += static_cast<double>(x); }
+  void add(Value x, double) { sum += static_cast<double>(x); }
   Result result() const { return {sum}; }
 };
 
-template <class Layout, class Reduction, class Mask>
+template <class Layout, template <class> class Of, class Values, class Mask>
 struct Reduce {
+  using Reduction = Of<typename Values::Value>;
   using Result = typename Reduction::Result;
 
   Layout layout;
@@ -79,8 +105,7 @@ struct Reduce {
         layout.sweep(seat, [&](const auto& batch) {
 #pragma unroll
           for (int i = 0; i < batch.count; ++i) {
-            if (!is_selected<Mask>(batch, i)) continue;
-            reduction.add(batch.loaded[0].template get<typename Reduction::Number>(i), headroom);
+            if (Mask::at(batch, i)) reduction.add(Values::at(batch, i), headroom);
           }
         });
       }

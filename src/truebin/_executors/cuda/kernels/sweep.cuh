@@ -180,15 +180,26 @@ struct Layout {
   }
 };
 
-// The mask, where there is one, is the last operand.
-template <class Mask, int count, int operands>
-bool is_selected(const Batch<count, operands>& batch, int i) {
-  if constexpr (is_same<Mask, Absent>) {
-    return true;
-  } else {
-    return batch.loaded[operands - 1].template get<Mask>(i);
+// Reads the operand with this index.
+template <int index, class Number>
+struct Operand {
+  using Value = typename Number::Value;
+
+  template <class Batch>
+  static Value at(const Batch& batch, int i) {
+    return batch.loaded[index].template get<Number>(i);
   }
-}
+};
+
+// Stands in for a mask or a factor that a call does not have.
+struct Absent {
+  using Value = u8;
+
+  template <class Batch>
+  static Value at(const Batch&, int) {
+    return 1;
+  }
+};
 
 // As many bytes as the launch asked for.
 extern __shared__ u64 shared_memory[];

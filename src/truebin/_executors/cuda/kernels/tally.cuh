@@ -27,43 +27,44 @@ inline void add_atomically(Wide* total, Wide sum) {
 // A thread and a block keep a Sum; the result is a Total.
 template <bool all_in_shared_memory>
 struct Counts {
-  using Weight = Absent;
   using Sum = u32;  // The schedule gives a block fewer than 2**32 values of a slice.
   using Total = u64;
   // From compute capability 8.0, a warp's increments of one shared counter are one operation.
   static constexpr bool direct = all_in_shared_memory && __CUDA_ARCH__ >= 800;
-};
 
-template <class Weight_, class Sum_>
-struct Weighted {
-  using Weight = Weight_;
-  using Sum = Sum_;
-  using Total = Sum_;
-  static constexpr bool direct = false;
-};
-
-// Modulo 2**64, for sums that are known to fit.
-template <class Weight>
-struct IntegerSums : Weighted<Weight, u64> {
-  static u64 of(typename Weight::Value weight) { return static_cast<u64>(weight); }
-};
-
-template <class Weight>
-struct WideSums : Weighted<Weight, Wide> {
-  static Wide of(typename Weight::Value weight) {
-    const bool negative = weight != 0 && !(weight > 0);  // Unsigned types warn of `< 0`.
-    return {static_cast<u64>(weight), negative ? ~0ull : 0};
+  template <class Batch>
+  static Sum term(const Batch&, int, bool&) {
+    return 1;
   }
 };
 
-template <class Weight>
-struct FloatSums : Weighted<Weight, double> {
-  static double of(double weight) { return weight; }
-};
+// Sums the products of two operands: as doubles; as u64, which is modulo 2**64 and so for sums that
+// are known to fit; or as Wide.
+template <class Sum_, class First, class Second>
+struct Products {
+  using Sum = Sum_;
+  using Total = Sum_;
+  static constexpr bool direct = false;
 
-template <class Weight>
-struct SquareSums : Weighted<Weight, double> {
-  static double of(double weight) { return weight * weight; }
+  template <class Batch>
+  static Sum term(const Batch& batch, int i, bool& any_unfit) {
+    const auto a = First::at(batch, i);
+    const auto b = Second::at(batch, i);
+    if constexpr (!is_same<Sum, Wide>) {
+      return static_cast<Sum>(a) * static_cast<Sum>(b);
+    } else if constexpr (is_same<Second, Absent>) {
+      return {static_cast<u64>(a), is_signed_integer<typename First::Value> ? sign_of(a) : 0};
+    } else {
+      // A product that has wrapped is far from the same product in floats.
+      const u64 product = static_cast<u64>(a) * static_cast<u64>(b);
+      const double roughly = static_cast<double>(a) * static_cast<double>(b);
+      any_unfit |= !(fabs(static_cast<double>(static_cast<i64>(product)) - roughly) < 0x1p62);
+      return {product, sign_of(product)};
+    }
+  }
+
+ private:
+  static u64 sign_of(u64 bits) { return bits & top_bit ? ~0ull : 0; }
 };
 
 // Sums a thread's most frequent slot in a register, since atomic additions to one address take

@@ -1,0 +1,90 @@
+"""Extents and distinct values of device arrays, which go to the host, and sums, which stay."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from truebin._arrays.number_type import Array, NumberType
+from truebin._executors.cuda.memory import DeviceArray
+from truebin._executors.cuda.operands import Operands
+from truebin._executors.cuda.queue import Queue
+from truebin._executors.cuda.schedule import BLOCK_THREADS, team_for
+from truebin._statistics import Measure, Measured
+
+_TOP_BIT = np.uint64(2**63)
+_PLACE_BITS = range(12, 34, 3)  # Of the hash tables that are tried in turn.
+
+
+def measured(queue: Queue, operands: Operands, measure: Measure) -> Measured:
+    """Waits for the device. The result is in every way like the host's."""
+    data = operands.binned_type(0)
+    if not measure.finds_labels:
+        return extents_in(queue.download(extent_keys(queue, operands, measure)), data)
+    nothing = Measured.of_nothing(())
+    if data.is_float:  # The kind refuses them.
+        return nothing
+    return nothing._replace(labels=data.labels_of(_distinct(queue, operands)))
+
+
+def extent_keys(queue: Queue, operands: Operands, measure: Measure) -> DeviceArray:
+    keys = queue.zeros((*operands.kept_shape, *measure.shape, 2), "int64")
+    reduction, size = ("ExtentsBySign", 48) if measure.by_sign else ("Extent", 16)
+    _reduce(queue, operands, reduction, keys, size, measure.headroom)
+    return keys
+
+
+def extents_in(keys: Array, data: NumberType) -> Measured:
+    """Decodes the results of `Extent` in kernels/reduce.cuh."""
+    keys = keys.view(np.uint64) ^ np.array([2**64 - 1, 0], np.uint64)
+    bounds: Array
+    if data.is_float:
+        bits = np.where(keys >= _TOP_BIT, keys ^ _TOP_BIT, ~keys)
+        bits[bits == _TOP_BIT] = 0  # Of the two zeros, the positive one.
+        bounds = bits.view(np.float64)
+        bounds[np.isnan(bounds[..., 0])] = np.inf, -np.inf
+    else:
+        bounds = keys if data.name == "uint64" else (keys ^ _TOP_BIT).view(np.int64)
+    return Measured(bounds[..., 0].copy(), bounds[..., 1].copy())
+
+
+def sums(queue: Queue, array: DeviceArray, axes: int) -> DeviceArray:
+    """Adds up that many of the last axes, in float64."""
+    kept = len(array.shape) - axes
+    results = queue.zeros(array.shape[:kept], "float64")
+    _reduce(queue, Operands((array,), tuple(range(kept, len(array.shape)))), "FloatSum", results, 8)
+    return results
+
+
+def _distinct(queue: Queue, operands: Operands) -> Array:
+    """Returns the integers that occur. Those of uint64 have wrapped into int64."""
+    if operands.columns[0].size == 0:
+        return np.zeros(0, np.int64)
+    layout, readers = operands.layout(), operands.readers()
+    for bits in _PLACE_BITS:
+        table = queue.zeros((2**bits + 2,), "int64")
+        parameters, team = [*readers.columns, readers.where], team_for(layout)
+        queue.sweep("Distinct", parameters, [bits, table], layout=layout, team=team, shared_bytes=0)
+        places, (any_zero, is_full) = np.split(queue.download(table), [-2])
+        if not is_full:
+            return np.concatenate([places[places != 0], np.zeros(any_zero, np.int64)])
+    raise ValueError("the values have more distinct labels than the limit of 2**28 bins")
+
+
+def _reduce(
+    queue: Queue,
+    operands: Operands,
+    reduction: str,
+    results: DeviceArray,
+    result_bytes: int,
+    headroom: float = 1,
+) -> None:
+    if operands.columns[0].size:
+        layout, readers = operands.layout(), operands.readers()
+        queue.sweep(
+            "Reduce",
+            [reduction, *readers.columns, readers.where],
+            [float(headroom), results],
+            layout=layout,
+            team=team_for(layout),
+            shared_bytes=BLOCK_THREADS * result_bytes,
+        )
