@@ -18,7 +18,7 @@ from truebin._core import TYPES
 from truebin._executors.cuda import compiler, residents, variants
 from truebin._executors.cuda.memory import DeviceArray
 from truebin._executors.cuda.queue import Queue
-from truebin._executors.cuda.schedule import Schedule
+from truebin._executors.cuda.schedule import BLOCK_THREADS, Schedule
 
 ARCHITECTURES = [80, 90]
 
@@ -104,7 +104,7 @@ CALLS = {
         f"{dtype} results": lambda dtype=dtype: truebin.histogram(row(), 4, (0, 8), dtype=dtype)
         for dtype in ("i1", "u8", "f2", "f4")
     },
-    "spill": lambda: truebin.histogram_fixed_width(row(), (0, 1), 10**5),
+    "global atomics": lambda: truebin.histogram_fixed_width(row(), (0, 1), 10**5),
     "search": lambda: truebin.histogram(row("i8"), [0, 1, 9, 10, 2**60], weights=row("i1")),
     "axes": lambda: truebin.histogram(Shape((9, 8, 7, 6)), axis=(0, 2), where=Shape((7, 6), "?")),
     "density": lambda: truebin.histogram(row(), 4, (0, 8), True, row("f2"), dtype="f2"),
@@ -113,8 +113,11 @@ CALLS = {
         f"{dtype} by sign": lambda dtype=dtype: truebin.histogram(
             row(dtype), truebin.Log(per_octave=1), absolute=dtype != "f8"
         )
-        for dtype in ("i1", "i8", ml_dtypes.bfloat16, "f8")
+        for dtype in ("i1", "i8", np.dtype(ml_dtypes.bfloat16), "f8")
     },
+    "channels": lambda: truebin.histogram(
+        Shape((9, 8, 7000), ml_dtypes.bfloat16), axis=(0, 2), absolute=True
+    ),
     "labels": lambda: truebin.histogram_bin_indices(
         row("i2"), truebin.Categories(), where=row("?")
     ),
@@ -138,12 +141,14 @@ def build_log(variant, architecture):
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.parametrize("name", CALLS)
-def test_kernels_compile_without_warnings(name, architecture):
+def test_kernels_compile_without_warnings_or_spills(name, architecture):
     found = variants_of(CALLS[name])
     assert found
     for variant in found:
         log = build_log(variant, architecture)
         assert "warning" not in log
+        # All that a thread holds is in registers.
+        assert set(re.findall(r"(\d+) bytes (?:stack frame|spill)", log)) == {"0"}
         # Static shared memory would come out of what the launches take for themselves.
         assert "smem" not in log
 
@@ -165,9 +170,11 @@ def test_the_calls_reach_every_kernel_and_choice():
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_the_plain_float32_kernel_keeps_everything_in_registers(architecture):
-    (variant,) = variants_of(CALLS["float32 values"])
-    assert re.search(r"\b0 bytes stack frame", build_log(variant, architecture))
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "bfloat16", "float32"])
+def test_two_blocks_of_a_plain_count_share_a_multiprocessor(dtype, architecture):
+    (variant,) = variants_of(CALLS[f"{dtype} values"])
+    registers = int(re.search(r"Used (\d+) registers", build_log(variant, architecture))[1])
+    assert 2 * BLOCK_THREADS * registers <= 2**16
 
 
 def test_a_layout_that_the_host_packs_differently_does_not_compile():

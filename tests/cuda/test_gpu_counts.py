@@ -111,6 +111,7 @@ def test_any_length_is_counted_from_any_offset(dtype, on_cupy, rng):
         ((2, 1300), (0,)),
         ((60, 50, 3), (0, 1)),
         ((9, 11, 130), (0, 2)),
+        ((9, 11, 132), (0, 2)),
         ((9, 110, 13), (1,)),
         ((5, 7), ()),
     ],
@@ -122,6 +123,16 @@ def test_each_slice_is_counted_alone(shape, axes, gpu, rng):
     expected = by_slice(slots, axes, lambda one: np.bincount(one.ravel() + 1, minlength=23)[1:-2])
     counts, _ = truebin.histogram(gpu.put(values), 20, (-3, 7), axis=axes)
     assert np.array_equal(gpu.get(counts), expected)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f8"])
+@pytest.mark.parametrize("rows", [np.s_[:], np.s_[16:48], np.s_[1:33], np.s_[:33]], ids=str)
+def test_channels_are_counted_however_their_rows_are_aligned(dtype, rows, on_cupy, rng):
+    values, where = hard(rng, (50, 3, 64), dtype), rng.random((50, 3, 64)) < 0.9
+    array, mask = (on_cupy.put(one)[::-1, :, rows] for one in (values, where))
+    counts, _ = truebin.histogram(array, 20, (-3, 7), axis=(0, 2), where=mask)
+    each = (values[:, k, rows][where[:, k, rows]] for k in range(3))
+    assert np.array_equal(on_cupy.get(counts), [inputs.expected_counts(x, -3, 7, 20) for x in each])
 
 
 @pytest.mark.parametrize(

@@ -182,6 +182,12 @@ def test_no_schedule_overflows_a_block(shape, side_by_side, slots, room, blocks_
     assert plan.length / plan.parts + 16 * plan.lanes < 2**32
 
 
+def test_more_values_than_a_kernel_can_number_are_refused(on_cupy):
+    values = on_cupy.module.broadcast_to(on_cupy.put(np.zeros(1, "u1")), (2**60,))
+    with pytest.raises(ValueError, match="too many for a GPU"):
+        truebin.histogram(values, 8, (0, 8))
+
+
 @pytest.mark.parametrize(
     ("dtype", "lo", "hi", "bins"),
     [

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from truebin._executors.cuda.memory import DeviceArray, Word
 
+_WIDEST_LOAD = 16  # As in kernels/sweep.cuh.
+
 
 class Axis(NamedTuple):
     length: int
@@ -40,8 +42,13 @@ class Layout(NamedTuple):
 
     @property
     def contiguous(self) -> bool:
+        """Tells whether a slice is one row, or rows that wide loads cover without a rest."""
+        *outer, row = self.reduced
         itemsizes = tuple(operand.itemsize for operand in self.operands)
-        return len(self.reduced) == 1 and self.reduced[0].strides == itemsizes
+        width = _WIDEST_LOAD // max(itemsizes)
+        pairs = (pair for axis in outer for pair in zip(axis.strides, itemsizes, strict=True))
+        rests = [row.length % width, *(stride % (width * size) for stride, size in pairs)]
+        return row.strides == itemsizes and not (outer and any(rests))
 
     @property
     def side_by_side(self) -> bool:

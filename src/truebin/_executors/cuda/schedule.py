@@ -64,6 +64,8 @@ def schedule_for(layout: Layout, team: Team, blocks_at_once: int) -> Schedule:
     parts = max(
         min(blocks_at_once // groups, length // worth_a_part), -(-length // _MOST_VALUES_PER_PART)
     )
+    if groups * parts >= 2**31 or parts * lanes >= 2**32:  # The kernels number them in 32 bits.
+        raise ValueError(f"{slices} slices of {length} values are too many for a GPU")
     return Schedule(
         slices, length, groups, parts, team.members, lanes, layout.side_by_side, layout.contiguous
     )

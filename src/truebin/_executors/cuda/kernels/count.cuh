@@ -15,6 +15,7 @@ struct Count {
   using Sum = typename Tally::Sum;
   static constexpr int dimensions = sizeof...(Locators);
   static_assert(dimensions == 1 || outside == Outside::drop);
+  static constexpr bool is_light = Layout::is_light && Tally::direct && (Locators::is_light && ...);
 
   Layout layout;
   const char* tables[dimensions];

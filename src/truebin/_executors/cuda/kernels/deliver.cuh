@@ -87,6 +87,8 @@ struct AsDensities {
 
 template <class Total, class Meaning, class Conversion>
 struct Deliver {
+  static constexpr bool is_light = true;
+
   const Total* totals;
   u64 size;
   u64 wide;  // Each total is followed by its high word.

@@ -3,6 +3,7 @@
 template <class Layout, class Values, class Mask>
 struct Distinct {
   static constexpr int most_probes = 64;
+  static constexpr bool is_light = Layout::is_light;
 
   Layout layout;
   u64 place_bits;  // The table has 2**place_bits places. Zero marks an empty one.

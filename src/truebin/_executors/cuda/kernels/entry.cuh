@@ -2,6 +2,9 @@
 
 static_assert(sizeof(Kernel) == 8 * argument_words, "the host packs other arguments than these");
 
-extern "C" __global__ void __launch_bounds__(block_threads, 2) truebin(const Kernel kernel) {
+// Two blocks on a multiprocessor leave each thread 64 registers. Any but a light kernel would
+// spill.
+extern "C" __global__ void __launch_bounds__(block_threads, Kernel::is_light ? 2 : 1)
+    truebin(const Kernel kernel) {
   kernel.run();
 }

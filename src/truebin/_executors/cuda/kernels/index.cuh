@@ -3,6 +3,7 @@
 template <class Layout, class Mask, Outside outside, class Locator, class Index>
 struct Indices {
   static constexpr int inputs = Layout::operands - 1;
+  static constexpr bool is_light = Layout::is_light;
 
   Layout layout;
   const char* table;

@@ -22,6 +22,8 @@ class Locator {
   };
 
  public:
+  static constexpr bool is_light = sizeof(Working) == 4;
+
   explicit Locator(const char* table)
       : header_(*reinterpret_cast<const Header*>(table)),
         inner_(reinterpret_cast<const Working*>(table + sizeof(Header))) {}

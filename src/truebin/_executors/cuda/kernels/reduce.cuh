@@ -93,6 +93,7 @@ template <class Layout, template <class> class Of, class Values, class Mask>
 struct Reduce {
   using Reduction = Of<typename Values::Value>;
   using Result = typename Reduction::Result;
+  static constexpr bool is_light = Layout::is_light;
 
   Layout layout;
   double headroom;

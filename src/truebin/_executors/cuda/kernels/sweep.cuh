@@ -2,6 +2,7 @@
 
 constexpr int block_threads = 512;
 constexpr int widest_load = 16;
+constexpr int widest_batch = 4;  // More values at a time would not fit a thread's registers.
 
 // What one load brings: a single value, or several neighbours.
 struct Words {
@@ -22,6 +23,12 @@ struct Words {
     } else {
       words[0] = __ldg(reinterpret_cast<const u8*>(from));
     }
+  }
+
+  template <int count>
+  void drop_first() {
+#pragma unroll
+    for (int i = 0; i + count < widest_load / 4; ++i) words[i] = words[i + count];
   }
 
   template <class Number>
@@ -65,13 +72,14 @@ struct Axes {
 struct Schedule {
   u64 slices, length, groups, parts, members, lanes;
   u64 side_by_side;  // Neighbours in memory, and so neighbouring threads, have different slices.
-  u64 contiguous;    // Within a slice, for every operand.
+  u64 contiguous;    // For every operand, a slice is one row, or rows of whole and aligned wide
+                     // loads.
 };
 
 // A thread's share of a task.
 struct Seat {
-  u64 first_slice, part;
-  u32 member, lane;
+  u64 first_slice;
+  u32 part, member, lane;
   bool taken;
 
   u64 slice() const { return first_slice + member; }
@@ -80,6 +88,8 @@ struct Seat {
 template <int kept_axes, int reduced_axes, int... sizes>
 struct Layout {
   static constexpr int operands = sizeof...(sizes);
+  static constexpr bool is_light =
+      operands == 1 && reduced_axes == 1 && ((sizes <= 4) && ...);  // See entry.cuh.
 
   Schedule schedule;
   char* origins[operands];
@@ -94,9 +104,11 @@ struct Layout {
     Seat seat;
     seat.member = schedule.side_by_side ? threadIdx.x % members : threadIdx.x / lanes;
     seat.lane = schedule.side_by_side ? threadIdx.x / members : threadIdx.x % lanes;
-    for (u64 task = blockIdx.x; task < schedule.groups * schedule.parts; task += gridDim.x) {
-      seat.first_slice = task % schedule.groups * members;
-      seat.part = task / schedule.groups;
+    const auto groups = static_cast<u32>(schedule.groups);
+    for (u32 task = blockIdx.x; task < groups * static_cast<u32>(schedule.parts);
+         task += gridDim.x) {
+      seat.first_slice = u64{task % groups} * members;
+      seat.part = task / groups;
       seat.taken = threadIdx.x < members * lanes && seat.slice() < schedule.slices;
       work(seat);
     }
@@ -114,25 +126,37 @@ struct Layout {
     constexpr int width = widest_load / largest_size();
     const u64 length = schedule.length;
     const u64 head = aligned_from<width>(start), wide = (length - head) / width;
-    const u64 lane = seat.part * schedule.lanes + seat.lane;
-    const u64 lanes = schedule.parts * schedule.lanes;
+    const u32 lane = seat.part * static_cast<u32>(schedule.lanes) + seat.lane;
+    const auto lanes = static_cast<u32>(schedule.parts * schedule.lanes);
     const auto share_of = [&](u64 batches) {
       return static_cast<u32>(lane < batches ? (batches - 1 - lane) / lanes + 1 : 0);
     };
 
-    u64 element = head + lane * width;
-    visit_all<width, inputs>(share_of(wide), visit, [&](char*(&next)[operands]) {
-      int k = 0;
-      ((next[k] = start[k] + element * sizes, ++k), ...);
-      element += lanes * width;
-    });
-    u64 single = lane;
-    visit_all<1, inputs>(share_of(length - wide * width), visit, [&](char*(&next)[operands]) {
+    const auto find = [&](char*(&next)[operands], u64 element) {
 #pragma unroll
       for (int k = 0; k < operands; ++k) next[k] = start[k];
-      reduced.advance(next, single < head ? single : single + wide * width);
+      reduced.advance(next, element);
+    };
+
+    u64 single = lane;
+    visit_all<1, inputs>(share_of(length - wide * width), visit, [&](char*(&next)[operands]) {
+      find(next, single < head ? single : single + wide * width);
       single += lanes;
     });
+    if constexpr (reduced_axes == 1) {
+      int k = 0;
+      ((start[k++] += (head + u64{lane} * width) * sizes), ...);
+      visit_all<width, inputs>(share_of(wide), visit, [&](char*(&next)[operands]) {
+        int k = 0;
+        ((next[k] = start[k], start[k] += u64{lanes} * (width * sizes), ++k), ...);
+      });
+    } else {
+      u64 batch = lane;
+      visit_all<width, inputs>(share_of(wide), visit, [&](char*(&next)[operands]) {
+        find(next, batch * width);
+        batch += lanes;
+      });
+    }
   }
 
  private:
@@ -147,7 +171,7 @@ struct Layout {
   u64 aligned_from(char* const (&start)[operands]) const {
     int k = 0;
     const u64 heads[] = {(0 - reinterpret_cast<u64>(start[k++]) / sizes) % width...};
-    bool found = schedule.contiguous && heads[0] < schedule.length;
+    bool found = schedule.contiguous && heads[0] < (reduced_axes == 1 ? schedule.length : 1);
 #pragma unroll
     for (k = 1; k < operands; ++k) found = found && heads[k] == heads[0];
     return found ? heads[0] : schedule.length;
@@ -155,7 +179,8 @@ struct Layout {
 
   template <int width, int inputs, class Visit, class FindNext>
   static void visit_all(u32 batches, Visit& visit, FindNext find_next) {
-    const auto load = [&](Batch<width, operands>& batch) {
+    using Loaded = Batch<(width < widest_batch ? width : widest_batch), operands>;
+    const auto load = [&](Loaded& batch) {
       find_next(batch.addresses);
       int k = 0;
       (((k < inputs ? batch.loaded[k].template load<width * sizes>(batch.addresses[k]) : void()),
@@ -164,18 +189,31 @@ struct Layout {
     };
     // Memory is only kept busy with several loads in flight before the first is used. The branches
     // also keep the compiler from moving each load down to its use.
-    constexpr int depth = inputs == 1 && width <= 4 ? 4 : 2;
+    constexpr int depth = inputs <= 2 ? 4 : inputs <= 3 ? 2 : 1;
 #pragma unroll 1
     for (u32 done = 0; done < batches; done += depth) {
-      Batch<width, operands> in_flight[depth];
+      Loaded in_flight[depth];
 #pragma unroll
       for (int i = 0; i < depth; ++i) {
         if (done + i < batches) load(in_flight[i]);
       }
 #pragma unroll
       for (int i = 0; i < depth; ++i) {
-        if (done + i < batches) visit(in_flight[i]);
+        if (done + i < batches) visit_in_pieces<width / Loaded::count>(in_flight[i], visit);
       }
+    }
+  }
+
+  // Unrolled, the compiler would start on all pieces at once.
+  template <int pieces, class Loaded, class Visit>
+  static void visit_in_pieces(Loaded& batch, Visit& visit) {
+#pragma unroll 1
+    for (int piece = 0; piece < pieces; ++piece) {
+      visit(batch);
+      int k = 0;
+      ((batch.loaded[k].template drop_first<sizes * widest_batch / 4>(),
+        batch.addresses[k++] += sizes * widest_batch),
+       ...);
     }
   }
 };
