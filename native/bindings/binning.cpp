@@ -8,6 +8,7 @@
 #include <nanobind/stl/unique_ptr.h>
 
 #include "edges/lattice.hpp"
+#include "engine/slice_ranges.hpp"
 
 namespace truebin {
 namespace {
@@ -134,6 +135,39 @@ nb::object thresholds_array(const Binning& binning) {
   }
 }
 
+nb::tuple thresholds_by_slice(int code, nb::handle lows, nb::handle highs, bool on_lattice,
+                              std::size_t bins, bool right) {
+  const Type type = type_of(code);
+  if (bins < 1 || bins > max_bins || is_time(type))
+    throw nb::value_error("expected numbers, and 1 to 2**28 bins");
+  const npy_intp slices = PyArray_SIZE(as_array(lows)), column[] = {slices},
+                 rows[] = {slices, static_cast<npy_intp>(bins + 1)},
+                 rows_of_edges[] = {slices, on_lattice ? 0 : rows[1]};
+  const auto count = static_cast<std::size_t>(slices);
+  const nb::object thresholds = new_array(rows, is_float(type) ? NPY_FLOAT64 : NPY_INT64),
+                   reached = new_array(column, NPY_INT64),
+                   edges = new_array(rows_of_edges, NPY_FLOAT64),
+                   single = new_array(column, NPY_BOOL), widths = new_array(column, NPY_FLOAT64);
+  const SliceRanges ranges{data_of(lows),
+                           data_of(highs),
+                           type_of_bounds(lows, count),
+                           type_of_bounds(highs, count),
+                           bins,
+                           closed_of(right),
+                           on_lattice,
+                           data_of(edges),
+                           data_of<bool>(single),
+                           data_of<double>(widths)};
+  Working working{};
+  run_natively(count * bins, 1, [&](Team& team) {
+    working = ranges.tabulate(type, count, data_of(thresholds), data_of<std::int64_t>(reached),
+                              Checkpoint(team));
+  });
+  constexpr const char* names[] = {"float32", "float64", "int64"};
+  return nb::make_tuple(thresholds, reached, names[static_cast<int>(working)], edges, single,
+                        widths);
+}
+
 }  // namespace
 
 Locator Binning::locator_for(const Operand& values) const {
@@ -168,9 +202,21 @@ Type type_of(int code) {
   return static_cast<Type>(code);
 }
 
+Type type_of_bounds(nb::handle object, std::size_t slices) {
+  PyArrayObject* array = as_array(object);
+  const char kind = PyArray_DESCR(array)->kind;
+  if (!PyArray_ISCARRAY_RO(array) || PyArray_ITEMSIZE(array) != 8 ||
+      static_cast<std::size_t>(PyArray_SIZE(array)) != slices ||
+      (kind != 'f' && kind != 'i' && kind != 'u')) {
+    throw nb::type_error("expected a contiguous 64-bit bound for each slice");
+  }
+  return kind == 'f' ? Type::float64 : kind == 'i' ? Type::int64 : Type::uint64;
+}
+
 void bind_binning(nb::module_& module) {
   module.def("as_typed", as_typed);
   module.def("lattice", lattice);
+  module.def("thresholds_by_slice", thresholds_by_slice);
   nb::class_<Binning>(module, "Binning")
       .def_static("from_range", from_range)
       .def_static("from_lattice", from_lattice)

@@ -34,6 +34,8 @@ struct Binning {
 // From a finite Python float, or an int of any size.
 Bound bound_of(nb::handle number);
 Type type_of(int code);
+// Of an array with one bound for each slice.
+Type type_of_bounds(nb::handle object, std::size_t slices);
 inline Closed closed_of(bool right) { return right ? Closed::right : Closed::left; }
 
 }  // namespace truebin

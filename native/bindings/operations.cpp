@@ -68,17 +68,6 @@ nb::tuple count_shared(nb::tuple object, nb::tuple binnings, bool flow, unsigned
   return run_count(view, {view.input, locators, nullptr, flow}, bins, further, threads);
 }
 
-Type type_of_bounds(nb::handle object, size_t slices) {
-  PyArrayObject* array = as_array(object);
-  const char kind = PyArray_DESCR(array)->kind;
-  if (!PyArray_ISCARRAY_RO(array) || PyArray_ITEMSIZE(array) != 8 ||
-      static_cast<size_t>(PyArray_SIZE(array)) != slices ||
-      (kind != 'f' && kind != 'i' && kind != 'u')) {
-    throw nb::type_error("expected a contiguous 64-bit bound for each slice");
-  }
-  return kind == 'f' ? Type::float64 : kind == 'i' ? Type::int64 : Type::uint64;
-}
-
 nb::tuple count_by_slice(nb::tuple object, nb::handle lows, nb::handle highs, bool on_lattice,
                          size_t bins, bool right, bool flow, unsigned further, size_t threads) {
   const View view(object);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "edges/rule.hpp"
 
@@ -27,6 +28,12 @@ struct SliceRanges {
 
   void apply(Type type, std::size_t slice, Edges& scratch, Table& table,
              Checkpoint checkpoint) const;
+
+  // Builds all tables at once, for kernels that run elsewhere. Each is a row of bins + 1, as
+  // Table::assign_thresholds takes them, with zeros after those that are `reached`. Returns the
+  // narrowest working type that serves them all.
+  Working tabulate(Type type, std::size_t slices, void* rows, std::int64_t* reached,
+                   Checkpoint checkpoint) const;
 };
 
 }  // namespace truebin

@@ -54,6 +54,15 @@ def as_typed(number: float, single: bool, /) -> tuple[int, int, int]: ...
 def lattice(
     lowest: float, highest: float, bins: int, right: bool, from_zero: bool, /
 ) -> tuple[int, int, int]: ...
+def thresholds_by_slice(
+    type: int, lows: _Array, highs: _Array, on_lattice: bool, bins: int, right: bool, /
+) -> tuple[_Array, _Array, str, _Array, _Array, _Array]:
+    """Returns a row of thresholds for each pair of bounds, as `from_thresholds` takes them.
+
+    Then come the number in each row that some value reaches, the narrowest type in which values can
+    meet them all, and the edges as from `count_by_slice`.
+    """
+
 def count(
     view: _View, binnings: tuple[Binning, ...], flow: bool, further: int, threads: int, /
 ) -> _Cells: ...

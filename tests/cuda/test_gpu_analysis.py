@@ -6,7 +6,7 @@ The host's results are held to the oracle by the other folders' tests.
 import ml_dtypes
 import numpy as np
 import pytest
-from like_host import assert_identical, assert_like_host, eighths, on_device, tenths
+from like_host import assert_identical, assert_like_host, eighths, tenths
 
 import truebin
 from reference import inputs
@@ -237,13 +237,12 @@ def test_many_dimensions(gpu, rng):
     assert_like_host(gpu, "histogramdd", points[:, 0], 5)
 
 
-@pytest.mark.parametrize(("bounds", "closed"), [((-2, 2), "left"), (None, "right")])
-@pytest.mark.parametrize("weights", [None, "i8", "f4"])
-def test_a_fill_adds_what_it_adds_on_the_host(bounds, closed, weights, gpu, rng):
-    values, where = tenths(rng, 20_000, "f8"), rng.random(20_000) < 0.9
-    values[5], where[5] = 1e308, True
-    weights = weights and eighths(rng, values.size).astype(weights)
-    found, expected = (truebin.Histogram(20, bounds, closed=closed) for _ in range(2))
-    found.fill(on_device(gpu, values), on_device(gpu, weights), where=on_device(gpu, where))
-    assert found == expected.fill(values, weights, where=where)
-    assert found.values().dtype == expected.values().dtype
+@pytest.mark.parametrize("dtype", ["i1", "u8", "f4"])
+def test_the_bins_of_all_slices_come_from_one_native_call(dtype, on_cupy, rng, monkeypatch):
+    values = rng.integers(-100 * (dtype != "u8"), 100, (2, 30, 50)).astype(dtype)
+    monkeypatch.delattr("truebin._bins.kind.Kind.each")
+    for options in ({}, {"absolute": True, "closed": "right"}):
+        assert_like_host(on_cupy, "histogram", values, 7, "slice", True, axis=2, **options)
+    lows = rng.integers(0, 60, 30)
+    highs = np.where(lows < 30, 2.0**70, 99)  # Some slices have edges that no integer reaches.
+    assert_like_host(on_cupy, "histogram", values, 7, [lows, highs], axis=2)

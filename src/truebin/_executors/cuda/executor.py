@@ -19,7 +19,7 @@ from truebin._bins.kind import Kind, stacked_edges
 from truebin._executors.cuda import counting, measuring, residents
 from truebin._executors.cuda.counting import Tally, Totals
 from truebin._executors.cuda.delivery import deliver, means, require_device_type
-from truebin._executors.cuda.table import Table, table_of
+from truebin._executors.cuda.table import Table, table_between, table_of
 from truebin._executors.executor import Executor, Reduced
 from truebin._settings import thread_count
 from truebin._spec import CLAMP, Spec, require_within_limit
@@ -122,8 +122,9 @@ class Cuda(Executor):
     def fetch(self, results: Any) -> Any:
         if isinstance(results, _OnDevice):
             cells = tuple(self._downloaded(one) for one in results.totals)
-            is_by_slice = results.edges[0].values.ndim > 1
-            return Reduced(cells, results.edges[0] if is_by_slice else None)
+            edges = results.edges[0]
+            is_shown = self._spec.has_edges and edges.values.ndim > 1
+            return Reduced(cells, edges if is_shown else None)
         return tuple(map(self.fetch, results)) if type(results) is tuple else results
 
     def _downloaded(self, totals: Totals) -> Array:
@@ -144,8 +145,11 @@ class Cuda(Executor):
 
     def _table(self, kind: Kind, dimension: int) -> tuple[Table, Edges]:
         shape = self._operands.kept_shape if kind.by_slice else ()
+        binned = self._operands.binned_type(dimension)
+        if shape and (bounds := kind.slice_bounds(shape)) is not None:
+            return table_between(bounds, kind, binned)
         each = kind.each(self._operands.columns[dimension].type, shape)
-        return table_of(each, self._operands.binned_type(dimension)), stacked_edges(each, shape)
+        return table_of(each, binned), stacked_edges(each, shape)
 
     def _shown(self, edges: Edges) -> Any:
         """Uploads edges, unless they are labels that only NumPy can hold, such as text."""

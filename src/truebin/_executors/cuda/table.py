@@ -8,11 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from truebin import _core
 from truebin._arrays.number_type import Array, NumberType
-from truebin._bins.kind import Bins
+from truebin._bins.kind import Bins, Kind
+from truebin._statistics import Edges
 
 _MOST_REMEMBERED_BINS = 2**14
 _MOST_SLACK = 0.5  # Each threshold must be guessed nearest to its own index.
+_SHIFT = np.int64(-(2**63))  # The core adds this to uint64 thresholds, unless they become floats.
 
 
 class Table(NamedTuple):
@@ -37,36 +40,53 @@ def table_of(each: Sequence[Bins], data: NumberType) -> Table:
         return _routed_table(rows[0], each[0].routes, bins)
     if len(rows) == 1 and bins <= _MOST_REMEMBERED_BINS:
         return _remembered_table(rows[0].tobytes(), rows[0].dtype, bins)
-    return _table(rows, bins)
+    return _table_of_rows(rows, bins)
+
+
+def table_between(
+    bounds: tuple[Array, Array, bool], kind: Kind, data: NumberType
+) -> tuple[Table, Edges]:
+    """Builds the bins of all slices in one native call. Takes what `Kind.slice_bounds` returns."""
+    found = _core.thresholds_by_slice(data.code, *bounds, kind.count, kind.right)
+    rows, reached, working, edges, are_single, exact_widths = found
+    if data.name == "uint64" and working != "int64":
+        rows = rows ^ _SHIFT
+    edges = edges.astype("f4") if data.name == "float32" and are_single.all() else edges
+    shape = bounds[0].shape
+    shown = Edges(edges.reshape(*shape, edges.shape[1]), exact_widths.reshape(shape))
+    return _table(rows.astype(working, copy=False), reached, kind.count), shown
 
 
 @lru_cache(maxsize=32)
 def _remembered_table(thresholds: bytes, working: np.dtype[Any], bins: int) -> Table:
     """Preparing a call takes the host about as long as a large array takes the device."""
-    return _table([np.frombuffer(thresholds, working)], bins)
+    return _table_of_rows([np.frombuffer(thresholds, working)], bins)
 
 
-def _table(rows: list[Array], bins: int) -> Table:
-    records = np.zeros(len(rows), _record_type(rows[0].dtype, bins))
+def _table_of_rows(rows: list[Array], bins: int) -> Table:
+    padded = np.zeros((len(rows), bins + 1), rows[0].dtype)
+    for place, row in zip(padded, rows, strict=True):
+        place[: len(row)] = row
+    return _table(padded, np.array([*map(len, rows)]), bins)
+
+
+def _table(rows: Array, reached: Array, bins: int) -> Table:
+    """Takes only the first thresholds of each row: those that some value reaches."""
+    records = np.zeros(len(rows), _record_type(rows.dtype, bins))
     records["bins"] = bins
-
-    by_length: dict[int, list[int]] = {}
-    for index, row in enumerate(rows):
-        by_length.setdefault(len(row), []).append(index)
-    guessable = True
-    for indices in by_length.values():
-        if len(by_length) == 1:
-            guessable = _fill(records, np.array(rows), bins)
-        else:
-            some = records[indices]
-            guessable &= _fill(some, np.array([rows[index] for index in indices]), bins)
-            records[indices] = some
-    return Table(records, bins, rows[0].dtype.name, "guess" if guessable else "search")
+    guessable, lengths = True, set(reached.tolist())
+    for length in lengths:
+        chosen = reached == length if len(lengths) > 1 else slice(None)
+        some = records[chosen]
+        guessable &= _fill(some, rows[chosen, :length], bins)
+        records[chosen] = some
+    return Table(records, bins, rows.dtype.name, "guess" if guessable else "search")
 
 
 def _routed_table(thresholds: Array, routes: Array, bins: int) -> Table:
     """Makes every threshold an inner one, after a first that nothing reads."""
-    places = _table([np.concatenate([np.zeros(1, thresholds.dtype), thresholds])], len(routes))
+    row = np.concatenate([np.zeros(1, thresholds.dtype), thresholds])
+    places = _table_of_rows([row], len(routes))
     places.records["bins"] = bins
     parts = places.records.view(np.uint8), routes.astype(np.int32).view(np.uint8)
     record = np.concatenate(parts)
@@ -80,7 +100,7 @@ def _in_one_type(rows: list[Array], data: NumberType) -> list[Array]:
         return rows
     if np.dtype(np.int64) not in types:
         return [row.astype(np.float64) for row in rows]
-    shift = np.int64(-(2**63) if data.name == "uint64" else 0)
+    shift = _SHIFT if data.name == "uint64" else 0
     return [row if row.dtype.kind == "i" else row.astype(np.int64) + shift for row in rows]
 
 
