@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from cuda.bindings import driver
 from gpu_arrays import HAS_GPU
 
 import odd_arguments
@@ -128,6 +129,13 @@ def test_a_driver_that_does_not_start_is_named(runtime, on_cupy):
         truebin.histogram(on_cupy.put(VALUES))
 
 
+def test_a_driver_for_an_older_release_is_named(runtime, on_cupy):
+    driver.cuDriverGetVersion()  # The bindings look for their functions once.
+    runtime.emulator.state.version -= 1000 - 90
+    with pytest.raises(RuntimeError, match=r"the driver is for CUDA 1[12].*truebin\[cuda12\]"):
+        truebin.histogram(on_cupy.put(VALUES))
+
+
 def test_a_gpu_that_the_compiler_does_not_know_is_named():
     with pytest.raises(RuntimeError, match=r"compute capability 3\.5.*8\.0"):
         compiler.compiled("", 35)
@@ -136,7 +144,7 @@ def test_a_gpu_that_the_compiler_does_not_know_is_named():
 _CALL_WITHOUT = """
 import sys, types
 class Array:
-    shape, dtype = (1,), 'float32'
+    shape, dtype, device = (1,), 'float32', types.SimpleNamespace(id=0)
     def __dlpack_device__(self):
         return 2, 0
 cupy = sys.modules["cupy"] = types.ModuleType("cupy")

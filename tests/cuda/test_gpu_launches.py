@@ -1,9 +1,9 @@
 """What the driver is asked for: the caller's stream and device, no waiting, no data on the host."""
 
+import ctypes
 import gc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -112,9 +112,11 @@ def test_pytorch_is_told_which_stream_reads_its_tensors(runtime, on_torch):
     assert values.recorded_streams == weights.recorded_streams == (77,)
 
 
-def test_cupys_memory_is_held_until_the_kernel_has_ended(runtime, on_cupy, monkeypatch):
-    unfinished = SimpleNamespace(done=False)
-    monkeypatch.setattr(on_cupy.module.cuda, "Event", lambda disable_timing: unfinished)
+@pytest.mark.parametrize("capturing_stream", [-1, 77])
+def test_cupys_memory_is_held_until_the_kernel_has_ended_without_harm_to_a_capture(
+    capturing_stream, runtime, state, on_cupy
+):
+    runtime.is_finished, state.capturing_stream = False, capturing_stream
     first, second = on_cupy.put(VALUES), on_cupy.put(VALUES)
     memory = [weakref.ref(first.data), weakref.ref(second.data)]
     truebin.histogram(first, 8, (0, 8))
@@ -122,9 +124,26 @@ def test_cupys_memory_is_held_until_the_kernel_has_ended(runtime, on_cupy, monke
     del first
     gc.collect()
     assert memory[0]() is not None
-    unfinished.done = True
+    runtime.is_finished = True
     del second
     assert [one() for one in memory] == [None, None]
+    assert bool(runtime.emulator.query_event()) == (capturing_stream == 77)
+
+
+@pytest.mark.parametrize("reverse", [np.s_[::-1], np.s_[:, ::-1], np.s_[1:0:-1]], ids=str)
+def test_reversed_cupy_arrays_go_with_a_tensor(reverse, on_cupy, on_torch, rng):
+    weights, where = rng.integers(0, 9, VALUES.shape, "i2"), rng.random(VALUES.shape) < 0.5
+    counts, _ = truebin.histogram(
+        on_torch.put(VALUES),
+        8,
+        (0, 8),
+        weights=on_cupy.put(weights)[reverse],
+        where=on_cupy.put(where)[reverse],
+    )
+    kept = np.broadcast_to((weights * where)[reverse], VALUES.shape)
+    assert np.array_equal(
+        on_torch.get(counts), np.bincount(VALUES.astype(int).ravel(), kept.ravel())
+    )
 
 
 def test_another_librarys_array_is_borrowed_until_the_kernel_has_ended(state, on_cupy, on_torch):
@@ -228,3 +247,12 @@ def test_the_public_functions_serve_cuda_tensors(on_torch):
     assert np.array_equal(on_torch.get(indices), VALUES)
     assert on_torch.get(truebin.histogram_bin_edges(values, 7)).tolist() == list(range(8))
     assert on_torch.get(truebin.histogram2d(values, values, 8).counts).diagonal().tolist() == COUNTS
+
+
+def test_the_driver_has_nothing_newer_than_its_release(state):
+    assert driver.cuDriverGetVersion()[1] == state.version in (12000, 13000)
+    find = ctypes.CDLL("libcuda.so.1").cuGetProcAddress_v2
+    address, flags = ctypes.c_void_p(), ctypes.c_uint64()
+    for version, is_found in ((11080, False), (state.version, True), (state.version + 10, False)):
+        find(b"cuLibraryLoadData", ctypes.byref(address), version, flags, None)
+        assert bool(address) == is_found

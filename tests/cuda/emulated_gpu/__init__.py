@@ -27,7 +27,7 @@ class State(ctypes.Structure):
     _fields_ = [
         (name, ctypes.c_int64)
         for name in (
-            *("init_status", "capturing_stream", "launches", "waits"),
+            *("version", "init_status", "capturing_stream", "is_idle", "launches", "waits"),
             *("last_stream", "last_device", "last_shared_bytes"),
         )
     ]
@@ -40,16 +40,24 @@ def _build(target, *arguments, source=None):
 
 
 class Emulator:
-    """Once made, it is the process's libcuda.so.1 for good."""
+    """Once made, it is the process's libcuda.so.1 for good.
 
-    def __init__(self, folder):
+    By default it is the oldest driver that the installed bindings are for: 12.0 or 13.0.
+    """
+
+    def __init__(self, folder, version=None):
+        from cuda import bindings
+
         self._folder = folder
         self.path = folder / "libcuda.so.1"
         sources = [_HERE / "driver.cpp", _HERE / "machine.cpp"]
-        _build(self.path, "-O1", f"-Wl,-soname,{self.path.name}", *sources)
+        if not self.path.exists():
+            _build(self.path, "-O1", f"-Wl,-soname,{self.path.name}", *sources)
         self._library = ctypes.CDLL(self.path)
         self._library.emulator_allocate.restype = ctypes.c_void_p
         self.state = State.in_dll(self._library, "emulator_state")
+        self.state.version = version or 1000 * int(bindings.__version__.partition(".")[0])
+        self.query_event = self._library.emulator_query_event
 
     def compiled(self, source, architecture):
         """In place of `compiler.compiled`."""

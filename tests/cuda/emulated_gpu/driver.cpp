@@ -1,13 +1,16 @@
 // A stand-in for libcuda.so.1, so that the real cuda-core and cuda-bindings run above it.
 //
 // It has four devices. Its kernel images are the paths of shared libraries. Launches run at once,
-// and are refused where the driver's manual says that they would be.
+// and are refused where the driver's manual says that they would be. It has the version that it is
+// given before the bindings load it, and nothing that came later.
 #include <dlfcn.h>
 
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <map>
+#include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,7 +18,8 @@
 
 // Mirrored by `State` in __init__.py.
 struct State {
-  std::int64_t init_status = 0, capturing_stream = -1;
+  std::int64_t version = 0, init_status = 0, capturing_stream = -1;
+  std::int64_t is_idle = 0;  // Launches are checked and counted, but do nothing.
   std::int64_t launches = 0, waits = 0;
   std::int64_t last_stream = 0, last_device = 0, last_shared_bytes = 0;
 };
@@ -28,19 +32,25 @@ namespace {
 enum Status {
   success = 0,
   invalid_value = 1,
+  not_initialized = 3,
   invalid_device = 101,
   invalid_image = 200,
   invalid_context = 201,
+  invalid_handle = 400,
   not_found = 500,
   illegal_address = 700,
   not_supported = 801,
+  not_while_capturing = 900,
 };
 
 constexpr int devices = 4, multiprocessors = 3;
 constexpr int architectures[devices] = {90, 80, 86, 75};
 constexpr int shared_limits[devices] = {most_shared_bytes, 163 * 1024, 99 * 1024, 64 * 1024};
 constexpr unsigned most_threads = 512, shared_bytes_unasked = 48 * 1024;
+constexpr int global_capture_mode = 0;
 State& state = emulator_state;
+bool is_initialized = false;
+thread_local int capture_mode = global_capture_mode;
 
 struct Context {
   int device;
@@ -51,8 +61,22 @@ Context* current() { return context_stack.empty() ? nullptr : context_stack.back
 
 struct Kernel {
   void (*run)(const void*);
-  unsigned shared_bytes_asked[devices] = {};
 };
+
+// A kernel in one context. Not every driver takes the one for the other.
+struct Function {
+  Kernel* kernel;
+  Context* context;
+  unsigned shared_bytes_asked = 0;
+};
+std::mutex functions_in_use;
+std::set<const Function*> functions;
+
+int check(const Function* function) {
+  if (!current()) return invalid_context;
+  const std::lock_guard lock(functions_in_use);
+  return functions.count(function) && function->context == current() ? success : invalid_handle;
+}
 
 template <class T, class Value>
 int answer(T* result, Value value) {
@@ -60,15 +84,21 @@ int answer(T* result, Value value) {
   return success;
 }
 
-// cuda-core insists on finding many functions that it does not call here.
+// The bindings ask for every function that they know, and cuda-core insists on the older ones.
 int not_emulated() { return not_supported; }
 
-int cuInit(unsigned) { return static_cast<int>(state.init_status); }
-int cuDriverGetVersion(int* version) { return answer(version, 13990); }
+int cuInit(unsigned) {
+  is_initialized = state.init_status == success;
+  return static_cast<int>(state.init_status);
+}
+int cuDriverGetVersion(int* version) { return answer(version, state.version); }
 int cuGetErrorName(int, const char** name) { return answer(name, "an emulated error"); }
 int cuGetErrorString(int status, const char** text) { return cuGetErrorName(status, text); }
-int cuDeviceGetCount(int* count) { return answer(count, devices); }
+int cuDeviceGetCount(int* count) {
+  return is_initialized ? answer(count, devices) : not_initialized;
+}
 int cuDeviceGet(int* device, int ordinal) {
+  if (!is_initialized) return not_initialized;
   return ordinal >= 0 && ordinal < devices ? answer(device, ordinal) : invalid_device;
 }
 
@@ -107,23 +137,32 @@ int cuLibraryGetKernel(Kernel** kernel, void* library, const char* name) {
   return run ? answer(kernel, new Kernel{reinterpret_cast<void (*)(const void*)>(run)}) : not_found;
 }
 
-int cuKernelSetAttribute(int attribute, int value, Kernel* kernel, int device) {
-  constexpr int most_dynamic_shared_bytes = 8;
-  if (attribute != most_dynamic_shared_bytes || value > shared_limits[device]) return invalid_value;
-  return answer(&kernel->shared_bytes_asked[device], value);
+int cuKernelGetFunction(Function** function, Kernel* kernel) {
+  if (!current()) return invalid_context;
+  const std::lock_guard lock(functions_in_use);
+  functions.insert(*function = new Function{kernel, current()});
+  return success;
 }
 
-int cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Kernel*, int, std::size_t shared) {
-  if (!current()) return invalid_context;
+int cuFuncSetAttribute(Function* function, int attribute, int value) {
+  if (const int status = check(function)) return status;
+  constexpr int most_dynamic_shared_bytes = 8;
+  if (attribute != most_dynamic_shared_bytes || value > shared_limits[current()->device])
+    return invalid_value;
+  return answer(&function->shared_bytes_asked, value);
+}
+
+int cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Function* function, int,
+                                                std::size_t shared) {
+  if (const int status = check(function)) return status;
   return answer(blocks, 2 * static_cast<int>(shared) <= shared_limits[current()->device] ? 2 : 1);
 }
 
-int cuLaunchKernel(Kernel* kernel, unsigned blocks, unsigned blocks_y, unsigned blocks_z,
+int cuLaunchKernel(Function* function, unsigned blocks, unsigned blocks_y, unsigned blocks_z,
                    unsigned threads, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
                    std::int64_t stream, void** arguments, void** extra) {
-  if (!current()) return invalid_context;
-  const unsigned allowed =
-      std::max(shared_bytes_unasked, kernel->shared_bytes_asked[current()->device]);
+  if (const int status = check(function)) return status;
+  const unsigned allowed = std::max(shared_bytes_unasked, function->shared_bytes_asked);
   if (blocks == 0 || blocks >> 31 || blocks_y * blocks_z * threads_y * threads_z != 1 ||
       threads > most_threads || shared_bytes > allowed || extra) {
     return invalid_value;
@@ -131,7 +170,8 @@ int cuLaunchKernel(Kernel* kernel, unsigned blocks, unsigned blocks_y, unsigned 
   ++state.launches;
   state.last_stream = stream, state.last_device = current()->device;
   state.last_shared_bytes = shared_bytes;
-  const char* fault = run_grid(kernel->run, arguments[0], blocks, threads, shared_bytes);
+  if (state.is_idle) return success;
+  const char* fault = run_grid(function->kernel->run, arguments[0], blocks, threads, shared_bytes);
   if (fault) std::fprintf(stderr, "the emulated GPU reports: %s\n", fault);
   return fault ? illegal_address : success;
 }
@@ -143,39 +183,69 @@ int cuStreamSynchronize(std::int64_t stream) {
   ++state.waits;
   return current() ? answer(&state.last_stream, stream) : invalid_context;
 }
+int cuCtxSynchronize() {
+  ++state.waits;
+  return current() ? success : invalid_context;
+}
+int cuThreadExchangeStreamCaptureMode(int* mode) {
+  std::swap(*mode, capture_mode);
+  return success;
+}
 
 }  // namespace
 
-// The bindings find every function through this one.
-extern "C" int cuGetProcAddress_v2(const char* name, void** address, int, std::uint64_t,
+// What asking about an event would answer: any thread's capture forbids it, unless this one is
+// exempt.
+extern "C" int emulator_query_event() {
+  const bool is_forbidden = state.capturing_stream != -1 && capture_mode == global_capture_mode;
+  return is_forbidden ? not_while_capturing : success;
+}
+
+// The bindings find every function through this one, each by the version that gave it its form.
+extern "C" int cuGetProcAddress_v2(const char* name, void** address, int version, std::uint64_t,
                                    int* status) {
-#define ENTRY(function)                          \
-  {                                              \
-    #function, reinterpret_cast<void*>(function) \
-  }
-  static const std::map<std::string, void*> functions = {
-      ENTRY(cuCtxGetCurrent),
-      ENTRY(cuCtxPopCurrent),
-      ENTRY(cuCtxPushCurrent),
-      ENTRY(cuDeviceGet),
-      ENTRY(cuDeviceGetAttribute),
-      ENTRY(cuDeviceGetCount),
-      ENTRY(cuDevicePrimaryCtxRetain),
-      ENTRY(cuDriverGetVersion),
-      ENTRY(cuGetErrorName),
-      ENTRY(cuGetErrorString),
-      ENTRY(cuInit),
-      ENTRY(cuKernelSetAttribute),
-      ENTRY(cuLaunchKernel),
-      ENTRY(cuLibraryGetKernel),
-      ENTRY(cuLibraryLoadData),
-      ENTRY(cuLibraryUnload),
-      ENTRY(cuOccupancyMaxActiveBlocksPerMultiprocessor),
-      ENTRY(cuStreamIsCapturing),
-      ENTRY(cuStreamSynchronize),
+  struct Entry {
+    void* function;
+    int since, until;  // The versions that mean this form of it.
   };
-  const auto found = functions.find(name);
-  *address = found == functions.end() ? reinterpret_cast<void*>(not_emulated) : found->second;
-  if (status) *status = 0;
+  constexpr int today = 99990;
+#define ENTRY(function, since, until)                              \
+  {                                                                \
+    #function, { reinterpret_cast<void*>(function), since, until } \
+  }
+  static const std::map<std::string, Entry> entries = {
+      ENTRY(cuCtxGetCurrent, 4000, today),
+      ENTRY(cuCtxPopCurrent, 4000, today),
+      ENTRY(cuCtxPushCurrent, 4000, today),
+      ENTRY(cuCtxSynchronize, 2000, 12990),
+      ENTRY(cuDeviceGet, 2000, today),
+      ENTRY(cuDeviceGetAttribute, 2000, today),
+      ENTRY(cuDeviceGetCount, 2000, today),
+      ENTRY(cuDevicePrimaryCtxRetain, 7000, today),
+      ENTRY(cuDriverGetVersion, 2020, today),
+      ENTRY(cuFuncSetAttribute, 9000, today),
+      ENTRY(cuGetErrorName, 6000, today),
+      ENTRY(cuGetErrorString, 6000, today),
+      ENTRY(cuInit, 2000, today),
+      ENTRY(cuKernelGetFunction, 12000, today),
+      ENTRY(cuLaunchKernel, 4000, today),
+      ENTRY(cuLibraryGetKernel, 12000, today),
+      ENTRY(cuLibraryLoadData, 12000, today),
+      ENTRY(cuLibraryUnload, 12000, today),
+      ENTRY(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050, today),
+      ENTRY(cuStreamIsCapturing, 10000, today),
+      ENTRY(cuStreamSynchronize, 2000, today),
+      ENTRY(cuThreadExchangeStreamCaptureMode, 10010, today),
+  };
+  *address = nullptr;
+  if (version > state.version) return invalid_value;
+  const auto found = entries.find(name);
+  if (found == entries.end() || version > found->second.until) {
+    *address = reinterpret_cast<void*>(not_emulated);
+  } else if (version >= found->second.since) {
+    *address = found->second.function;
+  }
+  constexpr int version_too_low = 2;
+  if (status) *status = *address ? success : version_too_low;
   return success;
 }

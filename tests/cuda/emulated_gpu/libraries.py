@@ -18,6 +18,7 @@ class Runtime(threading.local):
         self.device = 0
         self.streams = [0] * 4
         self.downloads = []  # The size of each.
+        self.is_finished = True  # What events say of the work before them.
 
     @contextlib.contextmanager
     def on_device(self, device):
@@ -67,9 +68,21 @@ def cupy_module(runtime):
         def swapaxes(self, first, second):
             return Array(self.data.memory.swapaxes(first, second), self.device.id)
 
+        def copy(self):
+            return Array(runtime.copy_of(self.data.memory), self.device.id)
+
         def get(self):
             runtime.note_download(self.data.memory.size)
             return self.data.memory.copy()
+
+    class Event:
+        def __init__(self, disable_timing):
+            pass
+
+        @property
+        def done(self):
+            assert not runtime.emulator.query_event(), "the capture of a graph is now invalid"
+            return runtime.is_finished
 
     def get_current_stream(device):
         return SimpleNamespace(ptr=runtime.streams[device], record=lambda event: event)
@@ -86,7 +99,7 @@ def cupy_module(runtime):
     cupy.from_dlpack = from_dlpack
     cupy.cuda = SimpleNamespace(
         Device=runtime.on_device,
-        Event=lambda disable_timing: SimpleNamespace(done=True),
+        Event=Event,
         get_current_stream=get_current_stream,
         runtime=SimpleNamespace(is_hip=False),
     )
@@ -103,6 +116,12 @@ def cuda_tensor_type(runtime, monkeypatch):
         def __dlpack_device__(self):
             return DLPACK_CUDA, self.ordinal
 
+        def get_device(self):
+            return self.ordinal
+
+        def clone(self):
+            return self.new_empty(self.shape, dtype=self.dtype).copy_(self)
+
         @classmethod
         def allocate(cls, shape, dtype):
             memory = runtime.emulator.empty(shape, f"i{dtype.itemsize}")
@@ -111,10 +130,11 @@ def cuda_tensor_type(runtime, monkeypatch):
             return tensor
 
         def new_empty(self, shape, *, dtype):
-            return self.allocate(shape, dtype)
+            with runtime.on_device(self.ordinal):
+                return self.allocate(shape, dtype)
 
         def new_zeros(self, shape, *, dtype):
-            return self.allocate(shape, dtype).zero_()
+            return self.new_empty(shape, dtype=dtype).zero_()
 
         def copy_(self, source, non_blocking=False):
             if source.is_cpu and not (non_blocking and hasattr(source, "pinned")):
@@ -138,6 +158,15 @@ def cuda_tensor_type(runtime, monkeypatch):
     def current_stream(device):
         return SimpleNamespace(cuda_stream=runtime.streams[device])
 
+    def from_dlpack(array):
+        assert min(array.strides, default=0) >= 0, "PyTorch would abort the process"
+        return torch.from_numpy(array.data.memory).as_subclass(CudaTensor)
+
+    def raw_stream(device):
+        return runtime.streams[device]
+
+    monkeypatch.setattr("truebin._executors.cuda.torch_library.from_dlpack", from_dlpack)
+    monkeypatch.setattr(torch._C, "_cuda_getCurrentRawStream", raw_stream, raising=False)
     monkeypatch.setattr(torch.Tensor, "pin_memory", pin_memory)
     monkeypatch.setattr(torch.cuda, "current_stream", current_stream)
     monkeypatch.setattr(torch.cuda, "device", runtime.on_device)

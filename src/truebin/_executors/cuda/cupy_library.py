@@ -4,23 +4,46 @@ from __future__ import annotations
 
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import cupy
 
 from truebin._arrays.number_type import Array, number_type_of
-from truebin._executors.cuda.memory import DeviceArray
+from truebin._executors.cuda.driver import sparing_captures
+from truebin._executors.cuda.memory import DeviceArray, Place, place
 
 
 class CuPyLibrary:
-    def __init__(self, device: int) -> None:
+    def __init__(self, like: Any) -> None:
         if cupy.cuda.runtime.is_hip:
             raise TypeError("CuPy arrays on an AMD GPU cannot be binned: the kernels need CUDA")
-        self.device = device
-        self._stream = cupy.cuda.get_current_stream(device)
+        self.device: int = like.device.id
+        self._stream = cupy.cuda.get_current_stream(self.device)
         self.stream: int = self._stream.ptr
+
+    @staticmethod
+    def place_of(array: Any) -> Place:
+        device = array.device.id
+        return place(device, cupy.cuda.get_current_stream(device).ptr)
+
+    @staticmethod
+    def form_of(array: Any) -> Hashable | None:
+        if type(array) is not cupy.ndarray:
+            return None
+        return (
+            type(array),
+            array.device.id,
+            array.dtype,
+            array.shape,
+            array.strides,
+            array.data.ptr % 8,
+        )
+
+    address_of = staticmethod(attrgetter("data.ptr"))
 
     def current(self) -> AbstractContextManager[object]:
         return cupy.cuda.Device(self.device)  # type: ignore[no-any-return]
@@ -40,11 +63,11 @@ class CuPyLibrary:
             array.data.ptr, array.shape, array.strides, dtype.itemsize, number_type, array
         )
 
-    def empty(self, shape: tuple[int, ...], dtype: str) -> Any:
-        return cupy.empty(shape, dtype)
+    def maker(self, shape: tuple[int, ...], dtype: str, zeroed: bool) -> Callable[[], Any]:
+        return partial(cupy.zeros if zeroed else cupy.empty, shape, dtype)
 
-    def zeros(self, shape: tuple[int, ...], dtype: str) -> Any:
-        return cupy.zeros(shape, dtype)
+    def copier(self, array: Any) -> Callable[[], Any]:
+        return array.copy  # type: ignore[no-any-return]
 
     def upload(self, array: Array) -> Any:
         return cupy.array(array)  # By way of pinned memory, which CuPy keeps until it is read.
@@ -75,9 +98,13 @@ class _InFlight:
 
     def _release(self, _dropped: object = None) -> None:
         with self._lock:
-            # Work mostly ends in the order of its launch, so a long queue costs only one question.
-            while self._entries and self._entries[0][0].done:
-                del self._entries[:1]
+            if self._entries:
+                sparing_captures(self._drop_finished)
+
+    def _drop_finished(self) -> None:
+        # Work mostly ends in the order of its launch, so a long queue costs only one question.
+        while self._entries and self._entries[0][0].done:
+            del self._entries[:1]
 
 
 _in_flight = _InFlight()

@@ -52,8 +52,8 @@ class Cuda(Executor):
         first = self._selection.columns[0]
         assert isinstance(first, Foreign)
         with ExitStack() as stack:
-            self._queue = stack.enter_context(residents.queue_for(first.array))
-            self._operands = residents.operands_of(self._queue, self._spec, self._selection)
+            self.queue = stack.enter_context(residents.queue_for(first.array))
+            self._operands = residents.operands_of(self.queue, self._spec, self._selection)
             self._close = stack.pop_all().close
 
     def __exit__(self, *_: object) -> None:
@@ -71,12 +71,12 @@ class Cuda(Executor):
         first = 0 if measure.finds_labels else len(self._spec.kinds)
         unmasked = {*range(first, len(columns))} - {dimension}
         if any(columns[index].place == HOST for index in unmasked):
-            where = residents.mask_of(self._queue, self._selection, unmasked)
+            where = residents.mask_of(self.queue, self._selection, unmasked)
             operands = operands._replace(where=where)
-        return measuring.measured(self._queue, operands if by_slice else operands.pooled(), measure)
+        return measuring.measured(self.queue, operands if by_slice else operands.pooled(), measure)
 
     def reduce(self, kinds: Sequence[Kind]) -> _OnDevice:
-        spec, queue, operands = self._spec, self._queue, self._operands
+        spec, queue, operands = self._spec, self.queue, self._operands
         require_within_limit(kinds)
         tables, edges = zip(*map(self._table, kinds, range(len(kinds))), strict=True)
         totals = [
@@ -91,7 +91,7 @@ class Cuda(Executor):
     def finish(
         self, kinds: Sequence[Kind], reduced: _OnDevice, dtypes: Sequence[str]
     ) -> tuple[Any, ...]:
-        queue, shown = self._queue, reduced.edges if self._spec.has_edges else []
+        queue, shown = self.queue, reduced.edges if self._spec.has_edges else []
         if self._spec.statistics:
             cells = [deliver(queue, one) for one in reduced.totals]
             found = [
@@ -107,10 +107,10 @@ class Cuda(Executor):
         index_type, (values,) = np.dtype(dtype), self._operands.columns
         require_device_type(index_type)
         table, outside = self._table(kind, 0)[0], self._spec.outside
-        found, seen = counting.indices(self._queue, self._operands, table, dtype, outside)
+        found, seen = counting.indices(self.queue, self._operands, table, dtype, outside)
         nan_is_error = values.type.is_float and (self._spec.refuses_nan or index_type.kind == "u")
         if nan_is_error or kind.count - 1 > np.iinfo(index_type).max:
-            any_missing, highest = self._queue.download(seen).tolist()
+            any_missing, highest = self.queue.download(seen).tolist()
             if self._spec.refuses_nan and any_missing:
                 raise _errors.nan_in_values()
             require_fit(-any_missing, highest, index_type, "an index")
@@ -128,7 +128,7 @@ class Cuda(Executor):
         return tuple(map(self.fetch, results)) if type(results) is tuple else results
 
     def _downloaded(self, totals: Totals) -> Array:
-        cells = self._queue.download(deliver(self._queue, totals))
+        cells = self.queue.download(deliver(self.queue, totals))
         kept = self._operands.kept_shape
         return cells.reshape(*kept, math.prod(cells.shape[len(kept) :]))
 
@@ -154,4 +154,4 @@ class Cuda(Executor):
     def _shown(self, edges: Edges) -> Any:
         """Uploads edges, unless they are labels that only NumPy can hold, such as text."""
         values = edges.values
-        return values if values.dtype.hasobject else self._queue.upload(values).owner
+        return values if values.dtype.hasobject else self.queue.upload(values).owner

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -37,6 +38,15 @@ class DeviceArray(NamedTuple):
 Word: TypeAlias = float | DeviceArray
 
 
+# A device, a stream, and a thread if the stream is that thread's own.
+Place: TypeAlias = tuple[int, int, int]
+_PER_THREAD_STREAM = 2
+
+
+def place(device: int, stream: int) -> Place:
+    return device, stream, threading.get_ident() if stream == _PER_THREAD_STREAM else 0
+
+
 class Library(Protocol):
     """CuPy or PyTorch, on one device and its current stream.
 
@@ -46,6 +56,20 @@ class Library(Protocol):
 
     device: int
     stream: int
+
+    def __init__(self, like: Any) -> None:
+        """Keeps no hold on `like`, which lies on the device."""
+
+    @staticmethod
+    def place_of(array: Any) -> Place:
+        """Says where work on this array would be queued now."""
+
+    @staticmethod
+    def form_of(array: Any) -> Hashable | None:
+        """Returns all that decides how an array is read. None is for what is no plain one."""
+
+    @staticmethod
+    def address_of(array: Any) -> int: ...
 
     def current(self) -> AbstractContextManager[object]:
         """Makes the device the library's current one, which the other methods rely on."""
@@ -58,9 +82,11 @@ class Library(Protocol):
 
     def describe(self, array: Any, argument: str) -> DeviceArray: ...
 
-    def empty(self, shape: tuple[int, ...], dtype: str) -> Any: ...
+    def maker(self, shape: tuple[int, ...], dtype: str, zeroed: bool) -> Callable[[], Any]:
+        """Returns what allocates such an array."""
 
-    def zeros(self, shape: tuple[int, ...], dtype: str) -> Any: ...
+    def copier(self, array: Any) -> Callable[[], Any]:
+        """Returns what copies this array."""
 
     def upload(self, array: Array) -> Any:
         """Without waiting for the stream. `array` is contiguous and in native byte order."""

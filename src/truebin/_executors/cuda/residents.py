@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container
 from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from truebin._arrays import tensors
 from truebin._arrays.column import HOST, Column, Foreign, Strided
 from truebin._arrays.number_type import BOOL
 from truebin._arrays.selection import Selection, without_nulls
-from truebin._executors.cuda.memory import DeviceArray
+from truebin._executors.cuda import requirements
+from truebin._executors.cuda.memory import DeviceArray, Library
 from truebin._executors.cuda.operands import Operands
 from truebin._executors.cuda.queue import Queue
 from truebin._spec import Spec
@@ -22,13 +24,19 @@ _DLPACK_GPUS = (2, 10, 13)  # CUDA, ROCm (to be refused by name) and CUDA's mana
 
 def queue_for(array: Any) -> AbstractContextManager[Queue]:
     """Opens one on the device of a CUDA tensor or a CuPy array, and on its current stream."""
-    if tensors.is_torch(array):
+    return Queue(library_type(tensors.is_torch(array))(array))
+
+
+@cache
+def library_type(is_torch: bool) -> type[Library]:
+    requirements.require_packages()
+    if is_torch:
         from truebin._executors.cuda.torch_library import TorchLibrary
 
-        return Queue.on(TorchLibrary(array))
+        return TorchLibrary
     from truebin._executors.cuda.cupy_library import CuPyLibrary
 
-    return Queue.on(CuPyLibrary(array.__dlpack_device__()[1]))
+    return CuPyLibrary
 
 
 def operands_of(queue: Queue, spec: Spec, selection: Selection) -> Operands:

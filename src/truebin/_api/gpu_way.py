@@ -1,0 +1,71 @@
+"""Replays a call of `histogram` on a GPU, if one with its arguments and forms has been made.
+
+As on the short way, None declines, and the general way then finds the answer or the words.
+"""
+
+from __future__ import annotations
+
+import marshal
+from collections.abc import Hashable
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from truebin import _driver, _spec
+from truebin._api.dispatch import framework_of
+from truebin._arrays.libraries import is_instance
+from truebin._arrays.selection import Arrays
+from truebin._float_mode import with_subnormals
+
+if TYPE_CHECKING:
+    from truebin._executors.cuda.replay import Replays
+
+_PLAIN = frozenset([type(None), bool, int, float, str])
+_MOST_REPLAYS = 1024
+
+
+def histogram(given: tuple[Any, Any, Any], bounds: Any, axis: Any, others: tuple[Any, ...]) -> Any:
+    """Takes the values, weights and mask as `given`, and the `others` as `_recorded` names them."""
+    a = given[0]
+    is_torch = is_instance(a, "torch", "Tensor")
+    if not (a.is_cuda if is_torch else is_instance(a, "cupy", "ndarray")):
+        return None
+    if is_torch and not framework_of(a).is_at_hand(*given):  # type: ignore[union-attr]
+        return None
+    if type(bounds) not in (tuple, list):
+        return None
+    axes = axis if type(axis) is tuple else (axis,)
+    if not _PLAIN.issuperset(map(type, (*bounds, *axes, *others))):
+        return None
+    replays = _replays(is_torch)
+    if (forms := replays.key_of(given)) is None:
+        return None
+    # Unlike equality, this tells 1 from 1.0 and True. Its version 2 ignores identity.
+    key = forms, marshal.dumps((bounds, axis, others), 2)
+    if (replay := replays.get(key)) is not None:
+        return replay.run(given)
+    return _recorded(replays, key, given, bounds, axis, others)
+
+
+@cache
+def _replays(is_torch: bool) -> Replays:
+    from truebin._executors.cuda.replay import Replays
+    from truebin._executors.cuda.residents import library_type
+
+    return Replays(library_type(is_torch), _MOST_REPLAYS)
+
+
+@with_subnormals
+def _recorded(
+    replays: Replays, key: Hashable, given: Any, bounds: Any, axis: Any, others: Any
+) -> Any:
+    from truebin._executors.cuda.executor import Cuda
+
+    (a, weights, where), (bins, density, dtype, closed, absolute, rule, threads) = given, others
+    arrays = Arrays((a,), weights, where, a)
+    how = {"closed": closed, "absolute": absolute, "rule": rule, "threads": threads}
+    spec = _spec.histogram(arrays, bins, bounds, density, axis, dtype, **how)
+    spec, selection = _driver.prepared(spec, arrays)
+    executor = Cuda(spec, selection)
+    found = _driver.executed(spec, selection, executor, False)
+    replays.record(key, executor.queue, given, found)
+    return found
