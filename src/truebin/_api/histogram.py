@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 
 from truebin import _spec
-from truebin._api import short_way
+from truebin._api import gpu_way, short_way
 from truebin._api.dispatch import serve, serve_with_labels, unconverted
 from truebin._arrays.selection import Arrays
 from truebin._ops.histogram import HistogramResult
@@ -149,6 +149,10 @@ def histogram(
     array([[1, 2, 0],
            [1, 0, 2]])
     """
+    if type(a) is not np.ndarray and out is None:
+        others = bins, density, dtype, closed, absolute, rule, threads
+        if (found := gpu_way.histogram((a, weights, where), range, axis, others)) is not None:
+            return tuple.__new__(HistogramResult, found)
     is_usual = closed == "left" and rule == "exact" and absolute is False
     if axis is where is out is dtype is threads is None and is_usual:
         asked = _spec.DEFAULT_BINS if bins is None else bins
