@@ -181,6 +181,13 @@ class Kind:
             "with the function histogram"
         )
 
+    def foreseen(self, data: NumberType) -> Kind | None:
+        """Returns bins that hold whatever values of this type a `Histogram` is given, if it can.
+
+        A kind that grows is still to be resolved, which then moves none of those bins.
+        """
+        return self.resolved(data, None) if self.measure is None else None
+
     def for_slices(self, shape: tuple[int, ...]) -> Self:
         """Prepares a kind that holds no values yet for a `Histogram` with slices of this shape."""
         return self

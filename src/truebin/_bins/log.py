@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -13,10 +13,10 @@ from truebin._arguments import positive_integer, shown
 from truebin._arrays.number_type import Array, NumberType
 from truebin._bins import scale
 from truebin._bins.kind import Bins, Kind, Recipe, remembered
-from truebin._bins.ladder import Ladder, Runs, bins_between
+from truebin._bins.ladder import Ladder, Runs, TooManyBins, bins_between
 from truebin._bins.scale import Marks
 from truebin._core import MAX_BINS
-from truebin._statistics import Measure
+from truebin._statistics import Measure, Measured
 
 _NEGATIVE, _ZERO, _POSITIVE = range(3)
 _MOST_OCTAVES = 1076  # From 1 to any float64.
@@ -117,6 +117,17 @@ class LogLadder(Ladder):
     def zero_bin(self) -> int | None:
         return self._starts()[0][_ZERO] if self.runs[_ZERO] else None
 
+    def foreseen(self, data: NumberType) -> Kind | None:
+        if not self.grows:
+            return super().foreseen(data)
+        everything = _span_by_sign(data, self.absolute)
+        try:
+            whole = replace(self, extremes=None).resolved(data, everything).settled()
+        except TooManyBins:
+            return None
+        assert isinstance(whole, LogLadder)
+        return replace(whole, in_use=self.in_use, extremes=self.extremes)
+
     def _read(self, data: NumberType) -> LogLadder:
         if data.time is not None:
             raise TypeError(
@@ -147,6 +158,19 @@ class LogLadder(Ladder):
 
     def _bins(self, data: NumberType) -> Bins:
         return _table(self.count, self.base, self.per, self.runs, data.name, self.right)
+
+
+def _span_by_sign(data: NumberType, absolute: bool) -> Measured:
+    """Reaches at least as far as the type's finite numbers, on each side of zero."""
+    least, most = 1.0, 1.0
+    if data.is_float:
+        limits = np.finfo(data.name if data.is_numpys_own else "float32")
+        least, most = float(limits.smallest_subnormal), float(limits.max)
+    elif data.name != "bool":
+        most = 2.0 ** np.iinfo(data.name).bits
+    is_signed = not (absolute or data.name.startswith(("uint", "bool")))
+    lowest, highest = [-most if is_signed else math.inf, 0, least], [-least, 0, most]
+    return Measured(np.array(lowest), np.array(highest))
 
 
 @remembered

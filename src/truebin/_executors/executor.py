@@ -25,11 +25,25 @@ class Reduced:
         return Reduced(merged(self.cells, other.cells), self.slice_edges)
 
 
+class Deferred(ABC):
+    """Holds the cells of fills where they were counted, so that nobody has waited for them."""
+
+    @abstractmethod
+    def repeats(self, given: tuple[Any, Any, Any]) -> bool:
+        """Adds these values, weights and mask if it has taken their like before, and says so."""
+
+    @abstractmethod
+    def fetched(self) -> list[tuple[Kind, Cells]]:
+        """Waits, and returns cells with flow and their resolved kinds. It stays as it is."""
+
+
 class Executor(ABC):
     """Works on the selection of one call, inside a `with`.
 
     What one step returns only goes to later steps, and so may be a task or a tensor.
     """
+
+    can_defer = False
 
     def __enter__(self) -> None:  # noqa: B027
         pass
@@ -64,3 +78,12 @@ class Executor(ABC):
     def fetch(self, results: Any) -> Any:
         """Brings what a step has yielded, or a tuple of such, to the host."""
         return results
+
+    def defer(
+        self, kind: Kind, deferred: Deferred | None, given: tuple[Any, Any, Any]
+    ) -> Deferred | None:
+        """Adds a fill to `deferred`, or to a new one, in bins from `Kind.foreseen`; or declines.
+
+        It is asked only with `can_defer`. `given` is as for `Deferred.repeats`.
+        """
+        return None
