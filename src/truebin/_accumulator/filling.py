@@ -20,19 +20,22 @@ from truebin._arrays.column import DASK
 from truebin._arrays.number_type import Array, NumberType, number_type_of
 from truebin._arrays.selection import Arrays
 from truebin._bins.kind import Bins
+from truebin._executors.executor import Deferred, Executor
 from truebin._float_mode import with_subnormals
 from truebin._spec import KEEP, Spec
 from truebin._statistics import Cells, Measured, merged, with_squares
 
 _MOST_BINS_HELD = 2**24  # A table is larger than the counts, and a longer one is built anew.
 _MOST_BINS_COPIED = 2**14
+_FAR_FROM_OVERFLOW = 2**62
 
 
 class Accumulator:
     """Owns a state. Few values are added to its cells in place, so readers take a `snapshot`."""
 
     def __init__(self, state: State, *, squares: bool = True, threads: int | None = None) -> None:
-        self.state = state
+        self._state = state
+        self._deferred: Deferred | None = None  # Fills that `_state` still lacks.
         self._how: dict[str, Any] = {"squares": squares, "threads": threads}
         self._lock = threading.RLock()
         self._held: dict[Any, Bins] = {}  # By dtype, for bins that do not move.
@@ -48,6 +51,21 @@ class Accumulator:
             raise RuntimeError("this graph fills a Histogram that does not exist in this process")
         return found
 
+    @property
+    def state(self) -> State:
+        """Is that of all fills so far, for which it may have to wait."""
+        if self._deferred is not None:
+            self._collect()
+        return self._state
+
+    @with_subnormals
+    def _collect(self) -> None:
+        with self._lock:
+            state = self._state
+            for kind, cells in () if self._deferred is None else self._deferred.fetched():
+                state = state.plus(State(kind, cells, None, state.axis).settled())
+            vars(self).update(_state=state, _deferred=None)  # In one call, as in `_add_at`.
+
     def snapshot(self, index: tuple[int | slice, ...] = ()) -> State:
         with self._lock:
             return (self.state.at(index) if index else self.state).settled()
@@ -56,7 +74,8 @@ class Accumulator:
     def replacing(self) -> Iterator[Callable[[State], None]]:
         """Holds back all fills, and lends the function that gives it another state."""
         with self._lock:
-            yield partial(setattr, self, "state")
+            self._collect()
+            yield partial(setattr, self, "_state")
 
     def fill_plainly(self, values: Any) -> bool:
         """Takes the short way in, for a small ndarray."""
@@ -92,7 +111,12 @@ class Accumulator:
     @with_subnormals
     def fill(self, arrays: Arrays, check: Callable[[NumberType], None] | None = None) -> None:
         """Counts outside the lock, in bins that merge exactly into any that they grow to."""
-        before = self.state
+        given = arrays.coordinates[0], arrays.weights, arrays.where
+        if self._deferred is not None:
+            with self._lock:
+                if self._deferred is not None and self._deferred.repeats(given):
+                    return
+        before = self._state
         spec = Spec(
             "fill",
             (before.kind,),
@@ -110,8 +134,10 @@ class Accumulator:
         data = selection.columns[0].type
         if check is not None:
             check(data)
-        unit = self.state.unit_with(data.unit)
+        unit = self._state.unit_with(data.unit)
         executor = _driver.executor_for(spec, selection)
+        if executor.can_defer and self._defer(executor, data, selection.kept_shape, given):
+            return
         is_held = own.measure is None and own.count <= _MOST_BINS_HELD
         if is_held and data.is_numpys_own and data.time is None and data.dtype not in self._held:
             self._held[data.dtype] = own.bins(data)
@@ -122,7 +148,7 @@ class Accumulator:
         with self._lock:
             state = self.state
             if reduced.places is None:
-                self.state = state.plus(State(kind, reduced.cells, unit, state.axis))
+                self._state = state.plus(State(kind, reduced.cells, unit, state.axis))
                 return
             joined = state.kind.joined(kind)
             if joined is not None and kind.moves_to(joined) is None:
@@ -131,13 +157,36 @@ class Accumulator:
                 return
         self.fill(arrays)  # Another fill has made the bins grow meanwhile.
 
+    def _defer(
+        self, executor: Executor, data: NumberType, shape: tuple[int, ...], given: Any
+    ) -> bool:
+        """Leaves the cells with the executor, if adding them later is certain to succeed."""
+        with self._lock:
+            state = self._state.with_slices(shape)._replace(unit=self._state.unit_with(data.unit))
+            if (kind := state.kind.foreseen(data)) is None:
+                return False
+            if state.sums.dtype.kind == "i" and state.sums.max(initial=0) > _FAR_FROM_OVERFLOW:
+                return False
+            with executor:
+                deferred = executor.defer(kind, self._deferred, given)
+                if deferred is not None:
+                    vars(self).update(_state=state, _deferred=deferred)
+            return deferred is not None
+
     def _add_at(self, places: Array, few: Cells, state: State) -> None:
         sums = merged(tuple(one[places] for one in state.cells), few)
         cells = with_squares(state.cells) if len(sums) > len(state.cells) else state.cells
         cells = (cells[0].astype(sums[0].dtype, copy=False), *cells[1:])
         # In one call, since Python could raise KeyboardInterrupt between two.
-        targets, keys = (*cells, vars(self)), (*[places] * len(cells), "state")
+        targets, keys = (*cells, vars(self)), (*[places] * len(cells), "_state")
         list(map(setitem, targets, keys, (*sums, state._replace(cells=cells))))  # type: ignore[arg-type]
+
+
+def _collect_all() -> None:
+    """Fetches deferred cells before a fork, since the child cannot reach a device."""
+    for reference in _all.valuerefs():
+        if (accumulator := reference()) is not None and accumulator._deferred is not None:
+            accumulator._collect()
 
 
 def _renew_locks() -> None:
@@ -148,4 +197,4 @@ def _renew_locks() -> None:
 
 _all: WeakValueDictionary[int, Accumulator] = WeakValueDictionary()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_renew_locks)
+    os.register_at_fork(before=_collect_all, after_in_child=_renew_locks)

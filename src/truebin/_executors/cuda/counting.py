@@ -63,15 +63,22 @@ class Totals(NamedTuple):
         return self.array.column(0) if self.tally.is_wide else self.array
 
 
-def count(
+def no_totals(
     queue: Queue, operands: Operands, tables: Sequence[Table], tally: Tally, outside: str
 ) -> Totals:
     bins = [table.bins + FLOW_CELLS * (outside == KEEP) for table in tables]
     shape = (*operands.kept_shape, *bins) + (2,) * tally.is_wide
     array = queue.zeros(shape, "float64" if tally.sum == "double" else "int64")
     may_be_unfit = outside == CLAMP or (tally.is_wide and len(tally.factors) > 1)
-    totals = Totals(array, tally, queue.zeros((1,), "int64") if may_be_unfit else None)
-    slots = math.prod(bins)
+    return Totals(array, tally, queue.zeros((1,), "int64") if may_be_unfit else None)
+
+
+def count(
+    queue: Queue, operands: Operands, tables: Sequence[Table], totals: Totals, outside: str
+) -> Totals:
+    """Adds to `totals`, and returns them."""
+    array, tally, _ = totals
+    slots = math.prod(totals.sums.shape[len(operands.kept_shape) :])
     if operands.columns[0].size == 0 or slots == 0:
         return totals
 
@@ -88,7 +95,7 @@ def count(
         f"Outside::{outside}",
         *map(variants.locator, readers.columns, tables),
     ]
-    words: list[Word] = [queue.upload(table.records.view(np.uint8)) for table in tables]
+    words: list[Word] = [uploaded(queue, table) for table in tables]
     words += [tables[0].slice_stride, slots, team.resident, team.pitch]
     words += [array, totals.saw_unfit or 0]
     shared_bytes = team.members * team.pitch * sum_bytes
@@ -108,6 +115,10 @@ def indices(
         layout, readers = operands.pooled().layout(found), operands.readers()
         locator = variants.locator(readers.columns[0], table)
         parameters = [readers.where, f"Outside::{outside}", locator, f"u{8 * found.itemsize}"]
-        words, team = [queue.upload(table.records.view(np.uint8)), seen], team_for(layout)
+        words, team = [uploaded(queue, table), seen], team_for(layout)
         queue.sweep("Indices", parameters, words, layout=layout, team=team, shared_bytes=8)
     return found, seen
+
+
+def uploaded(queue: Queue, table: Table) -> DeviceArray:
+    return table.on_device or queue.upload(table.records.view(np.uint8))

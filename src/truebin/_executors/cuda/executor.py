@@ -19,8 +19,9 @@ from truebin._bins.kind import Kind, stacked_edges
 from truebin._executors.cuda import counting, measuring, residents
 from truebin._executors.cuda.counting import Tally, Totals
 from truebin._executors.cuda.delivery import deliver, means, require_device_type
+from truebin._executors.cuda.fills import Fills
 from truebin._executors.cuda.table import Table, table_between, table_of
-from truebin._executors.executor import Executor, Reduced
+from truebin._executors.executor import Deferred, Executor, Reduced
 from truebin._settings import thread_count
 from truebin._spec import CLAMP, Spec, require_within_limit
 from truebin._statistics import Edges, Measure, Measured
@@ -47,6 +48,8 @@ class Cuda(Executor):
                     f"{', '.join(map(repr, _STATISTICS))}: copy the data to the host"
                 )
         self._spec, self._selection = spec, selection
+        # A fill must learn at once whether integer weights overflow.
+        self.can_defer = selection.weights is None or selection.weights.type.is_float
 
     def __enter__(self) -> None:
         first = self._selection.columns[0]
@@ -79,9 +82,10 @@ class Cuda(Executor):
         spec, queue, operands = self._spec, self.queue, self._operands
         require_within_limit(kinds)
         tables, edges = zip(*map(self._table, kinds, range(len(kinds))), strict=True)
-        totals = [
-            counting.count(queue, operands, tables, one, spec.outside) for one in self._tallies()
-        ]
+        totals = []
+        for tally in self._tallies():
+            zeros = counting.no_totals(queue, operands, tables, tally, spec.outside)
+            totals.append(counting.count(queue, operands, tables, zeros, spec.outside))
         if spec.outside == CLAMP and spec.refuses_nan and operands.columns[0].type.is_float:
             assert totals[0].saw_unfit is not None
             if queue.download(totals[0].saw_unfit).any():
@@ -126,6 +130,13 @@ class Cuda(Executor):
             is_shown = self._spec.has_edges and edges.values.ndim > 1
             return Reduced(cells, edges if is_shown else None)
         return tuple(map(self.fetch, results)) if type(results) is tuple else results
+
+    def defer(
+        self, kind: Kind, deferred: Deferred | None, given: tuple[Any, Any, Any]
+    ) -> Deferred | None:
+        fills = deferred if isinstance(deferred, Fills) else Fills()
+        is_added = fills.add(self.queue, self._operands, kind, self._tallies(), given)
+        return fills if is_added else None
 
     def _downloaded(self, totals: Totals) -> Array:
         cells = self.queue.download(deliver(self.queue, totals))

@@ -19,18 +19,22 @@ def measured(queue: Queue, operands: Operands, measure: Measure) -> Measured:
     """Waits for the device. The result is in every way like the host's."""
     data = operands.binned_type(0)
     if not measure.finds_labels:
-        return extents_in(queue.download(extent_keys(queue, operands, measure)), data)
+        widen(queue, operands, measure, keys := no_extents(queue, operands, measure))
+        return extents_in(queue.download(keys), data)
     nothing = Measured.of_nothing(())
     if data.is_float:  # The kind refuses them.
         return nothing
     return nothing._replace(labels=data.labels_of(_distinct(queue, operands)))
 
 
-def extent_keys(queue: Queue, operands: Operands, measure: Measure) -> DeviceArray:
-    keys = queue.zeros((*operands.kept_shape, *measure.shape, 2), "int64")
+def no_extents(queue: Queue, operands: Operands, measure: Measure) -> DeviceArray:
+    return queue.zeros((*operands.kept_shape, *measure.shape, 2), "int64")
+
+
+def widen(queue: Queue, operands: Operands, measure: Measure, keys: DeviceArray) -> None:
+    """Makes the extents in `keys` take in these values too."""
     reduction, size = ("ExtentsBySign", 48) if measure.by_sign else ("Extent", 16)
     _reduce(queue, operands, reduction, keys, size, measure.headroom)
-    return keys
 
 
 def extents_in(keys: Array, data: NumberType) -> Measured:

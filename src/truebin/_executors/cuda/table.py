@@ -11,6 +11,7 @@ import numpy as np
 from truebin import _core
 from truebin._arrays.number_type import Array, NumberType
 from truebin._bins.kind import Bins, Kind
+from truebin._executors.cuda.memory import DeviceArray
 from truebin._statistics import Edges
 
 _MOST_REMEMBERED_BINS = 2**14
@@ -26,6 +27,7 @@ class Table(NamedTuple):
     working: str  # The type in which values meet thresholds.
     method: str
     is_routed: bool = False
+    on_device: DeviceArray | None = None  # The records, if they have been uploaded for good.
 
     @property
     def slice_stride(self) -> int:
