@@ -45,7 +45,7 @@ class Emulator:
     By default it is the oldest driver that the installed bindings are for: 12.0 or 13.0.
     """
 
-    def __init__(self, folder, version=None):
+    def __init__(self, folder):
         from cuda import bindings
 
         self._folder = folder
@@ -56,7 +56,7 @@ class Emulator:
         self._library = ctypes.CDLL(self.path)
         self._library.emulator_allocate.restype = ctypes.c_void_p
         self.state = State.in_dll(self._library, "emulator_state")
-        self.state.version = version or 1000 * int(bindings.__version__.partition(".")[0])
+        self.state.version = 1000 * int(bindings.__version__.partition(".")[0])
         self.query_event = self._library.emulator_query_event
 
     def compiled(self, source, architecture):

@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
+#include <cstring>
 #include <map>
 #include <mutex>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -19,7 +19,7 @@
 // Mirrored by `State` in __init__.py.
 struct State {
   std::int64_t version = 0, init_status = 0, capturing_stream = -1;
-  std::int64_t is_idle = 0;  // Launches are checked and counted, but do nothing.
+  std::int64_t is_idle = 0;  // Launches and copies do nothing.
   std::int64_t launches = 0, waits = 0;
   std::int64_t last_stream = 0, last_device = 0, last_shared_bytes = 0;
 };
@@ -59,23 +59,26 @@ thread_local std::vector<Context*> context_stack;
 
 Context* current() { return context_stack.empty() ? nullptr : context_stack.back(); }
 
-struct Kernel {
-  void (*run)(const void*);
-};
-
-// A kernel in one context. Not every driver takes the one for the other.
+// A kernel in one device's context.
 struct Function {
-  Kernel* kernel;
-  Context* context;
+  void (*run)(const void*);
   unsigned shared_bytes_asked = 0;
 };
-std::mutex functions_in_use;
-std::set<const Function*> functions;
+struct Kernel {
+  void (*run)(const void*);
+  Function functions[devices] = {{run}, {run}, {run}, {run}};
+};
+std::mutex kernels_in_use;
+std::vector<Kernel*> kernels;
 
-int check(const Function* function) {
-  if (!current()) return invalid_context;
-  const std::lock_guard lock(functions_in_use);
-  return functions.count(function) && function->context == current() ? success : invalid_handle;
+// Returns null for a function of another context, and for a kernel where none is taken.
+Function* function_of(const void* handle, bool takes_kernel) {
+  const std::lock_guard lock(kernels_in_use);
+  for (Kernel* kernel : kernels) {
+    Function* own = &kernel->functions[current()->device];
+    if (handle == own || (takes_kernel && handle == kernel)) return own;
+  }
+  return nullptr;
 }
 
 template <class T, class Value>
@@ -134,34 +137,35 @@ int cuLibraryLoadData(void** library, const char* path) {
 int cuLibraryUnload(void*) { return success; }
 int cuLibraryGetKernel(Kernel** kernel, void* library, const char* name) {
   void* run = dlsym(library, ("emulated_" + std::string(name)).c_str());
-  return run ? answer(kernel, new Kernel{reinterpret_cast<void (*)(const void*)>(run)}) : not_found;
+  if (!run) return not_found;
+  const std::lock_guard lock(kernels_in_use);
+  return answer(kernel,
+                kernels.emplace_back(new Kernel{reinterpret_cast<void (*)(const void*)>(run)}));
 }
 
 int cuKernelGetFunction(Function** function, Kernel* kernel) {
-  if (!current()) return invalid_context;
-  const std::lock_guard lock(functions_in_use);
-  functions.insert(*function = new Function{kernel, current()});
-  return success;
+  return current() ? answer(function, &kernel->functions[current()->device]) : invalid_context;
 }
 
-int cuFuncSetAttribute(Function* function, int attribute, int value) {
-  if (const int status = check(function)) return status;
+int cuKernelSetAttribute(int attribute, int value, Kernel* kernel, int device) {
   constexpr int most_dynamic_shared_bytes = 8;
-  if (attribute != most_dynamic_shared_bytes || value > shared_limits[current()->device])
-    return invalid_value;
-  return answer(&function->shared_bytes_asked, value);
+  if (attribute != most_dynamic_shared_bytes || value > shared_limits[device]) return invalid_value;
+  return answer(&kernel->functions[device].shared_bytes_asked, value);
 }
 
-int cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Function* function, int,
+int cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* handle, int,
                                                 std::size_t shared) {
-  if (const int status = check(function)) return status;
+  if (!current()) return invalid_context;
+  if (!function_of(handle, state.version >= 13000)) return invalid_handle;
   return answer(blocks, 2 * static_cast<int>(shared) <= shared_limits[current()->device] ? 2 : 1);
 }
 
-int cuLaunchKernel(Function* function, unsigned blocks, unsigned blocks_y, unsigned blocks_z,
+int cuLaunchKernel(const void* handle, unsigned blocks, unsigned blocks_y, unsigned blocks_z,
                    unsigned threads, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
                    std::int64_t stream, void** arguments, void** extra) {
-  if (const int status = check(function)) return status;
+  if (!current()) return invalid_context;
+  const Function* function = function_of(handle, true);
+  if (!function) return invalid_handle;
   const unsigned allowed = std::max(shared_bytes_unasked, function->shared_bytes_asked);
   if (blocks == 0 || blocks >> 31 || blocks_y * blocks_z * threads_y * threads_z != 1 ||
       threads > most_threads || shared_bytes > allowed || extra) {
@@ -171,9 +175,26 @@ int cuLaunchKernel(Function* function, unsigned blocks, unsigned blocks_y, unsig
   state.last_stream = stream, state.last_device = current()->device;
   state.last_shared_bytes = shared_bytes;
   if (state.is_idle) return success;
-  const char* fault = run_grid(function->kernel->run, arguments[0], blocks, threads, shared_bytes);
+  const char* fault = run_grid(function->run, arguments[0], blocks, threads, shared_bytes);
   if (fault) std::fprintf(stderr, "the emulated GPU reports: %s\n", fault);
   return fault ? illegal_address : success;
+}
+
+int cuMemcpyDtoDAsync(char* to, const char* from, std::size_t size, std::int64_t stream) {
+  if (!current()) return invalid_context;
+  state.last_stream = stream;
+  if (state.is_idle) return success;
+  if (!is_device_memory(to, size) || !is_device_memory(from, size)) return invalid_value;
+  std::memcpy(to, from, size);
+  return success;
+}
+int cuMemsetD8Async(char* to, unsigned char value, std::size_t size, std::int64_t stream) {
+  if (!current()) return invalid_context;
+  state.last_stream = stream;
+  if (state.is_idle) return success;
+  if (!is_device_memory(to, size)) return invalid_value;
+  std::memset(to, value, size);
+  return success;
 }
 
 int cuStreamIsCapturing(std::int64_t stream, int* status) {
@@ -223,15 +244,17 @@ extern "C" int cuGetProcAddress_v2(const char* name, void** address, int version
       ENTRY(cuDeviceGetCount, 2000, today),
       ENTRY(cuDevicePrimaryCtxRetain, 7000, today),
       ENTRY(cuDriverGetVersion, 2020, today),
-      ENTRY(cuFuncSetAttribute, 9000, today),
       ENTRY(cuGetErrorName, 6000, today),
       ENTRY(cuGetErrorString, 6000, today),
       ENTRY(cuInit, 2000, today),
       ENTRY(cuKernelGetFunction, 12000, today),
+      ENTRY(cuKernelSetAttribute, 12000, today),
       ENTRY(cuLaunchKernel, 4000, today),
       ENTRY(cuLibraryGetKernel, 12000, today),
       ENTRY(cuLibraryLoadData, 12000, today),
       ENTRY(cuLibraryUnload, 12000, today),
+      ENTRY(cuMemcpyDtoDAsync, 3020, today),
+      ENTRY(cuMemsetD8Async, 3020, today),
       ENTRY(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050, today),
       ENTRY(cuStreamIsCapturing, 10000, today),
       ENTRY(cuStreamSynchronize, 2000, today),

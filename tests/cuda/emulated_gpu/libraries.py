@@ -16,6 +16,7 @@ class Runtime(threading.local):
     def __init__(self, emulator):
         self.emulator = emulator
         self.device = 0
+        self.earlier_devices = []
         self.streams = [0] * 4
         self.downloads = []  # The size of each.
         self.is_finished = True  # What events say of the work before them.
@@ -84,6 +85,17 @@ def cupy_module(runtime):
             assert not runtime.emulator.query_event(), "the capture of a graph is now invalid"
             return runtime.is_finished
 
+    class Device:
+        def __init__(self, ordinal):
+            self.id = ordinal
+
+        def __enter__(self):
+            runtime.earlier_devices.append(runtime.device)
+            runtime.device = self.id
+
+        def __exit__(self, *_):
+            runtime.device = runtime.earlier_devices.pop()
+
     def get_current_stream(device):
         return SimpleNamespace(ptr=runtime.streams[device], record=lambda event: event)
 
@@ -94,11 +106,10 @@ def cupy_module(runtime):
     cupy.ndarray = Array
     cupy.empty = lambda shape, dtype: Array(runtime.emulator.empty(shape, dtype))
     cupy.array = lambda values: Array(runtime.copy_of(values))
-    cupy.zeros = lambda shape, dtype: cupy.array(np.zeros(shape, dtype))
     cupy.broadcast_to = lambda array, shape: Array(np.broadcast_to(array.data.memory, shape))
     cupy.from_dlpack = from_dlpack
     cupy.cuda = SimpleNamespace(
-        Device=runtime.on_device,
+        Device=Device,
         Event=Event,
         get_current_stream=get_current_stream,
         runtime=SimpleNamespace(is_hip=False),
@@ -119,9 +130,6 @@ def cuda_tensor_type(runtime, monkeypatch):
         def get_device(self):
             return self.ordinal
 
-        def clone(self):
-            return self.new_empty(self.shape, dtype=self.dtype).copy_(self)
-
         @classmethod
         def allocate(cls, shape, dtype):
             memory = runtime.emulator.empty(shape, f"i{dtype.itemsize}")
@@ -129,12 +137,10 @@ def cuda_tensor_type(runtime, monkeypatch):
             tensor.ordinal = runtime.device
             return tensor
 
-        def new_empty(self, shape, *, dtype):
+        def new_empty(self, *sizes, dtype=None):
+            shape = sizes[0] if isinstance(sizes[0], tuple) else sizes
             with runtime.on_device(self.ordinal):
-                return self.allocate(shape, dtype)
-
-        def new_zeros(self, shape, *, dtype):
-            return self.new_empty(shape, dtype=dtype).zero_()
+                return self.allocate(shape, dtype or self.dtype)
 
         def copy_(self, source, non_blocking=False):
             if source.is_cpu and not (non_blocking and hasattr(source, "pinned")):

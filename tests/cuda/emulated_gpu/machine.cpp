@@ -101,6 +101,12 @@ bool may_access(const void* address, size_t size) {
   return false;
 }
 
+bool is_device_memory(const char* begin, size_t size) {
+  const std::lock_guard lock(busy);
+  auto found = allocations.upper_bound(begin);
+  return found != allocations.begin() && (--found, begin + size <= found->first + found->second);
+}
+
 const char* run_grid(void (*kernel)(const void*), const void* argument, unsigned blocks,
                      unsigned threads, size_t shared_bytes) {
   const std::lock_guard lock(busy);

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import threading
 import weakref
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from operator import attrgetter
 from typing import Any
 
 import cupy
+import numpy as np
 
 from truebin._arrays.number_type import Array, number_type_of
 from truebin._executors.cuda.driver import sparing_captures
-from truebin._executors.cuda.memory import DeviceArray, Place, place
+from truebin._executors.cuda.memory import DeviceArray
 
 
 class CuPyLibrary:
@@ -26,22 +27,14 @@ class CuPyLibrary:
         self.stream: int = self._stream.ptr
 
     @staticmethod
-    def place_of(array: Any) -> Place:
-        device = array.device.id
-        return place(device, cupy.cuda.get_current_stream(device).ptr)
+    def stream_on(device: int) -> int:
+        return cupy.cuda.get_current_stream(device).ptr  # type: ignore[no-any-return]
 
     @staticmethod
-    def form_of(array: Any) -> Hashable | None:
+    def form_of(array: Any) -> tuple[Any, ...] | None:
         if type(array) is not cupy.ndarray:
             return None
-        return (
-            type(array),
-            array.device.id,
-            array.dtype,
-            array.shape,
-            array.strides,
-            array.data.ptr % 8,
-        )
+        return array.device.id, array.dtype, array.shape, array.strides, array.data.ptr % 8
 
     address_of = staticmethod(attrgetter("data.ptr"))
 
@@ -63,11 +56,8 @@ class CuPyLibrary:
             array.data.ptr, array.shape, array.strides, dtype.itemsize, number_type, array
         )
 
-    def maker(self, shape: tuple[int, ...], dtype: str, zeroed: bool) -> Callable[[], Any]:
-        return partial(cupy.zeros if zeroed else cupy.empty, shape, dtype)
-
-    def copier(self, array: Any) -> Callable[[], Any]:
-        return array.copy  # type: ignore[no-any-return]
+    def maker(self, shape: tuple[int, ...], dtype: str) -> Callable[[], Any]:
+        return partial(cupy.empty, shape, np.dtype(dtype))
 
     def upload(self, array: Array) -> Any:
         return cupy.array(array)  # By way of pinned memory, which CuPy keeps until it is read.

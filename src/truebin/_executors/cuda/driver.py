@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import operator
 import struct
+import threading
 from array import array
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, MutableSequence, Sequence
 from functools import cache
 from itertools import starmap
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from cuda.bindings import driver
 from cuda.core import Device
@@ -50,7 +52,8 @@ class Gpu:
         self._context = _checked(driver.cuDevicePrimaryCtxRetain(self.handle))
 
     def __enter__(self) -> None:
-        _checked(driver.cuCtxPushCurrent(self._context))
+        if (answer := driver.cuCtxPushCurrent(self._context))[0]:
+            _checked(answer)
 
     def __exit__(self, *_: object) -> None:
         driver.cuCtxPopCurrent()
@@ -68,7 +71,7 @@ class Stream:
         self.handle = driver.CUstream(handle or int(driver.CU_STREAM_LEGACY))
 
     def refuse_capture(self) -> None:
-        if _checked(driver.cuStreamIsCapturing(self.handle)):
+        if any(answer := driver.cuStreamIsCapturing(self.handle)) and _checked(answer):
             raise RuntimeError(
                 "truebin cannot be captured in a CUDA graph, which would outlive the tables that "
                 "its kernels read"
@@ -84,12 +87,13 @@ class Kernel:
     def __init__(self, gpu: Gpu, variant: Variant) -> None:
         self._gpu = gpu
         self._loaded = compiler.compiled(variant.source(), gpu.architecture).get_kernel(ENTRY_POINT)
+        handle = int(self._loaded.handle)
         # Early drivers for CUDA 12 tell the occupancy only of a function, and not of a kernel.
-        self.function = _checked(driver.cuKernelGetFunction(int(self._loaded.handle)))
+        self.function = _checked(driver.cuKernelGetFunction(handle))
         self._blocks_at_once: dict[int, int] = {}
         # Beyond 48 KiB a kernel must ask. Asking once for all of it cannot race with a launch.
         limit = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
-        _checked(driver.cuFuncSetAttribute(self.function, limit, gpu.shared_bytes))
+        _checked(driver.cuKernelSetAttribute(limit, gpu.shared_bytes, handle, gpu.handle))
 
     def blocks_at_once(self, shared_bytes: int) -> int:
         if shared_bytes not in self._blocks_at_once:
@@ -106,48 +110,75 @@ class Launch(NamedTuple):
     words: Sequence[Word]  # The members of the kernel's one argument.
 
 
-class Batch:
-    """Holds launches as the driver takes them: a structure, which `cuda.core.launch` cannot pass.
+class Write(NamedTuple):
+    """Copies one contiguous array to another, or zeroes that."""
 
-    `variables` numbers the arrays that differ from one run to the next, by the `id` of their owner.
+    target: DeviceArray
+    source: DeviceArray | None = None
+
+
+Step: TypeAlias = Launch | Write
+
+
+class Batch:
+    """Holds steps as calls of the driver, ready to be made.
+
+    `variables` has the arrays that differ from one run to the next, by the `id` of their owner.
     """
 
     def __init__(
         self,
         stream: Stream,
-        launches: Sequence[Launch],
-        variables: Mapping[int, tuple[int, int]],  # The number, and the address that it has now.
+        steps: Sequence[Step],
+        variables: Mapping[int, tuple[int, int]],  # Each one's number, and its address now.
     ) -> None:
-        # A pointer to each argument comes first, and then the arguments.
-        self._memory = array("q", [0] * len(launches))
-        self._calls: list[tuple[tuple[Any, ...], int]] = []
-        self._patches: list[tuple[int, int, int]] = []
-        for kernel, blocks, shared_bytes, words in launches:
-            head = kernel.function, blocks, 1, 1, BLOCK_THREADS, 1, 1, shared_bytes, stream.handle
-            self._calls.append((head, 8 * len(self._memory)))
-            for word in words:
-                if isinstance(word, float):
-                    self._memory.frombytes(struct.pack("d", word))
-                elif isinstance(word, DeviceArray):
-                    if id(word.owner) in variables:
-                        number, start = variables[id(word.owner)]
-                        self._patches.append((len(self._memory), number, word.address - start))
-                    self._memory.append(word.address)
-                else:
-                    self._memory.append(word)
+        self._variables, self._lock = variables, threading.Lock()
+        self._calls: list[list[Any]] = []
+        self._patches: list[tuple[MutableSequence[Any], int, int, int]] = []
+        self._arguments: list[array[int]] = []  # The calls hold only their addresses.
+        for step in steps:
+            if isinstance(step, Launch):
+                self._add_launch(step, stream.handle)
+            elif size := step.target.size * step.target.itemsize:
+                call = [driver.cuMemcpyDtoDAsync if step.source else driver.cuMemsetD8Async]
+                self._extend(call, [step.target, step.source or 0, size, stream.handle])
+                self._calls.append(call)
+        self._successes = [(driver.CUresult.CUDA_SUCCESS,)] * len(self._calls)
 
     def run(self, addresses: Sequence[int] = ()) -> None:
-        """Takes those of the variables. The driver copies the arguments before it returns."""
-        memory, calls = self._memory[:], []
+        """Takes those of the variables. The driver copies all arguments before it returns."""
+        with self._lock:
+            for words, place, number, offset in self._patches:
+                words[place] = addresses[number] + offset
+            # All in one call, since Python could raise KeyboardInterrupt between two.
+            answers = [*starmap(operator.call, self._calls)]
+        if answers != self._successes:
+            _checked(max(answers))
+
+    def _add_launch(self, launch: Launch, stream: Any) -> None:
+        """Passes a structure, which `cuda.core.launch` cannot, after a pointer to it."""
+        self._arguments.append(memory := array("q", [0]))
+        self._extend(memory, launch.words)
         start = memory.buffer_info()[0]
-        for place, number, offset in self._patches:
-            memory[place] = addresses[number] + offset
-        for index, (head, offset) in enumerate(self._calls):
-            memory[index] = start + offset
-            calls.append((*head, start + 8 * index, 0))
-        # All in one call, since Python could raise KeyboardInterrupt between two.
-        for answer in [*starmap(driver.cuLaunchKernel, calls)]:
-            _checked(answer)
+        memory[0] = start + memory.itemsize
+        shape = launch.blocks, 1, 1, BLOCK_THREADS, 1, 1, launch.shared_bytes
+        self._calls.append(
+            [driver.cuLaunchKernel, launch.kernel.function, *shape, stream, start, 0]
+        )
+
+    def _extend(self, packed: MutableSequence[Any], words: Sequence[Word]) -> None:
+        for word in words:
+            if isinstance(word, DeviceArray):
+                if id(word.owner) in self._variables:
+                    number, start = self._variables[id(word.owner)]
+                    self._patches.append((packed, len(packed), number, word.address - start))
+                packed.append(word.address)
+            else:
+                packed.append(_bits_of(word) if isinstance(word, float) else word)
+
+
+def _bits_of(number: float) -> int:
+    return int.from_bytes(struct.pack("<d", number), "little", signed=True)
 
 
 gpu_of = cache(Gpu)

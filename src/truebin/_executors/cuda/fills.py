@@ -9,7 +9,7 @@ from typing import Any
 from truebin._bins.kind import Kind
 from truebin._executors.cuda import counting, measuring
 from truebin._executors.cuda.counting import Tally
-from truebin._executors.cuda.memory import Library, place
+from truebin._executors.cuda.memory import Library, identity_of
 from truebin._executors.cuda.operands import Operands
 from truebin._executors.cuda.queue import Queue
 from truebin._executors.cuda.replay import Replays
@@ -71,7 +71,8 @@ class Fills(Deferred):
     ) -> bool:
         """Declines what would hold too much device memory."""
         library, data = type(queue.library), operands.columns[0].type
-        key = place(queue.library.device, queue.library.stream), library, data.name, tallies[0].sum
+        stream = queue.library.device, identity_of(queue.library.stream)
+        key = stream, library, data.name, tallies[0].sum
         if (totals := self._totals.get(key)) is None:
             is_large = kind.count * math.prod(operands.kept_shape) > _MOST_CELLS
             is_long = kind.measure is not None and kind.count > _MOST_SPARE_BINS

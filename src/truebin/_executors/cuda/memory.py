@@ -38,13 +38,12 @@ class DeviceArray(NamedTuple):
 Word: TypeAlias = float | DeviceArray
 
 
-# A device, a stream, and a thread if the stream is that thread's own.
-Place: TypeAlias = tuple[int, int, int]
 _PER_THREAD_STREAM = 2
 
 
-def place(device: int, stream: int) -> Place:
-    return device, stream, threading.get_ident() if stream == _PER_THREAD_STREAM else 0
+def identity_of(stream: int) -> Hashable:
+    """Tells apart the streams of one device. One handle stands for each thread's own."""
+    return (stream, threading.get_ident()) if stream == _PER_THREAD_STREAM else stream
 
 
 class Library(Protocol):
@@ -61,18 +60,18 @@ class Library(Protocol):
         """Keeps no hold on `like`, which lies on the device."""
 
     @staticmethod
-    def place_of(array: Any) -> Place:
-        """Says where work on this array would be queued now."""
+    def stream_on(device: int) -> int:
+        """Returns the handle of the current one."""
 
     @staticmethod
-    def form_of(array: Any) -> Hashable | None:
-        """Returns all that decides how an array is read. None is for what is no plain one."""
+    def form_of(array: Any) -> tuple[Any, ...] | None:
+        """Returns a plain array's device, and all else that decides how it is read; or None."""
 
     @staticmethod
     def address_of(array: Any) -> int: ...
 
     def current(self) -> AbstractContextManager[object]:
-        """Makes the device the library's current one, which the other methods rely on."""
+        """Makes the device the one that the other methods use."""
 
     def owns(self, array: object) -> bool:
         """Whether it is a device array of this library."""
@@ -82,11 +81,8 @@ class Library(Protocol):
 
     def describe(self, array: Any, argument: str) -> DeviceArray: ...
 
-    def maker(self, shape: tuple[int, ...], dtype: str, zeroed: bool) -> Callable[[], Any]:
-        """Returns what allocates such an array."""
-
-    def copier(self, array: Any) -> Callable[[], Any]:
-        """Returns what copies this array."""
+    def maker(self, shape: tuple[int, ...], dtype: str) -> Callable[[], Any]:
+        """Returns what allocates such an array, and leaves its memory as it finds it."""
 
     def upload(self, array: Array) -> Any:
         """Without waiting for the stream. `array` is contiguous and in native byte order."""

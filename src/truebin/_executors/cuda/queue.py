@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,7 +15,7 @@ from truebin._executors.cuda.schedule import BLOCK_THREADS, Schedule, Team, sche
 from truebin._executors.cuda.variants import Variant
 
 if TYPE_CHECKING:
-    from truebin._executors.cuda.driver import Launch
+    from truebin._executors.cuda.driver import Step
 
 Words = Sequence[Word]
 
@@ -34,9 +34,9 @@ class Queue:
         self._borrowed: list[Any] = []
         self._holds_back = False
         self.lent: list[Any] = []
-        self.allocated: list[tuple[Any, Callable[[], Any]]] = []  # Each with what makes another.
-        self.uploaded: list[DeviceArray] = []
-        self.launches: list[Launch] = []
+        self.allocated: list[DeviceArray] = []
+        self.uploaded: list[tuple[DeviceArray, Array]] = []
+        self.steps: list[Step] = []
         self.has_waited = False
 
     def __enter__(self) -> Self:
@@ -69,35 +69,38 @@ class Queue:
         return described
 
     def empty(self, shape: tuple[int, ...], dtype: str) -> DeviceArray:
-        return self._allocate(self.library.maker(shape, dtype, zeroed=False))
+        array = self.library.describe(self.library.maker(shape, dtype)(), "the result")
+        self.allocated.append(array)
+        return array
 
     def zeros(self, shape: tuple[int, ...], dtype: str) -> DeviceArray:
-        return self._allocate(self.library.maker(shape, dtype, zeroed=True))
-
-    def _allocate(self, make: Callable[[], Any]) -> DeviceArray:
-        self.allocated.append((array := make(), make))
-        return self.library.describe(array, "the result")
+        self._do(self._driver.Write(array := self.empty(shape, dtype)))
+        return array
 
     def upload(self, array: Array) -> DeviceArray:
         plain = np.asarray(array, array.dtype.newbyteorder("="), order="C")
-        self.uploaded.append(self.library.describe(self.library.upload(plain), "an uploaded array"))
-        return self.uploaded[-1]
+        uploaded = self.library.describe(self.library.upload(plain), "an uploaded array")
+        self.uploaded.append((uploaded, plain))
+        return uploaded
 
     def download(self, array: DeviceArray) -> Array:
-        # The call now depends on its values, so nothing will repeat it or need its scratch memory.
-        self.has_waited = True
-        del self.allocated[:], self.uploaded[:], self.launches[:]
+        self.has_waited = True  # The call now depends on its values, and nothing will repeat it.
+        self._forget()
         return self.library.download(array.owner)
 
     @contextmanager
     def all_or_none(self) -> Iterator[None]:
-        """Holds launches back until every one of them is compiled and ready."""
-        self._holds_back, first = True, len(self.launches)
+        """Holds steps back until all are compiled and ready. A replay repeats only these."""
+        self._forget()
+        self._holds_back = True
         try:
             yield
         finally:
             self._holds_back = False
-        self._driver.Batch(self.stream, self.launches[first:], {}).run()
+        self._driver.Batch(self.stream, self.steps, {}).run()
+
+    def _forget(self) -> None:
+        del self.allocated[:], self.uploaded[:], self.steps[:]
 
     def sweep(
         self,
@@ -122,15 +125,15 @@ class Queue:
         at_once = kernel.blocks_at_once(shared_bytes)
         schedule = schedule_for(layout, team, at_once)
         blocks = min(schedule.groups * schedule.parts, at_once)
-        self._launch(self._driver.Launch(kernel, blocks, shared_bytes, [*schedule, *words]))
+        self._do(self._driver.Launch(kernel, blocks, shared_bytes, [*schedule, *words]))
 
     def for_each(self, template: str, parameters: Sequence[str], words: Words, size: int) -> None:
         """Launches a kernel whose threads share `size` independent elements."""
         kernel = self._driver.kernel_of(self.gpu, Variant(template, (*parameters,), len(words)))
         blocks = min(-(-size // BLOCK_THREADS), kernel.blocks_at_once(0))
-        self._launch(self._driver.Launch(kernel, blocks, 0, words))
+        self._do(self._driver.Launch(kernel, blocks, 0, words))
 
-    def _launch(self, launch: Launch) -> None:
-        self.launches.append(launch)
+    def _do(self, step: Step) -> None:
+        self.steps.append(step)
         if not self._holds_back:
-            self._driver.Batch(self.stream, [launch], {}).run()
+            self._driver.Batch(self.stream, [step], {}).run()

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -14,44 +14,39 @@ from torch.utils.dlpack import from_dlpack
 
 from truebin._arrays.number_type import Array
 from truebin._arrays.tensors import number_type_in
-from truebin._executors.cuda.memory import DeviceArray, Place, place
+from truebin._executors.cuda.memory import DeviceArray
 
 _PLAIN = Tensor.__torch_dispatch__
+_NOTHING = nullcontext()
 
 
 class TorchLibrary:
     def __init__(self, like: Tensor) -> None:
-        self._like = like.new_empty((0,), dtype=torch.uint8)
+        self._empty = {"int64": like.new_empty((0,), dtype=torch.int64)}
         self.device = like.get_device()
         self._stream = torch.cuda.current_stream(self.device)
         self.stream: int = self._stream.cuda_stream
 
     @staticmethod
-    def place_of(array: Tensor) -> Place:
-        device = array.get_device()
+    def stream_on(device: int) -> int:
         # The public `current_stream` builds an object, which takes about as long as a launch.
-        return place(device, torch._C._cuda_getCurrentRawStream(device))
+        return torch._C._cuda_getCurrentRawStream(device)
 
     @staticmethod
-    def form_of(array: Any) -> Hashable | None:
+    def form_of(array: Any) -> tuple[Any, ...] | None:
         kind = type(array)
         if getattr(kind, "__torch_dispatch__", None) is not _PLAIN or not array.is_cuda:
             return None
-        if array.layout is not torch.strided or array.is_nested or array.is_neg():
+        try:
+            layout = array.shape, array.stride(), array.data_ptr() % 8
+        except RuntimeError:  # It is sparse or nested.
             return None
-        return (
-            kind,
-            array.get_device(),
-            array.dtype,
-            array.shape,
-            array.stride(),
-            array.data_ptr() % 8,
-        )
+        return None if array.is_neg() else (array.get_device(), kind, array.dtype, layout)
 
     address_of = staticmethod(Tensor.data_ptr)
 
     def current(self) -> AbstractContextManager[object]:
-        return torch.cuda.device(self.device)
+        return _NOTHING  # A tensor's methods go by its own device.
 
     def owns(self, array: object) -> bool:
         return isinstance(array, Tensor)
@@ -68,21 +63,21 @@ class TorchLibrary:
         strides = tuple(stride * size for stride in array.stride())
         return DeviceArray(array.data_ptr(), tuple(array.shape), strides, size, number_type, array)
 
-    def maker(self, shape: tuple[int, ...], dtype: str, zeroed: bool) -> Callable[[], Tensor]:
-        make = self._like.new_zeros if zeroed else self._like.new_empty
-        return partial(make, shape, dtype=getattr(torch, dtype))
-
-    def copier(self, array: Tensor) -> Callable[[], Tensor]:
-        return array.clone
+    def maker(self, shape: tuple[int, ...], dtype: str) -> Callable[[], Tensor]:
+        if dtype not in self._empty:
+            self._empty[dtype] = self._empty["int64"].new_empty((0,), dtype=getattr(torch, dtype))
+        # A tuple or a keyword takes PyTorch nearly as long to parse as the memory to find.
+        return partial(self._empty[dtype].new_empty, *shape or [()])
 
     def upload(self, array: Array) -> Tensor:
         """A copy from pageable memory may wait for the stream; PyTorch keeps the pinned one."""
         if not hasattr(torch, array.dtype.name):
             raise TypeError(f"PyTorch has no {array.dtype} tensors")
-        uploaded = self.maker(array.shape, array.dtype.name, zeroed=False)()
+        uploaded = self.maker(array.shape, array.dtype.name)()
         if array.size:
             bits = torch.from_numpy(np.require(array, requirements="W").view(f"i{array.itemsize}"))
-            uploaded.view(bits.dtype).copy_(bits.pin_memory(), non_blocking=True)
+            with torch.cuda.device(self.device):  # Pinning would start another device's context.
+                uploaded.view(bits.dtype).copy_(bits.pin_memory(), non_blocking=True)
         return uploaded
 
     def download(self, array: Tensor) -> Array:
