@@ -4,6 +4,7 @@ Needs torch and transformers. The first run downloads the model, 90 MB, from hug
 """
 
 from pydoc_data.topics import topics
+from typing import Literal
 
 import torch
 from torch import Tensor
@@ -13,6 +14,7 @@ from transformers import AutoModel, AutoTokenizer
 import truebin
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+METHODS: list[Literal["percentile", "mse", "entropy"]] = ["percentile", "mse", "entropy"]
 
 tokenizer, model = AutoTokenizer.from_pretrained(MODEL), AutoModel.from_pretrained(MODEL)
 pages = [page for page in topics.values() if len(page) > 1000]  # Of Python's own manual.
@@ -48,10 +50,10 @@ with torch.inference_mode():
     print(f"{'by':<10}{'method':<12}{'error':>8}{'against min/max':>18}")
     for scope, of_layers in histograms.items():
         errors = {}
-        for method in ("min/max", "percentile", "mse", "entropy"):
+        for method in (None, *METHODS):
             for layer, histogram in of_layers.items():
-                found = histogram.max if method == "min/max" else histogram.clip_threshold(method)
+                found = histogram.clip_threshold(method) if method else histogram.max
                 thresholds[layer] = torch.as_tensor(found, dtype=torch.float32)
             errors[method] = (model(held_out).last_hidden_state - exact).norm() / exact.norm()
-            ratio = errors[method] / errors["min/max"]
-            print(f"{scope:<10}{method:<12}{errors[method]:>8.2%}{ratio:>17.2f}x")
+            ratio = errors[method] / errors[None]
+            print(f"{scope:<10}{method or 'min/max':<12}{errors[method]:>8.2%}{ratio:>17.2f}x")

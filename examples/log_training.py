@@ -28,7 +28,8 @@ with SummaryWriter("runs") as writer:
         # The model learns which second half of a passage goes with which first half.
         first, second = (model(half).last_hidden_state.mean(1) for half in batch.chunk(2, 1))
         optimizer.zero_grad()
-        torch.nn.functional.cross_entropy(first @ second.T, torch.arange(len(batch))).backward()
+        loss = torch.nn.functional.cross_entropy(first @ second.T, torch.arange(len(batch)))
+        torch.autograd.backward(loss)
 
         whole = truebin.Histogram(LADDER, closed="right", absolute=True)
         for name, tensor in model.named_parameters():

@@ -84,12 +84,13 @@ def test_a_command_prints_what_it_is_shown_to(session):
 )
 def test_a_command_works_on_files_like_those_that_it_names(line, tmp_path):
     flights = pd.DataFrame({"dep_delay": [2, -4], "arr_delay": [11, 20], "distance": [1400, 199]})
+    flights["origin"] = ["EWR", "JFK"]
     flights.to_csv(tmp_path / "flights.csv.gz")
     for month in ("01", "02"):
         flights.to_parquet(tmp_path / f"2013-{month}.parquet")
-    save_file(
-        {f"{n}.weight": np.eye(3, dtype="f4") for n in range(20)}, tmp_path / "model.safetensors"
-    )
+    for model in ("model", "tuned"):
+        tensors = {f"{n}.weight": np.eye(3, dtype="f4") for n in range(20)}
+        save_file(tensors, tmp_path / f"{model}.safetensors")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     assert "█" in in_shell(line, tmp_path)
     assert all((tmp_path / name).exists() for name in re.findall(r"--(?:plot|save) (\S+)", line))
@@ -111,5 +112,9 @@ def test_the_listed_signatures_are_the_real_ones():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, section in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if section:
+            headings = re.findall(r"^#+ (.+)", target.read_text().lower(), re.MULTILINE)
+            assert section in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]

@@ -1,4 +1,4 @@
-"""Those who count float32 values on the default stream, and a kernel that only reads them."""
+"""Those who count a CUDA tensor on the default stream, and a kernel that only reads it."""
 
 from __future__ import annotations
 
@@ -9,18 +9,16 @@ import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import cupy
 import torch
-from torch.utils.dlpack import from_dlpack
+from torch import Tensor
 
 import truebin
 from benchmarks.row import Call
 
-LO, HI = -4.0, 4.0
-
-READING = """
+_READING = """
 extern "C" __global__ void read_all(const float4* __restrict__ values, int size, float* sink) {
   float sum = 0;
 #pragma unroll 4
@@ -33,31 +31,51 @@ extern "C" __global__ void read_all(const float4* __restrict__ values, int size,
 """
 
 
-def readers(values: Any) -> list[Call]:
-    """The fastest of these sets the read limit."""
-    kernel, sink = cupy.RawKernel(READING, "read_all"), cupy.zeros(1, cupy.float32)
-    multiprocessors = values.device.attributes["MultiProcessorCount"]
-    arguments = (values, cupy.int32(values.size // 4), sink)
+class Work(NamedTuple):
+    values: Tensor
+    bins: int
+    range: tuple[float, float] = (-4, 4)
+
+    @property
+    def type_name(self) -> str:
+        return str(self.values.dtype).removeprefix("torch.")
+
+
+def readers(values: Tensor) -> list[Call]:
+    """Returns calls of which the fastest sets the read limit."""
+    as_floats = values.view(-1).view(torch.float32)
+    array = cupy.from_dlpack(as_floats)
+    kernel, sink = cupy.RawKernel(_READING, "read_all"), cupy.zeros(1, cupy.float32)
+    multiprocessors = array.device.attributes["MultiProcessorCount"]
+    arguments = (array, cupy.int32(array.size // 4), sink)
     grids = [(each * multiprocessors,) for each in (4, 32)]
     own: list[Call] = [functools.partial(kernel, grid, (512,), arguments) for grid in grids]
-    return [*own, from_dlpack(values).sum]
+    return [*own, as_floats.sum]
 
 
-def _truebin(values: Any, bins: int) -> Call:
-    return lambda: truebin.histogram(values, bins, (LO, HI)).counts
+def _truebin(work: Work) -> Call:
+    return lambda: truebin.histogram(*work).counts
 
 
-def _cupy(values: Any, bins: int) -> Call:
-    return lambda: cupy.histogram(values, bins, (LO, HI))[0]
+def _cupy(work: Work) -> Call:
+    """Times the conversion of bfloat16 too, which CuPy's histogram does not take."""
+    values, bins, bounds = work
+    if work.type_name == "bfloat16":
+        return lambda: cupy.histogram(cupy.from_dlpack(values.float()), bins, bounds)[0]
+    array = cupy.from_dlpack(values)
+    return lambda: cupy.histogram(array, bins, bounds)[0]
 
 
-def _histc(values: Any, bins: int) -> Call:
-    tensor = from_dlpack(values)
-    return lambda: torch.histc(tensor, bins, LO, HI)
+def _torch(work: Work) -> Call:
+    """Does the same for `histc`, whose counts have the type of the values."""
+    values, bins, bounds = work
+    if work.type_name == "uint8":
+        return lambda: torch.bincount(values, minlength=bins)
+    return lambda: torch.histc(values.float(), bins, *bounds)
 
 
 @functools.cache
-def _cub_function() -> Any:
+def _cub_library() -> ctypes.CDLL:
     nvcc = shutil.which("nvcc")
     if nvcc is None:
         raise RuntimeError("needs nvcc")
@@ -67,39 +85,33 @@ def _cub_function() -> Any:
         command = [nvcc, "-O3", target, "-shared", "-Xcompiler=-fPIC", source, "-o", library]
         if subprocess.run(list(map(str, command)), check=False).returncode:
             raise RuntimeError("does not compile")
-        function = ctypes.CDLL(str(library)).histogram_even
+        return ctypes.CDLL(str(library))
+
+
+def _cub(work: Work) -> Call:
+    function = _cub_library()[f"histogram_{work.type_name}"]
     pointer, whole, real = ctypes.c_void_p, ctypes.c_int, ctypes.c_float
     function.argtypes = [pointer, pointer, pointer, whole, pointer, whole, real, real]
-    return function
+    values, bins, bounds = work
+    counts, scratch_bytes = values.new_empty(bins, dtype=torch.int32), ctypes.c_size_t()
+    arguments = values.data_ptr(), values.numel(), counts.data_ptr(), bins, *bounds
 
-
-def _cub(values: Any, bins: int) -> Call:
-    counts, scratch_bytes = cupy.empty(bins, cupy.uint32), ctypes.c_size_t()
-    work = (
-        ctypes.byref(scratch_bytes),
-        values.data.ptr,
-        values.size,
-        counts.data.ptr,
-        bins,
-        LO,
-        HI,
-    )
-
-    def count(scratch: Any) -> Any:
-        if status := _cub_function()(None if scratch is None else scratch.data.ptr, *work):
+    def count(scratch: Tensor | None) -> Tensor:
+        address = None if scratch is None else scratch.data_ptr()
+        if status := function(address, ctypes.byref(scratch_bytes), *arguments):
             raise RuntimeError(f"fails with CUDA error {status}")
         return counts
 
     count(None)
     if scratch_bytes.value >= 2**31:  # CuPy avoids such calls too: they can fault.
         raise RuntimeError("needs too much scratch memory")
-    return functools.partial(count, cupy.empty(scratch_bytes.value, cupy.uint8))
+    return functools.partial(count, values.new_empty(scratch_bytes.value, dtype=torch.uint8))
 
 
 OURS = "truebin"
-ALL: dict[str, Callable[[Any, int], Call]] = {
+ALL: dict[str, Callable[[Work], Call]] = {
     OURS: _truebin,
     "cupy.histogram": _cupy,
-    "torch.histc": _histc,
+    "PyTorch": _torch,
     "CUB HistogramEven": _cub,
 }

@@ -60,7 +60,7 @@ def _measure(folder: Path, may_fail: bool) -> dict[str, float]:
 
     calls, best = _calls(), {}
     for name, call in calls.items():
-        with suppress(Exception if may_fail else ()):
+        with suppress(*[Exception] * may_fail):
             call()
             best[name] = timeit.timeit(call, number=1)
     for _, name in itertools.product(range(_ROUNDS), best):

@@ -5,7 +5,7 @@ Each library starts from its own container, which is built before the timing.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -22,9 +22,9 @@ _YEAR = np.datetime64("2013-01-01T05", "us"), np.datetime64("2014-01-01T05", "us
 _ZONE = "America/New_York"
 
 
-def _scattered(cells: Any, values: Any, size: int) -> Array:
+def _scattered(columns: Iterable[Any], size: int) -> Array:
     """Turns the rows of a grouped table into a dense array."""
-    dense = np.zeros(size)
+    (cells, values), dense = columns, np.zeros(size)
     dense[np.asarray(cells)] = values
     return dense
 
@@ -35,7 +35,7 @@ def _in_duckdb(query: str, size: int, **columns: Any) -> Call:
 
     database = duckdb.connect(config={"threads": cores()})
     database.from_arrow(pa.table(columns)).create("points")
-    return lambda: _scattered(*database.sql(query).fetchnumpy().values(), size)
+    return lambda: _scattered(database.sql(query).fetchnumpy().values(), size)
 
 
 def _statistic(name: str, library: str, work: Work) -> Call:
@@ -70,7 +70,7 @@ def _statistic(name: str, library: str, work: Work) -> Call:
             pl.LazyFrame({"x": x, "value": values}).filter(pl.col("x").abs() < 4).group_by(index)
         )
         query = groups.agg(value.mean() if name == "mean" else value.std(0))
-        return lambda: _scattered(*query.collect().get_columns(), bins)
+        return lambda: _scattered(query.collect().get_columns(), bins)
     function = "avg" if name == "mean" else "stddev_pop"
     return _in_duckdb(
         f"select floor((x + 4) * {bins / 8}::double)::int, {function}(value) "
@@ -109,7 +109,7 @@ def _by_group(library: str, work: Work) -> Call:
         index = ((pl.col("x") + 4) * (bins / 8)).cast(pl.Int32)
         cell = pl.col("group").to_physical().cast(pl.Int32) * bins + index
         query = table.filter(pl.col("x").abs() < 4).group_by(cell).len()
-        return lambda: _scattered(*query.collect().get_columns(), size)
+        return lambda: _scattered(query.collect().get_columns(), size)
     return _in_duckdb(
         f"select code::int * {bins} + floor((x + 4) * {bins / 8}::double)::int, count(*) "
         "from points where abs(x) < 4 group by 1",
@@ -138,7 +138,7 @@ def _by_logarithm(library: str, work: Work) -> Call:
 
         within = pl.LazyFrame({"x": x}).filter(pl.col("x").is_between(1e-3, 1e3, "left"))
         query = within.group_by((pl.col("x").log10() * 10 + 30).cast(pl.Int32)).len()
-        return lambda: _scattered(*query.collect().get_columns(), 60)
+        return lambda: _scattered(query.collect().get_columns(), 60)
     return _in_duckdb(
         "select floor(log10(x) * 10 + 30)::int, count(*) from points "
         "where x >= 1e-3 and x < 1e3 group by 1",
@@ -159,7 +159,7 @@ def _by_month(library: str, work: Work) -> Call:
         import polars as pl
 
         query = pl.LazyFrame({"time": times}).group_by(pl.col("time").dt.month() - 1).len()
-        return lambda: _scattered(*query.collect().get_columns(), 12)
+        return lambda: _scattered(query.collect().get_columns(), 12)
     return _in_duckdb(
         f"select month(time at time zone '{_ZONE}') - 1, count(*) from points group by 1",
         12,
@@ -212,7 +212,8 @@ def _with_groups() -> Work:
 
 
 def _times() -> Work:
-    ticks = np.random.default_rng(0).integers(*np.array(_YEAR).view(np.int64), _ROWS)
+    first, last = np.array(_YEAR).view(np.int64).tolist()
+    ticks = np.random.default_rng(0).integers(first, last, _ROWS)
     return Work(ticks.view("M8[us]"))
 
 

@@ -52,7 +52,7 @@ def _logging(work: Work, *, ours: bool, on_a_ladder: bool = False) -> Call:
     # The ladder is as fine as TensorBoard's bins, which grow by a tenth.
     bins = truebin.Log(per_decade=24) if on_a_ladder else 64
     with tempfile.TemporaryDirectory() as folder:
-        writer: Any = SummaryWriter(folder)  # type: ignore[no-untyped-call]
+        writer: Any = SummaryWriter(folder)
         writer.close()
 
     def log() -> list[float]:
@@ -152,7 +152,7 @@ def _summing_as_rank(rank: int, work: Work, ours: bool, meeting: str) -> Call:
         else:
             ranks: list[Any] = [None, None]
             distributed.all_gather_object(ranks, own)
-            summed = [*map(sum, zip(*ranks, strict=True))]
+            summed = [first + second for first, second in zip(*ranks, strict=True)]
         return [one.values() for one in summed[:: len(summed) - 1]]
 
     return totals

@@ -111,7 +111,7 @@ def _from(terms: Array) -> Array:
 
 def _times_log(factors: Array, numbers: Array) -> Array:
     """Takes zero times the logarithm of zero for zero."""
-    return factors * np.log(np.maximum(numbers, np.finfo(np.float64).tiny))  # type: ignore[no-any-return]
+    return factors * np.log(np.maximum(numbers, np.finfo(np.float64).tiny))
 
 
 def _in_parts(candidates: Array, levels: int) -> Iterator[Array]:

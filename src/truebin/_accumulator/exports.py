@@ -14,7 +14,8 @@ from truebin._statistics import BINS
 def trimmed(state: State) -> tuple[Array, Array]:
     """Returns the counts and the edges, without the bins at either end that no slice occupies."""
     counts = state.sums[..., BINS]
-    (occupied,) = (counts.any(tuple(range(counts.ndim - 1))) if state.shape else counts).nonzero()
+    anywhere: Any = counts.any(tuple(range(counts.ndim - 1))) if state.shape else counts
+    (occupied,) = anywhere.nonzero()
     first, stop = (occupied[0], occupied[-1] + 1) if occupied.size else (0, 0)
     return counts[..., first:stop], state.edges()[..., first : stop + 1]
 

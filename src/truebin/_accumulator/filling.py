@@ -40,9 +40,8 @@ class Accumulator:
         self._lock = threading.RLock()
         self._held: dict[Any, Bins] = {}  # By dtype, for bins that do not move.
         self._latest: dict[str, Bins] = {}  # Keeps the tables of bins that grow while they stay.
-        self.token = np.array(
-            [int.from_bytes(os.urandom(7))]
-        )  # Stands for it in a graph, which holds only arrays.
+        # This stands for it in a graph, which holds only arrays.
+        self.token = np.array([int.from_bytes(os.urandom(7))])
         _all[self.token.item()] = self
 
     @staticmethod

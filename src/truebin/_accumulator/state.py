@@ -35,7 +35,7 @@ class State(NamedTuple):
     @property
     def shape(self) -> tuple[int, ...]:
         """Is that of the kept axes."""
-        return self.cells[0].shape[:-1]
+        return tuple(self.cells[0].shape[:-1])
 
     @property
     def sums(self) -> Array:

@@ -21,6 +21,16 @@ def all_reduce(histograms: Iterable[Histogram], group: Any = None) -> None:
         Every rank passes as many, in the same order. After an error all are as they were.
     group : ProcessGroup, optional
         By default all ranks.
+
+    Examples
+    --------
+    >>> import torch.distributed as dist, truebin
+    >>> dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+    >>> h = truebin.Histogram(2, (0, 2)).fill([0, 1, 1])
+    >>> truebin.all_reduce([h])
+    >>> h.values().tolist()  # On each rank, the sum of all.
+    [1, 2]
+    >>> dist.destroy_process_group()
     """
     from truebin._frameworks.torch import distributed
 

@@ -64,7 +64,7 @@ def _has_a_number_type(items: Array) -> bool:
     """Tells whether the items of a list make an array of one, which is quicker than coding them."""
     kinds = set(map(type, items.flat)) - {type(None)}
     if kinds == {int}:
-        return max(filter(None, items.flat), default=0) < 2**63  # type: ignore[no-any-return]
+        return max(filter(None, items.flat), default=0) < 2**63
     return bool(kinds) and not any(issubclass(kind, str | bytes) for kind in kinds)
 
 

@@ -130,9 +130,7 @@ class Kind:
         raise NotImplementedError
 
     def slice_bounds(self, shape: tuple[int, ...]) -> tuple[Array, Array, bool] | None:
-        """Returns each slice's bounds if the core finds the bins between them, and whether those
-        lie on a lattice.
-        """
+        """Returns each slice's bounds, and whether they are on a lattice, if the core bins them."""
         return None
 
     def joined(self, other: Kind) -> Kind | None:
@@ -149,11 +147,8 @@ class Kind:
 
     def fitted(self, selection: Selection) -> Self:
         """Checks it against the shapes and types of a call's arrays."""
-        if (
-            self.absolute
-            and (time := selection.columns[0].type.time) is not None
-            and time.kind == "M"
-        ):
+        time = selection.columns[0].type.time
+        if self.absolute and time is not None and time.kind == "M":
             raise TypeError(f"absolute=True cannot go with {time} data, which has no sign")
         if not self.by_slice:
             return self
@@ -258,13 +253,8 @@ class Uncounted(Kind):
 
     def edges_type(self, data: NumberType) -> np.dtype[Any]:
         is_deferred = any(map(parameters.is_deferred, self.given))
-        return (
-            (replace(self, given=()) if is_deferred else self)
-            .empty(data)
-            .bins(data)
-            .edges()
-            .values.dtype
-        )
+        known = replace(self, given=()) if is_deferred else self
+        return known.empty(data).bins(data).edges().values.dtype
 
     def empty(self, data: NumberType) -> Kind:
         """Resolves it for no values at all."""

@@ -88,11 +88,9 @@ class Ladder(Uncounted, Extremal):
         if self.runs and measured is None:
             return self
         extents, found = [], None
-        if measured is not None and self.measures_slices:
-            parts = math.prod(self.measures.shape)
-            lowest, highest = (
-                x.reshape(*np.shape(self.extremes)[1:], parts) for x in measured.as_objects()[:2]
-            )
+        if measured is not None and self.extremes is not None and self.measures_slices:
+            shape = *self.extremes[0].shape, math.prod(self.measures.shape)
+            lowest, highest = (ends.reshape(shape) for ends in measured.as_objects()[:2])
             found = lowest.min(-1), highest.max(-1)
             slices = tuple(range(lowest.ndim - 1))
             measured = Measured(
@@ -158,11 +156,8 @@ class Ladder(Uncounted, Extremal):
     def joined(self, other: Kind) -> Kind | None:
         if not (self.grows and isinstance(other, Ladder) and other.grows):
             return super().joined(other)
-        if (self.stored(), self.right, self.absolute) != (
-            other.stored(),
-            other.right,
-            other.absolute,
-        ):
+        own, others = ((one.stored(), one.right, one.absolute) for one in (self, other))
+        if own != others:
             return None
         extremes = self._extremes_with(other.extremes)
         in_use = _union(self.in_use, other.in_use)
@@ -192,14 +187,10 @@ class Ladder(Uncounted, Extremal):
             if first < last:
                 return first, last
             return (last - 1, last) if self.right else (first, first + 1)
+        if lowest > highest and first is not None:
+            return first, first + 1
         if lowest > highest:
-            return (
-                (first, first + 1)
-                if first is not None
-                else None
-                if last is None
-                else (last - 1, last)
-            )
+            return None if last is None else (last - 1, last)
         names = {one.name for one in data.mixed or (data,)}
         low = min(scales.bin_of(scale, lowest, name, self.right) for name in names)
         high = max(scales.bin_of(scale, highest, name, self.right) for name in names) + 1

@@ -95,8 +95,12 @@ class _Steps(NamedTuple):
     def width(self) -> Fraction:
         return Fraction(self.step, self.denominator)
 
+    @property
+    def rounded_width(self) -> float:
+        return float(self.width) if self.width < _LARGEST else _LARGEST
+
     def is_wider_than(self, spacings: Array, edges: Array) -> Array:
-        rounded = float(min(self.width, _LARGEST))
+        rounded = self.rounded_width
         return spacings <= rounded if rounded < self.width else spacings < rounded
 
     def number_near(self, value: float) -> int:
@@ -125,8 +129,8 @@ class WidthLadder(Ladder):
 
     def _read(self, data: NumberType) -> Self:
         if data.time is not None:
-            width, origin = _ticks_of_width(self.width, data), _ticks_of_origin(self.origin, data)
-            return replace(self, width=(width, 1), origin=(origin, 1))
+            step, start = _ticks_of_width(self.width, data), _ticks_of_origin(self.origin, data)
+            return replace(self, width=(step, 1), origin=(start, 1))
         width, origin = _ratio(self.width, data, "width"), _ratio(self.origin, data, "origin")
         return replace(self, width=width, origin=origin)
 
@@ -159,7 +163,7 @@ def _table(count: int, steps: _Steps, first: int, name: str, time: Any, right: b
     marks = scale.marks(steps, first, first + count, name)
     bins = bins_between(marks, NumberType(name, time), right)
     if time is None and scale.is_unrounded(steps, marks.nearest[[0, -1]], name).any():
-        bins.exact_width = float(min(steps.width, _LARGEST))
+        bins.exact_width = steps.rounded_width
     return bins
 
 

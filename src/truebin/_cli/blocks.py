@@ -68,7 +68,7 @@ def groups_in(block: Block) -> Iterator[tuple[str, Block]]:
     for label, start, stop in zip(labels, [0, *ends], ends, strict=False):
         if start < stop:
             part = itemgetter(slice(start, stop))
-            own = {role: one.mapped(part) for role, one in beside.items()}
+            own: dict[Role, Strided] = {role: one.mapped(part) for role, one in beside.items()}
             yield label, block._replace(values=values.mapped(part), beside=own)
 
 

@@ -82,7 +82,8 @@ def choose(readers: Sequence[Reader], options: Options) -> Choice:
             if outright or not any(one[:2] in helping for one in known[name]):
                 chosen[name] = outright or chosen.get(name, False)
 
-    data_sets, refusals = [], {}
+    data_sets = []
+    refusals: dict[str, NotNumericError] = {}
     for name, outright in chosen.items():
         members = known[name]
         errors = [error for one in members if (error := _refusal(one))]
@@ -149,10 +150,10 @@ def _suiting(data_sets: list[DataSet], chosen: dict[str, bool], options: Options
 
 def _note_joins(data_sets: Sequence[DataSet]) -> None:
     """The parts of a table in one folder are meant to be joined, but no two tensors are."""
-    joined, files = [], {}
+    joined, files = [], set[str]()
     for name, members, _ in data_sets:
         sources = [(one.reader.noun, one.reader.source) for one in members]
-        own = {s.label if noun == "tensor" else s.argument: None for noun, s in sources}
+        own = {one.label if noun == "tensor" else one.argument for noun, one in sources}
         if len(own) > 1:
             joined.append(name)
             files |= own

@@ -103,7 +103,9 @@ class _Totals:
     def finish(self, use: str) -> list[Result]:
         if self._options.by is None:
             files = (one.reader.source.argument for one in self.data_set.members)
-            groups = {one: one for one in (files if self._options.compare else [None])}
+            groups: dict[Any, Any] = {
+                one: one for one in (files if self._options.compare else [None])
+            }
         elif not (groups := _as_values(self._tallies)):
             raise InputError(f"no {quoted(self.data_set.name)} has a value of --by beside it")
         plan_of = partial(Plan.of, self.data_set, self._options)

@@ -25,18 +25,11 @@ from truebin._cli.messages import InputError, cause_of, quoted
 from truebin._cli.options import Options
 from truebin._statistics import Measure, Measured
 
-Extents: TypeAlias = Mapping[
-    NumberType, Measured
-]  # As Python's numbers, for each type that was met.
+Extents: TypeAlias = Mapping[NumberType, Measured]  # As Python's numbers, for each type met.
 
 # What a set of bins is for. Only the first two are shown.
-PICTURE, PROGRAM, QUANTILES, CENSUS, DISTANCE = (
-    "picture",
-    "program",
-    "quantiles",
-    "census",
-    "distance",
-)
+PICTURE, PROGRAM = "picture", "program"
+QUANTILES, CENSUS, DISTANCE = "quantiles", "census", "distance"
 MOST_IN_FULL, MOST_PANELS = 16, 64  # More histograms get a line each; more are not plotted.
 INT64 = NumberType("int64")
 

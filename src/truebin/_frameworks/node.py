@@ -101,7 +101,7 @@ class Node:
     def cells(self, ops: Ops) -> int:
         """Returns the number of bins in one slice, over all dimensions."""
         spec, _ = _driver.prepared(*self.in_graph(ops.outline).call())
-        return math.prod(kind.count for kind in spec.kinds)  # type: ignore[no-any-return]
+        return math.prod(kind.count for kind in spec.kinds)
 
     def kept(self, ndim: int | None) -> tuple[int, ...]:
         axis = self.spec.axis

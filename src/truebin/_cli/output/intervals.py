@@ -161,7 +161,7 @@ def _met_edges(result: Result) -> list[Any]:
     before = [math.nextafter(one, -math.inf) if data.is_float else int(one) - 1 for one in past]
     past = past if data.is_float else list(map(int, past))
     if not isinstance(kind, Even | Listed):
-        return before if kind.right else past  # type: ignore[no-any-return]
+        return before if kind.right else past
     return [past[0], *(before if kind.right else past)[1:-1], before[-1]]
 
 

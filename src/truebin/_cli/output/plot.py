@@ -81,13 +81,10 @@ def _draw(
 ) -> None:
     first, is_alone = shown[0], len(shown) == 1
     if first.has_labels:
-        drawn, names, heights = (
-            _bars(axes, shown, most_frequent(groups, options)),
-            axes.yaxis,
-            axes.xaxis,
-        )
+        drawn = _bars(axes, shown, most_frequent(groups, options))
     else:
-        drawn, names, heights = _steps(axes, shown, options), axes.xaxis, axes.yaxis
+        drawn = _steps(axes, shown, options)
+    names, heights = (axes.yaxis, axes.xaxis) if first.has_labels else (axes.xaxis, axes.yaxis)
 
     if is_alone:
         texts = captions.summary(first, options), ", ".join(captions.quantile_labels(first))

@@ -55,15 +55,15 @@ class Table:
             full = [r for r in self.rows if len(r.cells) == self.width < 2 * r.filled] or self.rows
             columns = zip(*(row.cells for row in full), strict=False)  # Only labels come again.
             return None if all(top in rest for top, *rest in columns) else full[0]
-        best = found = None
-        seen_data = False
+        best: Row | None = None
+        found, seen_data = None, False
         for previous, row in pairwise([Row(0, []), *self.rows]):
             after_gap = row.number > previous.number + 1
             if not self.values(row):
                 if seen_data and not after_gap:
                     break
-                is_sentence = best and best.filled == 1 and len(" ".join(best.cells).split()) > 2
-                rank = row.filled + bool(after_gap or is_sentence)
+                title = " ".join(best.cells) if best and best.filled == 1 else ""
+                rank = row.filled + (after_gap or len(title.split()) > 2)
                 if self._may_name(row) and (best is None or rank > best.filled):
                     best, seen_data = row, False
             elif len(row.cells) >= self.width:

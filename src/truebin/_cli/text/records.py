@@ -55,7 +55,7 @@ class RecordsReader(TextReader):
 
     def _runs(self, chunk: Chunk, names: Sequence[str]) -> tuple[dict[str, Cells], dict[str, Any]]:
         """Where keys are rare one null stands for a run of records, whose ends are returned too."""
-        records = self._records(chunk).values()
+        records = [*self._records(chunk).values()]
         if len(self.names) * len(records) <= len(chunk.data):
             return {name: _cells(reduce(_at, self._paths[name], records)) for name in names}, {}
         held: dict[_Path, dict[int, Any]] = {self._paths[name]: {} for name in names}
@@ -143,6 +143,6 @@ def _at(values: Any, key: str) -> Any:
 def _cells(values: list[Any]) -> Cells:
     with suppress(pa.ArrowException, UnicodeError):
         return pa.array(values, pa.string())
-    shown = {list: "[...]", dict: "{...}"}
+    shown: dict[type, Any] = {list: "[...]", dict: "{...}"}
     words = (json.dumps(x) if type(x) is bool else shown.get(type(x), x) for x in values)
     return pa.array([one and one.encode(errors="backslashreplace") for one in words], pa.string())

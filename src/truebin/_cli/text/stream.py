@@ -18,9 +18,8 @@ from truebin._cli.source import Source
 FIRST_BYTES = 2**16  # Small, since all the columns of the first chunk are looked at.
 CHUNK_BYTES = 2**21
 LONGEST_ROW = 2**25
-SAMPLE_LINES = 200
 
-_WIDE_ROW, _FIRST_ROWS = 1000, 64
+_SAMPLE_LINES, _WIDE_ROW, _FIRST_ROWS = 200, 1000, 64
 _COLUMNS_PER_CHUNK, _PIECE = 128, 2**16
 _ENCODINGS = ["ascii", "cp1252", *(f"utf-{n}" for n in (8, "8-sig", 16, "16-le", "16-be", 32))]
 
@@ -52,10 +51,10 @@ class Text:
         """Returns enough lines to tell the layout, however many comments are among them."""
         lines, filled, room = [], 0, LONGEST_ROW // 2
         with self.opened(first_row) as (file, _):
-            for _row in range(first_row, self.options.rows.stop)[: 50 * SAMPLE_LINES]:
+            for _row in range(first_row, self.options.rows.stop)[: 50 * _SAMPLE_LINES]:
                 line = file.readline(room)
                 room -= len(line)
-                if not line or filled == SAMPLE_LINES or (filled and not room):
+                if not line or filled == _SAMPLE_LINES or (filled and not room):
                     break
                 lines.append(line.strip("\n\ufeff\x1a"))
                 filled += line.lstrip()[:1] not in "#"

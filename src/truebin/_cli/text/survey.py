@@ -24,7 +24,7 @@ class CellReader(Reader):
     """Reads a format whose file comes in chunks of rows, and those as columns of cells."""
 
     options: TextOptions
-    delimiter: str | None = None
+    delimiter = ""
     row_noun = "row"
 
     @abstractmethod

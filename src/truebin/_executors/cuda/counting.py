@@ -84,7 +84,7 @@ def count(
 
     layout, readers, sum_bytes = operands.layout(), operands.readers(), _SUM_BYTES[tally.sum]
     team = team_with_sums(layout, slots, queue.gpu.shared_bytes // sum_bytes)
-    first, second, *_ = *(getattr(readers, name) for name in tally.factors), *[variants.ABSENT] * 2
+    first, second, *_ = [getattr(readers, name) for name in tally.factors] + [variants.ABSENT] * 2
     parameters = [
         f"Products<{tally.sum}, {first}, {second}>"
         if tally.factors

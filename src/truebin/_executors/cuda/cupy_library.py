@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from operator import attrgetter
-from typing import Any
+from typing import Any, ClassVar
 
 import cupy
 import numpy as np
@@ -36,7 +36,7 @@ class CuPyLibrary:
             return None
         return array.device.id, array.dtype, array.shape, array.strides, array.data.ptr % 8
 
-    address_of = staticmethod(attrgetter("data.ptr"))
+    address_of: ClassVar[Any] = staticmethod(attrgetter("data.ptr"))
 
     def current(self) -> AbstractContextManager[object]:
         return cupy.cuda.Device(self.device)  # type: ignore[no-any-return]

@@ -41,7 +41,7 @@ def deliver(
     if sums.size == 0:
         return destination
 
-    meaning = _as_densities(queue, sums, widths) if widths else ("AsCounts", [0])
+    meaning: _Meaning = _as_densities(queue, sums, widths) if widths else ("AsCounts", [0])
     if wide or (dtype != natural and not _surely_fits(totals.tally, widths, dtype)):
         lost = queue.zeros((2,), "int64")
         _launch(queue, sums, wide, meaning, dtype.name, [0, lost])

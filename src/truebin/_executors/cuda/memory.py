@@ -6,7 +6,7 @@ import math
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 from truebin._arrays.number_type import Array, NumberType
 
@@ -53,6 +53,7 @@ class Library(Protocol):
     same stream. So scratch arrays may be dropped as soon as their kernel is launched.
     """
 
+    address_of: ClassVar[Any]  # From an array to an int, without a frame of Python.
     device: int
     stream: int
 
@@ -66,9 +67,6 @@ class Library(Protocol):
     @staticmethod
     def form_of(array: Any) -> tuple[Any, ...] | None:
         """Returns a plain array's device, and all else that decides how it is read; or None."""
-
-    @staticmethod
-    def address_of(array: Any) -> int: ...
 
     def current(self) -> AbstractContextManager[object]:
         """Makes the device the one that the other methods use."""

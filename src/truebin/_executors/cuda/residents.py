@@ -45,7 +45,7 @@ def operands_of(queue: Queue, spec: Spec, selection: Selection) -> Operands:
 
     where = mask_of(queue, selection)
     columns = [*map(resident, selection.columns)]
-    weights = selection.weights and resident(selection.weights)
+    weights = None if selection.weights is None else resident(selection.weights)
     summarised = columns.pop() if spec.statistics else None
     return Operands((*columns,), selection.reduced, weights, where, summarised, spec.is_absolute)
 
@@ -62,7 +62,7 @@ def mask_of(
         if where is not None and where.place != HOST:
             raise TypeError("arrays with masked or null entries cannot go with a where on the GPU")
         where = Strided(np.asarray(~dropped & (where or whole).as_numpy()[0]), BOOL)
-    return where and _on_device(queue, where).broadcast_to(selection.shape)
+    return None if where is None else _on_device(queue, where).broadcast_to(selection.shape)
 
 
 def _on_device(queue: Queue, column: Column) -> DeviceArray:

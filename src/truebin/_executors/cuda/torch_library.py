@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -43,7 +43,7 @@ class TorchLibrary:
             return None
         return None if array.is_neg() else (array.get_device(), kind, array.dtype, layout)
 
-    address_of = staticmethod(Tensor.data_ptr)
+    address_of: ClassVar[Any] = staticmethod(Tensor.data_ptr)
 
     def current(self) -> AbstractContextManager[object]:
         return _NOTHING  # A tensor's methods go by its own device.

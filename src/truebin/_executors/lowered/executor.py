@@ -17,7 +17,7 @@ from truebin._arrays.selection import Selection
 from truebin._bins.kind import Kind
 from truebin._executors.executor import Executor
 from truebin._executors.lowered import counts, guesses, keys, locate, sums, tables
-from truebin._executors.lowered.locate import Locator
+from truebin._executors.lowered.locate import Locator, Points
 from truebin._executors.lowered.ops import Ops, Tensor
 from truebin._executors.lowered.tables import KeyTable
 from truebin._spec import CLAMP, INDICES, WIDTHS, Spec, require_within_limit
@@ -91,8 +91,8 @@ class Lowered(Executor):
         return self._for_each_slice(kind.widths if self._spec.result == WIDTHS else kind.edges)
 
     @property
-    def _points(self) -> locate.Points:
-        return locate.Points(self._locators, self._coordinates, self._where, self._selection.kept)
+    def _points(self) -> Points:
+        return Points(self._locators, self._coordinates, self._where, self._selection.kept)
 
     @property
     def _may_refuse_nan(self) -> bool:

@@ -38,8 +38,7 @@ def summed(states: Sequence[State], group: Any) -> list[State]:
 
 def _outline(state: State) -> State:
     """Keeps the shape of the slices and the types of the cells, but no cell."""
-    kind, cells, *rest = state
-    return State(kind, _no_cells(state.shape, *[one.dtype for one in cells]), *rest)
+    return state._replace(cells=_no_cells(state.shape, *[one.dtype for one in state.cells]))
 
 
 @lru_cache(maxsize=64)
