@@ -1,4 +1,4 @@
-"""Histograms that put every value in the right bin, as fast as memory delivers it."""
+"""Computes histograms that put every value in the right bin, as fast as memory delivers it."""
 
 import typing as _typing
 

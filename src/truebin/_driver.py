@@ -1,4 +1,4 @@
-"""The one sequence of steps: measure, resolve, reduce or locate, finish."""
+"""Runs the one sequence of steps: measure, resolve, reduce or locate, finish."""
 
 from __future__ import annotations
 

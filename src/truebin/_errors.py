@@ -1,4 +1,4 @@
-"""The refusals that several modules make, each worded once."""
+"""Words, once each, the refusals that several modules make."""
 
 from __future__ import annotations
 

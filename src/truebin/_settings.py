@@ -1,4 +1,4 @@
-"""The instruction set and the default thread count, read from the environment once."""
+"""Reads the instruction set and the default thread count from the environment, once."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def info() -> Info:
 
 
 def thread_count(threads: object) -> int:
-    """The most threads that a call with this `threads` argument may use."""
+    """Returns the most threads that a call with this `threads` argument may use."""
     if _problem is not None:
         raise ValueError(_problem)
     if threads is None:
@@ -55,7 +55,7 @@ def _read(path: str) -> str:
 
 
 def _cgroup_quotas(membership: str, root: str) -> Iterator[int]:
-    """The cores that this process's control group and each of its ancestors allow."""
+    """Finds the cores that this process's control group and each of its ancestors allow."""
     for line in membership.splitlines():
         controllers, _, path = line.partition(":")[2].partition(":")
         if controllers and "cpu" not in controllers.split(","):
@@ -78,7 +78,7 @@ def _available_cores() -> int:
 
 
 def _threads_in(text: str) -> int:
-    """Zero for what is no count. Unlike `int`, `float` takes any number of digits."""
+    """Returns zero for what is no count. Unlike `int`, `float` takes any number of digits."""
     return int(min(float(text), _MAX_THREADS)) if text.isdecimal() else 0
 
 

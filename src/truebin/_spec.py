@@ -1,4 +1,4 @@
-"""The one parser of arguments. It makes a Spec: all that a call asks for, apart from its arrays.
+"""Parses the arguments of every call into a Spec: all that it asks for, apart from its arrays.
 
 torch.compile traces this file, so it keeps to plain Python. The rarer kinds of bins are imported
 where they are made, which keeps `import truebin` short.
@@ -29,7 +29,7 @@ DROP, CLAMP, KEEP = "drop", "clamp", "keep"
 
 @dataclass(slots=True, repr=False)
 class Spec:
-    """Is never changed. Exported programs store its fields by name, so new ones need defaults."""
+    """A Spec never changes. Exported programs store its fields by name: new ones need defaults."""
 
     function: str
     kinds: tuple[Kind, ...]  # One for each dimension.

@@ -1,4 +1,4 @@
-"""What a pass over the values yields, how two such results merge, and how they are finished.
+"""Defines what a pass over the values yields, how two of those merge, and how they finish.
 
 *Cells* are one array for each statistic: the counts or sums of weights, and then perhaps the sums
 of their squares or what `_summaries` needs. With *flow*, the last axis is in the core's order:

@@ -1,4 +1,4 @@
-"""The statistics of `aggregate`: which cells each needs, and how it is finished from them."""
+"""Says which cells each statistic of `aggregate` needs, and finishes it from them."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""What a `Histogram` holds, how it is filled and merged, and what is read off it."""
+"""Keeps what a `Histogram` holds: fills it, merges it and reads figures off it."""

@@ -1,4 +1,4 @@
-"""Where a symmetric quantiser should clip, found from a histogram of magnitudes.
+"""Finds where a symmetric quantiser should clip, from a histogram of magnitudes.
 
 Both searches score each candidate from prefix sums, in one step for each level of the quantiser.
 """

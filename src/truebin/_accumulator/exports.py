@@ -1,4 +1,4 @@
-"""A histogram in the forms that loggers take."""
+"""Puts a histogram in the forms that loggers take."""
 
 from __future__ import annotations
 

@@ -52,7 +52,7 @@ class Accumulator:
 
     @property
     def state(self) -> State:
-        """Is that of all fills so far, for which it may have to wait."""
+        """Returns that of all fills so far, for which it may have to wait."""
         if self._deferred is not None:
             self._collect()
         return self._state

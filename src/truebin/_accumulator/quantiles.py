@@ -1,4 +1,4 @@
-"""Quantiles of a histogram, as if each bin's values were spread evenly over it."""
+"""Estimates quantiles, as if each bin's values were spread evenly over it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The contents of an accumulator: a resolved kind of bins, and cells with flow."""
+"""Defines the contents of an accumulator: a resolved kind of bins, and cells with flow."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class State(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """Is that of the kept axes."""
+        """Returns that of the kept axes."""
         return tuple(self.cells[0].shape[:-1])
 
     @property
@@ -112,7 +112,7 @@ class State(NamedTuple):
         return State(kind, cells, self.unit_with(other.unit), axis, first.is_blank)
 
     def plus(self, other: State) -> State:
-        """May return the cells of one, where the other is blank."""
+        """Returns the sum, which shares the cells of one if the other is blank."""
         both = self.joined(other)
         each = [one.cells_in(both.kind) for one in (self, other) if one.is_blank == both.is_blank]
         return both._replace(cells=reduce(merged, each))

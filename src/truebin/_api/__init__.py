@@ -1,1 +1,1 @@
-"""The public signatures and their documentation, and the choice of who serves a call."""
+"""Holds the public signatures and their documentation, and chooses who serves a call."""

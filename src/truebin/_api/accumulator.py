@@ -1,4 +1,4 @@
-"""The histogram that is filled in pieces."""
+"""Offers the histogram that is filled in pieces."""
 
 from __future__ import annotations
 
@@ -351,7 +351,7 @@ class Histogram:
         return self._of(self._state.plus(other._state))
 
     def __radd__(self, zero: Literal[0]) -> Self:
-        """For `sum`, which starts with 0."""
+        """Return a copy for `sum`, which starts with 0."""
         return self._of(self._state) if type(zero) is int and zero == 0 else NotImplemented
 
     @with_subnormals

@@ -1,4 +1,4 @@
-"""Statistics of one array in the bins of others."""
+"""Offers statistics of one array in the bins of others."""
 
 from __future__ import annotations
 

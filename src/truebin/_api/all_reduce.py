@@ -1,4 +1,4 @@
-"""The sum of histograms over the processes of a training job."""
+"""Offers the sum of histograms over the processes of a training job."""
 
 from __future__ import annotations
 

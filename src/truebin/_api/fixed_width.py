@@ -1,4 +1,4 @@
-"""The two functions that take TensorFlow's arguments."""
+"""Offers the two functions that take TensorFlow's arguments."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Names for the overloads that give NumPy's results their types. Never imported at run time."""
+"""Names the types that the overloads give NumPy's results. It is never imported at run time."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias

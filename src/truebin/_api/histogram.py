@@ -1,4 +1,4 @@
-"""The functions of one dimension that take NumPy's arguments."""
+"""Offers the functions of one dimension that take NumPy's arguments."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Histograms of points in several dimensions."""
+"""Offers histograms of points in several dimensions."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""The door by which every array comes in, and the way back to the caller's type."""
+"""Lets every array in by one door, and takes results back to the caller's type."""

@@ -1,4 +1,4 @@
-"""Arrow's arrays, with their nulls and chunks. Plain numbers and times are read in place."""
+"""Reads Arrow's arrays, with their nulls and chunks; plain numbers and times in place."""
 
 from __future__ import annotations
 

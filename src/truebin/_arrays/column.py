@@ -1,4 +1,4 @@
-"""What the door makes of an array: a column, which has a shape and a type wherever it lies."""
+"""Defines what the door makes of an array: a column, with a shape and a type wherever it lies."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The one door for arrays: what an object holds, whichever argument or function it came by."""
+"""Finds what an object holds, whichever argument or function it came by. It is the one door."""
 
 from __future__ import annotations
 

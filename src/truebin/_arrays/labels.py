@@ -1,4 +1,4 @@
-"""xarray's labels: arrays that have dimension names are lined up by those."""
+"""Lines up arrays that have xarray's dimension names by those."""
 
 from __future__ import annotations
 

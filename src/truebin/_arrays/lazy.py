@@ -1,4 +1,4 @@
-"""Dask's collections, which declare their type and perhaps their shape."""
+"""Reads Dask's collections, which declare their type and perhaps their shape."""
 
 from __future__ import annotations
 

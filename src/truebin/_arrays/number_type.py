@@ -1,4 +1,4 @@
-"""The number types that the kernels read, and how NumPy's dtypes map to them."""
+"""Lists the number types that the kernels read, and maps NumPy's dtypes to them."""
 
 from __future__ import annotations
 

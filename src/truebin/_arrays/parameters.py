@@ -1,4 +1,4 @@
-"""Bounds and edges, which come in by the door too, and are then put on the scale of the values.
+"""Reads bounds and edges, by the door too, and puts them on the scale of the values.
 
 torch.compile traces `shape_of` and `entries_of`, which hand what it cannot follow to others.
 """

@@ -1,4 +1,4 @@
-"""Quantities of astropy, pint and unyt. Units are converted only by their own library."""
+"""Reads quantities of astropy, pint and unyt. Only their own library converts units."""
 
 from __future__ import annotations
 

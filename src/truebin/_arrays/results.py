@@ -1,4 +1,4 @@
-"""The way back: results become the type, or go into the array, that the caller asked for."""
+"""Gives results the type, or puts them into the array, that the caller asked for."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The arrays of one call, read and checked against one another."""
+"""Reads the arrays of one call, and checks them against one another."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Sparse tensors and matrices, which hold what their dense form holds."""
+"""Reads sparse tensors and matrices, which hold what their dense form holds."""
 
 from __future__ import annotations
 

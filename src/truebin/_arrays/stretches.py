@@ -16,7 +16,7 @@ def stretches(length: int) -> Iterator[slice]:
 
 
 def in_stretches(length: int, part_of: Callable[[slice], Array]) -> Array:
-    """The vector whose parts these are."""
+    """Returns the vector whose parts these are."""
     first = part_of(slice(0, min(length, _STRETCH)))
     if length <= _STRETCH:
         return first

@@ -1,4 +1,4 @@
-"""Columns and data frames of pandas and Polars, as arrays that the door knows."""
+"""Turns columns and data frames of pandas and Polars into arrays that the door knows."""
 
 from __future__ import annotations
 

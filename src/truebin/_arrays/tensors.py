@@ -1,4 +1,4 @@
-"""Tensors of PyTorch, JAX, TensorFlow and CuPy. Those in host memory are read in place.
+"""Reads tensors of PyTorch, JAX, TensorFlow and CuPy; those in host memory in place.
 
 DLPack would not do for that: NumPy takes no bfloat16 or float8 from it.
 """

@@ -1,4 +1,4 @@
-"""The kinds of bins, one to a module. `kind.py` says what each must know."""
+"""Holds the kinds of bins, one to a module. `kind.py` says what each must know."""
 
 import numpy as np
 

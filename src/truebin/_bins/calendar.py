@@ -1,4 +1,4 @@
-"""Bins that follow a clock and a calendar."""
+"""Makes bins that follow a clock and a calendar."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""One bin for each distinct value, or for each of some labels."""
+"""Makes one bin for each distinct value, or for each of some labels."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Even bins whose number comes from one of NumPy's estimators, such as "auto" and "fd"."""
+"""Makes even bins whose number comes from one of NumPy's estimators, such as "auto"."""
 
 from __future__ import annotations
 

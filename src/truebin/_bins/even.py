@@ -1,4 +1,4 @@
-"""Bins of one width over a range that is given or measured, by the exact rule."""
+"""Makes bins of one width over a range that is given or measured, by the exact rule."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Bins on a lattice of powers of two, which merge as the values spread."""
+"""Makes bins on a lattice of powers of two, which merge as the values spread."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What every kind of bins offers: what to measure, and then its table for any number type."""
+"""Says what every kind of bins offers: what to measure, and then its table for any number type."""
 
 from __future__ import annotations
 

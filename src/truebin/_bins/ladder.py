@@ -1,4 +1,4 @@
-"""What `Width` and `Log` share: half-open bins between the numbered edges of an endless scale."""
+"""Makes half-open bins between the numbered edges of an endless scale, for `Width` and `Log`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Bins between edges that the caller lists."""
+"""Makes bins between edges that the caller lists."""
 
 from __future__ import annotations
 

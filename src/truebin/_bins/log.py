@@ -1,4 +1,4 @@
-"""Bins of one ratio, mirrored for negative values, with one bin for zeros between."""
+"""Makes bins of one ratio, mirrored for negative values, with one bin for zeros between."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Bins of a round width that is chosen from the data."""
+"""Makes bins of a round width that is chosen from the data."""
 
 from __future__ import annotations
 

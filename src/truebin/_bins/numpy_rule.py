@@ -1,4 +1,4 @@
-"""rule="numpy": the installed NumPy is asked where its bins begin."""
+"""Asks the installed NumPy where its bins begin, for rule="numpy"."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The values that an estimator of the number of bins looks at, copied only when it must."""
+"""Gathers the values that an estimator looks at, and copies them only when it must."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""An endless row of true edges, and how the values of each number type meet them.
+"""Works out how the values of each number type meet an endless row of true edges.
 
 Each edge is rounded by itself, so a value's bin never depends on what else is in the data. It is
 rounded to float32 for float32 data, and else to float64, unless that type's numbers lie as far

@@ -1,4 +1,4 @@
-"""rule="tensorflow": the arithmetic of TensorFlow's two functions, eager on the CPU.
+"""Follows the eager CPU arithmetic of TensorFlow's two functions, for rule="tensorflow".
 
 TensorFlow is not needed. Its kernels take subnormal numbers for zero, and so does this.
 """

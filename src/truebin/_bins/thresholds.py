@@ -15,7 +15,7 @@ _NEAR = 2  # Most thresholds are within this many values of their edge.
 
 
 class _Line(NamedTuple):
-    """All values of a type but NaN, numbered in ascending order from 0 to `last`."""
+    """Numbers all values of a type but NaN, in ascending order from 0 to `last`."""
 
     last: int
     value_at: Callable[[Array], Array]
@@ -52,7 +52,7 @@ def binning_like(place: Callable[[Array], Array], data: NumberType, edges: Array
 def _first_reaching(
     place_at: Callable[[Array], Array], wanted: Array, guess: Array, last: int
 ) -> Array:
-    """The lowest number at each wanted place or beyond. Number 0 is short of all; `last` is not."""
+    """Finds the lowest number at each wanted place or beyond, which is from 1 to `last`."""
     step, end = np.uint64(_NEAR), np.uint64(last)
     short = np.maximum(guess, step) - step
     reaches = np.minimum(guess, end - min(step, end)) + min(step, end)

@@ -1,4 +1,4 @@
-"""Bins of a given width, on a ladder through an origin."""
+"""Makes bins of a given width, on a ladder through an origin."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""The `truebin` command."""
+"""Implements the `truebin` command."""

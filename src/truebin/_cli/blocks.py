@@ -1,4 +1,4 @@
-"""One pass over the files. Marks what is missing in each block, and splits it into groups."""
+"""Makes one pass over the files, marks what is missing in each block, and splits it by group."""
 
 from __future__ import annotations
 

@@ -46,7 +46,7 @@ def read_width(text: str) -> Bound:
 
 
 def kind_of(sample: object) -> str:
-    """Of a bound, or of the dtype of times. Only things of one kind share an axis."""
+    """Names the kind of a bound or a dtype of times. Only things of one kind share an axis."""
     dtype = getattr(sample, "dtype", sample)
     return {"M": "times", "m": "durations"}.get(getattr(dtype, "kind", ""), "numbers")
 

@@ -172,7 +172,7 @@ def _folded(name: str) -> str:
 
 
 def _by_name(readers: Sequence[Reader]) -> dict[str, list[Series]]:
-    """Under their first spelling. Spellings that some file tells apart stay apart."""
+    """Gathers series under their first spelling. Those that some file tells apart stay apart."""
     told_apart = {
         folded
         for reader in readers
@@ -190,7 +190,7 @@ def _by_name(readers: Sequence[Reader]) -> dict[str, list[Series]]:
 
 
 def _matches(pattern: str, known: dict[str, list[Series]]) -> tuple[list[str], bool]:
-    """Also whether it is a name. That comes first, since 'size [mm]' would be a glob too."""
+    """Also tells whether it is a name. That comes first, since 'size [mm]' is a glob too."""
     if pattern in known:
         return [pattern], True
     folded = _folded(pattern)

@@ -1,4 +1,4 @@
-"""The files that an argument stands for: itself, those in a folder, or the shards in an index."""
+"""Finds the files that an argument stands for: itself, a folder's, or the shards in an index."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The entry point: runs the steps in order, and turns every failure into one line and a status."""
+"""Runs the command's steps in order, and turns every failure into one line and a status."""
 
 from __future__ import annotations
 

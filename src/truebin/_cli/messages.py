@@ -1,4 +1,4 @@
-"""What the command says about its input. Text from files is made harmless on the way out."""
+"""Words what the command says about its input, and makes text from files harmless."""
 
 from __future__ import annotations
 
@@ -19,23 +19,23 @@ class UsageError(Exception):
 
 
 class NotNumericError(InputError):
-    """A series that is passed over, unless it was asked for by name."""
+    """Marks a series that is passed over, unless it was asked for by name."""
 
 
 class TextError(NotNumericError):
-    """A series of words, which are counted as labels if it was asked for by name."""
+    """Marks a series of words, which are counted as labels if it was asked for by name."""
 
 
 class SpellingError(NotNumericError):
-    """A column of units or dates that cannot be read, which may show only during a pass."""
+    """Marks a column of units or dates that cannot be read, which may show only during a pass."""
 
 
 class FillerError(NotNumericError):
-    """A column with neither a name nor a value, as a delimiter at the end of each row makes."""
+    """Marks a column with no name and no value, as a delimiter at the end of each row makes."""
 
 
 def printable(text: str) -> str:
-    """One line, with whatever a terminal would act on spelled out as an escape."""
+    """Makes one line, with whatever a terminal would act on spelled out as an escape."""
     return "".join(
         ascii(letter)[1:-1]
         if unicodedata.category(letter) in _UNPRINTABLE and letter not in _JOINERS
@@ -58,6 +58,6 @@ def counted(number: int, noun: str) -> str:
 
 
 def cause_of(error: BaseException) -> str:
-    """A library's message, as one short line."""
+    """Returns a library's message as one short line."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return " ".join(text.split())[:300]

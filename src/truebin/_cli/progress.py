@@ -1,4 +1,4 @@
-"""A progress bar on standard error, which appears only on a terminal and only for long work."""
+"""Shows a progress bar on standard error, but only on a terminal and only for long work."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""One finished histogram, with all that the outputs say about it."""
+"""Holds one finished histogram, with all that the outputs say about it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What all inputs of one command share: threads, notes, progress, open and temporary files."""
+"""Holds what all inputs of one command share: threads, notes, progress and files."""
 
 from __future__ import annotations
 

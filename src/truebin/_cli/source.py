@@ -1,4 +1,4 @@
-"""An input as bytes that can be read any number of times, whether piped or compressed."""
+"""Offers an input as bytes that can be read any number of times, even if piped or compressed."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ class Source:
 
     @property
     def name(self) -> Path:
-        """The file's name, without what says that it is compressed."""
+        """Returns the file's name, without what says that it is compressed."""
         name = Path(self.member or self.label)
         return Path(name.stem if name.suffix.lower() in _COMPRESSED_SUFFIXES else name.name)
 
@@ -91,7 +91,7 @@ class Source:
 
     @contextmanager
     def opened(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-        """The content, and beneath it the stored file, whose position tells the progress."""
+        """Lends the content, and the stored file beneath it, whose position tells the progress."""
         with self.path.open("rb") as stored, self._decompressed(stored) as content:
             yield content, stored
 
@@ -100,7 +100,7 @@ class Source:
             return content.read(size)
 
     def uncompressed(self) -> Source:
-        """For the formats that are not read from front to back."""
+        """Unpacks it to disk, for the formats that are not read from front to back."""
         if self.compression is None:
             return self
         with self.opened() as (content, _):
@@ -111,7 +111,7 @@ class Source:
         return np.frombuffer(self.run.mapped(self.path), np.uint8)
 
     def spooled(self, content: IO[bytes]) -> Source:
-        """A copy on disk."""
+        """Copies the content to disk."""
         path = self.run.scratch_file()
         is_typed = content.isatty()
         with path.open("wb") as copy:

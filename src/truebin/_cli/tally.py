@@ -1,4 +1,4 @@
-"""The running totals of one histogram, which the library's accumulators keep."""
+"""Keeps the running totals of one histogram, in the library's accumulators."""
 
 from __future__ import annotations
 

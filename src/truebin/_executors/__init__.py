@@ -1,1 +1,1 @@
-"""The executors, which carry out the driver's steps where the arrays are."""
+"""Holds the executors, which carry out the driver's steps where the arrays are."""

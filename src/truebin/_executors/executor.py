@@ -1,4 +1,4 @@
-"""The primitives that every executor supplies."""
+"""Names the primitives that every executor supplies."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The executor for host memory, which hands views to the core."""
+"""Runs the steps on host memory, by handing views to the core."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The executor for PyTorch's DTensors: each rank works on its shard, and all get the sum."""
+"""Runs the steps on PyTorch's DTensors: each rank works on its shard, and all get the sum."""
 
 # mypy: allow-untyped-calls
 from __future__ import annotations

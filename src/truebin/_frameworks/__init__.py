@@ -1,1 +1,1 @@
-"""Registration with PyTorch, JAX and TensorFlow, so that their graphs can hold a call; and ONNX."""
+"""Lets the graphs of PyTorch, JAX, TensorFlow and ONNX hold a call."""

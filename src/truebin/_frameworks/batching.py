@@ -1,4 +1,4 @@
-"""`vmap` as one call, in which the batch is the first of the axes that are kept."""
+"""Makes `vmap` one call, in which the batch is the first of the axes that are kept."""
 
 from __future__ import annotations
 

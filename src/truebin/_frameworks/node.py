@@ -1,4 +1,4 @@
-"""A call as a graph holds it: a Spec, and operands that may not be known yet."""
+"""Describes a call as a graph holds it: a Spec, and operands that may not be known yet."""
 
 from __future__ import annotations
 

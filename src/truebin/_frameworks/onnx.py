@@ -1,4 +1,4 @@
-"""`histogram_fixed_width` as an ONNX model: a binary search among the thresholds, and a tally."""
+"""Builds `histogram_fixed_width` as an ONNX model: a binary search, and a tally."""
 
 from __future__ import annotations
 

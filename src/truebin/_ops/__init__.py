@@ -1,4 +1,4 @@
-"""The types of results. Pickles name these modules, so the classes stay in them."""
+"""Holds the types of results. Pickles name these modules, so the classes stay in them."""
 
 from collections import namedtuple
 from typing import Any

@@ -1,4 +1,4 @@
-"""The result of `histogram`."""
+"""Defines the result of `histogram`."""
 
 from __future__ import annotations
 

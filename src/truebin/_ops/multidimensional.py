@@ -1,4 +1,4 @@
-"""The results of `histogramdd` and `histogram2d`."""
+"""Defines the results of `histogramdd` and `histogram2d`."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""A histogram's state in UHI's schema and protocol, and in files."""
+"""Keeps a histogram's state in UHI's schema and protocol, and in files."""

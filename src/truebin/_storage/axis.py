@@ -1,4 +1,4 @@
-"""The axis that UHI's plotting protocol asks a histogram for."""
+"""Defines the axis that UHI's plotting protocol asks a histogram for."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A kind of bins as UHI's axis, with what else truebin needs to rebuild it, and back."""
+"""Writes a kind of bins as UHI's axis, with what else is needed to rebuild it, and reads it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A state as a document in UHI's schema, and back. docs/accumulating.md has the format."""
+"""Writes a state as a document in UHI's schema, and reads it. See docs/accumulating.md."""
 
 from __future__ import annotations
 

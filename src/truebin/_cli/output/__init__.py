@@ -1,1 +1,1 @@
-"""Results as bars, JSON, a plot or a saved histogram."""
+"""Shows results as bars, JSON, a plot or a saved histogram."""

@@ -1,4 +1,4 @@
-"""Where the edges of a plot stand, on an axis that is labelled to match."""
+"""Places the edges of a plot, on an axis that is labelled to match."""
 
 from __future__ import annotations
 

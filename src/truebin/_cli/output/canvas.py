@@ -1,4 +1,4 @@
-"""What the terminal can show: its width, its letters, and bars made of those."""
+"""Knows what the terminal can show: its width, its letters, and bars made of those."""
 
 from __future__ import annotations
 

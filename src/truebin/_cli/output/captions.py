@@ -1,4 +1,4 @@
-"""What a picture says about a histogram, beside its bins."""
+"""Words what a picture says about a histogram, beside its bins."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Bins as text. Each value that is counted in a bin lies inside its interval as printed.
+"""Spells bins, so that each value that is counted in one lies inside its interval as printed.
 
 So an edge that has too many digits is rounded outwards, and for integers to the next integer
 that leaves the same ones inside.

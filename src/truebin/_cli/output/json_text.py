@@ -1,4 +1,4 @@
-"""--json."""
+"""Prints the results for --json."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The order in which a picture shows series and labels."""
+"""Chooses the order in which a picture shows series and labels."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""One line for each of many histograms: its type, its extremes, and a sparkline between those."""
+"""Draws one line for each of many histograms: its type, its extremes, and a sparkline."""
 
 from __future__ import annotations
 

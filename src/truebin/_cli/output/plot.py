@@ -1,4 +1,4 @@
-"""--plot."""
+"""Draws the results for --plot."""
 
 from __future__ import annotations
 

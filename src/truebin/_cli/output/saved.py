@@ -1,4 +1,4 @@
-"""--save."""
+"""Writes a result for --save."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The picture in the terminal: a bar for each bin, unless there are many histograms."""
+"""Draws in the terminal: a bar for each bin, unless there are many histograms."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""One reader for each format. `formats.open_reader` picks it by the content of the file."""
+"""Holds one reader for each format. `formats.open_reader` picks it by the file's content."""

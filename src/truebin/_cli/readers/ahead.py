@@ -13,7 +13,7 @@ _MOST_THREADS = 6  # Each holds some tens of megabytes.
 
 
 def interleaved(streams: Iterable[Iterator[_T]], threads: int) -> Generator[_T, None, None]:
-    """The items of a few streams at a time, by turns. Streams of one item keep their order."""
+    """Yields the items of a few streams by turns. Streams of one item keep their order."""
     workers = min(threads, _MOST_THREADS)
     if workers == 1:
         for stream in streams:

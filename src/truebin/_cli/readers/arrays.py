@@ -1,4 +1,4 @@
-"""What the formats of n-dimensional arrays share: cutting arrays and their weights into blocks."""
+"""Cuts n-dimensional arrays and their weights into blocks, for all formats that hold those."""
 
 from __future__ import annotations
 
@@ -24,10 +24,10 @@ class ArrayReader(Reader):
 
     @abstractmethod
     def mapped(self, name: str) -> Array:
-        """The whole array, of any dtype that has the size of its number type."""
+        """Returns the whole array, in any dtype that has the size of its number type."""
 
     def parts(self, name: str) -> Iterator[Array]:
-        """All its values, in any order."""
+        """Yields all its values, in any order."""
         return (part for (part,) in _cut(self.mapped(name)))
 
     def blocks(self, request: Request) -> Blocks:

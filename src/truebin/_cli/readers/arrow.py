@@ -1,4 +1,4 @@
-"""Arrow's file and stream formats, and so Feather. What is not compressed is counted in place."""
+"""Reads Arrow's file and stream formats, and so Feather; in place unless compressed."""
 
 from __future__ import annotations
 

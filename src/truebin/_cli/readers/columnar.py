@@ -1,4 +1,4 @@
-"""What Parquet and Arrow share: structs and lists become flat columns of numbers."""
+"""Flattens the structs and lists of Parquet and Arrow into columns of numbers."""
 
 from __future__ import annotations
 

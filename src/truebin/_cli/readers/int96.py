@@ -1,4 +1,4 @@
-"""Parquet files with Spark's INT96 times, which reach further than int64 nanoseconds do."""
+"""Reads Parquet files with Spark's INT96 times, which reach further than int64 nanoseconds."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Any column as codes of labels. These are all text, so that files of any format share them."""
+"""Turns any column into codes of labels. These are text, so that all formats share them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""NumPy's .npy and .npz files. Only headers are parsed, so nothing is ever unpickled."""
+"""Reads NumPy's .npy and .npz files. Only headers are parsed, so nothing is ever unpickled."""
 
 from __future__ import annotations
 

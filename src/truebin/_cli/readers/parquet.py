@@ -1,4 +1,4 @@
-"""Parquet files, decoded a few pages at a time."""
+"""Reads Parquet files, a few pages at a time."""
 
 from __future__ import annotations
 

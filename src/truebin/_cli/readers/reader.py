@@ -1,4 +1,4 @@
-"""What every format offers: named series, and their values in blocks of bounded size."""
+"""Says what every format offers: named series, and their values in blocks of bounded size."""
 
 from __future__ import annotations
 
@@ -55,14 +55,14 @@ class Reader(ABC):
 
     @abstractmethod
     def blocks(self, request: Request) -> Blocks:
-        """One pass over the file."""
+        """Makes one pass over the file."""
 
     def unit_of(self, name: str) -> str:
         """Returns what was dropped from the cells of a series, such as a currency sign."""
         return ""
 
     def stated_extent(self, name: str) -> Extent | None:
-        """What the file claims to be the minimum and maximum. It may be wrong."""
+        """Returns what the file claims to be the minimum and maximum. It may be wrong."""
         return None
 
     def not_numeric(self, name: str, content: str) -> NotNumericError:

@@ -1,4 +1,4 @@
-"""safetensors files, counted where they are mapped."""
+"""Reads safetensors files where they are mapped."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Workbooks. A sheet is written out as a table, so that all the rules for tables hold for it."""
+"""Writes a workbook's sheet out as a table, so that all the rules for tables hold for it."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Text formats: bytes -> chunks of whole rows -> cells -> numbers."""
+"""Reads text: bytes become chunks of whole rows, those become cells, and those numbers."""

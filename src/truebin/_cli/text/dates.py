@@ -1,4 +1,4 @@
-"""How people write dates and times of day. Python's re and Arrow's RE2 both read the patterns."""
+"""Knows how people write dates and times of day, in patterns for both re and Arrow's RE2."""
 
 from __future__ import annotations
 

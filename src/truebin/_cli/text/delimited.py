@@ -1,4 +1,4 @@
-"""CSV, TSV and their relatives."""
+"""Reads CSV, TSV and their relatives."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""How a table is laid out, going by its first lines: delimiter, names and first row."""
+"""Works out a table's delimiter, names and first row from its first lines."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Plain numbers, however many on a line."""
+"""Reads plain numbers, however many are on a line."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The passes over a file of text, during which each column's type widens as it must."""
+"""Makes the passes over a file of text, during which each column's type widens as it must."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""JSON Lines and JSON arrays of records. Their values are read like the cells of a table."""
+"""Reads JSON Lines and JSON arrays of records, whose values are like the cells of a table."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""How people write numbers, times and missing values. Python's re and Arrow's RE2 read these."""
+"""Knows how people write numbers, times and missing values, in patterns for re and RE2."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Text in any encoding, as chunks of UTF-8 in which every line ends in a line feed."""
+"""Reads text in any encoding, as chunks of UTF-8 in which every line ends in a line feed."""
 
 from __future__ import annotations
 

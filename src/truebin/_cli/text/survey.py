@@ -1,4 +1,4 @@
-"""What the first cells of each column say: its form, and its decimal mark or order of dates."""
+"""Learns each column's form, and its decimal mark or order of dates, from its first cells."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""The executor for NVIDIA GPUs, with its kernels. It works on the arrays' own device and stream."""
+"""Runs the steps on NVIDIA GPUs, on the arrays' own device and stream."""

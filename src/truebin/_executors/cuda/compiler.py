@@ -24,7 +24,7 @@ def options_for(architecture: int) -> Any:
 
 
 def compiled(source: str, architecture: int) -> Any:
-    """An `ObjectCode` of machine code: PTX would need a driver as new as the compiler."""
+    """Returns machine code, since PTX would need a driver as new as the compiler."""
     _require_support(architecture)
     program = Program(source, "c++", options_for(architecture))
     try:

@@ -1,4 +1,4 @@
-"""Counts, sums and indices of device arrays, by bin. Nothing here waits for the device."""
+"""Counts, sums and locates the values of device arrays. Nothing here waits for the device."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""CuPy as the owner of device memory."""
+"""Lets CuPy own the device memory."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ class CuPyLibrary:
 
 
 class _InFlight:
-    """The memory that queued kernels will read.
+    """Holds the memory that queued kernels will read.
 
     CuPy gives a dropped array back to the stream that allocated it, which need not be the one that
     still reads it. Finished entries go at the next call, or when one of their arrays is dropped.

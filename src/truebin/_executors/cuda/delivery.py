@@ -30,7 +30,7 @@ def deliver(
     dtype: np.dtype[Any] | None = None,
     widths: Sequence[Array] = (),
 ) -> DeviceArray:
-    """With the `widths` of each dimension's bins, which may differ by slice, as densities."""
+    """Converts totals; to densities, given the `widths` of each dimension's bins."""
     sums, wide = totals.sums, totals.tally.is_wide
     natural = np.dtype(np.float64) if widths else sums.type.dtype
     dtype = natural if dtype is None else dtype

@@ -1,4 +1,4 @@
-"""The cells of a `Histogram`'s fills, which stay on the device until somebody reads them."""
+"""Keeps the cells of a `Histogram`'s fills on the device, until somebody reads them."""
 
 from __future__ import annotations
 

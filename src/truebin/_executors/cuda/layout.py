@@ -52,7 +52,7 @@ class Layout(NamedTuple):
 
     @property
     def side_by_side(self) -> bool:
-        """Whether the next value in memory belongs to the next slice, as in a table's columns."""
+        """Tells whether the next value in memory belongs to the next slice, as in a table."""
         return 0 < abs(self.kept[-1].strides[0]) < abs(self.reduced[-1].strides[0])
 
     @property

@@ -1,4 +1,4 @@
-"""Extents and distinct values of device arrays, which go to the host, and sums, which stay."""
+"""Finds the extents, distinct values and sums of device arrays. Only the sums stay there."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Device memory as the kernels see it, and the array library that owns it."""
+"""Describes device memory as the kernels see it, and the array library that owns it."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class DeviceArray(NamedTuple):
         return self._replace(shape=shape, strides=(0,) * (len(shape) - len(self.shape)) + (*own,))
 
     def column(self, index: int) -> DeviceArray:
-        """`[..., index]`"""
+        """Takes `[..., index]`."""
         address = self.address + index * self.strides[-1]
         return self._replace(address=address, shape=self.shape[:-1], strides=self.strides[:-1])
 
@@ -47,7 +47,7 @@ def identity_of(stream: int) -> Hashable:
 
 
 class Library(Protocol):
-    """CuPy or PyTorch, on one device and its current stream.
+    """Stands for CuPy or PyTorch, on one device and its current stream.
 
     All memory comes from the library's pool, which hands a freed block only to later work on the
     same stream. So scratch arrays may be dropped as soon as their kernel is launched.
@@ -72,10 +72,10 @@ class Library(Protocol):
         """Makes the device the one that the other methods use."""
 
     def owns(self, array: object) -> bool:
-        """Whether it is a device array of this library."""
+        """Tells whether it is a device array of this library."""
 
     def borrow(self, array: Any) -> Any:
-        """Another library's array, made safe to read on the stream as DLPack prescribes."""
+        """Makes another library's array safe to read on the stream, as DLPack prescribes."""
 
     def describe(self, array: Any, argument: str) -> DeviceArray: ...
 
@@ -83,7 +83,7 @@ class Library(Protocol):
         """Returns what allocates such an array, and leaves its memory as it finds it."""
 
     def upload(self, array: Array) -> Any:
-        """Without waiting for the stream. `array` is contiguous and in native byte order."""
+        """Copies a contiguous array in native byte order, without waiting for the stream."""
 
     def download(self, array: Any) -> Array:
         """Waits for the stream."""

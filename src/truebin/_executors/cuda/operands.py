@@ -1,4 +1,4 @@
-"""The arrays that a kernel sweeps together, and the types that read each in the kernel's source."""
+"""Holds the arrays that a kernel sweeps together, and names the types that read them."""
 
 from __future__ import annotations
 

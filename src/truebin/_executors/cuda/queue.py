@@ -1,4 +1,4 @@
-"""One call's hold on a device and a stream: the memory that it takes and the work it queues."""
+"""Holds a device and a stream for one call, with the memory it takes and the work it queues."""
 
 from __future__ import annotations
 

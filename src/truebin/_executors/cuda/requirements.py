@@ -1,4 +1,4 @@
-"""What the GPU path needs, and errors that say how to get it."""
+"""Checks for what the GPU path needs, and says how to get it."""
 
 from __future__ import annotations
 

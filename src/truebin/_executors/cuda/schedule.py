@@ -1,4 +1,4 @@
-"""How slices are shared out among blocks and threads, and how many sums stay in shared memory.
+"""Shares slices out among blocks and threads, and decides how many sums stay in shared memory.
 
 The constants come from the published limits of the hardware, not from measurement.
 """
@@ -17,19 +17,19 @@ _MOST_VALUES_PER_PART = 2**31  # Shared counters have 32 bits.
 
 
 class Team(NamedTuple):
-    """How a block is divided: into `members` slices, each with `resident` sums in shared memory."""
+    """Divides a block among `members` slices, each with `resident` sums in shared memory."""
 
     members: int
     resident: int = 0
 
     @property
     def pitch(self) -> int:
-        """With a spare sum; odd, to put one bin of neighbouring slices in different banks."""
+        """Has a spare sum, and is odd, to put a bin of neighbouring slices in different banks."""
         return (self.resident + 1) | 1 if self.resident else 0
 
 
 class Schedule(NamedTuple):
-    """`Schedule` of kernels/sweep.cuh, member for member."""
+    """Mirrors `Schedule` of kernels/sweep.cuh, member for member."""
 
     slices: int
     length: int

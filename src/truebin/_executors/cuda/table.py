@@ -20,7 +20,7 @@ _SHIFT = np.int64(-(2**63))  # The core adds this to uint64 thresholds, unless t
 
 
 class Table(NamedTuple):
-    """One record for all slices, or one for each."""
+    """Holds one record for all slices, or one for each."""
 
     records: Array
     bins: int
@@ -118,7 +118,7 @@ def _record_type(working: np.dtype[Any], bins: int) -> np.dtype[Any]:
 
 
 def _fill(records: Array, thresholds: Array, bins: int) -> bool:
-    """Whether all rows can be guessed. The outer thresholds are exempt: they are often uneven."""
+    """Tells whether all rows can be guessed, apart from their outer thresholds, often uneven."""
     reached = thresholds.shape[1]
     if reached > 0:
         records["first"], records["has_first"] = thresholds[:, 0], 1

@@ -1,4 +1,4 @@
-"""PyTorch as the owner of device memory."""
+"""Lets PyTorch own the device memory."""
 
 from __future__ import annotations
 

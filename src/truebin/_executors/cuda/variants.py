@@ -1,4 +1,4 @@
-"""The source text of a kernel for given types: each is a template in the folder `kernels`."""
+"""Writes the source of a kernel for given types, from a template in the folder `kernels`."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class Variant(NamedTuple):
     argument_words: int  # The compiler checks this against the size of the template's members.
 
     def source(self) -> str:
-        """One text, since the cache of compiled kernels does not follow includes."""
+        """Returns one text, since the cache of compiled kernels does not follow includes."""
         choice = (
             f"using Kernel = {self.template}<{', '.join(self.parameters)}>;\n"
             f"constexpr int argument_words = {self.argument_words};\n"

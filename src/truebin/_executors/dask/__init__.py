@@ -1,1 +1,1 @@
-"""The executor for Dask: the host's executor on each chunk, merged in a tree."""
+"""Runs the host's executor on each chunk of Dask's arrays, and merges in a tree."""

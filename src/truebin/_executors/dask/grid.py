@@ -1,4 +1,4 @@
-"""Task graphs over grids of blocks, where a block is a chunk or anything computed from chunks."""
+"""Builds task graphs over grids of blocks: chunks, or anything computed from chunks."""
 
 # mypy: allow-untyped-calls
 from __future__ import annotations

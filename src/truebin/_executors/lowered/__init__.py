@@ -1,1 +1,1 @@
-"""The executor that uses a framework's own operations, for graphs and for other devices."""
+"""Runs the steps in a framework's own operations, for graphs and for other devices."""

@@ -1,4 +1,4 @@
-"""Shortcuts to a value's bin, each admitted only where a table's thresholds prove it.
+"""Finds shortcuts to a value's bin, and admits each only where the thresholds prove it.
 
 A compiler may round, fuse, reorder or flush their arithmetic, so the proofs leave a margin.
 """

@@ -1,4 +1,4 @@
-"""Integers that sort as the values do.
+"""Turns values into integers that sort as they do.
 
 TensorFlow and XLA take subnormal numbers for zero when they compare floats, and XLA may skip a
 rounding to 16 bits. Neither can happen to the bits themselves.
@@ -46,7 +46,7 @@ class KeySpace(NamedTuple):
         return int(_bits_of(np.array(np.finfo(self.floats).smallest_normal)))
 
     def of_thresholds(self, thresholds: Array) -> Array:
-        """The lowest key that reaches each, without those that no key reaches."""
+        """Returns the lowest key that reaches each, without those that no key reaches."""
         if self.floats is not None:
             with np.errstate(over="ignore", under="ignore"):
                 near = thresholds.astype(self.floats)
@@ -59,7 +59,7 @@ class KeySpace(NamedTuple):
         return np.maximum(reachable, -self.highest - 1).astype(self.dtype)
 
     def numbers(self, keys: Array) -> Array:
-        """As float64, int64 or uint64. Keys past infinity give infinity."""
+        """Converts keys to float64, int64 or uint64. Those past infinity give infinity."""
         if self.floats is None:
             wide = keys.astype(np.int64)
             return (

@@ -1,4 +1,4 @@
-"""The few operations that a framework must lend, beside its arithmetic operators."""
+"""Names the few operations that a framework must lend, beside its arithmetic operators."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The host's part of a lowering: the core's thresholds for each slice, as keys."""
+"""Turns the core's thresholds for each slice into keys, on the host."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class KeyTable(NamedTuple):
 
 
 def padded_length(bins: int) -> int:
-    """What a binary search among `bins + 1` thresholds can touch."""
+    """Counts the places that a binary search among `bins + 1` thresholds can touch."""
     return (1 << (bins + 1).bit_length()) - 1
 
 

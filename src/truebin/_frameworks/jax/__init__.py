@@ -1,1 +1,1 @@
-"""JAX: a primitive that runs our kernels on the CPU, and a lowering elsewhere."""
+"""Gives JAX a primitive that runs our kernels on the CPU, and a lowering elsewhere."""

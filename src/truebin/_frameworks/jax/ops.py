@@ -1,4 +1,4 @@
-"""JAX's operations, as the lowering calls them."""
+"""Lends JAX's operations to the lowering."""
 
 from __future__ import annotations
 

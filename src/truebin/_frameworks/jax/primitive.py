@@ -1,4 +1,4 @@
-"""The primitive that stands for any node, with its shapes, batching, gradient and lowering."""
+"""Defines the primitive for any node, with its shapes, batching, gradient and lowering."""
 
 from __future__ import annotations
 

@@ -57,7 +57,7 @@ def read(graph_def: Any, name: str) -> HistogramNode:
 
 
 def _find(graph_def: Any, name: str) -> tuple[Any, Mapping[str, Any]]:
-    """The node, and all those in the same graph or function."""
+    """Returns the node, and all those in the same graph or function."""
     bodies = [graph_def.node, *(function.node_def for function in graph_def.library.function)]
     scopes = [{node.name: node for node in body} for body in bodies]
     bare = name.removesuffix(":0")
@@ -75,13 +75,13 @@ def _find(graph_def: Any, name: str) -> tuple[Any, Mapping[str, Any]]:
 
 
 def _sources(node: Any) -> list[str]:
-    """As "node:index". A function also names the output between the two."""
+    """Spells its inputs as "node:index". A function also names the output between the two."""
     parts = [one.split(":") for one in node.input if not one.startswith("^")]
     return [f"{one[0]}:{one[-1] if len(one) > 1 else 0}" for one in parts]
 
 
 def _constant(source: str, nodes: Mapping[str, Any]) -> Array | None:
-    """The value, if it follows from constants alone."""
+    """Returns the value, if it follows from constants alone."""
     part, pending, seen = tf.compat.v1.GraphDef(), [source], set()
     while pending:
         name = pending.pop().partition(":")[0]

@@ -1,4 +1,4 @@
-"""TensorFlow's operations, as the lowering calls them. XLA has a kernel for each."""
+"""Lends TensorFlow's operations to the lowering. XLA has a kernel for each."""
 
 from __future__ import annotations
 

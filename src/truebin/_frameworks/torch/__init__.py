@@ -1,1 +1,1 @@
-"""PyTorch: registered operators that run our kernels, or a lowering on other devices."""
+"""Gives PyTorch operators that run our kernels, or a lowering on other devices."""

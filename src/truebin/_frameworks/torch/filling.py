@@ -1,4 +1,4 @@
-"""The operator `torch.ops.truebin.fill`, by which a compiled model fills a `Histogram`.
+"""Defines `torch.ops.truebin.fill`, by which a compiled model fills a `Histogram`.
 
 A graph break in each hook would leave a graph for each layer. The operator is said to write to the
 histogram's token, which keeps it from being dropped as dead code.

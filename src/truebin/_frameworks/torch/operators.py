@@ -1,4 +1,4 @@
-"""The operator `torch.ops.truebin.run`, with its shapes, batching and gradient.
+"""Defines `torch.ops.truebin.run`, with its shapes, batching and gradient.
 
 It takes the tensors of a node, and the rest of it as text.
 """

@@ -1,4 +1,4 @@
-"""PyTorch's operations, as the lowering calls them."""
+"""Lends PyTorch's operations to the lowering."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The five operators that older exported programs hold, each as a call of the present one."""
+"""Defines the five operators that older exported programs hold, as calls of the present one."""
 
 from __future__ import annotations
 
