@@ -112,7 +112,8 @@ def test_the_listed_signatures_are_the_real_ones():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
-    for file, section in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
+    prose = re.sub(r"(?ms)^```.*?^```$", "", page.read_text())
+    for file, section in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", prose):
         target = page.parent / file if file else page
         assert target.exists()
         if section:

@@ -259,9 +259,7 @@ def test_the_short_way_into_a_histogram_counts_as_the_oracle(bins, isa, monkeypa
 
 @pytest.mark.parametrize("closed", ["left", "right"])
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i8"])
-def test_the_short_way_into_growing_bins_is_only_for_values_within_the_extremes(
-    dtype, closed, isa, monkeypatch
-):
+def test_small_fills_take_the_short_way_into_growing_bins(dtype, closed, isa, monkeypatch):
     inner = np.array([1, 2, 2, 7, 8] + [np.nan, np.inf, -np.inf] * (dtype != "i8"), dtype)
     fills = [
         np.array([1, 8], dtype),
@@ -271,11 +269,11 @@ def test_the_short_way_into_growing_bins_is_only_for_values_within_the_extremes(
         inner[:0],
         inner[0, ...],
     ]
-    whole = Histogram(16, closed=closed).fill(np.hstack(fills))
+    whole = Histogram(16, closed=closed).fill(np.hstack(fills), where=True)  # The general way.
     histogram, taken, plain_fill = Histogram(16, closed=closed), [], _core.plain_fill
     monkeypatch.setattr(_core, "plain_fill", lambda *all: taken.append(all[0]) or plain_fill(*all))
     assert filled(histogram, fills) == whole
-    assert [one.size for one in taken] == [inner.size, inner.size, 0, 1]
+    assert [one.size for one in taken] == [one.size for one in fills]
 
 
 @pytest.mark.parametrize("weights", [None, [1, 1]])

@@ -152,7 +152,7 @@ def test_labels_are_as_short_as_is_true(truebin):
     assert intervals("x.npz", "-c", "f", "-b", 4)[1] == "[0.25, 0.50)"
     assert intervals("x.npz", "-c", "f", "-b", 3)[1] == "[0.333, 0.667)"
     assert intervals("x.npz", "-c", "tiny", "-b", 2) == ["[0, 1.5e-9)", "[1.5e-9, 3e-9]"]
-    assert intervals("x.npz", "-c", "f", "--log", "-b", 3) == ["[0, 0]", "[0.1, 1)", "[1, 10)"]
+    assert intervals("x.npz", "-c", "f", "--log", "-b", 3) == ["[0, 0]", "[0.316, 1)", "[1, 3.17)"]
     clamped = intervals("x.npz", "-c", "n", "-b", 2, "-r", 10, 30, "--clamp")
     assert clamped == ["[-inf, 20)", "[20, inf]"]
 
@@ -216,7 +216,7 @@ def test_a_statistic_that_widens_late_is_drawn_from_a_baseline(truebin, monkeypa
     assert truebin.output("t.csv", "-c", "s", "--stat", "sum:y").splitlines()[1:] == [
         "the count, and the sum of y",
         "b  11  18 " + " " * 10 + "█" * 19 + "▍",
-        "a   9  -9 " + "█" * 10,
+        "a   9  -9 ▐" + "█" * 9,
     ]
 
 
@@ -266,8 +266,9 @@ def test_files_are_compared_on_shared_edges_and_otherwise_joined_with_a_note(tru
 def test_many_series_are_listed_by_how_much_they_differ(truebin):
     shifts = [0, 70, 5, 30, 1, 100, 12, 50, 20]
     save_file({f"w{n}": np.arange(100.0) for n in shifts}, "a.safetensors")
-    save_file({f"w{n}": np.arange(100.0) + n for n in shifts}, "b.safetensors")
+    save_file({f"w{n}": np.arange(100.0) + n for n in shifts} | {"head": STEPS}, "b.safetensors")
     picture = truebin.output("a.safetensors", "b.safetensors", "--compare")
+    assert picture.splitlines()[-2].startswith("head  in one file only")
     headings = re.findall(r"(?m)^w(\d+)  ([\d.]+)% apart", picture)
     assert [(int(n), float(share)) for n, share in headings] == [
         (n, n) for n in sorted(shifts)[::-1]
@@ -277,8 +278,8 @@ def test_many_series_are_listed_by_how_much_they_differ(truebin):
 @pytest.mark.parametrize(
     ("flags", "texts"),
     [
-        ("-c x --log --quantiles 0.5", {"0", "10", "-1"}),
-        ("-c x --by kind -b 0,1,20", {"20", "kind = c, d, 60 values, 18 below"}),
+        ("-c x --log --quantiles 0.5", {"0", "10", "-7.95"}),
+        ("-c x --by kind -b 0,1,20", {"20", "kind = c, d, 60 values, 19 below"}),
         ("-c kind --stat mean:y", {"c, d", "mean of y"}),
     ],
 )

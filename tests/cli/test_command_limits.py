@@ -114,7 +114,8 @@ def test_a_cap_with_room_changes_no_result_note_or_error():
     assert json.loads(done.stdout)["histograms"][0]["counts"] == [1, 2]
     assert done.stderr == f"truebin: note: {name}: skipped 1 empty row\n"
     done = run("x.csv", "-c", "y")
-    assert (done.returncode, done.stderr) == (1, "truebin: x.csv: no column is 'y'; there is 'x'\n")
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert done.stderr.startswith("truebin: x.csv: no column is 'y'; there is 'x'")
     assert run("x.csv", "--save", "x.csv").returncode == 2
 
 

@@ -231,10 +231,17 @@ EXPORTED = ("jax.export", "tf.function with XLA")
 GRAPHS = (*EXPORTED, "torch.vmap", "torch.export", "jax.jit", "tf.function")
 
 
-@pytest.mark.parametrize(
-    "name", odd_arguments.CALLS | odd_arguments.MEASURING | odd_arguments.UNCOUNTED
-)
-@pytest.mark.parametrize("executor", EXECUTORS)
+def odd_cases():
+    """Each break of a graph takes torch.compile seconds, so only a sample always runs."""
+    for executor in EXECUTORS:
+        for name in odd_arguments.CALLS | odd_arguments.MEASURING | odd_arguments.UNCOUNTED:
+            breaks = name in odd_arguments.UNCOUNTED or re.match("bad|decimal|masked|series", name)
+            is_sample = name in ("automatic log", "bad count", "masked weights")
+            is_slow = executor == "torch.compile" and breaks and not is_sample
+            yield pytest.param(executor, name, marks=[pytest.mark.slow_compilation] * bool(is_slow))
+
+
+@pytest.mark.parametrize(("executor", "name"), list(odd_cases()))
 def test_odd_arguments_give_the_hosts_result_or_error(executor, name, monkeypatch):
     """tests/cuda takes the same table to the GPU."""
     if executor.endswith("lowered"):

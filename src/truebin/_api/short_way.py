@@ -33,10 +33,8 @@ def histogram(a: Any, bins: Any, range: Any, density: bool, weights: Any) -> Any
     has_like_weights = weights is None or type(weights) in (type(a), np.ndarray)
     if not (is_borrowed and has_like_weights) or isinstance(bins, Recipe):
         return None
-    values, scale = (
-        intake.read(a, "a"),
-        None if weights is None else intake.read(weights, "weights"),
-    )
+    values = intake.read(a, "a")
+    scale = None if weights is None else intake.read(weights, "weights")
     if not (_is_plain(values) and (scale is None or _is_plain(scale))):
         return None
     if is_listed:

@@ -96,11 +96,8 @@ class Labelled(Uncounted):
             self._require_like([0])
             numbers = [int(one) for one in self.labels if _is_integer(one)] or [0]
             row = range(min(numbers), max(numbers) + 2)
-            places = (
-                row
-                if row.stop - row.start <= _MOST_IN_A_ROW
-                else sorted({*numbers, *(one + 1 for one in numbers)})
-            )
+            are_close = row.stop - row.start <= _MOST_IN_A_ROW
+            places = row if are_close else sorted({*numbers, *(one + 1 for one in numbers)})
             starts, routes = np.array(places, object), self._bins_of(places)
             shown_as = np.array(self.labels, _type_holding(self.labels, data))
         thresholds = whole_thresholds(starts, data.name)

@@ -48,12 +48,10 @@ class Listed(Kind):
         return f"bins={shown(self.given[0].tolist())}"
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Listed) or (self.right, self.absolute) != (
-            other.right,
-            other.absolute,
-        ):
-            return False
-        return self is other or bool(self.given[0].tolist() == other.given[0].tolist())
+        def meaning(kind: Listed) -> tuple[Any, ...]:
+            return kind.right, kind.absolute, kind.given[0].tolist()
+
+        return self is other or (isinstance(other, Listed) and meaning(self) == meaning(other))
 
     def _bins(self, data: NumberType) -> Bins:
         (edges,) = self.given

@@ -187,11 +187,8 @@ class Host(Executor):
         order, values, size = None, column.array, dtype.itemsize
         if values.ndim > 1 and not values.flags.c_contiguous:
             order = sorted(range(values.ndim), key=lambda axis: -abs(values.strides[axis]))
-        view, clamps = (
-            self._view(Selection([column], None, part.where), order),
-            self._spec.outside == CLAMP,
-        )
-        binning = kind.bins(column.type).binning
+        view = self._view(Selection([column], None, part.where), order)
+        binning, clamps = kind.bins(column.type).binning, self._spec.outside == CLAMP
         found, lowest, highest, any_missing = _core.indices(
             view, binning, clamps, size, self._threads
         )
@@ -250,9 +247,7 @@ def _copied(part: Selection, dimension: int, unmasked: Container[int], absolute:
         keep = keep if one.nulls is None or index in unmasked else keep & ~one.is_null()
     dtype = np.int64 if values.dtype.kind in "mM" else values.dtype.newbyteorder("=")
     kept = values[keep].astype(dtype, copy=False)
+    if not absolute:
+        return kept
     # The lowest integer is its own absolute value, which the unsigned type then reads rightly.
-    return (
-        np.abs(kept).view(kept.dtype.str.replace("i", "u") if kept.dtype.kind == "i" else dtype)
-        if absolute
-        else kept
-    )
+    return np.abs(kept).view(kept.dtype.str.replace("i", "u"))

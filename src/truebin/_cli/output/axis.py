@@ -77,6 +77,10 @@ def _by_bin(axes: Axes, result: Result, numbers: Array) -> Axis:
     if isinstance(kind, LogLadder) and kind.zero_bin is not None:
         clear = len(bins) * longest / 90 + 0.4
         kept = {at: one for at, one in kept.items() if abs(at - anchor - 0.5) > clear}
+        for end, label in ((0, bins[0].low), (len(bins), bins[-1].high)):
+            is_bare = not any((at > anchor) == (end > anchor) for at in kept)
+            if is_bare and abs(end - anchor - 0.5) > clear:  # Each sign shows its scale.
+                kept[end] = label
         kept[anchor + 0.5] = "0"
     axes.set_xticks(list(kept), list(kept.values()))
 

@@ -20,13 +20,16 @@ def by_series(results: Sequence[Result]) -> list[list[Result]]:
     return [list(groups) for _, groups in groupby(results, attrgetter("name"))]
 
 
+def by_distance(series: Sequence[Sequence[Result]]) -> list[Sequence[Result]]:
+    """Puts those first whose files differ most, and those last that only one file has."""
+    return sorted(series, key=lambda files: (len(files) > 1, distance(files)), reverse=True)
+
+
 def distance(files: Sequence[Result]) -> float:
     """Returns the widest gap between the files' cumulative shares, as Kolmogorov and Smirnov do.
 
     Labels have no order, so for them it is the share that would have to change its label.
     """
-    if len(files) < 2:
-        return 1
     counts = np.abs(np.array([one.fine for one in files], np.float64))
     shares = counts / np.maximum(counts.sum(1, keepdims=True), 1e-300)
     if files[0].has_labels:

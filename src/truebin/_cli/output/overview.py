@@ -11,7 +11,7 @@ from truebin._cli.options import Options
 from truebin._cli.output import captions
 from truebin._cli.output.canvas import DETAIL, NAME, SHORTEST_BAR, Canvas, Line, aligned, fitted
 from truebin._cli.output.intervals import intervals
-from truebin._cli.output.order import distance, most_frequent
+from truebin._cli.output.order import by_distance, distance, most_frequent
 from truebin._cli.result import Result
 
 _LONGEST_SPARKLINE, _SHORTEST_NAME = 32, 16
@@ -22,7 +22,7 @@ def overview(
 ) -> Iterator[Line]:
     """Groups stand indented under the name of their series, on its shared bins."""
     is_grouped = series[0][0].group is not None
-    series = sorted(series, key=distance, reverse=True) if options.compare else series
+    series = by_distance(series) if options.compare else series
     results = [one for groups in series for one in groups]
     names = [canvas.safe(f"  {one.group}" if is_grouped else one.name) for one in results]
     types = aligned([f"  {one.plan.type_names}" * (options.by is None) for one in results])

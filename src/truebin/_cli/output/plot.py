@@ -20,7 +20,7 @@ from truebin._cli.messages import counted, printable
 from truebin._cli.options import Options
 from truebin._cli.output import captions
 from truebin._cli.output.axis import laid_out
-from truebin._cli.output.order import by_series, distance, most_frequent
+from truebin._cli.output.order import by_distance, by_series, distance, most_frequent
 from truebin._cli.plan import MOST_IN_FULL, MOST_PANELS
 from truebin._cli.result import Result
 from truebin._storage.writing import write_safely
@@ -35,6 +35,7 @@ _STYLE: dict[Any, object] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
+    "figure.constrained_layout.hspace": 0.1,  # A name must not seem to head the panel below.
 }
 
 
@@ -44,7 +45,7 @@ def plot(results: Sequence[Result], path: Path, options: Options) -> list[str]:
     panels, notes = _panels(results, options)
     across = math.ceil(math.sqrt(len(panels)))
     down = math.ceil(len(panels) / across)
-    size = (7.5, 4.5) if len(panels) == 1 else (4.8 * across, 3.1 * down)
+    size = (7.5, 4.5) if len(panels) == 1 else (4.8 * across, 3.4 * down)
     picture = BytesIO()  # An older file stays as it is if drawing fails.
     with rc_context(_STYLE), warnings.catch_warnings(record=True) as complaints:
         warnings.simplefilter("always")
@@ -61,10 +62,11 @@ def plot(results: Sequence[Result], path: Path, options: Options) -> list[str]:
 
 def _panels(results: Sequence[Result], options: Options) -> tuple[list[Any], list[str]]:
     """Pairs the histograms of each panel with all those of their series, and adds any notes."""
-    series, notes = by_series(results), []
+    series: Sequence[Sequence[Result]] = by_series(results)
+    notes = []
     if options.compare and len(series) > MOST_IN_FULL:
         notes.append(f"it shows the {MOST_IN_FULL} of {len(series):,} series that differ most")
-        series = sorted(series, key=distance, reverse=True)[:MOST_IN_FULL]
+        series = by_distance(series)[:MOST_IN_FULL]
     panels = [
         (shown, groups)
         for groups in series
@@ -97,9 +99,10 @@ def _draw(
     time = first.plan.time
     unit = f" ({np.datetime_data(time)[0]})" if time is not None and time.kind == "m" else ""
     name = captions.title(first, options) if is_alone else first.name
+    name = _short(name, letters - len(unit)) + unit
     if options.compare and not is_alone:
-        unit += f": {captions.share_label(distance(groups))} apart"
-    names.set_label_text(_short(name, letters - len(unit)) + unit, fontweight="bold")
+        name += f"\n{captions.share_label(distance(groups))} apart"
+    names.set_label_text(name, fontweight="bold")
     heights.set_label_text(_short(captions.height_name(options), 36))
     if first.counts.dtype.kind == "i" and options.stat is None:
         heights.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
@@ -158,5 +161,6 @@ def _bars(axes: Axes, shown: Sequence[Result], bins: Array) -> list[Any]:
 
 
 def _short(name: str, letters: int) -> str:
-    name = printable(name)
-    return name if len(name) <= letters else f"{name[: letters // 2]}…{name[-letters // 2 + 1 :]}"
+    """Keeps mostly the end, where the names of a model's tensors differ."""
+    name, front = printable(name), letters // 5
+    return name if len(name) <= letters else f"{name[:front]}…{name[front + 1 - letters :]}"

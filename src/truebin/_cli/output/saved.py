@@ -30,9 +30,7 @@ def _of_a_histogram(result: Result) -> Kind:
         return Listed(None, given, right=kind.right, absolute=kind.absolute).accumulating(FLOAT64)
     lo, hi = map(plain, kind.given)
     if lo == hi:  # Constant data, whose range has been widened.
-        lo, hi = (Even(1, (lo, hi)).bins(INT64).edges().values if is_time else edges)[
-            [0, -1]
-        ].tolist()
-    return Even(kind.count, (lo, hi), right=kind.right, absolute=kind.absolute).accumulating(
-        FLOAT64
-    )
+        widened = Even(1, (lo, hi)).bins(INT64).edges().values if is_time else edges
+        lo, hi = widened[[0, -1]].tolist()
+    even = Even(kind.count, (lo, hi), right=kind.right, absolute=kind.absolute)
+    return even.accumulating(FLOAT64)

@@ -174,9 +174,8 @@ def _integers(array: Any) -> Values:
 
 
 def _floats(cells: Cells) -> Values:
-    floats = cells.cast(pa.float64())
-    long = may_be_rounded(floats) and match(cells, "^-?[0-9]{16,}$").true_count > 0
-    return Values(floats, long=long)
+    may_be = may_be_rounded(floats := cells.cast(pa.float64()))
+    return Values(floats, long=may_be and match(cells, "^-?[0-9]{16,}$").true_count > 0)
 
 
 def _each(change: Callable[[str], str | None], text: Cells) -> Cells:

@@ -30,8 +30,8 @@ def open_text(source: Source, options: TextOptions) -> Reader:
         if not array[1]:
             raise source.error(DOCUMENT)
         # A line of an array may have any length, so it is written out with a record to each.
-        own = replace(options, encoding="utf-8")
-        return RecordsReader(Text(source.rewritten(array_items(text)), own), "record")
+        items = Text(source.rewritten(array_items(text)), replace(options, encoding="utf-8"))
+        return RecordsReader(items, "record")
     if options.delimiter is None and _JSON_OBJECT.match("\n".join(lines[:50])):
         first, second, *_ = [*filter(str.strip, lines), "{"]
         if (first.rstrip()[-1] in "{[," and second[0] != "{") or len(first) >= LONGEST_ROW // 2:

@@ -60,7 +60,8 @@ def detect(text: Text, start: list[str]) -> Layout:
     top = (header or data[0]).number
     if any(is_value(cell) for row in rows if row.number < top for cell in row.cells):
         text.source.note(f"the numbers above row {top} are left out; --header sets the names' row")
-    data_row = next((r.number for r in data if r.number >= first and table.values(r)), first)
+    fitting = (row for row in table.rows if row in data or len(row.cells) == len(names))
+    data_row = next((r.number for r in fitting if r.number >= first and table.values(r)), first)
     header_row = given or (top if header else 0)
     return Layout(delimiter, names, first, header_row, False, has_tags, table.width, data_row)
 

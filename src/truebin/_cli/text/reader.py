@@ -136,12 +136,11 @@ class TextReader(CellReader):
                     unreadable[field] += found[field].unreadable
                 yield {field: values.array for field, values in found.items()}, done
         for field, column in numeric.items():
-            about = f"column {quoted(field.name)}"
+            about, note = f"column {quoted(field.name)}", self.source.note
             if bad := unreadable[field]:
-                self.source.note(f"{about}: {counted(bad, 'unreadable cell')} counted as missing")
+                note(f"{about}: {counted(bad, 'unreadable cell')} counted as missing")
             if column.long and column.type == pa.float64():
-                loss = "its integers beyond 2**53 are rounded to float64"
-                self.source.note(f"{about} fits no integer type, so {loss}")
+                note(f"{about} fits no integer type, so those beyond 2**53 are rounded to float64")
         self.after_pass()
 
     def _column(self, field: Field, array: Any) -> Strided:

@@ -41,11 +41,12 @@ class Text:
         self.source, self.options = source, options
         found = chardet.detect(source.head(2**17), include_encodings=_ENCODINGS)["encoding"]
         self.encoding = options.encoding or (found if found and found != "ascii" else "utf-8")
-        self._first_bytes, self._chunk_bytes = FIRST_BYTES, CHUNK_BYTES
+        self._first_bytes, self._piece_sizes = FIRST_BYTES, [CHUNK_BYTES]
 
     def expect_columns(self, columns: int) -> None:
         """Each costs time in every chunk, so chunks must not become more as columns do."""
-        self._chunk_bytes = CHUNK_BYTES * min(1 + columns // _COLUMNS_PER_CHUNK, 16)
+        piece, factor = min(_PIECE, CHUNK_BYTES), min(1 + columns // _COLUMNS_PER_CHUNK, 16)
+        self._piece_sizes = [piece] * (CHUNK_BYTES * factor // piece)
 
     def start(self, first_row: int) -> list[str]:
         """Returns enough lines to tell the layout, however many comments are among them."""
@@ -79,7 +80,7 @@ class Text:
                 rest, lines = data[len(whole) :], _lines_in(whole)
                 if whole:
                     yield Chunk(whole, row, lines, stored.tell() / self.source.size)
-                row, sizes = row + lines, [_PIECE] * (self._chunk_bytes // _PIECE) or [CHUNK_BYTES]
+                row, sizes = row + lines, self._piece_sizes
         if b"\n" in rest:
             raise unclosed_quote(row)
         if rest:
