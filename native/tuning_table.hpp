@@ -3,7 +3,7 @@
 
 // clang-format off
 constexpr Tuning scalar_tuning{0, 0, 32772, 32768, 0, 8192};  // AMD EPYC, family 25 model 1
-constexpr Tuning avx2_tuning{16, 164, 65540, 262144, 32, 32768};  // AMD EPYC, family 25 model 1
-constexpr Tuning avx512_tuning{112, 164, 65540, 262144, 64, 65536};  // estimated
+constexpr Tuning avx2_tuning{16, 164, 65540, 262144, 8, 32768};  // AMD EPYC, family 25 model 1; scan on the Xeon below
+constexpr Tuning avx512_tuning{112, 228, 8196, 131072, 12, 65536};  // Intel Xeon, family 6 model 85
 constexpr Tuning neon_tuning{32, 164, 65540, 262144, 16, 65536};  // estimated
 // clang-format on
