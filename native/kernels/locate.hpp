@@ -32,6 +32,12 @@ TRUEBIN_INLINE typename V::Vec constant(double value) {
 }
 
 template <class V>
+struct Guess {
+  typename V::Vec edge_number;
+  typename V::Slots slot;
+};
+
+template <class V>
 struct Guesser {
   using Vec = typename V::Vec;
   TRUEBIN_INLINE explicit Guesser(const LocateParameters& p)
@@ -42,13 +48,39 @@ struct Guesser {
         base(V::broadcast_slot(p.base)) {}
 
   // NaN stays NaN here, becomes the missing slot below, and fails every comparison after that.
-  TRUEBIN_INLINE Vec guess(Vec x) const {
-    return V::floor(V::clamp(V::fma(x, scale, offset), lowest, highest));
+  TRUEBIN_INLINE Guess<V> operator()(Vec x) const {
+    const Vec guess = V::floor(V::clamp(V::fma(x, scale, offset), lowest, highest));
+    return {guess, V::to_slots(guess, base)};
   }
-  TRUEBIN_INLINE typename V::Slots slots(Vec guess) const { return V::to_slots(guess, base); }
 
   Vec scale, offset, lowest, highest;
   typename V::Slots base;
+};
+
+// Does the same in fewer steps where zero is an edge, so that the guess is the product, rounded.
+// From `whole` on, floats are whole numbers that count up in their low bits.
+template <class V>
+struct Rounder {
+  using Value = typename V::Value;
+  using Vec = typename V::Vec;
+  static constexpr double whole = sizeof(Value) == 4 ? 0x1p23 : 0x1p52;
+  // The integer of these bits is the negative of `whole`'s.
+  static constexpr double less_whole = sizeof(Value) == 4 ? -0x1p-21 : -0x1p-50;
+
+  TRUEBIN_INLINE explicit Rounder(const LocateParameters& p)
+      : scale(constant<V>(p.scale)),
+        shift(constant<V>(whole + p.base)),
+        unshift(constant<V>(-whole - p.base)),
+        lowest(constant<V>(whole + p.base + p.lowest_guess)),
+        highest(constant<V>(whole + p.base + p.highest_guess)) {}
+
+  TRUEBIN_INLINE Guess<V> operator()(Vec x) const {
+    const Vec shifted = V::clamp(V::fma(x, scale, shift), lowest, highest);
+    const Vec number = V::max_number(shifted, constant<V>(whole));
+    return {V::add(shifted, unshift), V::top_bits(V::add_bits(number, constant<V>(less_whole)), 0)};
+  }
+
+  Vec scale, shift, unshift, lowest, highest;
 };
 
 // The methods that need no table.
@@ -65,8 +97,7 @@ struct Arithmetic {
         closed_end(constant<V>(p.closed_end)) {}
 
   TRUEBIN_INLINE typename V::Slots operator()(Vec x) const {
-    const auto guess = guesser.guess(x);
-    auto slot = guesser.slots(guess);
+    auto [guess, slot] = guesser(x);
     if constexpr (method != Method::direct) {
       const auto edge =
           method == Method::through_zero
@@ -78,7 +109,7 @@ struct Arithmetic {
     return closed == Closed::left ? V::decrement_if(on_end, slot) : V::increment_if(on_end, slot);
   }
 
-  Guesser<V> guesser;
+  std::conditional_t<method == Method::through_zero, Rounder<V>, Guesser<V>> guesser;
   Vec origin_high, origin_low, step_high, step_low, closed_end;
 };
 
@@ -94,7 +125,7 @@ void locate_by_lookup(const LocateParameters& p, const void* values, size_t coun
   const Guesser<V> guesser(p);
   const auto* end_of_slot = static_cast<const typename V::Value*>(p.thresholds) - below_slot;
   for_each_vector<V, V>(values, count, slots, ahead, [&](typename V::Vec x) {
-    const auto slot = guesser.slots(guesser.guess(x));
+    const auto slot = guesser(x).slot;
     return V::increment_if(V::ge(x, V::gather(end_of_slot, slot)), slot);
   });
 }
@@ -105,8 +136,7 @@ void locate_int64_by_lookup(const LocateParameters& p, const void* values, size_
   const auto* end_of_slot = static_cast<const int64_t*>(p.thresholds) - below_slot;
   const I64::Vec anchor = I64::broadcast(p.anchor);
   for_each_vector<I64, F64>(values, count, slots, ahead, [&](I64::Vec x) {
-    const auto slot =
-        guesser.slots(guesser.guess(I64::to_double<false>(I64::excess_over(x, anchor))));
+    const auto slot = guesser(I64::to_double<false>(I64::excess_over(x, anchor))).slot;
     return F64::increment_if(I64::ge(x, I64::gather(end_of_slot, slot)), slot);
   });
 }
