@@ -9,6 +9,7 @@ import argparse
 import re
 import timeit
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -142,7 +143,9 @@ def _cliffs(dtype: str, size: int, names: list[str]) -> Iterator[str]:
             ours()
         except (TypeError, ValueError, NotImplementedError):  # Not all of them take every type.
             continue
-        seconds, theirs = _seconds(ours), numpys and _seconds(numpys)
+        seconds, theirs = _seconds(ours), None
+        with suppress(ValueError):  # NumPy refuses edges that collide.
+            theirs = numpys and _seconds(numpys)
         # Beside a call that takes the short way, only NumPy is a fair measure.
         if (theirs and seconds > theirs) or (size == SIZES[-1] and seconds > _CLIFF * plain):
             speeds = f"{plain / seconds:.2f}x | {f'{theirs / seconds:.2f}x' if theirs else ''}"

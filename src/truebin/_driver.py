@@ -165,7 +165,7 @@ def _lined_up_by_name(spec: Spec, arrays: Arrays) -> tuple[Spec, Arrays]:
     for kind in spec.kinds:
         given = (named.along(kept, one, kind.argument) for one in kind.given)
         bare = given if kind.by_slice else labels.bare(kind.given)
-        kinds.append(replace(kind, given=tuple(bare)))
+        kinds.append(kind.but(given=tuple(bare)))
     operands = (*arrays.coordinates, arrays.weights, arrays.where)
     pairs = zip(operands, (*spec.arguments, "weights", "where"), strict=True)
     *coordinates, weights, where = (named.along(dims, one, name) for one, name in pairs)

@@ -22,7 +22,8 @@ from truebin._settings import thread_count
 
 
 def histogram(a: Any, bins: Any, range: Any, density: bool, weights: Any) -> Any:
-    is_listed = type(bins) in (np.ndarray, list) and range is weights is None and not density
+    is_listed = type(bins) in (np.ndarray, list) and weights is None and not density
+    is_listed = is_listed and not isinstance(range, str)  # Edges leave any other range unused.
     if type(a) is np.ndarray and not is_listed and type(weights) is not tuple:
         return _core.plain_histogram(a, bins, range, density, weights)
     framework = None if type(a) is np.ndarray else framework_of(a)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -127,7 +127,7 @@ class Periods(Uncounted):
         if lo is None or (lo == hi and self.right):
             first = min(first, last)
         edges = self._edges_around(first, max(first, last), data.time, zone)
-        return replace(self, count=len(edges) - 1, given=(), edges=edges, is_empty=not held)
+        return self.but(count=len(edges) - 1, given=(), edges=edges, is_empty=not held)
 
     def moves_to(self, wider: Periods) -> list[Move] | None:
         shift = wider.edges.searchsorted(self.edges[0])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Number
 from typing import Any
 
@@ -77,7 +77,7 @@ class Labelled(Uncounted):
         if measured is None:
             return self
         labels = _sorted(measured.labels, data)
-        return replace(self, count=len(labels) and bin_count("bins", len(labels)), labels=labels)
+        return self.but(count=len(labels) and bin_count("bins", len(labels)), labels=labels)
 
     def moves_to(self, wider: Labelled) -> list[Move] | None:
         return [Move(0, self.count, wider._bins_of(self.labels).take)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -35,12 +35,12 @@ class Estimated(Kind):
             raise ValueError(
                 f"bins={self.estimator!r} gives one bin count, and cannot go with a range per slice"
             )
-        even = replace(self.even, given=self.given, by_slice=self.by_slice).fitted(selection)
-        return replace(self, by_slice=False, even=replace(even, given=()))
+        even = self.even.but(given=self.given, by_slice=self.by_slice).fitted(selection)
+        return self.but(by_slice=False, even=even.but(given=()))
 
     def resolved(self, data: NumberType, measured: Measured | None) -> Kind:
         assert measured is not None
-        even = replace(self.even, count=1, given=self.given)
+        even = self.even.but(count=1, given=self.given)
         even = even.resolved(data, even.measure and measured)
         bounds = (
             (plain(even.given[0]), plain(even.given[1])) if self.given or self.absolute else None
@@ -62,10 +62,10 @@ class Estimated(Kind):
             count = len(numpy_bin_edges(values, self.estimator, bounds)) - 1
         elif self.estimator == "stone" and count > 1:
             count = _searched(sample.copy(), bounds)
-        return replace(even, count=int(count))
+        return even.but(count=int(count))
 
     def edges_type(self, data: NumberType) -> np.dtype[Any]:
-        return replace(self.even, count=1, given=self.given).edges_type(data)
+        return self.even.but(count=1, given=self.given).edges_type(data)
 
 
 def _estimate(name: str, sample: Sample, bounds: tuple[float, float] | None) -> float:

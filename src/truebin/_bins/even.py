@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -46,12 +46,12 @@ class Even(Kind):
             given = self._automatic(data, measured)
         if data.mixed and not self.by_slice and given[0] == given[1]:
             # Each type would move them apart by an amount of its own.
-            given = tuple(replace(self, given=given).bins(data).edges().values[[0, -1]].tolist())
+            given = tuple(self.but(given=given).bins(data).edges().values[[0, -1]].tolist())
         if measured is not None and data.time is not None and not self.by_slice:
             # Ticks would be refused as bounds, were it resolved once more.
             ticks = [min(max(plain(one), -_LAST_TICK), _LAST_TICK) for one in given]
             given = tuple(np.array(ticks, np.int64).view(data.time))
-        return self if given is self.given else type(self)(**{**vars(self), "given": given})
+        return self if given is self.given else self.but(given=given)
 
     def accumulating(self, data: NumberType) -> Even:
         strict = Even(self.count, self.given, right=self.right, may_be_empty=False)

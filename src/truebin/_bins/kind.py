@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
-from functools import lru_cache, wraps
+from dataclasses import dataclass, fields
+from functools import cache, lru_cache, wraps
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 from weakref import WeakValueDictionary
 
@@ -104,6 +104,11 @@ class Kind:
         if "name" in vars(cls):
             KINDS[cls.name] = cls
 
+    def but(self, **changes: Any) -> Self:
+        """Does what `dataclasses.replace` does, in a fraction of its time."""
+        own = {name: getattr(self, name) for name in _field_names(type(self))}
+        return type(self)(**own | changes)
+
     @property
     def measure(self) -> Measure | None:
         """Says what must be measured before it can be resolved."""
@@ -156,7 +161,7 @@ class Kind:
             if any(map(parameters.shape_of, self.given)):
                 condition = " when no axis is kept" * self.takes_slices
                 raise _errors.range_is_no_pair(self.argument, shown(self.given), condition)
-            return replace(self, by_slice=False)
+            return self.but(by_slice=False)
         for shape in map(parameters.shape_of, self.given):
             if not broadcasts(shape, selection.kept_shape):
                 raise ValueError(
@@ -200,7 +205,7 @@ class Kind:
         if not self.by_slice:
             return self
         given = tuple(np.broadcast_to(one, shape)[place] for one in self.given)
-        return replace(self, given=given, by_slice=np.ndim(given[0]) > 0)
+        return self.but(given=given, by_slice=np.ndim(given[0]) > 0)
 
     def each(self, data: NumberType, shape: tuple[int, ...]) -> list[Bins]:
         """Builds each slice's table. With no slices there is one, for the type of the edges."""
@@ -216,7 +221,7 @@ class Kind:
             resolved = self.resolved(data, None)
             if not self.by_slice:
                 return resolved.bins(data).edges().values.dtype
-        return replace(self, count=1)._ordinary(data).bins(data).edges().values.dtype
+        return self.but(count=1)._ordinary(data).bins(data).edges().values.dtype
 
     @property
     def is_known(self) -> bool:
@@ -226,7 +231,7 @@ class Kind:
     def _ordinary(self, data: NumberType) -> Kind:
         given = self._ordinary_given(data) if self.given else ()
         unit = Measured(np.array(0), np.array(1))
-        return replace(self, given=given, by_slice=False).resolved(data, None if given else unit)
+        return self.but(given=given, by_slice=False).resolved(data, None if given else unit)
 
     def _ordinary_given(self, data: NumberType) -> tuple[Any, ...]:
         """Returns the bounds 0 and 1 in the types that were given, which NumPy's rule minds."""
@@ -249,11 +254,11 @@ class Uncounted(Kind):
             raise _errors.run_time_ladder()
         if place == HOST or not self.is_known:
             return self
-        return replace(self, count=self.resolved(data, None).count)
+        return self.but(count=self.resolved(data, None).count)
 
     def edges_type(self, data: NumberType) -> np.dtype[Any]:
         is_deferred = any(map(parameters.is_deferred, self.given))
-        known = replace(self, given=()) if is_deferred else self
+        known = self.but(given=()) if is_deferred else self
         return known.empty(data).bins(data).edges().values.dtype
 
     def empty(self, data: NumberType) -> Kind:
@@ -279,19 +284,19 @@ class Extremal(Kind):
     def for_slices(self, shape: tuple[int, ...]) -> Self:
         if not shape or self.measure is None:
             return self
-        return replace(self, by_slice=self.takes_slices, extremes=Measured.of_nothing(shape)[:2])
+        return self.but(by_slice=self.takes_slices, extremes=Measured.of_nothing(shape)[:2])
 
     def at(self, place: tuple[Any, ...], shape: tuple[int, ...]) -> Self:
         if self.extremes is None or not self.measures_slices:
             return self
         lo, hi = (one[place] for one in self.extremes)
         if np.ndim(lo):
-            return replace(self, extremes=(lo, hi))
-        return replace(self, by_slice=False, extremes=(lo, hi) if lo <= hi else None)
+            return self.but(extremes=(lo, hi))
+        return self.but(by_slice=False, extremes=(lo, hi) if lo <= hi else None)
 
     def __eq__(self, other: object) -> bool:
         def comparable(kind: Any) -> list[Any]:
-            own = [getattr(kind, one.name) for one in fields(kind) if one.name != "extremes"]
+            own = [getattr(kind, name) for name in _field_names(type(kind)) if name != "extremes"]
             return [type(kind), *own, np.array(kind.extremes, object).tolist()]
 
         return self is other or (
@@ -309,6 +314,11 @@ class Extremal(Kind):
         if (own[0] <= other[0]).all() and (own[1] >= other[1]).all():
             return own
         return np.minimum(own[0], other[0]), np.maximum(own[1], other[1])
+
+
+@cache
+def _field_names(kind: type[Kind]) -> list[str]:
+    return [one.name for one in fields(kind)]
 
 
 def is_automatic(given: tuple[Any, ...]) -> bool:

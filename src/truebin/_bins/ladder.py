@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, Self, TypeAlias
 
@@ -110,11 +110,11 @@ class Ladder(Uncounted, Extremal):
         if self.runs and in_use == self.in_use and extremes is self.extremes:
             return self
         if self.runs and _union(self.runs, in_use) == self.runs:
-            return type(self)(**{**vars(self), "in_use": in_use, "extremes": extremes})
-        return replace(read.over(in_use), extremes=extremes)._with_room(self.runs)
+            return self.but(in_use=in_use, extremes=extremes)
+        return read.over(in_use).but(extremes=extremes)._with_room(self.runs)
 
     def accumulating(self, data: NumberType) -> Kind:
-        return replace(self, grows=not self.given).empty(data)
+        return self.but(grows=not self.given).empty(data)
 
     def spelled(self) -> str:
         bounds = None if self.grows else tuple(self.bins(FLOAT64).edges().values[[0, -1]].tolist())
@@ -122,7 +122,7 @@ class Ladder(Uncounted, Extremal):
 
     def over(self, runs: Runs) -> Self:
         """Resolves it to exactly these runs."""
-        kind = replace(self, given=(), runs=runs, in_use=runs)
+        kind = self.but(given=(), runs=runs, in_use=runs)
         kind.count = within_limit(kind._starts()[1], kind)
         return kind
 
@@ -130,7 +130,7 @@ class Ladder(Uncounted, Extremal):
         return self if self.runs == self.in_use else self.over(self.in_use)
 
     def edges_type(self, data: NumberType) -> np.dtype[Any]:
-        return Uncounted.edges_type(replace(self, extremes=None), data)
+        return Uncounted.edges_type(self.but(extremes=None), data)
 
     def unused_bins(self) -> Array:
         """Flags those that lie in no run, and stand only for the sake of the edges."""
@@ -147,7 +147,7 @@ class Ladder(Uncounted, Extremal):
                 np.flatnonzero(is_occupied[start : start + run[1] - run[0]]).tolist() if run else []
             )
             runs.append((run[0] + own[0], run[0] + own[-1] + 1) if run and own else None)
-        return replace(self, in_use=self._completed(tuple(runs)))
+        return self.but(in_use=self._completed(tuple(runs)))
 
     def _completed(self, runs: Runs) -> Runs:
         """Adds the bins that an automatic range has beside those of its values."""
@@ -163,8 +163,8 @@ class Ladder(Uncounted, Extremal):
         in_use = _union(self.in_use, other.in_use)
         for one in (self, other):
             if _union(one.runs, in_use) == one.runs:
-                return replace(one, in_use=in_use, extremes=extremes)
-        return replace(self.over(in_use), extremes=extremes)
+                return one.but(in_use=in_use, extremes=extremes)
+        return self.over(in_use).but(extremes=extremes)
 
     def moves_to(self, wider: Ladder) -> list[Move] | None:
         if self.runs == wider.runs:
@@ -209,7 +209,7 @@ class Ladder(Uncounted, Extremal):
             return first - first % _ROUND_ROOM, last + -last % _ROUND_ROOM
 
         parts = range(len(self.in_use))
-        kind = replace(self, runs=tuple(map(roomy, self.in_use, before or self.in_use, parts)))
+        kind = self.but(runs=tuple(map(roomy, self.in_use, before or self.in_use, parts)))
         kind.count = kind._starts()[1]
         return kind if kind.count <= MAX_BINS else self
 

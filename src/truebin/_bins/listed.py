@@ -36,7 +36,7 @@ class Listed(Kind):
         if edges is given and self.count is not None:
             return self
         count = _arguments.bin_count(self.argument, len(edges) - 1)
-        return type(self)(**{**vars(self), "count": count, "given": (edges,)})
+        return self.but(count=count, given=(edges,))
 
     def accumulating(self, data: NumberType) -> Listed:
         read = self.resolved(data, None)

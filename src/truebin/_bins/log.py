@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -122,11 +122,11 @@ class LogLadder(Ladder):
             return super().foreseen(data)
         everything = _span_by_sign(data, self.absolute)
         try:
-            whole = replace(self, extremes=None).resolved(data, everything).settled()
+            whole = self.but(extremes=None).resolved(data, everything).settled()
         except TooManyBins:
             return None
         assert isinstance(whole, LogLadder)
-        return replace(whole, in_use=self.in_use, extremes=self.extremes)
+        return whole.but(in_use=self.in_use, extremes=self.extremes)
 
     def _read(self, data: NumberType) -> LogLadder:
         if data.time is not None:

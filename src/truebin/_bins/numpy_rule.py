@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -35,7 +35,7 @@ class _NumPys(Kind):
             common = np.result_type(*(column.type.dtype for column in selection.columns))
         except TypeError as error:
             raise ValueError(f"rule='numpy' has no answer where NumPy fails: {error}") from None
-        return replace(fitted, common_type=common.name)
+        return fitted.but(common_type=common.name)
 
 
 @dataclass

@@ -49,8 +49,11 @@ class Sample:
             fraction, rank = math.modf((self.size - 1) * share)
             rest, below = values[done:], int(rank) - done
             rest.partition(below)
-            neighbours = np.array([rest[below], rest[below + 1 :].min()])
-            found.append(np.quantile(neighbours, [fraction])[0])
+            lower, upper = rest[below], rest[below + 1 :].min()
+            gap = np.float64(upper - lower if self.dtype.kind == "f" else int(upper) - int(lower))
+            # From the nearer one, as NumPy rounds it.
+            near, way = (lower, fraction) if fraction < 0.5 else (upper, fraction - 1)
+            found.append(np.float64(near) + gap * way)
             done = int(rank)
         return found
 

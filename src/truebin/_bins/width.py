@@ -6,7 +6,7 @@ import copy
 import datetime
 import math
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple, Self
 
@@ -130,9 +130,9 @@ class WidthLadder(Ladder):
     def _read(self, data: NumberType) -> Self:
         if data.time is not None:
             step, start = _ticks_of_width(self.width, data), _ticks_of_origin(self.origin, data)
-            return replace(self, width=(step, 1), origin=(start, 1))
+            return self.but(width=(step, 1), origin=(start, 1))
         width, origin = _ratio(self.width, data, "width"), _ratio(self.origin, data, "origin")
-        return replace(self, width=width, origin=origin)
+        return self.but(width=width, origin=origin)
 
     def _scale(self, part: int) -> _Steps:
         (step, below_step), (start, below_start) = self.width, self.origin

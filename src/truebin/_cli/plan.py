@@ -166,7 +166,7 @@ class Plan(NamedTuple):
                 return ladder
         asked = self._parsed(truebin.Log(per_decade=1), bounds, options)
         for decades in range(2, 100):
-            ladder = self._with_values(replace(asked, base=10**decades))  # type: ignore[call-arg]
+            ladder = self._with_values(asked.but(base=10**decades))
             if ladder.count <= most:
                 break
         return ladder
@@ -196,7 +196,7 @@ class Plan(NamedTuple):
             )
         kind = asked.resolved(data, measured)
         if isinstance(kind, Even) and data.time is not None and measured is not None:
-            kind = replace(kind, given=tuple(np.array(kind.given).view(data.time)))  # From ticks.
+            kind = kind.but(given=tuple(np.array(kind.given).view(data.time)))  # From ticks.
         kind.bins(data)  # Whatever is wrong with the edges shows before a value is counted.
         return kind
 

@@ -6,7 +6,6 @@ import operator
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -69,10 +68,10 @@ def read(axis: Mapping[str, Any], ours: Mapping[str, Any], shape: tuple[int, ...
     listed = Listed(None, (axis["edges"],), False, right, "edges", absolute).accumulating(FLOAT64)
     for name, ladder in _LADDERS.items():
         if name in ours:
-            return replace(_ladder(ladder, listed, ours), grows=grows, extremes=extremes)
+            return _ladder(ladder, listed, ours).but(grows=grows, extremes=extremes)
     if grows:
         raise ValueError("it is said to grow, but names no ladder")
-    return replace(listed, argument="bins")
+    return listed.but(argument="bins")
 
 
 def _extremes(ours: Mapping[str, Any], shape: tuple[int, ...], absolute: bool) -> Any:

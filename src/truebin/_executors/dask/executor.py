@@ -67,7 +67,7 @@ class Dask(Executor):
         edges_type = kind.edges_type(data)
         inputs = [measured if isinstance(measured, Grid) else grid.constant("extent", measured)]
         inputs += [self._given(one, kind, data) for one in kind.given]
-        blocks = grid.per_block("bins", partial(_resolved, replace(kind, given=()), data), *inputs)
+        blocks = grid.per_block("bins", partial(_resolved, kind.but(given=()), data), *inputs)
         is_nested = kind.nests and isinstance(measured, Grid) and not is_lazy(kind.given)
         count = math.nan if kind.count is None else kind.count
         return _Awaited(blocks, count, kind, data, edges_type, is_nested)
@@ -180,7 +180,7 @@ def _on_chunk(
 
 
 def _resolved(blank: Kind, data: NumberType, measured: Measured | None, *given: Any) -> Kind:
-    return replace(blank, given=given).resolved(data, measured)
+    return blank.but(given=given).resolved(data, measured)
 
 
 def _at(shape: tuple[int, ...], kind: Kind, place: parts.Place) -> Kind:

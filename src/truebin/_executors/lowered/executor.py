@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -114,13 +113,13 @@ class Lowered(Executor):
         if slices and not inputs:  # The sizes of the kept axes may not be known.
             slices = np.broadcast_shapes((1,) * len(slices), *map(parameters.shape_of, kind.given))
         constants = [... if isinstance(one, Foreign) else one for one in kind.given]
-        blank, is_measured = replace(kind, given=()), measured is not None
+        blank, is_measured = kind.but(given=()), measured is not None
 
         def build(*known: Array) -> KeyTable:  # It may outlive the trace, so it holds no tensor.
             arrays = iter(known)
             extent = Measured(*(space.numbers(next(arrays)) for _ in "lh")) if is_measured else None  # type: ignore[arg-type]
             given = tuple(next(arrays) if one is ... else one for one in constants)
-            return tables.table_of(replace(blank, given=given), extent, space, slices)
+            return tables.table_of(blank.but(given=given), extent, space, slices)
 
         if not any(map(self._ops.is_traced, inputs)):
             return build(*map(self._ops.to_numpy, inputs))
