@@ -33,7 +33,10 @@ def machine() -> str:
 def _speed(outcome: Outcome, seconds: float) -> str:
     if outcome.values / outcome.row.calls <= 1000:
         return f"{seconds / outcome.row.calls * 1e6:.1f} µs"
-    return f"{outcome.values / seconds / 1e9:.2f} G/s"
+    if outcome.row.is_a_job:
+        return f"{seconds * 1e3:,.1f} ms"
+    speed = outcome.values / seconds / 1e9
+    return f"{speed:.{2 if speed >= 0.1 else 3}f} G/s"
 
 
 def line(outcome: Outcome, *, all_peers: bool) -> str:

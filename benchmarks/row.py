@@ -41,6 +41,7 @@ class Row:
     agrees: Callable[[Array, Array, Contender], bool] | None = None
     calls: int = 1  # How many separate calls one timed call stands for.
     against_reading: bool = True
+    is_a_job: bool = False  # Whether its time says more than its values a second.
 
 
 @dataclass

@@ -52,7 +52,7 @@ def _statistic(name: str, library: str, work: Work) -> Call:
             profile = boost.Histogram(
                 boost.axis.Regular(bins, *bounds), storage=boost.storage.Mean()
             )
-            cells: Any = profile.fill(x, sample=values, threads=cores()).view()
+            cells: Any = profile.fill(x, sample=values).view()  # It refuses threads for means.
             return (
                 cells.value if name == "mean" else np.sqrt(cells.variance * (1 - 1 / cells.count))
             )

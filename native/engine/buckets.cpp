@@ -21,6 +21,9 @@ size_t max_entries(size_t thresholds) {
   return std::clamp<size_t>(32 * thresholds, size_t{1} << 12, size_t{1} << 20);
 }
 
+// From here on, one more fetch for all values costs little beside a bisection that few may need.
+constexpr size_t long_window = 8;
+
 template <class Value>
 class Buckets {
  public:
@@ -57,21 +60,39 @@ class Buckets {
   }
 
   std::shared_ptr<const void> fill(BucketParameters& p) const {
-    const auto table = std::make_shared<Buffer<Value>>(entries());
+    const bool settles = window_ == 0 || window_ >= long_window, bisects = window_ > 0;
+    const size_t buckets = entries();
+    const auto table = std::make_shared<Buffer<Value>>(buckets * (settles + bisects));
+    Value* final_entries = settles ? table->data() : nullptr;
+    Value* window_entries = bisects ? table->data() + buckets * settles : nullptr;
+    p = {lowest_, thresholds_.back(), pivot_, least_size_,    bias_,
+         shift_,  final_entries,      0,      window_entries, window_};
+    const Key zero = key(std::clamp(Value{0}, lowest_, thresholds_.back()));
     size_t passed = reached_by_all_;
-    for (size_t bucket = 0; bucket < table->size(); ++bucket) {
+    for (size_t bucket = 0; bucket < buckets; ++bucket) {
       const auto start = static_cast<Key>(static_cast<Key>(bucket) << shift_);
       for (; passed < thresholds_.size() && key(thresholds_[passed]) <= start; ++passed)
         checkpoint_.pass(passed);
-      const size_t slot = std::min(passed, thresholds_.size() - window_) + below_slot;
-      Key entry = (static_cast<Key>(slot) << shift_) - start;
-      if (window_ == 0 && passed < thresholds_.size()) {
-        const Key distance = key(thresholds_[passed]) - start;
-        if (distance < width()) entry += width() - distance;
+      const auto write = [&](Value* entries, size_t slot, Key carry) {
+        const Key entry = (static_cast<Key>(slot) << shift_) - start + carry;
+        if (entries) std::memcpy(entries + bucket, &entry, sizeof entry);
+      };
+      const auto room_after = [&](size_t i) -> Key {  // 0 if that threshold is not in the bucket.
+        return i < thresholds_.size()
+                   ? width() - std::min<Key>(key(thresholds_[i]) - start, width())
+                   : 0;
+      };
+      write(window_entries, std::min(passed, thresholds_.size() - window_) + below_slot, 0);
+      if (room_after(passed + 1) == 0) {
+        write(final_entries, passed + below_slot, room_after(passed));
+        continue;
       }
-      std::memcpy(&(*table)[bucket], &entry, sizeof entry);
+      write(final_entries, missing_slot, 0);
+      if (zero >> shift_ == bucket) {
+        const auto reached = std::ranges::upper_bound(thresholds_, Value{0}) - thresholds_.begin();
+        p.zero_slot = static_cast<std::int32_t>(reached + below_slot);
+      }
     }
-    p = {lowest_, thresholds_.back(), pivot_, least_size_, bias_, shift_, table->data(), window_};
     return table;
   }
 

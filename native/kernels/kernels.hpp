@@ -42,8 +42,12 @@ struct BucketParameters {
   double lowest, highest, pivot, least_size;
   std::uint64_t bias;
   int shift;  // Turns a key into its bucket, and a key plus the bucket's entry into a slot.
-  const void* entries;
-  std::size_t window;  // How many thresholds from that slot on are still to be bisected.
+  // Entries that give the final slot, or `missing_slot` in a bucket with several thresholds.
+  const void* final_entries;
+  std::int32_t zero_slot;  // If zero lies in such a bucket, as a common value that is spared it.
+  // Entries that give the slot from which `window` thresholds are bisected. Either may be null.
+  const void* window_entries;
+  std::size_t window;
 };
 
 // Every number is exact in the working type.

@@ -1,4 +1,4 @@
-// Locate: each value of a block gets its slot, without a branch that depends on the value.
+// Locate: each value of a block gets its slot, without a branch that depends on one value.
 //
 // The methods that guess need not be right for a given table. They only have to be monotone in
 // the value, which lets engine/locator.cpp prove or reject them by trying the thresholds.
@@ -206,17 +206,36 @@ void locate_by_buckets(const LocateParameters& p, const void* values, size_t cou
              pivot = constant<V>(b.pivot), least_size = V::broadcast(least),
              less_least = with_bits(0 - read<Bits>(&least)),
              bias = with_bits(static_cast<Bits>(b.bias));
-  const auto* entries = static_cast<const Value*>(b.entries);
   const int shift = b.shift;
-  const auto start = [&](typename V::Vec x) {
+  const auto fetched = [&](const void* table, typename V::Vec x) {
+    const auto* entries = static_cast<const Value*>(table);
     const auto within = V::min_number(V::max_number(x, lowest), highest);
     const auto distance = V::add_bits(V::max_number(V::abs(within), least_size), less_least);
     const auto key = V::add_bits(V::invert_if(V::gt(pivot, within), distance), bias);
     const auto sum = V::add_bits(key, V::gather(entries, V::top_bits(key, shift)));
     return V::add_if(V::eq(x, x), V::broadcast_slot(missing_slot), V::top_bits(sum, shift));
   };
-  if (b.window == 0) return for_each_vector<V, V>(values, count, slots, ahead, start);
-  bisect<V, V>(p, b.window, values, count, slots, ahead, start);
+  const void *final_entries = b.final_entries, *window_entries = b.window_entries;
+  const auto settled = [&](typename V::Vec x) { return fetched(final_entries, x); };
+  const auto start = [&](typename V::Vec x) { return fetched(window_entries, x); };
+  if (!window_entries) return for_each_vector<V, V>(values, count, slots, ahead, settled);
+  if (!final_entries) return bisect<V, V>(p, b.window, values, count, slots, ahead, start);
+
+  // A long bisection, as a ladder needs among subnormal numbers, is only for those who need it.
+  const auto zero_slot = V::broadcast_slot(b.zero_slot);
+  for_each_vector<V, V>(values, count, slots, ahead, [&](typename V::Vec x) {
+    return V::add_if(V::eq(x, V::broadcast(0)), settled(x), zero_slot);
+  });
+  for (size_t i = 0; i < count; i += block_slack) {
+    const size_t run = count - i < block_slack ? count - i : block_slack;
+    Slot is_open = 0, found[block_slack];
+    for (size_t k = 0; k < run; ++k) is_open |= slots[i + k] == missing_slot;
+    if (!is_open) continue;
+    const byte* from = static_cast<const byte*>(values) + i * sizeof(Value);
+    bisect<V, V>(p, b.window, from, run, found, {}, start);
+    for (size_t k = 0; k < run; ++k)
+      slots[i + k] = slots[i + k] == missing_slot ? found[k] : slots[i + k];
+  }
 }
 
 // The slots travel in the bits of floats.

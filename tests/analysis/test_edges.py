@@ -61,6 +61,9 @@ def uneven_edges(rng, dtype):
     yield [-1e30, *np.linspace(-0.7, 2.1, 41), 1e30]
     yield np.repeat(ladder, rng.integers(1, 4, len(ladder)))
     yield [limits.min, -1, -limits.smallest_subnormal, limits.smallest_subnormal, 3, limits.max]
+    with np.errstate(under="ignore"):  # Many edges share the few buckets of the subnormal numbers.
+        fine = np.geomspace(float(limits.smallest_subnormal), 1e3, 1200).astype(dtype)
+    yield from (fine, [*-fine[::-1], *fine], [*-fine[::-1], 0, 5])
     for size in (2, 3, 40, 1500):
         yield np.sort(rng.normal(size=size))
         numbers = rng.integers(0, 256, size * limits.bits // 8, np.uint8).view(dtype)

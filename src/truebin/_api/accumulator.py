@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import warnings
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal, Self, SupportsIndex, overload
 
 import numpy as np
@@ -18,6 +19,7 @@ from truebin._arrays import parameters
 from truebin._arrays.libraries import untraced
 from truebin._arrays.number_type import FLOAT64, NumberType
 from truebin._arrays.selection import Arrays
+from truebin._bins.kind import Kind, Recipe
 from truebin._float_mode import with_subnormals
 from truebin._statistics import ABOVE, BELOW, BINS, MISSING, WITH_FLOW
 from truebin._storage import uhi
@@ -76,11 +78,10 @@ class Histogram:
         absolute: bool = False,
         axis: Axes = None,
     ) -> None:
-        kind = _spec.accumulated(bins, range, closed=closed, absolute=absolute)
-        units = map(parameters.unit_of, (*kind.given, getattr(bins, "width", None)))
-        unit = next((one for one in units if one is not None), None)
-        kind = kind.accumulating(FLOAT64._replace(unit=unit))
-        self._accumulator = Accumulator(State.empty(kind, unit, _spec.axes(axis)))
+        are_keys = (type(bins) is int or isinstance(bins, Recipe)) and type(absolute) is bool
+        parse = _remembered if are_keys and range is None and type(closed) is str else _parsed
+        state = State.empty(*parse(bins, range, closed, absolute), _spec.axes(axis))
+        self._accumulator = Accumulator(state)
 
     @classmethod
     def _of(cls, state: State) -> Self:
@@ -384,6 +385,17 @@ class Histogram:
     @with_subnormals
     def __setstate__(self, document: dict[str, Any]) -> None:
         self._accumulator = Accumulator(uhi.from_document(document))
+
+
+def _parsed(bins: Any, range: Any, closed: str, absolute: bool) -> tuple[Kind, Any]:
+    """Returns the bins of an empty histogram, and their unit."""
+    kind = _spec.accumulated(bins, range, closed=closed, absolute=absolute)
+    units = map(parameters.unit_of, (*kind.given, getattr(bins, "width", None)))
+    unit = next((one for one in units if one is not None), None)
+    return kind.accumulating(FLOAT64._replace(unit=unit)), unit
+
+
+_remembered = lru_cache(maxsize=32)(_parsed)  # A logger makes a histogram for every tensor.
 
 
 def _is_being_compiled() -> bool:

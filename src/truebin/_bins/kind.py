@@ -22,7 +22,7 @@ from truebin._statistics import EXTENT, Edges, Labels, Measure, Measured
 
 _Build = TypeVar("_Build", bound=Callable[..., "Bins"])
 
-_MOST_BINS_KEPT = 2**14
+_FEW_BINS, _MOST_BINS_KEPT = 2**10, 2**14
 
 KINDS: dict[str, type[Kind]] = {}  # By the names under which they are stored.
 
@@ -316,9 +316,7 @@ class Extremal(Kind):
         return np.minimum(own[0], other[0]), np.maximum(own[1], other[1])
 
 
-@cache
-def _field_names(kind: type[Kind]) -> list[str]:
-    return [one.name for one in fields(kind)]
+_field_names: Callable[[type], list[str]] = cache(lambda kind: [one.name for one in fields(kind)])
 
 
 def is_automatic(given: tuple[Any, ...]) -> bool:
@@ -352,13 +350,14 @@ def remembered(build: _Build) -> _Build:
 
     The first argument is the number of bins. Types count: only a float can stand for a decimal.
     """
+    tiny = lru_cache(maxsize=512, typed=True)(build)  # Enough for each tensor of a model.
     small = lru_cache(maxsize=128, typed=True)(build)
     in_use: WeakValueDictionary[Any, Bins] = WeakValueDictionary()
 
     @wraps(build)
     def find(*key: Any) -> Bins:
         if key[0] <= _MOST_BINS_KEPT:
-            return small(*key)
+            return (tiny if key[0] <= _FEW_BINS else small)(*key)
         typed = (*key, *map(type, key))
         return in_use.get(typed) or in_use.setdefault(typed, build(*key))
 
