@@ -164,6 +164,11 @@ void Table::assign_thresholds(Type type, std::size_t bins, const void* threshold
 }
 
 void Table::route(std::span<const int64_t> bin_of_place, std::size_t bins) {
+  // Labels are mostly in the order of their codes, and then the thresholds say it all.
+  bool is_plain = bins == bins_ && bin_of_place.size() == bins + 2 && bin_of_place.back() < 0;
+  for (std::size_t place = 0; is_plain && place <= bins; ++place)
+    is_plain = bin_of_place[place] == static_cast<int64_t>(place) - 1;
+  if (is_plain) return;
   routed_bins_ = bins;
   routes_.resize(below_slot + bin_of_place.size());
   routes_[missing_slot] = missing_slot;

@@ -39,7 +39,10 @@ Strategy choose_strategy(const Input& input, size_t slots, size_t values, size_t
   const auto forced = static_cast<Strategy>(tuning.forced_strategy);
   if (tuning.forced_strategy >= 0 && applies(forced, input, slots)) return forced;
 
-  if (applies(Strategy::patterns, input, slots)) {
+  // Slicing so few slots beats even one increment for each value, unless widening needs a table.
+  const bool are_few =
+      2 * slots <= tuning.sliced_max_slots && width == 1 && !float8_values(input.values[0].type);
+  if (!are_few && applies(Strategy::patterns, input, slots)) {
     const bool pays = info(input.values[0].type).size == 1
                           ? values >= 4 * block_size
                           : width <= 4 && values >= tuning.word_patterns_min_values;

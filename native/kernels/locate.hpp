@@ -238,12 +238,13 @@ void locate_by_buckets(const LocateParameters& p, const void* values, size_t cou
   }
 }
 
-// The slots travel in the bits of floats.
+// One by one: the gather instruction is several times slower with the fix for Gather Data Sampling.
 void route(const Slot* routes, size_t count, Slot* slots) {
-  const auto* table = reinterpret_cast<const float*>(routes);
   size_t i = 0;
-  for (; F32::lanes > 1 && i + F32::lanes <= count; i += F32::lanes)
-    write(slots + i, 0, F32::gather(table, read<F32::Slots>(slots + i)));
+  for (; i + 4 <= count; i += 4) {
+    TRUEBIN_UNROLL
+    for (size_t k = i; k < i + 4; ++k) slots[k] = routes[slots[k]];
+  }
   for (; i < count; ++i) slots[i] = routes[slots[i]];
 }
 

@@ -218,3 +218,14 @@ def test_a_frame_of_text_is_grouped_in_two_dimensions():
         assert [one.tolist() for one in edges] == [["a", "b", "c"], [0, 15, 30], ["v", "u"]]
         assert np.argwhere(counts).tolist() == [[0, 1, 1], [1, 0, 0], [1, 0, 1]]
         assert counts.sum() == 3
+
+
+@pytest.mark.parametrize("late", [None, 1, 7])
+def test_a_label_that_first_occurs_in_the_last_row_is_found(late):
+    codes = np.resize(np.int8([0, 2, 3]), 2**18 + 1)
+    codes[-1] = 0 if late is None else late
+    is_null = np.arange(codes.size) == 5
+    codes[5] = 1  # An early null must not stand for its label.
+    counts, labels = truebin.histogram(pa.array(codes, mask=is_null), Categories())
+    expected = np.unique(codes[~is_null], return_counts=True)
+    assert (labels.tolist(), counts.tolist()) == tuple(one.tolist() for one in expected)

@@ -26,6 +26,7 @@ from truebin._statistics import BINS, FLOW_CELLS, MISSING, Edges, Measure, Measu
 # more for each value.
 _CELLS_PER_SEARCH, _CELLS_PER_VALUE = 2**14, 32
 _MOST_COUNTED_LABELS = 2**20  # Integers that lie further apart are sorted instead.
+_FIRST_ROWS = 2**14
 
 
 class Host(Executor):
@@ -125,22 +126,32 @@ class Host(Executor):
         view = (values[dimension],), masks, None, kept if by_slice else 0, absolute
         extents = _core.extents(view, measure.headroom, measure.by_sign, self._threads)
         if measure.finds_labels:
-            data, lo, hi = part.columns[dimension].type, extents[0].item(), extents[1].item()
-            if data.is_float or data.time is not None or lo > hi:
-                return Measured.of_nothing(())
-            if hi - lo < _MOST_COUNTED_LABELS and max(-lo, hi) < 2**52:
-                each_its_own = Even(hi - lo + 1, (lo, hi + 1)).bins(data).binning
-                (counts,) = _core.count(view, (each_its_own,), False, 0, self._threads)
-                found = lo + np.flatnonzero(counts)
-            else:
-                found = np.unique(_copied(part, dimension, unmasked, absolute))
-            return Measured.of_nothing(())._replace(labels=data.labels_of(found))
+            found = self._distinct(part, dimension, unmasked, extents[0].item(), extents[1].item())
+            return Measured.of_nothing(())._replace(labels=found)
         if not measure.keeps_values:
             return Measured(*extents)
         column = part.columns[dimension].dense()
         if masks or absolute or column.type.time is not None:
             return Measured(*extents, (_copied(part, dimension, unmasked, absolute),))
         return Measured(*extents, (np.broadcast_to(column.typed(), part.shape),))
+
+    def _distinct(
+        self, part: Selection, dimension: int, unmasked: Container[int], lo: Any, hi: Any
+    ) -> frozenset[Any]:
+        """Returns the labels that occur, given the extremes of their integers."""
+        data = part.columns[dimension].type
+        if data.is_float or data.time is not None or lo > hi:
+            return frozenset()
+        if hi - lo >= _MOST_COUNTED_LABELS or max(-lo, hi) >= 2**52:
+            return data.labels_of(np.unique(_copied(part, dimension, unmasked, False)))
+        each_its_own = Even(hi - lo + 1, (lo, hi + 1)).bins(data).binning
+        for some in (*_start_of(part), part):  # Mostly all occur early.
+            values, masks, *_ = self._view(some, None, unmasked)
+            view = (values[dimension],), masks, None, 0
+            (counts,) = _core.count(view, (each_its_own,), False, 0, self._threads)
+            if counts.all():
+                break
+        return data.labels_of(lo + np.flatnonzero(counts))
 
     def _reduce(self, part: Selection, kinds: Sequence[Kind]) -> Reduced:
         spec, view, edges = self._spec, self._view(part), None
@@ -236,6 +247,14 @@ def _reduce_few(view: tuple[Any, ...], binning: _core.Binning, further: int) -> 
 def _has_few_values(part: Selection, kind: Kind) -> bool:
     cost = _CELLS_PER_SEARCH + _CELLS_PER_VALUE * math.prod(part.shape)
     return not part.kept and cost < kind.count
+
+
+def _start_of(part: Selection) -> list[Selection]:
+    """Returns the first rows of a long table, and nothing for any other selection."""
+    is_table = len(part.shape) == 1 and all(one.shape == part.shape for one in part.operands)
+    if not is_table or part.shape[0] < 16 * _FIRST_ROWS:
+        return []
+    return [part.with_operands([one.rows(0, _FIRST_ROWS) for one in part.operands], ())]
 
 
 def _copied(part: Selection, dimension: int, unmasked: Container[int], absolute: bool) -> Any:
