@@ -5,23 +5,17 @@ It needs no GPU. Launches do nothing, so what the real driver takes for them is 
 
 from __future__ import annotations
 
-import argparse
 import importlib
 import itertools
-import json
-import os
-import subprocess
 import sys
 import tempfile
 import timeit
-from contextlib import suppress
 from pathlib import Path
 
 from benchmarks.row import Call
 
 _ROOT = Path(__file__).parents[2]
-_BUILDS = "this build", "the other"
-_ROUNDS, _SECONDS_PER_TURN = 60, 0.002
+_ROUNDS, _SECONDS_PER_TURN = 300, 0.002
 
 
 def _calls() -> dict[str, Call]:
@@ -47,8 +41,8 @@ def _calls() -> dict[str, Call]:
     }
 
 
-def _measure(folder: Path, may_fail: bool) -> dict[str, float]:
-    """Returns the best microseconds of each call, for the truebin that this process imports."""
+def _measure(folder: Path) -> dict[str, float]:
+    """Returns the best microseconds of each call."""
     from benchmarks.gpu import stand_ins
 
     sys.path.append(str(_ROOT / "tests" / "cuda"))
@@ -60,9 +54,8 @@ def _measure(folder: Path, may_fail: bool) -> dict[str, float]:
 
     calls, best = _calls(), {}
     for name, call in calls.items():
-        with suppress(*[Exception] * may_fail):
-            call()
-            best[name] = timeit.timeit(call, number=1)
+        call()
+        best[name] = timeit.timeit(call, number=1)
     for _, name in itertools.product(range(_ROUNDS), best):
         (call := calls[name])()  # Another call may have crowded it out of the caches.
         repeats, before = 1 + int(_SECONDS_PER_TURN / best[name]), emulator.state.launches
@@ -73,33 +66,11 @@ def _measure(folder: Path, may_fail: bool) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.gpu.host_time", description=__doc__)
-    parser.add_argument("--against", type=Path, help="a folder with another build of truebin")
-    parser.add_argument("--turns", type=int, default=3, help="processes that each build gets")
-    parser.add_argument("--folder", type=Path, help="keeps the stand-in's builds between runs")
-    parser.add_argument("--measure", choices=_BUILDS, help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    if arguments.measure:
-        print(json.dumps(_measure(arguments.folder, arguments.measure != _BUILDS[0])))
-        return
-
-    environments = {_BUILDS[0]: dict(os.environ)}
-    if arguments.against:
-        environments[_BUILDS[1]] = {**os.environ, "PYTHONPATH": str(arguments.against.resolve())}
-    best: dict[str, dict[str, float]] = {}
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(arguments.folder or temporary).resolve()
-        command = [sys.executable, "-m", "benchmarks.gpu.host_time", f"--folder={folder}"]
-        for _, build in itertools.product(range(arguments.turns), environments):
-            own = [*command, f"--measure={build}"]
-            found = json.loads(subprocess.check_output(own, cwd=_ROOT, env=environments[build]))
-            for name, time in found.items():
-                row = best.setdefault(name, {})
-                row[build] = min(row.get(build, time), time)
-    print(f"| call, in µs | {' | '.join(environments)} |\n| --- |{' ---: |' * len(environments)}")
-    for name, row in best.items():
-        cells = (f"{row[build]:.1f}" if build in row else "fails" for build in environments)
-        print(f"| {name} | {' | '.join(cells)} |")
+    with tempfile.TemporaryDirectory() as folder:
+        found = _measure(Path(folder))
+    print("| call | on the host |\n| --- | ---: |")
+    for name, microseconds in found.items():
+        print(f"| {name} | {microseconds:,.1f} µs |")
 
 
 if __name__ == "__main__":

@@ -187,7 +187,9 @@ def _row(
     name: str, work: Callable[[], Work], ours: Any, peer: Contender, at_least: float, agrees: Any
 ) -> Row:
     contender = Contender("truebin", ours, peer.environment)
-    return Row(name, work, contender, [peer], at_least, agrees, against_reading=False, is_a_job=True)
+    return Row(
+        name, work, contender, [peer], at_least, agrees, against_reading=False, is_a_job=True
+    )
 
 
 _METHODS: tuple[Method, ...] = ("entropy", "mse")

@@ -35,9 +35,9 @@ def histogram(given: tuple[Any, Any, Any], bounds: Any, axis: Any, others: tuple
     elif not is_instance(a, "cupy", "ndarray"):
         return None
     replays, framework = _replays(is_torch)
-    if framework and not (
-        framework.is_concrete() if weights is None else framework.is_at_hand(*given)
-    ):
+    if framework and not framework.is_concrete():
+        return None
+    if framework and weights is not None and not framework.is_at_hand(*given):
         return None
     if type(bounds) not in _PAIRS or (forms := replays.key_of(given)) is None:
         return None
