@@ -11,12 +11,12 @@ from truebin._api.dispatch import serve, unconverted
 from truebin._arrays.selection import Arrays
 
 if TYPE_CHECKING:
-    from truebin._api.hints import Array, Host, Int32
+    from truebin._api.hints import Array, HostArray, Int32
 
 
 @overload
 def histogram_fixed_width(
-    values: Host,
+    values: HostArray,
     value_range: Any,
     nbins: SupportsIndex = ...,
     dtype: type[np.int32] = ...,
@@ -29,7 +29,7 @@ def histogram_fixed_width(
 ) -> Int32: ...
 @overload
 def histogram_fixed_width(
-    values: Host,
+    values: HostArray,
     value_range: Any,
     nbins: SupportsIndex = ...,
     dtype: Any = ...,
@@ -127,7 +127,7 @@ def histogram_fixed_width(
 
 @overload
 def histogram_fixed_width_bins(
-    values: Host,
+    values: HostArray,
     value_range: Any,
     nbins: SupportsIndex = ...,
     dtype: type[np.int32] = ...,
@@ -139,7 +139,7 @@ def histogram_fixed_width_bins(
 ) -> Int32: ...
 @overload
 def histogram_fixed_width_bins(
-    values: Host,
+    values: HostArray,
     value_range: Any,
     nbins: SupportsIndex = ...,
     dtype: Any = ...,

@@ -8,6 +8,6 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Axes: TypeAlias = int | str | Sequence[int | str] | None
-Host: TypeAlias = NDArray[Any] | Sequence[float] | Sequence[Sequence[float]]
+HostArray: TypeAlias = NDArray[Any] | Sequence[float] | Sequence[Sequence[float]]
 Int32: TypeAlias = NDArray[np.int32]
 Int64: TypeAlias = NDArray[np.int64]

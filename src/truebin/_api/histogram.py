@@ -13,12 +13,12 @@ from truebin._arrays.selection import Arrays
 from truebin._ops.histogram import HistogramResult
 
 if TYPE_CHECKING:
-    from truebin._api.hints import Array, Host, Int64
+    from truebin._api.hints import Array, HostArray, Int64
 
 
 @overload
 def histogram(
-    a: Host,
+    a: HostArray,
     bins: Any = ...,
     range: Any = ...,
     density: Literal[False] | None = ...,
@@ -35,7 +35,7 @@ def histogram(
 ) -> HistogramResult[Int64, Array]: ...
 @overload
 def histogram(
-    a: Host,
+    a: HostArray,
     bins: Any = ...,
     range: Any = ...,
     density: bool | None = ...,
@@ -167,7 +167,7 @@ def histogram(
 
 @overload
 def histogram_bin_edges(
-    a: Host,
+    a: HostArray,
     bins: Any = ...,
     range: Any = ...,
     weights: Any = ...,
@@ -215,7 +215,7 @@ def histogram_bin_edges(
 
 @overload
 def histogram_bin_indices(
-    a: Host,
+    a: HostArray,
     bins: Any = ...,
     range: Any = ...,
     *,

@@ -11,12 +11,12 @@ from truebin._arrays.selection import Arrays
 from truebin._ops.multidimensional import Histogram2DResult, HistogramDDResult
 
 if TYPE_CHECKING:
-    from truebin._api.hints import Array, Axes, Host
+    from truebin._api.hints import Array, Axes, HostArray
 
 
 @overload
 def histogram2d(
-    x: Host,
+    x: HostArray,
     y: Any,
     bins: Any = ...,
     range: Any = ...,
@@ -96,7 +96,7 @@ def histogram2d(
 
 @overload
 def histogramdd(
-    sample: Host,
+    sample: HostArray,
     bins: Any = ...,
     range: Any = ...,
     density: bool | None = ...,

@@ -14,7 +14,7 @@ from truebin._core import Binning
 _NEAR = 2  # Most thresholds are within this many values of their edge.
 
 
-class _Line(NamedTuple):
+class _NumberLine(NamedTuple):
     """Numbers all values of a type but NaN, in ascending order from 0 to `last`."""
 
     last: int
@@ -67,7 +67,7 @@ def _first_reaching(
     return reaches
 
 
-def _line_of(dtype: np.dtype[Any]) -> _Line:
+def _line_of(dtype: np.dtype[Any]) -> _NumberLine:
     if dtype.kind in "biu":
         return _line_of_integers(np.dtype(np.uint8) if dtype.kind == "b" else dtype)
     if dtype.itemsize > 2:
@@ -75,25 +75,25 @@ def _line_of(dtype: np.dtype[Any]) -> _Line:
     patterns = np.arange(256**dtype.itemsize, dtype=f"u{dtype.itemsize}").view(dtype)
     ascending = np.unique(patterns[~np.isnan(patterns)].astype(np.float64))
     values = ascending.astype(dtype)
-    return _Line(
+    return _NumberLine(
         len(values) - 1,
         lambda numbers: values[numbers.astype(np.intp)],
         lambda edges: np.searchsorted(ascending[:-1], edges).astype(np.uint64),
     )
 
 
-def _line_of_integers(dtype: np.dtype[Any]) -> _Line:
+def _line_of_integers(dtype: np.dtype[Any]) -> _NumberLine:
     limits = np.iinfo(dtype)
     origin = np.uint64(limits.min % 2**64)  # The arithmetic is modulo 2**64.
     highest = np.nextafter(float(limits.max), 0)
-    return _Line(
+    return _NumberLine(
         limits.max - limits.min,
         lambda numbers: (numbers + origin).astype(dtype),
         lambda edges: np.clip(edges, limits.min, highest).astype(dtype).astype(np.uint64) - origin,
     )
 
 
-def _line_of_wide_floats(dtype: np.dtype[Any]) -> _Line:
+def _line_of_wide_floats(dtype: np.dtype[Any]) -> _NumberLine:
     """A float's bits are its sign and its distance from zero, counted in values."""
     bits = np.dtype(f"i{dtype.itemsize}")
     zero = int(np.array(np.inf, dtype).view(bits))
@@ -106,4 +106,4 @@ def _line_of_wide_floats(dtype: np.dtype[Any]) -> _Line:
         distance = np.abs(edges).astype(dtype).view(bits).astype(np.int64).clip(max=zero)
         return np.where(edges < 0, -distance, distance).view(np.uint64) + np.uint64(zero)
 
-    return _Line(2 * zero, value_at, number_near)
+    return _NumberLine(2 * zero, value_at, number_near)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from truebin._cli.messages import InputError, listed, quoted
-from truebin._cli.run import Run
+from truebin._cli.run import Invocation
 
 _INDEX = ".safetensors.index.json"
 _MOST_INDEX_BYTES = 2**27
@@ -23,7 +23,7 @@ class Input(NamedTuple):
     partition: tuple[tuple[str, Any], ...] = ()  # The keys in its folders' names, as Arrow scalars.
 
 
-def expanded(argument: str, run: Run) -> list[Input]:
+def expanded(argument: str, run: Invocation) -> list[Input]:
     path = Path(argument)
     if argument != "-" and path.is_dir():
         return _in_folder(path, argument, run)
@@ -32,7 +32,7 @@ def expanded(argument: str, run: Run) -> list[Input]:
     return [Input(argument, argument)]
 
 
-def _in_folder(folder: Path, argument: str, run: Run) -> list[Input]:
+def _in_folder(folder: Path, argument: str, run: Invocation) -> list[Input]:
     files = _visible_files(folder)
     kinds = (
         [one for one in files if re.search(rf"(?i)\.({k})(\.\w+)?$", one.name)] for k in _KINDS

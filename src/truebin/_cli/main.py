@@ -27,7 +27,7 @@ from truebin._cli.options import Options, parse
 from truebin._cli.plan import MOST_PANELS, PICTURE, PROGRAM
 from truebin._cli.progress import Progress
 from truebin._cli.readers.formats import open_reader
-from truebin._cli.run import Run
+from truebin._cli.run import Invocation
 from truebin._cli.source import Source
 from truebin._settings import thread_count
 
@@ -79,7 +79,7 @@ def _run(options: Options, cleanup: ExitStack, screen: TextIO) -> None:
         if needed and find_spec(package) is None:
             raise ModuleNotFoundError(name=package)
     with closing(Progress(screen)) as progress:
-        run = Run(threads, cleanup, progress)
+        run = Invocation(threads, cleanup, progress)
         inputs = [one for argument in options.files for one in expanded(argument, run)]
         if options.save or options.plot:
             from truebin._cli.output.targets import require_no_loss

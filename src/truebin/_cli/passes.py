@@ -27,21 +27,23 @@ from truebin._cli.options import Options
 from truebin._cli.plan import CENSUS, DISTANCE, PICTURE, PROGRAM, QUANTILES, Extents, Plan
 from truebin._cli.readers.reader import Block, Reader
 from truebin._cli.result import Result
-from truebin._cli.run import Run
-from truebin._cli.tally import Tally
+from truebin._cli.run import Invocation
+from truebin._cli.tally import GroupTally
 from truebin._spec import Spec
 from truebin._statistics import Measure, Measured
 
 MOST_LABELS, MOST_GROUPS = 100_000, 10_000
 
 
-def count(choice: Choice, options: Options, run: Run) -> dict[str, list[Result]]:
+def count(choice: Choice, options: Options, run: Invocation) -> dict[str, list[Result]]:
     """Returns the results for a picture and for a program, as far as the flags ask for them."""
     shown = [PICTURE] * bool(options.plot or not options.json)
     shown += [PROGRAM] * bool(options.json or options.save)
     each = len(options.files) if options.compare else 1
     is_many = len(choice.data_sets) * each > plans.MOST_IN_FULL
-    totals = {one.name: _Totals(one, shown, is_many, options, run) for one in choice.data_sets}
+    totals = {
+        one.name: _DataSetTallies(one, shown, is_many, options, run) for one in choice.data_sets
+    }
 
     types_beside = _types_beside(choice)
     again = not all(one.is_counting for one in totals.values())
@@ -55,11 +57,11 @@ def count(choice: Choice, options: Options, run: Run) -> dict[str, list[Result]]
     return {use: [result for one in totals.values() for result in one.finish(use)] for use in shown}
 
 
-class _Totals:
+class _DataSetTallies:
     """Holds what is measured of one data set, and a tally for each of its groups."""
 
     def __init__(
-        self, data_set: DataSet, shown: list[str], is_many: bool, options: Options, run: Run
+        self, data_set: DataSet, shown: list[str], is_many: bool, options: Options, run: Invocation
     ) -> None:
         self.data_set, self._options, self._threads = data_set, options, run.threads
         self._measure = plans.measure_for(data_set, options)
@@ -128,11 +130,11 @@ class _Totals:
         self._kinds = {use: plan.kind_for(use, self._options) for use in self._uses}
         if isinstance(self._kinds.get(PICTURE), Even) and PROGRAM in self._kinds:
             self._kinds[PROGRAM] = self._kinds[PICTURE]
-        self._tallies: dict[Any, Tally] = {}
+        self._tallies: dict[Any, GroupTally] = {}
 
-    def _tally(self, group: Any) -> Tally:
+    def _tally(self, group: Any) -> GroupTally:
         if group not in self._tallies:
-            self._tallies[group] = Tally(self._plan, self._kinds, self._options, self._threads)
+            self._tallies[group] = GroupTally(self._plan, self._kinds, self._options, self._threads)
         return self._tallies[group]
 
     def _stated_extents(self) -> Extents | None:

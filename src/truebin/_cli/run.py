@@ -24,7 +24,7 @@ def _map(path: Path) -> mmap.mmap:
 
 
 @dataclass
-class Run:
+class Invocation:
     threads: int
     cleanup: ExitStack
     progress: Progress

@@ -17,7 +17,7 @@ import numpy as np
 from truebin._arrays.number_type import Array
 from truebin._cli.inputs import Input
 from truebin._cli.messages import InputError, cause_of, listed
-from truebin._cli.run import Run
+from truebin._cli.run import Invocation
 
 _COMPRESSIONS = {
     "gzip": rb"\x1f\x8b\x08",
@@ -36,14 +36,14 @@ WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 class Source:
     label: str  # What messages call it.
     path: Path  # A regular file.
-    run: Run
+    run: Invocation
     argument: str  # The file or folder on the command line that led to it.
     partition: tuple[tuple[str, Any], ...] = ()
     compression: str | None = None
     member: str | None = None  # Of a zip archive.
 
     @classmethod
-    def of(cls, given: Input, run: Run) -> Source:
+    def of(cls, given: Input, run: Invocation) -> Source:
         label = "stdin" if given.file == "-" else given.file
         source = cls(label, Path(given.file), run, given.argument, given.partition)
         with source.blamed():

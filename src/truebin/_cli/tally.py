@@ -27,7 +27,7 @@ from truebin._statistics import ABOVE, BELOW, BINS, MISSING, Cells
 _SPARE_ERROR = 0.005  # What the bins of quantiles leave of 1%. It buys the shortest decimal.
 
 
-class Tally:
+class GroupTally:
     """Counts the same values in each set of bins. Uses that share bins share the counts."""
 
     def __init__(

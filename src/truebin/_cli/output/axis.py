@@ -20,12 +20,12 @@ from truebin._cli.result import Result
 _MOST_TICKS = 8
 
 
-class Axis(NamedTuple):
+class Placement(NamedTuple):
     edges: Array
     place_of: Callable[[Any], float]  # Takes a number, or ticks.
 
 
-def laid_out(axes: Axes, result: Result) -> Axis:
+def laid_out(axes: Axes, result: Result) -> Placement:
     kind, edges = result.state.kind, result.edges
     is_time = result.plan.time is not None
     numbers = (edges.view(np.int64) if is_time else edges).astype(np.float64)
@@ -44,7 +44,7 @@ def laid_out(axes: Axes, result: Result) -> Axis:
             axes.xaxis.set_major_locator(clock)
             formatter = dates.ConciseDateFormatter(clock, show_offset=days[-1] - days[0] < 300)  # type: ignore[no-untyped-call]
             axes.xaxis.set_major_formatter(formatter)
-            return Axis(days, day_of)
+            return Placement(days, day_of)
     elif 1e-280 < largest < 1e300 and numbers[-1] - numbers[0] > largest * 1e-11:
         is_whole = result.plan.is_whole
         locator = ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=is_whole, min_n_ticks=1)
@@ -52,11 +52,11 @@ def laid_out(axes: Axes, result: Result) -> Axis:
         axes.ticklabel_format(axis="x", scilimits=(-3, 7), useOffset=False)
         if is_whole and isinstance(kind, WidthLadder) and kind.width == (1, 1):
             numbers += 0.5 if kind.right else -0.5  # Each bar stands on its one integer.
-        return Axis(numbers, float)
+        return Placement(numbers, float)
     return _by_bin(axes, result, numbers)  # Beyond what matplotlib resolves.
 
 
-def _by_bin(axes: Axes, result: Result, numbers: Array) -> Axis:
+def _by_bin(axes: Axes, result: Result, numbers: Array) -> Placement:
     """Gives each bin the same width, which for a ladder of one ratio is a logarithmic axis."""
     kind, bins = result.state.kind, intervals(result)
     places = np.arange(len(numbers))
@@ -89,4 +89,4 @@ def _by_bin(axes: Axes, result: Result, numbers: Array) -> Axis:
             return anchor + 0.5
         return float(np.interp(value, numbers, places, math.nan, math.nan))
 
-    return Axis(places, place_of)
+    return Placement(places, place_of)

@@ -46,7 +46,7 @@ class _Header(NamedTuple):
         return math.prod(self.shape) * self.dtype.itemsize
 
 
-class _Series(NamedTuple):
+class _StoredSeries(NamedTuple):
     member: str
     header: _Header
     field: str | None  # Of an array of records.
@@ -60,7 +60,7 @@ class _Series(NamedTuple):
 
 
 class _NumpyReader(ArrayReader):
-    def __init__(self, source: Source, found: list[tuple[str, _Series]]) -> None:
+    def __init__(self, source: Source, found: list[tuple[str, _StoredSeries]]) -> None:
         self.source = source
         self.names = distinct(name for name, _ in found)
         self._series = {name: one for name, (_, one) in zip(self.names, found, strict=True)}
@@ -96,7 +96,9 @@ class NpyReader(_NumpyReader):
         with source.path.open("rb") as file:
             header = _Header.read(file, source.size)
         fields = header.dtype.names or [None]
-        super().__init__(source, [(f or source.name.stem, _Series("", header, f)) for f in fields])
+        super().__init__(
+            source, [(f or source.name.stem, _StoredSeries("", header, f)) for f in fields]
+        )
 
     def _bytes_of(self, member: str) -> Array:
         return self.source.mapped()
@@ -117,7 +119,7 @@ class NpzReader(_NumpyReader):
                     header = _Header.read(file, entry.file_size)
                 for field in header.dtype.names or [None]:
                     name = stem if field is None else f"{stem}.{field}"
-                    found.append((name, _Series(entry.filename, header, field)))
+                    found.append((name, _StoredSeries(entry.filename, header, field)))
         super().__init__(source, found)
 
     def blocks(self, request: Request) -> Blocks:

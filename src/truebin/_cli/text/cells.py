@@ -16,7 +16,7 @@ from truebin._arrays import arrow
 from truebin._cli.messages import quoted
 from truebin._cli.text import dates, spelling
 
-Cells: TypeAlias = Any  # An Arrow array of text.
+Texts: TypeAlias = Any  # An Arrow array of text.
 
 WHOLE_LIMIT = 2**53  # Beyond it float64 skips integers.
 
@@ -36,14 +36,14 @@ class Values(NamedTuple):
     unreadable: int = 0  # The cells that --skip-bad has made missing.
 
 
-def tidied(cells: Cells, missing: Sequence[str] = (), *, as_labels: bool = False) -> Cells:
+def tidied(cells: Texts, missing: Sequence[str] = (), *, as_labels: bool = False) -> Texts:
     """Trims the cells, and makes each spelling of a missing value null."""
     text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
     words = "|".join(map(re.escape, [*spelling.COMMON_MISSING, *missing]))
     return without(text, match(text, f"^(?:{words})$" + f"|{spelling.MISSING}" * (not as_labels)))
 
 
-def without(cells: Cells, flags: Any) -> Cells:
+def without(cells: Texts, flags: Any) -> Texts:
     return pc.if_else(flags, pa.nulls(len(cells), cells.type), cells)
 
 
@@ -52,7 +52,7 @@ def require(are_right: Any, cause: str) -> None:
         raise CellError(pc.invert(are_right), cause)
 
 
-def numbers(cells: Cells, decimal_mark: Callable[[], str], unit: str = "") -> Values:
+def numbers(cells: Texts, decimal_mark: Callable[[], str], unit: str = "") -> Values:
     """`decimal_mark` is asked only if some cell has a point or a comma."""
     if not unit:
         with suppress(pa.ArrowInvalid):
@@ -79,7 +79,7 @@ def numbers(cells: Cells, decimal_mark: Callable[[], str], unit: str = "") -> Va
     return _floats(text)
 
 
-def marks_shown(text: Cells, unit: str) -> tuple[Counter[str], int | None]:
+def marks_shown(text: Texts, unit: str) -> tuple[Counter[str], int | None]:
     """Counts the cells that allow only each decimal mark, and finds the first that allows both."""
     text = _bare(text, unit)
     point, comma = (match(text, spelling.NUMBER[mark]) for mark in ".,")
@@ -87,7 +87,7 @@ def marks_shown(text: Cells, unit: str) -> tuple[Counter[str], int | None]:
     return +Counter(only), first(pc.and_(pc.and_(point, comma), match(text, "[.,]")))
 
 
-def times(cells: Cells, order: Callable[[], str], *, zoned: bool) -> Values:
+def times(cells: Texts, order: Callable[[], str], *, zoned: bool) -> Values:
     """Takes the coarsest unit that holds them. `order` is asked only if a date needs it."""
     with suppress(pa.ArrowInvalid):
         return _from_iso(cells, zoned)
@@ -110,7 +110,7 @@ def times(cells: Cells, order: Callable[[], str], *, zoned: bool) -> Values:
     raise CellError(match(iso, "^(1[0-6]|0|22[6-9]|2[3-9]|[3-9])"), "is too far for nanoseconds")
 
 
-def orders_shown(text: Cells) -> tuple[Counter[str], int | None]:
+def orders_shown(text: Texts) -> tuple[Counter[str], int | None]:
     """Counts the dates that allow only each order, and finds the first that allows several."""
     days = pc.extract_regex(text, dates.PARTS).flatten()[0]
     found = {day: dates.readings(day) for day in days.drop_null().unique().to_pylist()}
@@ -120,11 +120,11 @@ def orders_shown(text: Cells) -> tuple[Counter[str], int | None]:
     return shown, None if open_day is None else days.index(open_day).as_py()
 
 
-def has_marks(cells: Cells) -> bool:
+def has_marks(cells: Texts) -> bool:
     return b"." in (content := _content(cells)) or b"," in content
 
 
-def truth_values(cells: Cells) -> Values:
+def truth_values(cells: Texts) -> Values:
     require(match(text := tidied(cells), "(?i)^(?:true|false|0|1)$"), "is neither true nor false")
     return Values(text.cast(pa.bool_()))
 
@@ -143,18 +143,18 @@ def _extent(array: Any) -> tuple[float, float]:
     return (low, high) if low <= high else (0, 0)
 
 
-def _content(cells: Cells) -> bytes:
+def _content(cells: Texts) -> bytes:
     """Returns all its cells in a row, to be searched for a letter at the speed of memchr."""
     return bytes(cells.buffers()[2] or b"")
 
 
-def _bare(text: Cells, unit: str) -> Cells:
+def _bare(text: Texts, unit: str) -> Texts:
     """Drops the unit, and turns accounting brackets into a minus."""
     text = replaced(text, spelling.around_number(unit), r"\1\2") if unit else text
     return replaced(text, spelling.BRACKETS, r"-\1") if b"(" in _content(text) else text
 
 
-def _clean_numbers(cells: Cells, decimal_mark: Callable[[], str]) -> Values:
+def _clean_numbers(cells: Texts, decimal_mark: Callable[[], str]) -> Values:
     content = _content(cells)
     if b"." not in content and b"," not in content:
         if b"x" in content or b"X" in content:
@@ -173,18 +173,18 @@ def _integers(array: Any) -> Values:
     return Values(array, low < 0, max(-low, high) > WHOLE_LIMIT)
 
 
-def _floats(cells: Cells) -> Values:
+def _floats(cells: Texts) -> Values:
     may_be = may_be_rounded(floats := cells.cast(pa.float64()))
     return Values(floats, long=may_be and match(cells, "^-?[0-9]{16,}$").true_count > 0)
 
 
-def _each(change: Callable[[str], str | None], text: Cells) -> Cells:
+def _each(change: Callable[[str], str | None], text: Texts) -> Texts:
     """Calls Python once for each distinct cell."""
     found = text.dictionary_encode()
     return pa.array(map(change, found.dictionary.to_pylist()), pa.string()).take(found.indices)
 
 
-def _from_iso(text: Cells, zoned: bool) -> Values:
+def _from_iso(text: Texts, zoned: bool) -> Values:
     if not zoned and (pc.max(pc.binary_length(text)).as_py() or 0) <= len("2013-01-31"):
         return Values(text.cast(pa.date32()))
     unit = "s"

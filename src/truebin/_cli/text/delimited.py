@@ -14,8 +14,8 @@ import pyarrow as pa
 from truebin._cli.messages import counted, quoted
 from truebin._cli.readers.reader import Field, distinct
 from truebin._cli.text import rows, spelling
-from truebin._cli.text.cells import Cells, Values, may_be_rounded
-from truebin._cli.text.layout import Layout
+from truebin._cli.text.cells import Texts, Values, may_be_rounded
+from truebin._cli.text.dialect import Dialect
 from truebin._cli.text.reader import TextReader
 from truebin._cli.text.rows import ONE_COLUMN, Row
 from truebin._cli.text.stream import Chunk, RowError, Text
@@ -24,17 +24,17 @@ _TOTAL = re.compile(rb"\W*((?:grand |sub)?totale?s?|sum|summe|gesamt|somme|suma)
 
 
 class DelimitedReader(TextReader):
-    def __init__(self, text: Text, layout: Layout) -> None:
+    def __init__(self, text: Text, dialect: Dialect) -> None:
         super().__init__(text)
-        self._layout, self.delimiter = layout, layout.delimiter
-        self.names = distinct(layout.names)
+        self._dialect, self.delimiter = dialect, dialect.delimiter
+        self.names = distinct(dialect.names)
         text.expect_columns(len(self.names))
         self._places = {name: at for at, name in enumerate(self.names)}
-        self.unnamed = {name for name, at in self._places.items() if not layout.names[at]}
-        without = f"--rows {layout.data_row}: reads the data without"
+        self.unnamed = {name for name, at in self._places.items() if not dialect.names[at]}
+        without = f"--rows {dialect.data_row}: reads the data without"
         self.advice_on_names = f"; --header ROW sets the row of names, and {without}"
-        self._mark = layout.delimiter.encode()
-        comment = spelling.SURE_COMMENT if layout.has_tags else spelling.COMMENT
+        self._mark = dialect.delimiter.encode()
+        comment = spelling.SURE_COMMENT if dialect.has_tags else spelling.COMMENT
         self._empty = rb"[ \t%b]+" % re.escape(self._mark)
         self._blanked = rb"%b| *(?:%b)" % (self._empty, comment.encode())
         nulls = [*spelling.COMMON_MISSING, *self.options.missing]
@@ -47,7 +47,7 @@ class DelimitedReader(TextReader):
 
     def chunks(self) -> Generator[Chunk, None, None]:
         cut = partial(rows.after_last_row, delimiter=self._mark)
-        for chunk in self.text.chunks(cut, self._layout.first_row):
+        for chunk in self.text.chunks(cut, self._dialect.first_row):
             yield chunk
             self._tail = chunk.data[-4096:]
 
@@ -63,7 +63,7 @@ class DelimitedReader(TextReader):
         rest = {f: self.converted(chunk, f, found[f.name]) for f in fields if f.name not in floats}
         return rest | {Field(name): Values(found[name]) for name in floats}
 
-    def cells_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Cells]:
+    def cells_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Texts]:
         if found := self._even_columns(chunk, dict.fromkeys(names, pa.string())):
             return found
         each = [row.cells for row in self._rows(chunk)]
@@ -75,7 +75,7 @@ class DelimitedReader(TextReader):
 
     def advice(self, row: int) -> str:
         at_top = f"; if the names are in this row, pass --header {row}"
-        return at_top if row <= self._layout.data_row else super().advice(row)
+        return at_top if row <= self._dialect.data_row else super().advice(row)
 
     def after_pass(self) -> None:
         super().after_pass()
@@ -97,7 +97,7 @@ class DelimitedReader(TextReader):
             emptied = re.findall(rb"(?m)^%b$" % self._empty, chunk.data)
             self._empty_rows[chunk.first_row] = sum(self._mark in row for row in emptied)
         data = rows.tight(chunk.data, self.delimiter, self._blanked)
-        if self._layout.has_tags and _starts_a_line(b"#", data):
+        if self._dialect.has_tags and _starts_a_line(b"#", data):
             self.source.note("rows that begin like '#1' are counted, as the first column is text")
         return data
 
@@ -125,7 +125,7 @@ class DelimitedReader(TextReader):
 
     def _rows(self, chunk: Chunk) -> list[Row]:
         width, kept, remarks, bad = len(self.names), [], [], 0
-        named = max((at for at, name in enumerate(self._layout.names, 1) if name), default=width)
+        named = max((at for at, name in enumerate(self._dialect.names, 1) if name), default=width)
         for number, cells in rows.split(self._plain(chunk), self.delimiter, chunk.first_row):
             if len(cells) >= named and not "".join(cells[width:]).strip():
                 kept.append(Row(number, cells + [""] * (width - len(cells))))
@@ -140,13 +140,13 @@ class DelimitedReader(TextReader):
         return kept
 
     def _uneven(self, row: int, cells: int) -> RowError:
-        layout = self._layout
-        model = f"row {layout.header_row or layout.first_row} has {len(self.names)}"
-        delimiter = "" if layout.delimiter == ONE_COLUMN else f" split at {layout.delimiter!r}"
-        advice = f"--rows {layout.data_row}: reads the data without names"
-        if row > layout.data_row:
+        dialect = self._dialect
+        model = f"row {dialect.header_row or dialect.first_row} has {len(self.names)}"
+        delimiter = "" if dialect.delimiter == ONE_COLUMN else f" split at {dialect.delimiter!r}"
+        advice = f"--rows {dialect.data_row}: reads the data without names"
+        if row > dialect.data_row:
             advice = f"--skip-bad skips such rows, and --rows :{row - 1} stops before it"
-        elif cells != layout.usual_width:
+        elif cells != dialect.usual_width:
             advice = f"--skip-bad skips such rows, and {advice}"
         return RowError(row, f"it has {counted(cells, 'cell')}{delimiter}, but {model}; {advice}")
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from truebin._cli.options import TextOptions
-from truebin._cli.text.header import JUDGED_CELLS, Table
+from truebin._cli.text.header import JUDGED_CELLS, TopRows
 from truebin._cli.text.rows import ONE_COLUMN, Row, filled_rows
 from truebin._cli.text.spelling import form_of, is_value, kind_of, usual_form
 from truebin._cli.text.stream import RowError
@@ -17,7 +17,7 @@ def find_delimiter(lines: Sequence[str], top: int, options: TextOptions) -> str:
     lines = [line[: 2**14] for line in lines]
     scores: dict[str, tuple[int, int]] = {}
     for delimiter in (one for one in "\t;,| " if one == " " or any(one in line for line in lines)):
-        table = Table(rows := filled_rows(lines, delimiter, top))
+        table = TopRows(rows := filled_rows(lines, delimiter, top))
         width, body = table.width, table.body
         is_all_values = all(kind_of(c) != "text" for row in body for c in row.cells[:JUDGED_CELLS])
         is_split = width > 1 or (is_all_values and any(len(row.cells) > 1 for row in body))
@@ -62,7 +62,7 @@ def _is_one_column(lines: Sequence[str], top: int, delimiter: str, options: Text
     raise RowError(row.number, f"'{text[row.number]}' may be one number or several; {advice}")
 
 
-def is_loose(rows: Sequence[Row], delimiter: str) -> bool:
+def is_list(rows: Sequence[Row], delimiter: str) -> bool:
     if len(rows) > 1 and (delimiter != " " or len({len(row.cells) for row in rows}) == 1):
         return False
     kinds = Counter(kind_of(cell) for row in rows for cell in row.cells[:JUDGED_CELLS])

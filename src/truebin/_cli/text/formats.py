@@ -9,8 +9,8 @@ from truebin._cli.options import TextOptions
 from truebin._cli.readers.reader import Reader
 from truebin._cli.source import Source
 from truebin._cli.text.delimited import DelimitedReader
-from truebin._cli.text.layout import detect
-from truebin._cli.text.loose import LooseReader
+from truebin._cli.text.dialect import detect
+from truebin._cli.text.number_list import ListReader
 from truebin._cli.text.records import DOCUMENT, RecordsReader, array_items
 from truebin._cli.text.stream import LONGEST_ROW, Text
 
@@ -38,7 +38,7 @@ def open_text(source: Source, options: TextOptions) -> Reader:
             raise source.error(DOCUMENT)
         return RecordsReader(text)
 
-    layout = detect(text, lines)
-    if not (options.encoding or "utf" in text.encoding.lower() or "".join(layout.names).isascii()):
+    dialect = detect(text, lines)
+    if not (options.encoding or "utf" in text.encoding.lower() or "".join(dialect.names).isascii()):
         source.note("the names are read as Windows-1252; --encoding names another code page")
-    return (LooseReader if layout.is_loose else DelimitedReader)(text, layout)
+    return (ListReader if dialect.is_list else DelimitedReader)(text, dialect)

@@ -14,7 +14,7 @@ from truebin._cli.text.stream import RowError
 JUDGED_CELLS = 100  # Of a row.
 
 
-class Table:
+class TopRows:
     def __init__(self, rows: list[Row], missing: Sequence[str] = ()) -> None:
         # The body is very likely data: titles come before it, and footnotes after.
         ends = (at for at in reversed(range(len(rows) // 4, len(rows))) if _has_value(rows[at]))

@@ -23,8 +23,8 @@ from truebin._cli.readers import labels
 from truebin._cli.readers.ahead import interleaved
 from truebin._cli.readers.reader import Block, Blocks, Field, Request
 from truebin._cli.text import cells, dates, spelling
-from truebin._cli.text.cells import CellError, Cells, Values
-from truebin._cli.text.replay import Replay
+from truebin._cli.text.cells import CellError, Texts, Values
+from truebin._cli.text.spool import Spool
 from truebin._cli.text.stream import Chunk, Text
 from truebin._cli.text.survey import CellReader, Survey
 
@@ -34,8 +34,8 @@ _WIDENING += map(pa.timestamp, ("s", "ms", "us", "ns"))
 
 
 @dataclass
-class _Column:
-    kind: spelling.Kind
+class _TextColumn:
+    kind: spelling.CellType
     unit: str = ""
     zoned: bool = False
     convention: str | None = None  # Its decimal mark, or the order of its dates.
@@ -57,11 +57,11 @@ class TextReader(CellReader):
 
     def __init__(self, text: Text) -> None:
         self.source, self.text, self.options = text.source, text, text.options
-        self.columns: dict[str, _Column] = {}
+        self.columns: dict[str, _TextColumn] = {}
         self.bad_rows: dict[int, int] = {}  # That --skip-bad skips, by the first row of a chunk.
         self._survey = Survey(self)
         self._deciding = threading.RLock()
-        self._replay: Replay | None = None
+        self._spool: Spool | None = None
 
     def advice(self, row: int) -> str:
         return f", and --rows :{row - 1} stops before it"
@@ -83,11 +83,11 @@ class TextReader(CellReader):
         return arrow.strided(pa.nulls(1, self.columns[name].type), name).type
 
     def blocks(self, request: Request) -> Blocks:
-        replay = None if request.again else self._replay
-        self._replay = Replay(self.source.run, request.needed) if request.again else None
-        for arrays, done in replay or self._parsed(request.needed):
-            if self._replay is not None:
-                self._replay.add(arrays, done)
+        spool = None if request.again else self._spool
+        self._spool = Spool(self.source.run, request.needed) if request.again else None
+        for arrays, done in spool or self._parsed(request.needed):
+            if self._spool is not None:
+                self._spool.add(arrays, done)
             beside = {role: self._column(one, arrays[one]) for role, one in request.beside.items()}
             for field in request.fields:
                 array, left_out = arrays[field], 0
@@ -95,7 +95,7 @@ class TextReader(CellReader):
                     array, left_out = array.values, len(array) - len(array.values)
                 yield Block(field.name, self._column(field, array), beside, done, left_out)
 
-    def converted(self, chunk: Chunk, field: Field, found: Cells) -> Values:
+    def converted(self, chunk: Chunk, field: Field, found: Texts) -> Values:
         if field.as_labels:
             return Values(found)
         name, unreadable = field.name, 0
@@ -114,7 +114,7 @@ class TextReader(CellReader):
                 found = cells.without(found, error.wrong)
                 unreadable += error.wrong.true_count
 
-    def _read(self, name: str, found: Cells) -> Values:
+    def _read(self, name: str, found: Texts) -> Values:
         column, convention = self.columns[name], partial(self._convention, name)
         if column.kind == "time":
             return cells.times(found, convention, zoned=column.zoned)
@@ -160,13 +160,13 @@ class TextReader(CellReader):
         if sample is None and name in self.unnamed:
             raise FillerError(f"{self.source.label}: column {quoted(name)} is empty")
         if sample is None:
-            self.columns[name] = _Column("number", type=pa.float64())
+            self.columns[name] = _TextColumn("number", type=pa.float64())
             return
         if sample.form.kind == "text":
             raise self._survey.holds_text(name)
         first = next(word for word in sample.words if spelling.form_of(word) == sample.form)
         time = re.match(dates.PARTS, first)
-        self.columns[name] = column = _Column(*sample.form, zoned=bool(time and time["zone"]))
+        self.columns[name] = column = _TextColumn(*sample.form, zoned=bool(time and time["zone"]))
         column.widen(self.converted(sample.chunk, Field(name), sample.text))
         if time and not re.search(r"\d{4}", time["day"]):
             self.source.note(f"the years of column {quoted(name)} are taken as 1969 to 2068")

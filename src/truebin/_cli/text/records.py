@@ -13,7 +13,7 @@ from typing import Any
 import pyarrow as pa
 
 from truebin._cli.readers.reader import Field, distinct
-from truebin._cli.text.cells import Cells, Values
+from truebin._cli.text.cells import Texts, Values
 from truebin._cli.text.reader import TextReader
 from truebin._cli.text.stream import CHUNK_BYTES, LONGEST_ROW, Chunk, Text
 
@@ -38,7 +38,7 @@ class RecordsReader(TextReader):
     def chunks(self) -> Generator[Chunk, None, None]:
         return self.text.chunks(lambda data, _: data.rfind(b"\n") + 1, self.options.rows.start)
 
-    def cells_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Cells]:
+    def cells_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Texts]:
         return self._runs(chunk, names)[0]
 
     def row_of(self, chunk: Chunk, name: str, index: int) -> int:
@@ -53,7 +53,7 @@ class RecordsReader(TextReader):
             read[field] = one._replace(array=runs)
         return read
 
-    def _runs(self, chunk: Chunk, names: Sequence[str]) -> tuple[dict[str, Cells], dict[str, Any]]:
+    def _runs(self, chunk: Chunk, names: Sequence[str]) -> tuple[dict[str, Texts], dict[str, Any]]:
         """Where keys are rare one null stands for a run of records, whose ends are returned too."""
         records = [*self._records(chunk).values()]
         if len(self.names) * len(records) <= len(chunk.data):
@@ -140,7 +140,7 @@ def _at(values: Any, key: str) -> Any:
     return [one.get(key) if type(one) is dict else None for one in values]
 
 
-def _cells(values: list[Any]) -> Cells:
+def _cells(values: list[Any]) -> Texts:
     with suppress(pa.ArrowException, UnicodeError):
         return pa.array(values, pa.string())
     shown: dict[type, Any] = {list: "[...]", dict: "{...}"}

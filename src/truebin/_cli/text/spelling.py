@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from truebin._cli.text import dates
 
-Kind: TypeAlias = Literal["missing", "number", "time", "truth value", "text"]
+CellType: TypeAlias = Literal["missing", "number", "time", "truth value", "text"]
 
 MINUS = "\u2212\u2013"  # The typographic minus, and the dash that stands in for it.
 SPACERS = " \u00a0\u2009\u202f'\u2019"  # Between thousands, whatever the decimal mark.
@@ -52,7 +52,7 @@ NUMBER = {decimal: _number(decimal, thousands) for decimal, thousands in THOUSAN
 
 _CLOCK = r"(?:T\d\d|[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?)"
 _ZONE = r"(?: ?(?:Z|UTC|[+-]\d\d:?\d\d)|[+-]\d\d)"
-_PATTERNS: list[tuple[Kind, re.Pattern[str]]] = [
+_PATTERNS: list[tuple[CellType, re.Pattern[str]]] = [
     ("number", re.compile(NUMBER["."])),
     ("missing", re.compile(MISSING)),
     ("number", re.compile(NUMBER[","])),
@@ -62,11 +62,11 @@ _PATTERNS: list[tuple[Kind, re.Pattern[str]]] = [
 
 
 class Form(NamedTuple):
-    kind: Kind
+    kind: CellType
     unit: str = ""  # Or a currency, or a per cent sign.
 
 
-def kind_of(cell: str) -> Kind:
+def kind_of(cell: str) -> CellType:
     """Knows only plain numbers and ISO times, which mean the same in any column."""
     cell = cell.strip()
     return next((kind for kind, pattern in _PATTERNS if pattern.match(cell)), "text")

@@ -49,7 +49,7 @@ class Text:
         self._piece_sizes = [piece] * (CHUNK_BYTES * factor // piece)
 
     def start(self, first_row: int) -> list[str]:
-        """Returns enough lines to tell the layout, however many comments are among them."""
+        """Returns enough lines to tell the dialect, however many comments are among them."""
         lines, filled, room = [], 0, LONGEST_ROW // 2
         with self.opened(first_row) as (file, _):
             for _row in range(first_row, self.options.rows.stop)[: 50 * _SAMPLE_LINES]:

@@ -12,7 +12,7 @@ from truebin._cli.messages import InputError, SpellingError, TextError, quoted
 from truebin._cli.options import TextOptions
 from truebin._cli.readers.reader import Reader
 from truebin._cli.text import cells, spelling
-from truebin._cli.text.cells import Cells
+from truebin._cli.text.cells import Texts
 from truebin._cli.text.stream import Chunk
 
 _SAMPLE_CELLS = 200
@@ -31,21 +31,21 @@ class CellReader(Reader):
     def chunks(self) -> Generator[Chunk, None, None]: ...
 
     @abstractmethod
-    def cells_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Cells]:
+    def cells_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Texts]:
         """Runs on several threads at once."""
 
     @abstractmethod
     def row_of(self, chunk: Chunk, name: str, index: int) -> int:
         """Returns the row of the file in which a cell lies."""
 
-    def about(self, chunk: Chunk, name: str, found: Cells, index: int, cause: str) -> str:
+    def about(self, chunk: Chunk, name: str, found: Texts, index: int, cause: str) -> str:
         place = f"{self.row_noun} {self.row_of(chunk, name, index)}, column {quoted(name)}"
         return f"{self.source.label}: {place}: {quoted(found[index].as_py().strip(), 40)} {cause}"
 
 
-class Sample(NamedTuple):
+class FirstCells(NamedTuple):
     chunk: Chunk  # The first in which the column has a value.
-    text: Cells
+    text: Texts
     words: list[str]
     form: spelling.Form
 
@@ -56,12 +56,12 @@ class Survey:
     def __init__(self, reader: CellReader) -> None:
         self._reader = reader
         self.refused: dict[str, SpellingError] = {}
-        self._samples: dict[str, Sample] = {}
+        self._samples: dict[str, FirstCells] = {}
         self._conventions: dict[str, str] = {}
         self._doubts: dict[str, str] = {}  # On a column's first cell that may follow several.
         self._searched: set[str] = set()
 
-    def sample(self, name: str) -> Sample | None:
+    def sample(self, name: str) -> FirstCells | None:
         """Returns None for a column without a value."""
         return self._early_sample(name) or self._all_samples.get(name)
 
@@ -92,7 +92,7 @@ class Survey:
             self._reader.source.run.notes[f"{about}, so the column is taken for text"] = None
         return TextError(about)
 
-    def _search(self, names: list[str], finds: Callable[[str, Chunk, Cells], object]) -> None:
+    def _search(self, names: list[str], finds: Callable[[str, Chunk, Texts], object]) -> None:
         source = self._reader.source
         with closing(self._reader.chunks()) as chunks:
             while names and (chunk := next(chunks, None)):
@@ -101,27 +101,27 @@ class Survey:
                 source.run.progress.show(f"searching {source.name}", chunk.done)
 
     @cached_property
-    def _first_cells(self) -> tuple[Chunk, dict[str, Cells]] | None:
+    def _first_cells(self) -> tuple[Chunk, dict[str, Texts]] | None:
         with closing(self._reader.chunks()) as chunks:
             return next(((c, self._reader.cells_in(c, self._reader.names)) for c in chunks), None)
 
-    def _early_sample(self, name: str) -> Sample | None:
+    def _early_sample(self, name: str) -> FirstCells | None:
         return (first := self._first_cells) and self._sampled(name, first[0], first[1][name])
 
     @cached_property
-    def _all_samples(self) -> dict[str, Sample]:
+    def _all_samples(self) -> dict[str, FirstCells]:
         self._search([n for n in self._reader.names if not self._early_sample(n)], self._sampled)
         return self._samples
 
-    def _sampled(self, name: str, chunk: Chunk, found: Cells) -> Sample | None:
+    def _sampled(self, name: str, chunk: Chunk, found: Texts) -> FirstCells | None:
         if name not in self._samples and found.null_count < len(found):
             text = cells.tidied(found, self._reader.options.missing)
             if words := text.drop_null()[:_SAMPLE_CELLS].to_pylist():
                 form = spelling.usual_form(words, 0.1 if self._reader.options.skip_bad else 0.5)
-                self._samples[name] = Sample(chunk, text, words, form)
+                self._samples[name] = FirstCells(chunk, text, words, form)
         return self._samples.get(name)
 
-    def _settles(self, name: str, chunk: Chunk, found: Cells) -> bool:
+    def _settles(self, name: str, chunk: Chunk, found: Texts) -> bool:
         is_time, unit = self._samples[name].form.kind == "time", self._samples[name].form.unit
         if name not in self._conventions and (is_time or cells.has_marks(found)):
             text = cells.tidied(found, self._reader.options.missing)

@@ -24,7 +24,7 @@ _MOST_CELLS = 2**22
 _MOST_SPARE_BINS = 2**16  # A ladder over a type's whole span is mostly empty, and slow to build.
 
 
-class _Totals:
+class _StreamFills:
     """Takes the fills of one number type on one stream, which zeroed it and will free it."""
 
     def __init__(
@@ -58,7 +58,7 @@ class _Totals:
 
 class Fills(Deferred):
     def __init__(self) -> None:
-        self._totals: dict[Hashable, _Totals] = {}
+        self._totals: dict[Hashable, _StreamFills] = {}
         self._replays: dict[type[Library], Replays] = {}
 
     def add(
@@ -78,7 +78,7 @@ class Fills(Deferred):
             is_long = kind.measure is not None and kind.count > _MOST_SPARE_BINS
             if is_large or is_long or len(self._totals) == _MOST_TOTALS:
                 return False
-            totals = _Totals(queue, operands, kind, tallies)
+            totals = _StreamFills(queue, operands, kind, tallies)
         totals.add(queue, operands)
         self._totals[key] = totals
         replays = self._replays.setdefault(library, Replays(library, _MOST_REPLAYS))

@@ -11,7 +11,7 @@ from truebin._executors.cuda.memory import DeviceArray, Word
 _WIDEST_LOAD = 16  # As in kernels/sweep.cuh.
 
 
-class Axis(NamedTuple):
+class SweptAxis(NamedTuple):
     length: int
     strides: tuple[int, ...]  # One for each operand.
 
@@ -20,8 +20,8 @@ class Layout(NamedTuple):
     """There is at least one axis of each kind."""
 
     operands: Sequence[DeviceArray]
-    kept: list[Axis]
-    reduced: list[Axis]
+    kept: list[SweptAxis]
+    reduced: list[SweptAxis]
 
     @classmethod
     def of(cls, operands: Sequence[DeviceArray], reduced: Iterable[int]) -> Layout:
@@ -65,22 +65,22 @@ class Layout(NamedTuple):
         return [*self.operands, *axes_words(self.kept), *axes_words(self.reduced)]
 
 
-def axes_of(operands: Sequence[DeviceArray]) -> list[Axis]:
+def axes_of(operands: Sequence[DeviceArray]) -> list[SweptAxis]:
     strides = zip(*(operand.strides for operand in operands), strict=True)
-    return list(map(Axis, operands[0].shape, strides))
+    return list(map(SweptAxis, operands[0].shape, strides))
 
 
-def merged(axes: Iterable[Axis], operands: int) -> list[Axis]:
+def merged(axes: Iterable[SweptAxis], operands: int) -> list[SweptAxis]:
     """Joins each axis to the one before where all operands run on evenly from one to the other."""
-    result: list[Axis] = []
+    result: list[SweptAxis] = []
     for length, strides in axes:
         if result and result[-1].strides == tuple(length * stride for stride in strides):
-            result[-1] = Axis(result[-1].length * length, strides)
+            result[-1] = SweptAxis(result[-1].length * length, strides)
         elif length != 1:
-            result.append(Axis(length, strides))
-    return result or [Axis(1, (0,) * operands)]
+            result.append(SweptAxis(length, strides))
+    return result or [SweptAxis(1, (0,) * operands)]
 
 
-def axes_words(axes: Sequence[Axis]) -> list[int]:
+def axes_words(axes: Sequence[SweptAxis]) -> list[int]:
     by_operand = zip(*(axis.strides for axis in axes), strict=True)
     return [*(axis.length for axis in axes), *(stride for own in by_operand for stride in own)]

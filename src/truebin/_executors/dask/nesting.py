@@ -37,11 +37,11 @@ class Dimension(NamedTuple):
         return np.concatenate(own), np.concatenate(places)
 
 
-Dimensions: TypeAlias = tuple[Dimension, ...]
+Nesting: TypeAlias = tuple[Dimension, ...]
 
 
 class Nested(NamedTuple):
-    dimensions: Dimensions
+    dimensions: Nesting
     cells: Cells
 
 
@@ -54,7 +54,7 @@ def counted(types: Sequence[NumberType], chunk: Host, *kinds: Kind) -> Nested:
     return Nested(tuple(dimensions), chunk.reduce([one.kind for one in dimensions]).cells)
 
 
-def joined_dimensions(first: Dimensions, second: Dimensions) -> Dimensions:
+def joined_dimensions(first: Nesting, second: Nesting) -> Nesting:
     both = tuple(map(Dimension.joined, first, second))
     require_within_limit([one.kind for one in both])
     return both
@@ -65,11 +65,11 @@ def joined(first: Nested, second: Nested) -> Nested:
     return Nested(both, merged(reduced_in(first, both).cells, reduced_in(second, both).cells))
 
 
-def kind_of(index: int, dimensions: Dimensions) -> Kind:
+def kind_of(index: int, dimensions: Nesting) -> Kind:
     return dimensions[index].kind
 
 
-def reduced_in(part: Nested, wider: Dimensions) -> Reduced:
+def reduced_in(part: Nested, wider: Nesting) -> Reduced:
     own, places = zip(*map(Dimension.places_in, part.dimensions, wider), strict=True)
     before, after = ([one.kind.count for one in each] for each in (part.dimensions, wider))
 

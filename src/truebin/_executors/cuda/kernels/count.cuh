@@ -31,15 +31,15 @@ struct Count {
     const auto cells = static_cast<u32>(layout.schedule.members * pitch);
     for (u32 cell = threadIdx.x; cell < cells; cell += block_threads) sums[cell] = Sum{};
 
-    layout.for_each_task([&](const Seat& seat) {
+    layout.for_each_task([&](const Assignment& own) {
       __syncthreads();
-      if (seat.taken) tally(seat, sums + seat.member * static_cast<u32>(pitch));
+      if (own.is_active) tally(own, sums + own.member * static_cast<u32>(pitch));
       __syncthreads();
       for (u32 cell = threadIdx.x; cell < cells; cell += block_threads) {
         if (sums[cell] != Sum{}) {
           const u32 member = cell / static_cast<u32>(pitch), slot = cell % static_cast<u32>(pitch);
           if (slot < resident)
-            add_atomically(totals + (seat.first_slice + member) * slots + slot, sums[cell]);
+            add_atomically(totals + (own.first_slice + member) * slots + slot, sums[cell]);
           sums[cell] = Sum{};
         }
       }
@@ -49,20 +49,20 @@ struct Count {
  private:
   struct AllLocators : Locators... {};
 
-  void tally(const Seat& seat, Sum* sums) const {
+  void tally(const Assignment& own, Sum* sums) const {
     int k = 0;
-    const AllLocators locators{Locators(tables[k++] + seat.slice() * table_stride)...};
+    const AllLocators locators{Locators(tables[k++] + own.slice() * table_stride)...};
     const auto spill = [&](u32 slot, Sum sum) {
       if (slot < static_cast<u32>(resident)) {
         add_atomically(sums + slot, sum);
       } else {
-        add_atomically(totals + seat.slice() * slots + slot, sum);
+        add_atomically(totals + own.slice() * slots + slot, sum);
       }
     };
-    Favourite<Sum> favourite;
+    HotBin<Sum> hot_bin;
     bool any_unfit = false;
 
-    layout.sweep(seat, [&](const auto& batch) {
+    layout.sweep(own, [&](const auto& batch) {
       const auto found = slots_of(locators, batch);
 #pragma unroll
       for (int i = 0; i < batch.count; ++i) {
@@ -73,11 +73,11 @@ struct Count {
           const auto spare = static_cast<u32>(resident);
           atomicAdd(sums + (slot < spare ? slot : spare), 1u);
         } else if (slot != nowhere) {
-          favourite.add(slot, Tally::term(batch, i, any_unfit), spill);
+          hot_bin.add(slot, Tally::term(batch, i, any_unfit), spill);
         }
       }
     });
-    favourite.finish(spill);
+    hot_bin.finish(spill);
     if (any_unfit) *saw_unfit = 1;
   }
 

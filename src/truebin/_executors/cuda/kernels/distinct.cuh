@@ -11,9 +11,9 @@ struct Distinct {
 
   void run() const {
     bool any_zero = false, has_room = true;
-    layout.for_each_task([&](const Seat& seat) {
-      if (!seat.taken) return;
-      layout.sweep(seat, [&](const auto& batch) {
+    layout.for_each_task([&](const Assignment& own) {
+      if (!own.is_active) return;
+      layout.sweep(own, [&](const auto& batch) {
 #pragma unroll
         for (int i = 0; i < batch.count; ++i) {
           if (!Mask::at(batch, i)) continue;

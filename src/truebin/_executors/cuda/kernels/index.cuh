@@ -15,10 +15,10 @@ struct Indices {
     const Locator locator(table);
     i32 highest = 0;
     bool any_missing = false;
-    layout.for_each_task([&](const Seat& seat) {
-      if (!seat.taken) return;
+    layout.for_each_task([&](const Assignment& own) {
+      if (!own.is_active) return;
       layout.template sweep<inputs>(
-          seat, [&](const auto& batch) { write(batch, locator, highest, any_missing); });
+          own, [&](const auto& batch) { write(batch, locator, highest, any_missing); });
     });
 
     if (any_missing) seen[0] = 1;

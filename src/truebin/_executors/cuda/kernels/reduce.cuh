@@ -100,24 +100,24 @@ struct Reduce {
   Result* results;
 
   void run() const {
-    layout.for_each_task([&](const Seat& seat) {
+    layout.for_each_task([&](const Assignment& own) {
       Reduction reduction;
-      if (seat.taken) {
-        layout.sweep(seat, [&](const auto& batch) {
+      if (own.is_active) {
+        layout.sweep(own, [&](const auto& batch) {
 #pragma unroll
           for (int i = 0; i < batch.count; ++i) {
             if (Mask::at(batch, i)) reduction.add(Values::at(batch, i), headroom);
           }
         });
       }
-      const Result result = of_all_lanes(seat, reduction.result());
-      if (seat.taken && seat.lane == 0) results[seat.slice()].join_atomically(result);
+      const Result result = of_all_lanes(own, reduction.result());
+      if (own.is_active && own.lane == 0) results[own.slice()].join_atomically(result);
     });
   }
 
  private:
   // Folds the upper half of a slice's lanes onto the lower, until lane 0 has it all.
-  Result of_all_lanes(const Seat& seat, Result result) const {
+  Result of_all_lanes(const Assignment& own, Result result) const {
     Result* const mine = reinterpret_cast<Result*>(shared_memory) + threadIdx.x;
     const auto next_lane =
         static_cast<u32>(layout.schedule.side_by_side ? layout.schedule.members : 1);
@@ -125,7 +125,7 @@ struct Reduce {
       const u32 half = (lanes + 1) / 2;
       *mine = result;
       __syncthreads();
-      if (seat.taken && seat.lane + half < lanes) result.join(mine[half * next_lane]);
+      if (own.is_active && own.lane + half < lanes) result.join(mine[half * next_lane]);
       __syncthreads();
     }
     return result;

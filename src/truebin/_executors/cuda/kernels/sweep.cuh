@@ -77,10 +77,10 @@ struct Schedule {
 };
 
 // A thread's share of a task.
-struct Seat {
+struct Assignment {
   u64 first_slice;
   u32 part, member, lane;
-  bool taken;
+  bool is_active;
 
   u64 slice() const { return first_slice + member; }
 };
@@ -101,32 +101,32 @@ struct Layout {
   void for_each_task(Work work) const {
     const auto members = static_cast<u32>(schedule.members);
     const auto lanes = static_cast<u32>(schedule.lanes);
-    Seat seat;
-    seat.member = schedule.side_by_side ? threadIdx.x % members : threadIdx.x / lanes;
-    seat.lane = schedule.side_by_side ? threadIdx.x / members : threadIdx.x % lanes;
+    Assignment own;
+    own.member = schedule.side_by_side ? threadIdx.x % members : threadIdx.x / lanes;
+    own.lane = schedule.side_by_side ? threadIdx.x / members : threadIdx.x % lanes;
     const auto groups = static_cast<u32>(schedule.groups);
     for (u32 task = blockIdx.x; task < groups * static_cast<u32>(schedule.parts);
          task += gridDim.x) {
-      seat.first_slice = u64{task % groups} * members;
-      seat.part = task / groups;
-      seat.taken = threadIdx.x < members * lanes && seat.slice() < schedule.slices;
-      work(seat);
+      own.first_slice = u64{task % groups} * members;
+      own.part = task / groups;
+      own.is_active = threadIdx.x < members * lanes && own.slice() < schedule.slices;
+      work(own);
     }
   }
 
-  // Visits the batches of a taken seat. Only the first `inputs` operands are read.
+  // Visits the batches of an active assignment. Only the first `inputs` operands are read.
   template <int inputs = operands, class Visit>
-  void sweep(const Seat& seat, Visit visit) const {
+  void sweep(const Assignment& own, Visit visit) const {
     char* start[operands];
 #pragma unroll
     for (int k = 0; k < operands; ++k) start[k] = origins[k];
-    kept.advance(start, seat.slice());
+    kept.advance(start, own.slice());
 
     // Wide loads cover the middle, and single ones what is left at either end.
     constexpr int width = widest_load / largest_size();
     const u64 length = schedule.length;
     const u64 head = aligned_from<width>(start), wide = (length - head) / width;
-    const u32 lane = seat.part * static_cast<u32>(schedule.lanes) + seat.lane;
+    const u32 lane = own.part * static_cast<u32>(schedule.lanes) + own.lane;
     const auto lanes = static_cast<u32>(schedule.parts * schedule.lanes);
     const auto share_of = [&](u64 batches) {
       return static_cast<u32>(lane < batches ? (batches - 1 - lane) / lanes + 1 : 0);

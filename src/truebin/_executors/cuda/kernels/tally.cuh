@@ -70,7 +70,7 @@ struct Products {
 // Sums a thread's most frequent slot in a register, since atomic additions to one address take
 // turns. The slot is chosen by a running vote, so it survives other values in between.
 template <class Sum>
-class Favourite {
+class HotBin {
  public:
   template <class Spill>
   void add(u32 slot, Sum sum, Spill spill) {

@@ -8,19 +8,19 @@ from itertools import islice
 
 import pyarrow as pa
 
-from truebin._cli.text.cells import Cells
-from truebin._cli.text.layout import Layout
+from truebin._cli.text.cells import Texts
+from truebin._cli.text.dialect import Dialect
 from truebin._cli.text.reader import TextReader
 from truebin._cli.text.spelling import COMMENT
 from truebin._cli.text.stream import Chunk, Text
 
 
-class LooseReader(TextReader):
-    def __init__(self, text: Text, layout: Layout) -> None:
+class ListReader(TextReader):
+    def __init__(self, text: Text, dialect: Dialect) -> None:
         super().__init__(text)
-        self.names, self.delimiter = layout.names, layout.delimiter
-        self._first_row = layout.first_row
-        self._marks = b" \t" if layout.delimiter == " " else layout.delimiter.encode()
+        self.names, self.delimiter = dialect.names, dialect.delimiter
+        self._first_row = dialect.first_row
+        self._marks = b" \t" if dialect.delimiter == " " else dialect.delimiter.encode()
 
     def chunks(self) -> Generator[Chunk, None, None]:
         def cut(data: bytes, _row: int) -> int:
@@ -28,7 +28,7 @@ class LooseReader(TextReader):
 
         return self.text.chunks(cut, self._first_row)
 
-    def cells_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Cells]:
+    def cells_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Texts]:
         return {name: pa.array(self._words(chunk.data), pa.string()) for name in names}
 
     def row_of(self, chunk: Chunk, name: str, index: int) -> int:

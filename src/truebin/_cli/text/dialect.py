@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from truebin._cli.text.delimiter import find_delimiter, is_loose
-from truebin._cli.text.header import Table
+from truebin._cli.text.delimiter import find_delimiter, is_list
+from truebin._cli.text.header import TopRows
 from truebin._cli.text.rows import Row, filled_rows
 from truebin._cli.text.spelling import COMMENT, CURRENCIES, SURE_COMMENT, UNITS, is_value
 from truebin._cli.text.stream import Text
@@ -16,18 +16,18 @@ _HASH = re.compile(r"^\s*#+\s")
 _UNIT = re.compile(rf"[\[(].*[\])]|[^\w\s]{{1,2}}|{UNITS}|{CURRENCIES}")
 
 
-class Layout(NamedTuple):
+class Dialect(NamedTuple):
     delimiter: str  # A space stands for any run of spaces and tabs.
     names: list[str]  # Empty for a column without a name.
     first_row: int
     header_row: int = 0
-    is_loose: bool = False  # Just numbers, however many on a line.
+    is_list: bool = False  # Just numbers, however many on a line.
     has_tags: bool = False  # Whether rows begin with text, which may be such as #ff0000.
     usual_width: int = 0
     data_row: int = 0  # The first that looks like data.
 
 
-def detect(text: Text, start: list[str]) -> Layout:
+def detect(text: Text, start: list[str]) -> Dialect:
     """Takes the lines at the start of --rows."""
     options, top, lines = text.options, text.options.rows.start, list(start)
     delimiter, given = options.delimiter, options.header
@@ -43,10 +43,10 @@ def detect(text: Text, start: list[str]) -> Layout:
     rows = filled_rows(bare, delimiter, top)
     if not rows or (given and rows[0].number != top):
         raise text.source.error(f"row {given} is empty" if given else "what is read of it is empty")
-    if not given and is_loose(rows, delimiter):
-        return Layout(delimiter, ["values"], rows[0].number, is_loose=True)
+    if not given and is_list(rows, delimiter):
+        return Dialect(delimiter, ["values"], rows[0].number, is_list=True)
 
-    table = Table(rows, options.missing)
+    table = TopRows(rows, options.missing)
     if (has_tags := 0 not in table.numeric) and bare != tagged:
         more = (row for row in filled_rows(tagged, delimiter, top) if not bare[row.number - top])
         table.rows = sorted([*rows, *(r for r in more if table.may_be_data(r) and table.values(r))])
@@ -63,7 +63,7 @@ def detect(text: Text, start: list[str]) -> Layout:
     fitting = (row for row in table.rows if row in data or len(row.cells) == len(names))
     data_row = next((r.number for r in fitting if r.number >= first and table.values(r)), first)
     header_row = given or (top if header else 0)
-    return Layout(delimiter, names, first, header_row, False, has_tags, table.width, data_row)
+    return Dialect(delimiter, names, first, header_row, False, has_tags, table.width, data_row)
 
 
 def _without(comment: str, lines: list[str], has_names: bool) -> list[str]:
@@ -71,14 +71,14 @@ def _without(comment: str, lines: list[str], has_names: bool) -> list[str]:
     return lines[:has_names] + rest
 
 
-def _commented_header(table: Table, line: str, delimiter: str) -> Row | None:
+def _commented_header(table: TopRows, line: str, delimiter: str) -> Row | None:
     """Reads it as `np.savetxt` writes it. Before a digit, # only comments out."""
     names = [_HASH.sub("", line)] if re.match(r"\s*#(?!\d)", line) else []
     rows = filled_rows(names, " " if table.width == 1 else delimiter, table.rows[0].number - 1)
     return next((row for row in rows if len(row.cells) == table.width), None)
 
 
-def _under(header: Row, table: Table, text: Text) -> tuple[list[str], int]:
+def _under(header: Row, table: TopRows, text: Text) -> tuple[list[str], int]:
     """Returns the names, and the first row of data."""
     names = list(header.cells)
     while len(names) > table.width and not names[-1]:

@@ -9,11 +9,11 @@ from typing import Any
 import pyarrow as pa
 
 from truebin._cli.readers.reader import Field
-from truebin._cli.run import Run
+from truebin._cli.run import Invocation
 
 
-class Replay:
-    def __init__(self, run: Run, fields: list[Field]) -> None:
+class Spool:
+    def __init__(self, run: Invocation, fields: list[Field]) -> None:
         self._run, self._fields, self._is_whole = run, fields, True
         self._done: list[float] = []
 
