@@ -165,7 +165,10 @@ class TestCompiled(ConstantRanges, RunTimeRanges):
 
     def test_calls_without_an_operator_break_the_graph(self, rng):
         def calls(x):
-            return [*truebin.histogram(x, "auto"), *truebin.histogram(x, truebin.Width(0.1))]
+            # PyTorch 2.5 cannot break a graph in the middle of a list.
+            estimated = truebin.histogram(x, "auto")
+            laddered = truebin.histogram(x, truebin.Width(0.1))
+            return [*estimated, *laddered]
 
         way = Way(lambda function, x: run_eagerly(torch.compile(function, backend="eager"), x))
         check_like_numpy(way, calls, finite_tenths(rng, 50))

@@ -39,7 +39,8 @@ def coordinates_of(sample: Any) -> tuple[dict[str, Any], Any]:
 
 def leader_of(arrays: Sequence[Any]) -> Any:
     """Returns the one whose library the results are of: the first lazy one, or else the first."""
-    return next((one for one in arrays if is_lazy(one)), arrays[0])
+    lazy = [one for one in arrays if is_lazy(one)]  # PyTorch 2.5 cannot trace a default of `next`.
+    return lazy[0] if lazy else arrays[0]
 
 
 def require_few(dimensions: int, most: int = _MOST_DIMENSIONS) -> None:
