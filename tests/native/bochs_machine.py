@@ -12,6 +12,9 @@ from pathlib import Path
 
 from replay_program import Replay, output_of, tool
 
+# Bochs takes a gather for illegal if its indices are in one of the upper sixteen registers.
+COMPILER_FLAGS = [f"-ffixed-xmm{number}" for number in range(16, 32)]
+
 MACHINE = """
 cpu: model=corei7_skylake_x, ips=100000000, reset_on_triple_fault=0
 memory: guest=256, host=256

@@ -34,10 +34,11 @@ def build_with(folder, **settings):
 
 
 @functools.cache
-def build(processor):
+def build(processor, *flags):
     """For Linux, and linked statically, so that an emulator needs no libraries."""
     folder = build_with(
-        ROOT / "build" / f"replay-{processor}",
+        ROOT / "build" / f"replay-{processor}{'-with-flags' * bool(flags)}",
+        CXX_FLAGS=" ".join(flags),
         SYSTEM_NAME="Linux",
         SYSTEM_PROCESSOR=processor,
         CXX_COMPILER=tool(f"{processor}-linux-gnu-g++"),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 import replay_cases
-from bochs_machine import run_in_bochs
+from bochs_machine import COMPILER_FLAGS, run_in_bochs
 from replay_format import RESULTS, Case, encode
 from replay_program import build, output_of, run_in_qemu, tool
 
@@ -69,7 +69,7 @@ def test_neon_equals_the_oracle_with_the_same_methods_as_avx2(cases, haswell):
 
 @pytest.mark.slow_emulation
 def test_avx512_equals_the_oracle_with_the_same_methods_as_avx2(cases, haswell, tmp_path):
-    replay = run_in_bochs(tmp_path, build("x86_64"), cases.path, "avx512")
+    replay = run_in_bochs(tmp_path, build("x86_64", *COMPILER_FLAGS), cases.path, "avx512")
     assert_right(replay, cases, ["avx512"])
     assert replay.ran["avx512"] == haswell.ran["avx2"]
 
