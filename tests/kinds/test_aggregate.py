@@ -313,3 +313,10 @@ def test_it_replaces_scipys_binned_statistics(name, rng):
 def test_bad_arguments_are_named(arguments, error, cause):
     with pytest.raises(error, match=cause):
         aggregate(*arguments)
+
+
+def test_a_tuple_of_arrays_without_axes_is_one_point_and_one_of_numbers_is_several():
+    bounds = [(0, 2), (0, 3)]
+    found, _ = truebin.aggregate((np.array(1), np.array(2)), 7, "sum", [2, 3], bounds)
+    assert found.tolist() == [[0, 0, 0], [0, 0, 7]]
+    assert truebin.aggregate((np.int8(0), 2), 7, "sum", 3, (0, 3))[0].tolist() == [7, 0, 7]

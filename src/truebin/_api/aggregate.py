@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
+import numpy as np
+
 from truebin import _errors, _spec
 from truebin._api.dispatch import serve_with_labels, unconverted
 from truebin._arrays import points
@@ -99,9 +101,7 @@ def aggregate(
     >>> means.tolist(), edges.tolist()
     ([2.0, 5.0, nan, 20.0], [6.0, 7.0, 8.0, 9.0, 10.0])
     """
-    coordinates = (
-        points.coordinates_of(sample)[0] if isinstance(sample, tuple) else {"sample": sample}
-    )
+    coordinates = points.named(sample) if _has_dimensions(sample) else {"sample": sample}
     if isinstance(sample, list) and len(shape := shape_of(sample)) > len(shape_of(values)) > 0:
         # It would broadcast, where SciPy takes each entry for a dimension.
         raise _errors.coordinates_differ(("sample", "values"), [shape, shape_of(values)])
@@ -115,3 +115,11 @@ def aggregate(
         results[0] if isinstance(statistic, str) else dict(zip(statistic, results, strict=True)),
         edges[0] if "sample" in coordinates else edges,
     )
+
+
+def _has_dimensions(sample: Any) -> bool:
+    """Tells a tuple of arrays, which may have no axes, from a tuple of numbers."""
+    if not (isinstance(sample, tuple) and sample):
+        return False
+    first = sample[0]
+    return bool(shape_of(first)) or (hasattr(first, "ndim") and not isinstance(first, np.generic))

@@ -31,10 +31,12 @@ def coordinates_of(sample: Any) -> tuple[dict[str, Any], Any]:
         coordinates = _columns_of_lazy_frame(sample)
     else:
         coordinates = tables.columns_of(sample) or _columns_of_array(sample)
-    if not coordinates:
-        return {"sample": sample}, like
+    return named(coordinates) if coordinates else {"sample": sample}, like
+
+
+def named(coordinates: Sequence[Any]) -> dict[str, Any]:
     require_few(len(coordinates))
-    return {f"sample[{index}]": one for index, one in enumerate(coordinates)}, like
+    return {f"sample[{index}]": one for index, one in enumerate(coordinates)}
 
 
 def leader_of(arrays: Sequence[Any]) -> Any:
