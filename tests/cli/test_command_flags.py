@@ -157,6 +157,11 @@ def test_labels_are_as_short_as_is_true(truebin):
     assert clamped == ["[-inf, 20)", "[20, inf]"]
 
 
+def test_the_extremes_of_a_column_are_shown_as_they_were_typed(truebin):
+    Path("prices.csv").write_text("price\n1042.1\n1100\n1200.55\n")
+    assert "1042.1 to 1200.55" in truebin.output("prices.csv")
+
+
 def test_a_line_for_a_tensor_has_its_type_extremes_and_shares(truebin, monkeypatch):
     monkeypatch.setenv("COLUMNS", "120")
     odd = np.float16([0, -0.0, np.nan, np.inf, -np.inf, -1.25, 3, 3])

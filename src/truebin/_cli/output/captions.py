@@ -37,7 +37,9 @@ def value_labels(values: list[Any], result: Result) -> list[str]:
         return [label(one, False) for one in ticks]
     if result.plan.is_whole:
         return [str(int(one)) for one in values]
-    for digits in range(4, 18):
+    # A table's short decimals were typed, and rounding would only make them wrong.
+    are_typed = result.plan.noun == "column" and all(float(f"{x:.6g}") == x for x in values)
+    for digits in range(6 if are_typed else 4, 18):
         labels = [f"{x:z.0f}" if 10**digits <= abs(x) < 1e9 else f"{x:z.{digits}g}" for x in values]
         if len({*labels}) == len({*values}):
             break
