@@ -5,11 +5,13 @@ from bisect import bisect_left, bisect_right
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import truebin
 from reference import inputs
 from truebin import _core
+from truebin._bins import listed
 
 
 def counts_between(values, edges, closed):
@@ -237,3 +239,25 @@ def test_estimators_do_not_depend_on_the_scale(name, dtype, exponent):
 
 def test_scotts_rule_beside_a_float32_whose_square_overflows():
     assert truebin.histogram(np.float32([0, 1, 1e20]), "scott").counts.tolist() == [3]
+
+
+@pytest.mark.parametrize("dtype", ["f8", ">f8", "f4", "i8"])
+@pytest.mark.parametrize("step", [1, 2, -1])
+def test_edges_too_many_to_look_up_are_read_anew_and_not_shared(dtype, step, rng, monkeypatch):
+    monkeypatch.setattr(listed, "_MOST_BINS_LOOKED_UP", 2)
+    values, edges = rng.random(500) * 100, np.zeros(10, dtype)[::step]
+    for power in (1, 2):
+        edges[:] = np.arange(len(edges)) ** power
+        counts, returned = truebin.histogram(values, edges)
+        assert counts.tolist() == counts_between(values, edges.tolist(), "left")
+        assert np.array_equal(returned, edges)
+        assert not np.shares_memory(returned, edges)
+
+
+def test_a_large_table_is_built_once_for_all_chunks_and_the_edges(rng, monkeypatch):
+    built, between = [], listed._between
+    monkeypatch.setattr(listed, "_between", lambda *given: built.append(1) or between(*given))
+    values, edges = rng.random(2**20), np.sort(rng.random(2**15))
+    counts, _ = truebin.histogram(pa.chunked_array(np.split(values, 4)), edges)
+    assert np.array_equal(counts, np.histogram(values, edges)[0])
+    assert len(built) == 1

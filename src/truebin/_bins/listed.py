@@ -15,6 +15,9 @@ from truebin._bins.kind import Bins, Kind, number_like, remembered, whole_thresh
 from truebin._core import Binning
 from truebin._statistics import Measured
 
+# The bytes of more edges would keep Ctrl-C waiting while they are copied and hashed.
+_MOST_BINS_LOOKED_UP = 2**24
+
 
 class Listed(Kind):
     """Is given one vector of edges. As in NumPy, it leaves the argument `range` unused."""
@@ -55,7 +58,7 @@ class Listed(Kind):
 
     def _bins(self, data: NumberType) -> Bins:
         (edges,) = self.given
-        if edges.dtype.hasobject:
+        if edges.dtype.hasobject or self.count > _MOST_BINS_LOOKED_UP:
             return _between(edges, data.name, self.right, self.argument)
         return _table(
             self.count, edges.tobytes(), edges.dtype, data.name, self.right, self.argument
@@ -85,7 +88,7 @@ def _between(edges: Array, name: str, right: bool, argument: str) -> Bins:
     require_ascending(edges, argument)
     numbers = edges.astype(np.int64) if edges.dtype.kind in "mM" else edges
     try:
-        wide = numbers.astype(np.float64)
+        wide = np.require(numbers, np.float64, "CA")
     except OverflowError:
         raise ValueError(f"{argument} holds {shown(edges)}, beyond the range of float64") from None
     if name == "float32":

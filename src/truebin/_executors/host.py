@@ -15,7 +15,7 @@ from truebin._arrays.number_type import Array, NumberType
 from truebin._arrays.results import converted, require_fit
 from truebin._arrays.selection import Selection
 from truebin._bins.even import Even
-from truebin._bins.kind import Kind, stacked_edges
+from truebin._bins.kind import Bins, Kind, stacked_edges
 from truebin._executors import parts
 from truebin._executors.executor import Executor, Reduced
 from truebin._settings import thread_count
@@ -34,6 +34,7 @@ class Host(Executor):
         self._spec, self._selection = spec, selection
         self._threads = thread_count(spec.threads)
         self._is_whole = parts.is_whole(selection)
+        self._held: list[Bins] = []  # Later parts and the edges then find large tables built.
 
     def measure(self, dimension: int, measure: Measure, by_slice: bool) -> Measured:
         selection = self._selection
@@ -161,7 +162,8 @@ class Host(Executor):
             further = _summaries.needed(spec.statistics, self._selection)
         kind, data = kinds[0], part.columns[0].type
         if not kind.by_slice:
-            binnings = tuple([k.bins(c.type).binning for k, c in zip(kinds, part.columns)])  # noqa: B905
+            self._held = [k.bins(c.type) for k, c in zip(kinds, part.columns)]  # noqa: B905
+            binnings = tuple([one.binning for one in self._held])
             if spec.may_list_cells and self._is_whole and _has_few_values(part, kind):
                 return _reduce_few(view, binnings[0], further)
             cells = _core.count(view, binnings, flow, further, threads)
