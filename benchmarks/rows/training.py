@@ -138,6 +138,8 @@ def _summing_as_rank(rank: int, work: Work, ours: bool, meeting: str) -> Call:
 
     import truebin
 
+    if distributed.is_initialized():  # By an earlier pass, whose second rank now ends.
+        distributed.destroy_process_group()
     distributed.init_process_group("gloo", f"file://{meeting}", world_size=2, rank=rank)
     own = [truebin.Histogram(work.bins, absolute=True).fill(one) for one in work.values[rank]]
     before = [one._state for one in own]
