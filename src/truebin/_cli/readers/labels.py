@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from truebin._arrays import intake
 from truebin._arrays.column import Strided
@@ -32,6 +31,8 @@ def of_numpy(array: Array) -> Strided:
 
 
 def _as_text(values: Any) -> Any:
+    import pyarrow.compute as pc  # Slow to import, and a table of numbers does without it.
+
     if pa.types.is_floating(values.type):
         values = pc.if_else(pc.is_nan(values), None, values)
     return values.cast(pa.string())
