@@ -261,3 +261,11 @@ def test_absolute_values_are_binned_like_the_magnitudes(dtype, closed, isa):
 def test_only_nan_and_infinities_leave_one_empty_bin():
     for bins in (Width(1), Log(per_decade=1), truebin.Nice()):
         assert truebin.histogram(not_finite(F32), bins).counts.tolist() == [0]
+
+
+@pytest.mark.parametrize("dtype", [F32, F64, I64], ids=str)
+@pytest.mark.parametrize(("base", "per"), [(2, 2), (10, 10), (10, 3)])
+def test_a_width_and_a_logarithm_with_the_same_numbers_keep_their_own_edges(base, per, dtype):
+    values = np.arange(1, 200).astype(dtype)
+    assert_as_reference(values, Width(per, base), ladders.Width.typed(per, base), None)
+    assert_as_reference(values, log_of(base, per), ladders.Log(base, per), None)

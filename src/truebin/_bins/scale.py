@@ -115,12 +115,13 @@ def _meeting_type(name: str) -> str:
     return name if name == "float32" else "float64" if "float" in name else "int64"
 
 
-@lru_cache(maxsize=256)
+# Scales are tuples, so those of two classes can be equal.
+@lru_cache(maxsize=256, typed=True)
 def _block(scale: Scale, index: int, name: str) -> Marks:
     return _marks(scale, index * _BLOCK, (index + 1) * _BLOCK, name)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=256, typed=True)
 def _thresholds(scale: Scale, index: int, name: str, right: bool) -> list[Any]:
     return _block(scale, index, name).thresholds(right).tolist()  # type: ignore[no-any-return]
 
