@@ -70,6 +70,9 @@ def measure() -> dict[str, int]:
     words = flat.astype(np.float16)
     powers = [2**power for power in range(23, 12, -1)]
 
+    can_partition = _core.isa() == "avx512_vbmi2"
+    beyond_slicing = ["pairs", "striped", *["partitioned"] * can_partition]
+
     def slots_contest(arrays: Sequence[Array], *names: str) -> Callable[[int], bool]:
         return lambda slots: _wins(_counting(arrays, slots - 4), *map(_strategy, names))
 
@@ -89,7 +92,11 @@ def measure() -> dict[str, int]:
     smallest = partial(_last_win, otherwise=NEVER)
     return {
         "sliced_max_slots": largest(
-            range(8, 257, 8), slots_contest(usual, "sliced", "pairs", "striped")
+            range(8, 257, 8), slots_contest(usual, "sliced", *beyond_slicing)
+        ),
+        "partitioned_max_slots": largest(
+            range(128, 513, 64) if can_partition else [],
+            slots_contest(usual, "partitioned", "pairs", "striped"),
         ),
         "pairs_max_slots": largest(range(68, 400, 32), slots_contest(usual, "pairs", "striped")),
         "striped_max_slots": largest(

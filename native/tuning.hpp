@@ -7,6 +7,7 @@ namespace truebin {
 
 struct Tuning {
   std::size_t sliced_max_slots;
+  std::size_t partitioned_max_slots;
   std::size_t pairs_max_slots;
   std::size_t striped_max_slots;
   std::size_t word_patterns_min_values;

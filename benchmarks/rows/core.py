@@ -81,7 +81,7 @@ def _many_small(name: str, at_least: float, *rivals: Contender) -> Row:
 ROWS = [
     *(
         _row(f"float32, {bins} bins", at_least, partial(_normal_in, bins))
-        for bins, at_least in [(10, 3.5), (100, 3), (256, 3), (2048, 2.5), (65536, 1.8)]
+        for bins, at_least in [(10, 3.5), (100, 3), (250, 3), (256, 3), (2048, 2.5), (65536, 1.8)]
     ),
     _row("float32, 2**20 bins, uniform", 2.5, lambda: Work(uniform() * 8 - 4, 2**20)),
     _row("float32, half zero on an edge", 2.5, lambda: Work(np.maximum(normal(), 0))),

@@ -16,6 +16,7 @@ std::atomic<unsigned> version{0};
 template <class Visit>
 void for_each_field(Tuning& tuning, Visit visit) {
   visit("sliced_max_slots", tuning.sliced_max_slots);
+  visit("partitioned_max_slots", tuning.partitioned_max_slots);
   visit("pairs_max_slots", tuning.pairs_max_slots);
   visit("striped_max_slots", tuning.striped_max_slots);
   visit("word_patterns_min_values", tuning.word_patterns_min_values);
@@ -36,7 +37,8 @@ void bind_settings(nb::module_& module) {
   module.attr("TYPES") = nb::tuple(types);
   module.attr("METHODS") =
       nb::make_tuple("direct", "through_zero", "formula", "lookup", "scan", "buckets", "search");
-  module.attr("STRATEGIES") = nb::make_tuple("plain", "striped", "pairs", "sliced", "patterns");
+  module.attr("STRATEGIES") =
+      nb::make_tuple("plain", "striped", "pairs", "sliced", "partitioned", "patterns");
   module.attr("MAX_BINS") = max_bins;
   module.attr("VERSION") = TRUEBIN_VERSION;
 

@@ -39,8 +39,7 @@ struct Plan {
                                  further_bytes(count) > 0 ||
                                      (count.input.weights && is_float(count.input.weights->type)))),
         values_per_tally(layout.length() / (schedule.split_slices ? schedule.parts : 1)),
-        strategy(
-            choose_strategy(count.input, slots, values_per_tally, layout.width(), isa.tuning)) {}
+        strategy(choose_strategy(count.input, slots, values_per_tally, layout.width(), isa)) {}
 
   const Count& request;
   const Kernels& kernels;

@@ -17,7 +17,7 @@ constexpr size_t values_per_chunk = 32 * block_size;
 // A longer group is split, so that no thread's counters can overflow.
 constexpr size_t max_unsplit_values = size_t{1} << 26;
 
-bool applies(Strategy strategy, const Input& input, size_t slots) {
+bool applies(Strategy strategy, const Input& input, size_t slots, const Kernels& kernels) {
   const size_t size = input.values.size() == 1 && input.masks.empty() && !input.summarised
                           ? info(input.values[0].type).size
                           : 0;
@@ -26,6 +26,7 @@ bool applies(Strategy strategy, const Input& input, size_t slots) {
     case Strategy::striped: return slots <= 1 << 18;
     case Strategy::pairs: return slots <= 1 << 10;
     case Strategy::sliced: return slots <= 256;
+    case Strategy::partitioned: return kernels.settle_queue && slots <= max_queues * Queue::slots;
     case Strategy::patterns: return size == 1 || size == 2;
   }
   return false;
@@ -35,20 +36,32 @@ bool applies(Strategy strategy, const Input& input, size_t slots) {
 
 // Each strategy has counters to clear and add up, so it needs enough values to pay for them.
 Strategy choose_strategy(const Input& input, size_t slots, size_t values, size_t width,
-                         const Tuning& tuning) {
+                         const Isa& isa) {
+  const Tuning& tuning = isa.tuning;
+  const auto can_use = [&](Strategy strategy) {
+    return applies(strategy, input, slots, isa.kernels);
+  };
   const auto forced = static_cast<Strategy>(tuning.forced_strategy);
-  if (tuning.forced_strategy >= 0 && applies(forced, input, slots)) return forced;
+  if (tuning.forced_strategy >= 0 && can_use(forced)) return forced;
+
+  const Type type = input.values[0].type;
+  const size_t size = info(type).size;
 
   // Slicing so few slots beats even one increment for each value, unless widening needs a table.
-  const bool are_few =
-      2 * slots <= tuning.sliced_max_slots && width == 1 && !float8_values(input.values[0].type);
-  if (!are_few && applies(Strategy::patterns, input, slots)) {
-    const bool pays = info(input.values[0].type).size == 1
-                          ? values >= 4 * block_size
-                          : width <= 4 && values >= tuning.word_patterns_min_values;
+  const bool are_few = 2 * slots <= tuning.sliced_max_slots && width == 1 && !float8_values(type);
+  const bool needs_no_increments = size == 1 && isa.kernels.partition_bytes;
+  if ((!are_few || needs_no_increments) && can_use(Strategy::patterns)) {
+    const bool pays = size == 1 ? values >= 4 * block_size
+                                : width <= 4 && values >= tuning.word_patterns_min_values;
     if (pays) return Strategy::patterns;
   }
   if (slots <= tuning.sliced_max_slots && values >= 4 * block_size) return Strategy::sliced;
+  if (slots * width <= tuning.partitioned_max_slots && values >= 4 * block_size &&
+      can_use(Strategy::partitioned)) {
+    if (size < 8) return Strategy::partitioned;
+    // These wait for memory, which stands idle while a queue is counted but not while slicing.
+    if (slots <= 2 * tuning.sliced_max_slots && can_use(Strategy::sliced)) return Strategy::sliced;
+  }
   if (slots * width <= tuning.pairs_max_slots && values >= 4 * slots * slots)
     return Strategy::pairs;
   if (slots * width <= tuning.striped_max_slots && values >= 4 * slots) return Strategy::striped;

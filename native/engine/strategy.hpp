@@ -5,21 +5,22 @@
 #include <cstdint>
 
 #include "engine/layout.hpp"
-#include "tuning.hpp"
+#include "isa/isa.hpp"
 
 namespace truebin {
 
 enum class Strategy : std::uint8_t {
-  plain,     // One counter for each slot: for short calls and large tables.
-  striped,   // Several copies of the counters, taken in turn in blocks whose slots repeat.
-  pairs,     // One counter for each pair of slots.
-  sliced,    // Slots as bits, summed by carry-save adders.
-  patterns,  // 8- and 16-bit values are counted as they are, and located afterwards.
+  plain,        // One counter for each slot: for short calls and large tables.
+  striped,      // Several copies of the counters, taken in turn in blocks whose slots repeat.
+  pairs,        // One counter for each pair of slots.
+  sliced,       // Slots as bits, summed by carry-save adders.
+  partitioned,  // The same, after they are dealt into queues of 64 slots each.
+  patterns,     // 8- and 16-bit values are counted as they are, and located afterwards.
 };
 
 // For tallies that each see about `values` values, `width` of them side by side on a thread.
 Strategy choose_strategy(const Input& input, std::size_t slots, std::size_t values,
-                         std::size_t width, const Tuning& tuning);
+                         std::size_t width, const Isa& isa);
 
 // Whether sums of weights are worth striping. The same for every instruction set, since it
 // decides the order of the additions.

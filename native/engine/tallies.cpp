@@ -63,17 +63,33 @@ void Copies::fold_into(std::uint32_t* counters) {
   if (std::exchange(used_, false)) fold(counters_.data(), count_, pitch_, size_, counters);
 }
 
+Queues::Queues(size_t slots) : count_((slots + Queue::slots - 1) / Queue::slots) {}
+
+Queue* Queues::use() {
+  if (queues_.size() == 0) assign_zeros(queues_, count_);
+  used_ = true;
+  return queues_.data();
+}
+
+void Queues::fold_into(std::uint32_t* counters, const Kernels& kernels) {
+  if (!std::exchange(used_, false)) return;
+  for (size_t q = 0; q < count_; ++q) kernels.settle_queue(queues_[q], counters + q * Queue::slots);
+}
+
 CountTally::CountTally(size_t slots, Strategy strategy, size_t value_size, const Kernels& kernels,
                        Checkpoint checkpoint)
     : slots_(slots),
       value_size_(value_size),
       strategy_(strategy),
       kernels_(kernels),
-      copies_(copies_for(strategy, slots, value_size)) {
-  assign_zeros(counters_, 8 * groups_of_eight(slots), checkpoint);
+      copies_(copies_for(strategy, slots, value_size)),
+      queues_(strategy == Strategy::patterns ? byte_patterns : slots) {
+  // Slicing and partitioning add to whole groups of counters.
+  assign_zeros(counters_, (slots + Queue::slots - 1) / Queue::slots * Queue::slots, checkpoint);
   switch (strategy) {
     case Strategy::plain:
-    case Strategy::striped: break;
+    case Strategy::striped:
+    case Strategy::partitioned: break;
     case Strategy::pairs: assign_zeros(pairs_, slots * slots); break;
     case Strategy::sliced:
       assign_zeros(planes_, groups_of_eight(slots) * planes_per_group * plane_bytes);
@@ -90,6 +106,8 @@ void CountTally::add(const Slot* slots, size_t count, Ahead ahead, Increments& l
     counters_[slots[0]] += static_cast<Cell>(count);
   } else if (strategy_ == Strategy::sliced && count == block_size) {
     kernels_.tally_sliced(slots, groups_of_eight(slots_), planes_.data(), cells(), ahead);
+  } else if (strategy_ == Strategy::partitioned && count == block_size) {
+    left = {count, Increments::queued, cells(), 0, nullptr, ahead, queues_.use(), queues_.count()};
   } else if (strategy_ == Strategy::pairs) {
     if (count % 2 == 1) ++counters_[slots[count - 1]];
     left = {count, Increments::pairs, pairs_.data(), slots_, nullptr, ahead};
@@ -108,7 +126,12 @@ void CountTally::add_patterns(const std::byte* values, size_t step, size_t count
     if (value_size_ == 2) std::memcpy(&pattern, values, 2);
     patterns_[pattern] += static_cast<Cell>(count);
   } else if (value_size_ == 1) {
-    kernels_.tally_bytes(values, step, count, copies_.use(), copies_.pitch());
+    size_t done = 0;
+    for (; kernels_.partition_bytes && done + block_size <= count; done += block_size)
+      kernels_.partition_bytes(values + done * step, step, queues_.use(), patterns_.data());
+    if (done < count)
+      kernels_.tally_bytes(values + done * step, step, count - done, copies_.use(),
+                           copies_.pitch());
   } else if (kernels_.words_repeat(values, step, count)) {
     kernels_.tally_words(values, step, count, copies_.use(), copies_.pitch());
   } else {
@@ -147,7 +170,10 @@ void CountTally::settle(const Locator& locator) {
     case Strategy::pairs: return kernels_.settle_pairs(pairs_.data(), slots_, cells());
     case Strategy::sliced:
       return kernels_.settle_sliced(groups_of_eight(slots_), planes_.data(), cells());
-    case Strategy::patterns: copies_.fold_into(patterns_.data());
+    case Strategy::partitioned: return queues_.fold_into(cells(), kernels_);
+    case Strategy::patterns:
+      copies_.fold_into(patterns_.data());
+      queues_.fold_into(patterns_.data(), kernels_);
   }
   value_size_ == 1 ? fold_patterns<std::uint8_t>(locator) : fold_patterns<std::uint16_t>(locator);
 }

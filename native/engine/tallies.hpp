@@ -31,6 +31,21 @@ class Copies {
   Buffer<std::uint32_t> counters_;
 };
 
+// The queues in front of a table of counters, for an instruction set that partitions.
+class Queues {
+ public:
+  explicit Queues(std::size_t slots);
+
+  std::size_t count() const { return count_; }
+  Queue* use();
+  void fold_into(std::uint32_t* counters, const Kernels& kernels);
+
+ private:
+  std::size_t count_;
+  bool used_ = false;
+  Buffer<Queue> queues_;
+};
+
 class CountTally {
  public:
   using Cell = std::uint32_t;
@@ -41,7 +56,9 @@ class CountTally {
   bool takes_patterns() const { return patterns_.size() != 0; }
   void add_patterns(const std::byte* values, std::size_t step, std::size_t count);
   // One tally for each of 2 to max_pattern_step channels, whose bytes fill the pixels.
-  bool takes_channels() const { return strategy_ == Strategy::patterns && value_size_ == 1; }
+  bool takes_channels() const {
+    return strategy_ == Strategy::patterns && value_size_ == 1 && !kernels_.partition_bytes;
+  }
   static void add_channels(std::span<CountTally> channels, const std::byte* pixels,
                            std::size_t count);
   void add(const Slot* slots, std::size_t count, Ahead ahead, Increments& left);
@@ -57,7 +74,9 @@ class CountTally {
   const Kernels& kernels_;
   Buffer<Cell> counters_, pairs_, patterns_;
   Buffer<std::byte> planes_;
-  Copies copies_;  // Of whichever table the values go to first.
+  // Both stand before whichever table the values go to first.
+  Copies copies_;
+  Queues queues_;
 };
 
 class FloatTally {

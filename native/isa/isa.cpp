@@ -22,6 +22,9 @@ extern const Kernels kernels;
 namespace avx512 {
 extern const Kernels kernels;
 }
+namespace avx512_vbmi2 {
+extern const Kernels kernels;
+}
 namespace neon {
 extern const Kernels kernels;
 }
@@ -60,12 +63,14 @@ std::size_t usable_x86_isas() {
   constexpr unsigned fma = 1u << 12, popcnt = 1u << 23, osxsave = 1u << 27, avx = 1u << 28,
                      f16c = 1u << 29;
   constexpr unsigned avx2 = 1u << 5, f = 1u << 16, dq = 1u << 17, bw = 1u << 30, vl = 1u << 31;
+  constexpr unsigned vbmi = 1u << 1, vbmi2 = 1u << 6, gfni = 1u << 8, bitalg = 1u << 12;
   constexpr unsigned ymm_state = 0x06, zmm_state = 0xE6;
   if (Cpuid(0).eax < 7 || !has_all(Cpuid(1).ecx, fma | popcnt | osxsave | avx | f16c)) return 1;
   const unsigned features = Cpuid(7).ebx;
   const std::uint64_t state = registers_saved_by_system();
   if (!has_all(features, avx2) || !has_all(state, ymm_state)) return 1;
-  return has_all(features, f | dq | bw | vl) && has_all(state, zmm_state) ? 3 : 2;
+  if (!has_all(features, f | dq | bw | vl) || !has_all(state, zmm_state)) return 2;
+  return has_all(Cpuid(7).ecx, vbmi | vbmi2 | gfni | bitalg) ? 4 : 3;
 }
 #endif
 
@@ -82,6 +87,7 @@ std::span<Isa> available_isas() {
 #if defined(TRUEBIN_X86)
       {"avx2", avx2::kernels, avx2_tuning},
       {"avx512", avx512::kernels, avx512_tuning},
+      {"avx512_vbmi2", avx512_vbmi2::kernels, avx512_vbmi2_tuning},
 #elif defined(TRUEBIN_ARM)
       {"neon", neon::kernels, neon_tuning},
 #endif

@@ -97,6 +97,18 @@ inline constexpr std::size_t stripes = 8;
 inline constexpr std::size_t word_stripes = 4;
 inline constexpr std::size_t weight_stripes = 4;
 
+// The low bits of slots that are alike in all others, while they wait to be counted together.
+struct Queue {
+  static constexpr std::size_t slots = 64;
+  static constexpr std::size_t depth = 5;   // Of the tree of adders.
+  static constexpr std::size_t due = 1024;  // The size from which it is counted.
+
+  std::uint8_t bytes[due + block_size + (8 << depth)];
+  std::uint8_t planes[depth * plane_bytes];
+  alignas(plane_bytes) std::size_t size;
+};
+inline constexpr std::size_t max_queues = 8;
+
 // Input to prefetch while working on a block. The stages share the next block between them:
 // fetched in one burst, it would leave first the processor idle and then the memory.
 struct Ahead {
@@ -111,8 +123,9 @@ struct Increments {
     counts,  // Neighbours go to `stripes` copies of the counters, which are `pitch` apart.
     pairs,   // One increment counts two neighbours, in a square table with rows `pitch` long.
     sums,    // Of float64 `weights`, in `weight_stripes` copies.
+    queued,  // A whole block goes to the `queues`, and later to the counters.
   };
-  static constexpr int kind_count = 3;
+  static constexpr int kind_count = 4;
 
   std::size_t count;  // Of slots; zero when there is nothing to do.
   Kind kind;
@@ -120,6 +133,8 @@ struct Increments {
   std::size_t pitch;
   const void* weights;
   Ahead ahead;
+  Queue* queues = nullptr;
+  std::size_t queue_count = 0;
 };
 
 struct Kernels {
@@ -184,6 +199,9 @@ struct Kernels {
   void (*sum_integers)(const Slot*, const void* weights, bool is_unsigned, std::size_t count,
                        WideSum* sums);
   void (*square)(const void* weights, std::size_t count, double* to);
+  // Null in a set that cannot partition, like all for `queued`. The first takes a whole block.
+  void (*partition_bytes)(const std::byte*, std::size_t step, Queue*, std::uint32_t* counters);
+  void (*settle_queue)(Queue&, std::uint32_t* counters);
 
   // Minimum and maximum: of raw integers, and of floats in their working type.
   Measure measure[type_count];

@@ -15,6 +15,7 @@
 #if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
 #define TRUEBIN_INLINE __forceinline
+#define TRUEBIN_INLINE_LAMBDA
 #define TRUEBIN_UNROLL
 #if defined(_M_X64)
 #define TRUEBIN_PREFETCH(address) _mm_prefetch(reinterpret_cast<const char*>(address), _MM_HINT_T0)
@@ -23,6 +24,7 @@
 #endif
 #else
 #define TRUEBIN_INLINE inline __attribute__((always_inline))
+#define TRUEBIN_INLINE_LAMBDA __attribute__((always_inline))
 #define TRUEBIN_UNROLL _Pragma("GCC unroll 16")
 #define TRUEBIN_PREFETCH(address) __builtin_prefetch(reinterpret_cast<const void*>(address))
 #endif

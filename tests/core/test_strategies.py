@@ -24,6 +24,7 @@ STRATEGIES = {
     "striped": ["f4", "i8"],
     "pairs": ["f4", "i4"],
     "sliced": ["f4", "f8"],
+    "partitioned": ["f4", "f8"],
     "patterns": ["u1", "i1", "?", "i2", ">u2", "f2", ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn],
 }
 
@@ -31,6 +32,14 @@ STRATEGIES = {
 def strategy_that_ran():
     """Of the last count that took the general way, as any call with `threads` does."""
     return _core.STRATEGIES[_core.last_strategy()]
+
+
+def can_run(strategy):
+    return strategy != "partitioned" or _core.isa() == "avx512_vbmi2"
+
+
+def assert_ran_where_it_can(strategy):
+    assert (strategy_that_ran() == strategy) == can_run(strategy)
 
 
 def test_every_strategy_is_forced_below():
@@ -54,7 +63,33 @@ def test_a_forced_strategy_counts_every_length(strategy, dtype, threads, tune, r
             counts, _ = truebin.histogram(values[:length], bins, (-3, 100), threads=threads)
             expected = np.bincount(slots[:length] + 1, minlength=bins + 3)[1:-2]
             assert np.array_equal(counts, expected), (bins, length)
-            assert strategy_that_ran() == strategy
+            assert_ran_where_it_can(strategy)
+
+
+@pytest.mark.parametrize(
+    "bins", [slots - 4 + more for slots in range(64, 513, 64) for more in (0, 1)]
+)
+def test_partitioning_with_each_number_of_queues(bins, tune, rng):
+    tune(forced_strategy=_core.STRATEGIES.index("partitioned"))
+    whole = rng.integers(-1, bins + 2, 60_001)
+    whole[20_000:40_000] = rng.integers(bins - 2, bins, 20_000)  # One queue takes whole blocks.
+    keep = rng.random(len(whole)) < 0.9
+    for where in (None, keep):
+        counts, _ = truebin.histogram(
+            whole.astype("f4") + 0.5, bins, (0, bins), where=where, threads=1
+        )
+        kept = whole if where is None else whole[keep]
+        assert np.array_equal(counts, np.bincount(kept + 1)[1 : bins + 1])
+        assert (strategy_that_ran() == "partitioned") == (can_run("partitioned") and bins <= 508)
+
+
+@pytest.mark.parametrize("step", [1, 2, 3, 4, 5])
+@pytest.mark.parametrize("levels", [(0, 256), (254, 256), (63, 65)], ids=str)
+def test_bytes_that_lie_apart(step, levels, threads, rng):
+    values = rng.integers(*levels, step * 70_001, np.uint8)[::step]
+    counts, _ = truebin.histogram(values, 256, (0, 256), threads=threads)
+    assert np.array_equal(counts, np.bincount(values, minlength=256))
+    assert strategy_that_ran() == "patterns"
 
 
 @pytest.mark.parametrize("strategy", _core.STRATEGIES)
@@ -65,16 +100,16 @@ def test_a_tally_is_clean_for_the_next_slice(strategy, axis, threads, tune, rng)
     counts, _ = truebin.histogram(values, 200, (0, 200), axis=axis, threads=threads)
     expected = [np.bincount(one, minlength=200) for one in np.moveaxis(values, axis, 1)]
     assert np.array_equal(counts, expected)
-    assert strategy_that_ran() == strategy
+    assert_ran_where_it_can(strategy)
 
 
 @pytest.mark.parametrize("strategy", _core.STRATEGIES)
 def test_the_tuning_constants_lead_to_each_strategy(strategy, tune, rng):
-    tune(sliced_max_slots=16, pairs_max_slots=64, striped_max_slots=256)
-    bins = {"sliced": 10, "pairs": 50, "striped": 200}.get(strategy, 1000)
+    tune(sliced_max_slots=16, partitioned_max_slots=32, pairs_max_slots=64, striped_max_slots=256)
+    bins = {"sliced": 10, "partitioned": 20, "pairs": 50, "striped": 200}.get(strategy, 1000)
     values = rng.integers(0, 256, 50_000).astype("u1" if strategy == "patterns" else "f4")
     truebin.histogram(values, bins, (0, 256), threads=1)
-    assert strategy_that_ran() == strategy
+    assert_ran_where_it_can(strategy)
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "i2", "u8"])
@@ -129,7 +164,7 @@ def test_more_than_four_billion_in_one_bin_that_differ():
     ],
 )
 @pytest.mark.parametrize("closed", ["left", "right"])
-@pytest.mark.parametrize("tally", ["plain", "striped", "pairs", "weights"])
+@pytest.mark.parametrize("tally", ["plain", "striped", "pairs", "partitioned", "weights"])
 def test_a_block_is_tallied_while_the_next_is_located(method, dtype, lo, closed, tally, tune, rng):
     strategy = -1 if tally == "weights" else _core.STRATEGIES.index(tally)
     tune(forced_method=_core.METHODS.index(method), forced_strategy=strategy)
@@ -140,6 +175,6 @@ def test_a_block_is_tallied_while_the_next_is_located(method, dtype, lo, closed,
     values[2000:3500:2] = lo + 4  # Slots that repeat go to the stripes.
     weights = rng.integers(1, 9, len(values)).astype("f4") if tally == "weights" else None
     counts, _ = truebin.histogram(values, 16, grid[:2], weights=weights, closed=closed, threads=1)
-    assert strategy_that_ran() == ("plain" if tally == "weights" else tally)
+    assert_ran_where_it_can("plain" if tally == "weights" else tally)
     slots = inputs.expected_slots(values, *grid, closed)
     assert np.array_equal(counts, np.bincount(slots + 1, weights, 19)[1:-2])

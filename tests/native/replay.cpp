@@ -24,7 +24,8 @@ using std::size_t;
 constexpr const char* working_names[working_count] = {"f32", "f64", "i64"};
 constexpr const char* method_names[method_count] = {"direct", "through_zero", "formula", "lookup",
                                                     "scan",   "buckets",      "search"};
-constexpr const char* strategy_names[] = {"plain", "striped", "pairs", "sliced", "patterns"};
+constexpr const char* strategy_names[] = {"plain",  "striped",     "pairs",
+                                          "sliced", "partitioned", "patterns"};
 constexpr size_t thread_counts[] = {1, 2, 5};
 constexpr size_t wrong_results_shown = 20;
 

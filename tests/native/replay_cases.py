@@ -69,7 +69,8 @@ def lengths(rng):
 def tallies(rng):
     """Enough values for five threads, in as many slots as each strategy takes, and one more."""
     for dtype, bins in zip(
-        itertools.cycle(MAIN_DTYPES), (1, 4, 5, 12, 28, 60, 108, 124, 125, 252, 253, 1020, 1021)
+        itertools.cycle(MAIN_DTYPES),
+        (1, 4, 5, 12, 28, 60, 108, 124, 125, 252, 253, 508, 509, 1020, 1021),
     ):
         yield with_indices(rng, dimension(rng, dtype, 11_000 + bins, span=(0, 250), bins=bins))
     for dtype in MAIN_DTYPES:

@@ -122,7 +122,13 @@ def test_replay_fails_when_it_cannot_run_every_case(end, isa, message, small_cas
 @pytest.mark.emulated
 @pytest.mark.parametrize(
     ("processor", "isa"),
-    [("x86_64", "scalar"), ("x86_64", "avx2"), ("x86_64", "avx512"), ("aarch64", "neon")],
+    [
+        ("x86_64", "scalar"),
+        ("x86_64", "avx2"),
+        ("x86_64", "avx512"),
+        ("x86_64", "avx512_vbmi2"),
+        ("aarch64", "neon"),
+    ],
 )
 def test_an_instruction_set_is_reached_only_through_its_table(processor, isa):
     (compiled,) = build(processor).parent.rglob(f"isa/{isa}.cpp.o")

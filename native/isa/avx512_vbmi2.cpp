@@ -1,0 +1,19 @@
+// The kernels in AVX-512 with VBMI, VBMI2, BITALG and GFNI, as on Ice Lake, Zen 4 and later. These
+// add one way to tally.
+#include <immintrin.h>
+
+#include "kernels/prelude.hpp"
+
+namespace truebin::avx512_vbmi2 {
+namespace {
+
+#include "isa/avx512_vectors.hpp"
+#include "kernels/table.hpp"
+// After the stages that it builds on.
+#include "kernels/partition.hpp"
+
+}  // namespace
+
+extern const Kernels kernels = with_partitioning(make_kernels());
+
+}  // namespace truebin::avx512_vbmi2
