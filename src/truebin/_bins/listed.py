@@ -88,7 +88,7 @@ def _between(edges: Array, name: str, right: bool, argument: str) -> Bins:
     require_ascending(edges, argument)
     numbers = edges.astype(np.int64) if edges.dtype.kind in "mM" else edges
     try:
-        wide = np.require(numbers, np.float64, "CA")
+        wide = np.require(numbers, np.float64, ["C", "A"])
     except OverflowError:
         raise ValueError(f"{argument} holds {shown(edges)}, beyond the range of float64") from None
     if name == "float32":
