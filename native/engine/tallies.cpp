@@ -41,6 +41,7 @@ void assign_zeros(Buffer<Cell>& cells, size_t size, Checkpoint checkpoint = {}) 
 }
 
 size_t groups_of_eight(size_t slots) { return (slots + 7) / 8; }
+size_t queues_for(size_t slots) { return (slots + Queue::slots - 1) / Queue::slots; }
 
 Copies copies_for(Strategy strategy, size_t slots, size_t value_size) {
   if (strategy == Strategy::striped) return {slots, stripes};
@@ -63,7 +64,7 @@ void Copies::fold_into(std::uint32_t* counters) {
   if (std::exchange(used_, false)) fold(counters_.data(), count_, pitch_, size_, counters);
 }
 
-Queues::Queues(size_t slots) : count_((slots + Queue::slots - 1) / Queue::slots) {}
+Queues::Queues(size_t slots) : count_(queues_for(slots)) {}
 
 Queue* Queues::use() {
   if (queues_.size() == 0) assign_zeros(queues_, count_);
@@ -85,7 +86,7 @@ CountTally::CountTally(size_t slots, Strategy strategy, size_t value_size, const
       copies_(copies_for(strategy, slots, value_size)),
       queues_(strategy == Strategy::patterns ? byte_patterns : slots) {
   // Slicing and partitioning add to whole groups of counters.
-  assign_zeros(counters_, (slots + Queue::slots - 1) / Queue::slots * Queue::slots, checkpoint);
+  assign_zeros(counters_, queues_for(slots) * Queue::slots, checkpoint);
   switch (strategy) {
     case Strategy::plain:
     case Strategy::striped:
