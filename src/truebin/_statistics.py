@@ -143,11 +143,12 @@ class Labels(Edges):
 def densities(sums: Array, bin_widths: Sequence[Array]) -> Array:
     """Divides by the widths along each of the last axes, and by the total, which may be zero."""
     *outer, last = bin_widths
-    result = sums.astype(np.float64)
+    result = np.empty_like(sums, np.float64)
     with np.errstate(all="ignore"):
         whole = np.add.reduce(sums, tuple(range(-len(bin_widths), 0)), np.float64, keepdims=True)
         for part in stretches(sums.shape[-1]):
             share = result[..., part]
+            share[...] = sums[..., part]
             for index, along in enumerate(outer):
                 share /= along.reshape(-1, *[1] * (len(outer) - index))
             share /= last[..., part]
