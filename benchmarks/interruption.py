@@ -59,6 +59,7 @@ def main() -> None:
             x, bins // 16, (0, 0.9), rule="numpy"
         ),
         "`Histogram.fill`": lambda: truebin.Histogram(bins).fill(x),
+        "`Histogram.fill`, with weights": lambda: truebin.Histogram(bins).fill(x, weights=x),
     }
     print("| call | longest wait |\n| --- | ---: |")
     for name, call in calls.items():

@@ -16,7 +16,7 @@ import numpy as np
 from truebin import _core
 from truebin._arrays.number_type import Array
 from truebin._arrays.results import converted
-from truebin._arrays.stretches import stretches
+from truebin._arrays.stretches import copied, stretches
 
 Cells: TypeAlias = tuple[Array, ...]
 
@@ -93,7 +93,7 @@ def merged(first: Cells, second: Cells) -> Cells:
 
 
 def with_squares(cells: Cells) -> Cells:
-    return cells if len(cells) > 1 else (cells[0], cells[0].astype(np.float64))
+    return cells if len(cells) > 1 else (cells[0], copied(cells[0], np.float64))
 
 
 def clamped(sums: Array) -> Array:

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 import truebin
 from reference import inputs, oracle
 from truebin import Histogram, _core
+from truebin._arrays import stretches
 
 CLOSED = st.sampled_from(["left", "right"])
 FILLS = st.lists(
@@ -240,6 +241,18 @@ def test_few_values_in_many_bins_count_as_many_do(bounds, isa, rng):
         )
         assert few == many
         assert few.values().dtype == many.values().dtype
+
+
+def test_few_values_are_added_to_cells_of_many_stretches(monkeypatch, rng):
+    monkeypatch.setattr(stretches, "_STRETCH", 100)
+    histogram, sums, squares = Histogram(69_000, (0, 69_000)), np.zeros(69_000), np.zeros(69_000)
+    values = rng.integers(0, 69_000, 200)
+    for weight in (None, None, 3, 0.25):
+        histogram.fill(values.tolist(), weight and np.full(200, weight))
+        np.add.at(sums, values, weight or 1)
+        np.add.at(squares, values, (weight or 1) ** 2)
+        assert np.array_equal(histogram.values(), sums)
+        assert np.array_equal(histogram.variances(), squares)
 
 
 @pytest.mark.parametrize("bins", [23, 10**6])

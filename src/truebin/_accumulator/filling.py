@@ -19,6 +19,7 @@ from truebin._accumulator.state import State
 from truebin._arrays.column import DASK
 from truebin._arrays.number_type import Array, NumberType, number_type_of
 from truebin._arrays.selection import Arrays
+from truebin._arrays.stretches import copied, page_in
 from truebin._bins.kind import Bins
 from truebin._executors.executor import Deferred, Executor
 from truebin._float_mode import with_subnormals
@@ -175,7 +176,10 @@ class Accumulator:
     def _add_at(self, places: Array, few: Cells, state: State) -> None:
         sums = merged(tuple(one[places] for one in state.cells), few)
         cells = with_squares(state.cells) if len(sums) > len(state.cells) else state.cells
-        cells = (cells[0].astype(sums[0].dtype, copy=False), *cells[1:])
+        if cells[0].dtype != sums[0].dtype:
+            cells = (copied(cells[0], sums[0].dtype), *cells[1:])
+        for one in cells:
+            page_in(one, places)
         # In one call, since Python could raise KeyboardInterrupt between two.
         targets, keys = (*cells, vars(self)), (*[places] * len(cells), "_state")
         list(map(setitem, targets, keys, (*sums, state._replace(cells=cells))))  # type: ignore[arg-type]

@@ -236,8 +236,8 @@ def finished(
 def _reduce_few(view: tuple[Any, ...], binning: _core.Binning, further: int) -> Reduced:
     """Counts in only the cells that values fall into, so that the others cost nothing."""
     slots = _core.slots(view, binning, 1)
-    places, count = np.unique(slots), max(slots.size, 1)
-    numbered = Strided(np.asarray(places.searchsorted(slots), np.int64), NumberType("int64"))
+    (places, ranks), count = np.unique(slots, return_inverse=True), max(slots.size, 1)
+    numbered = Strided(np.asarray(ranks, np.int64).reshape(slots.shape), NumberType("int64"))
     each_its_own = Even(count, (0, count)).bins(numbered.type).binning
     skipping = tuple(mask for mask in view[1] if not mask[2])  # Those weights must not overflow.
     view = (numbered.operand(),), skipping, *view[2:4]
