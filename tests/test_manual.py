@@ -119,3 +119,14 @@ def test_links_lead_somewhere(page):
         if section:
             headings = re.findall(r"^#+ (.+)", target.read_text().lower(), re.MULTILINE)
             assert section in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_the_rows_of_a_table_fit_its_header(page):
+    """A cell under "ratio" is checked too, since a row of another table may be just as long."""
+    for table in re.findall(r"(?m)(?:^\|.*\n)+", page.read_text()):
+        header, _, *rows = (re.split(r"(?<!\\)\|", line) for line in table.splitlines())
+        for row in rows:
+            assert len(row) == len(header), row
+            if " ratio " in header:
+                assert re.fullmatch(r" [\d.]+x ", row[header.index(" ratio ")]), row
