@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import gettempdir
 from typing import NamedTuple
@@ -79,22 +80,27 @@ def _normal(size: int) -> np.ndarray[tuple[int], np.dtype[np.float64]]:
     return np.random.default_rng(0).normal(100, 15, size)
 
 
-def _write_parquet(path: Path) -> None:
+def _write_parquet(path: Path, rows: int = 50_000_000) -> None:
     import pyarrow
     from pyarrow import parquet
 
-    parquet.write_table(pyarrow.table({"x": _normal(50_000_000)}), path)
+    parquet.write_table(pyarrow.table({"x": _normal(rows)}), path)
 
 
-def _write_csv(path: Path, *, alone: bool) -> None:
+def _write_csv(path: Path, rows: int = 10_000_000, *, alone: bool = False) -> None:
     import pyarrow
     from pyarrow import csv
 
-    x = _normal(10_000_000)
+    x = _normal(rows)
     row = np.arange(x.size)
     label = pyarrow.array(["north", "south", "east", "west"]).take(row % 4)
     columns = {"x": x} if alone else {"id": row, "label": label, "x": x.round(4), "y": x.round(1)}
     csv.write_csv(pyarrow.table(columns), path, csv.WriteOptions(quoting_style="none"))
+
+
+def _write_wide_csv(path: Path, rows: int) -> None:
+    names = ",".join(["x", *(f"c{number}" for number in range(1, 3000))])
+    np.savetxt(path, _normal(rows * 3000).reshape(rows, -1), "%.2f", ",", header=names, comments="")
 
 
 def _model(_: Path) -> Path:
@@ -104,11 +110,12 @@ def _model(_: Path) -> Path:
 
 
 _READ_CSV = _PANDAS.format(read="read_csv(sys.argv[1], usecols=['x'])")
-_FOUR_COLUMNS = _made("four.csv", lambda path: _write_csv(path, alone=False))
+_FOUR_COLUMNS = _made("four.csv", _write_csv)
+_PARQUET = _made("normal.parquet", _write_parquet)
 RACES = [
     Race(
         "Parquet, 50 million float64",
-        _made("normal.parquet", _write_parquet),
+        _PARQUET,
         ["-c", "x"],
         "pandas + NumPy",
         _PANDAS.format(read="read_parquet(sys.argv[1], columns=['x'])"),
@@ -134,7 +141,7 @@ RACES = [
     Race("CSV, the same, against Polars", _FOUR_COLUMNS, ["-c", "x"], "Polars", _POLARS, 1),
     Race(
         "CSV, 10 million rows, 17 digits",
-        _made("one.csv", lambda path: _write_csv(path, alone=True)),
+        _made("one.csv", partial(_write_csv, alone=True)),
         [],
         "pandas + NumPy",
         _READ_CSV,
@@ -158,12 +165,38 @@ RACES = [
     ),
 ]
 
+_FEWER_ROWS = _made("tenth.csv", partial(_write_csv, rows=1_000_000))
+# A file, one with ten times its rows, and the flags beside `-c x`.
+GROWTHS = {
+    "CSV, 1 and 10 million rows": (_FEWER_ROWS, _FOUR_COLUMNS, []),
+    "the same with `--by` and `--quantiles`": (
+        _FEWER_ROWS,
+        _FOUR_COLUMNS,
+        ["--by", "label", "--quantiles", "0.5,0.99"],
+    ),
+    "CSV of 3,000 columns, 3,000 and 30,000 rows": (
+        _made("wide-tenth.csv", partial(_write_wide_csv, rows=3_000)),
+        _made("wide.csv", partial(_write_wide_csv, rows=30_000)),
+        [],
+    ),
+    "Parquet, 5 and 50 million rows": (
+        _made("tenth.parquet", partial(_write_parquet, rows=5_000_000)),
+        _PARQUET,
+        [],
+    ),
+}
+
 
 def _run(script: str, *arguments: str) -> tuple[float, subprocess.CompletedProcess[str]]:
     command = [sys.executable, "-c", script, *arguments]
     start = time.perf_counter()
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     return time.perf_counter() - start, done
+
+
+def _peak(done: subprocess.CompletedProcess[str]) -> str:
+    peak = re.search(r"VmHWM:\s*(\d+) kB", done.stderr)
+    return f"{int(peak[1]) * 1024 / 1e6:.0f} MB" if peak else ""
 
 
 def _line(race: Race, file: str, rounds: int) -> str:
@@ -177,14 +210,13 @@ def _line(race: Race, file: str, rounds: int) -> str:
     (histogram,) = json.loads(_run(_COMMAND, file, *race.flags, "--json")[1].stdout)["histograms"]
     if peer.stdout and sum(histogram["counts"]) != int(peer.stdout):
         raise RuntimeError(f"{race.peer} counted {peer.stdout}, truebin {sum(histogram['counts'])}")
-    peak = re.search(r"VmHWM:\s*(\d+) kB", drawn.stderr)
     cells = [
         race.name,
         f"{min(ours):.3f} s",
         f"{race.peer} {min(theirs):.3f} s",
         f"{min(theirs) / min(ours):.2f}x",
         f"{race.at_least:g}x",
-        f"{int(peak[1]) * 1024 / 1e6:.0f} MB" if peak else "",
+        _peak(drawn),
     ]
     return f"| {' | '.join(cells)} |"
 
@@ -197,11 +229,16 @@ def main() -> None:
         "--folder",
         type=Path,
         default=Path(gettempdir(), "truebin-benchmarks"),
-        help="where 900 MB of input files are made and kept",
+        help="where 1.6 GB of input files are made and kept",
     )
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     files = [(r, r.file(arguments.folder)) for r in RACES if re.search(arguments.only, r.name)]
+    growths = [
+        (name, [str(file(arguments.folder)) for file in pair], flags)
+        for name, (*pair, flags) in GROWTHS.items()
+        if re.search(arguments.only, name)
+    ]
     if arguments.rounds > 0:
         # As pip has done for the peers. A checkout may otherwise be compiled in every process.
         compileall.compile_dir(Path(truebin.__file__).parent, quiet=1)
@@ -210,6 +247,10 @@ def main() -> None:
         print("| --- | ---: | --- | ---: | ---: | ---: |")
         for race, file in files:
             print(_line(race, str(file), arguments.rounds), flush=True)
+        print("\n| peak memory | smaller file | larger file |\n| --- | ---: | ---: |")
+        for name, paths, flags in growths:
+            peaks = (_peak(_run(_COMMAND, path, "-c", "x", *flags)[1]) for path in paths)
+            print(f"| {name} | {' | '.join(peaks)} |", flush=True)
 
 
 if __name__ == "__main__":
