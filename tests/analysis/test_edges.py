@@ -166,8 +166,9 @@ def test_edges_of_times_are_whole_ticks_that_reproduce_the_counts(closed, counts
     assert found.tolist() == counts
     assert edges.tolist() == [datetime.date(2024, 1, day) for day in (1, *inner, 11)]
     assert truebin.histogram(DAYS, edges, closed=closed).counts.tolist() == counts
-    by_row = truebin.histogram(np.stack([DAYS, DAYS + 1]), 3, "slice", axis=1, closed=closed)
-    assert np.array_equal(by_row.edges, [edges, edges + 1])
+    day = np.timedelta64(1, "D")
+    by_row = truebin.histogram(np.stack([DAYS, DAYS + day]), 3, "slice", axis=1, closed=closed)
+    assert np.array_equal(by_row.edges, [edges, edges + day])
 
 
 @pytest.mark.parametrize(

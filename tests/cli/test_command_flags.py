@@ -108,7 +108,11 @@ def sorted_samples(rng):
     whole = np.sort(rng.integers(0, 10 ** rng.integers(1, 6), 60))
     yield from (whole - 3, whole / 7, (whole / 10).astype("f4"), whole * 1e-13, -whole[::-1] * 1e22)
     yield from (whole + 2**62, whole.astype("u8") + 2**63, 1 + whole % 9 * 2**-52, whole + 1e12)
-    yield from (whole.astype("M8[s]") + 10**9, whole.astype("M8[D]"), whole.astype("m8[ms]"))
+    yield from (
+        whole.astype("M8[s]") + np.timedelta64(10**9, "s"),
+        whole.astype("M8[D]"),
+        whole.astype("m8[ms]"),
+    )
 
 
 def as_exact(text, dtype):

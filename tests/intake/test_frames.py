@@ -94,9 +94,9 @@ def test_columns_are_read_in_place(make):
 
 def test_times_of_several_units_share_the_finest(make):
     day = np.array(["2024-01-01"], "M8[ms]")
-    counts, edges = histogram(make({"a": day, "b": day.astype("M8[us]") + 2}), 2)
+    counts, edges = histogram(make({"a": day, "b": day + np.timedelta64(2, "us")}), 2)
     assert np.asarray(counts).tolist() == [1, 1]
-    assert_array_equal(edges, day.astype("M8[us]") + np.arange(3), strict=True)
+    assert_array_equal(edges, day + np.arange(3).astype("m8[us]"), strict=True)
     with pytest.raises(TypeError, match=r"a holds datetime64\[ms\] and int64 data"):
         histogram(make({"a": day, "b": [1]}))
 

@@ -106,7 +106,7 @@ def test_a_width_is_converted_to_the_unit_of_the_data():
         (lambda: Width(np.inf), ValueError, "width must be positive and finite"),
         (lambda: Width(10**400), ValueError, "width must be positive and finite"),
         (lambda: Width(datetime.timedelta(0)), ValueError, "width must be positive"),
-        (lambda: Width(np.timedelta64("NaT")), ValueError, "width must be positive"),
+        (lambda: Width(np.timedelta64("NaT", "s")), ValueError, "width must be positive"),
         (lambda: Width("1h"), TypeError, "width must be a number or a timedelta"),
         (lambda: Width(None), TypeError, "width must be a number"),
         (lambda: Width(True), TypeError, "width must be a number"),

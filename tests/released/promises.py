@@ -23,7 +23,7 @@ TENTHS = STEPS / 10
 CUBE = TENTHS.astype("f4").reshape(4, 5, 6)
 HOLES = np.where(np.arange(120) % 7 == 0, np.nan, TENTHS)
 EIGHTHS = (np.arange(120) % 9) / 8
-DAYS = np.datetime64("2024-02-20") + STEPS
+DAYS = np.datetime64("2024-02-20") + STEPS.astype("m8[D]")
 
 CALLS = {
     "defaults": lambda: truebin.histogram(TENTHS),

@@ -89,10 +89,12 @@ def _parsed(text: str, zone: datetime.tzinfo | None) -> Any:
     aware = re.fullmatch(r"(.+[T ][\d:.]+) ?(?:Z|([+-])(\d\d):?(\d\d)?)", text.strip())
     clock = aware[1] if aware else text
     try:
-        local = np.datetime64(clock)
+        day = np.datetime64(clock, "D")
     except ValueError:
         raise ValueError(f"{text!r} is no ISO date or time") from None
-    if not np.isnat(local) and local.astype("M8[D]") != np.datetime64(clock, "D"):
+    if np.isnat(day):
+        return day
+    if (local := np.datetime64(clock)).astype("M8[D]") != day:
         raise ValueError(f"{text!r} has more digits than a time of that year can hold")
     if not aware:
         return in_utc(local, zone)

@@ -201,9 +201,9 @@ def _meaning_of(given: Any) -> Any:
     if isinstance(given, float):
         return _typed(given)
     if isinstance(given, (str, *times.TYPES)):
-        return (given,)
+        return "time", given
     unit = parameters.unit_of(given)
-    return given if unit is None else (_size_of(given), str(unit))
+    return given if unit is None else (str(unit), _size_of(given))
 
 
 def _for_json(given: Any) -> Any:
