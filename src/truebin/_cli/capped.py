@@ -25,6 +25,8 @@ _CHILD = (
 )
 _OUT_OF_MEMORY = re.compile(
     "(allocate|enough) memory|bad_alloc|(launch worker|start new) thread|failed to map segment"
+    # Python's words for a codec or an extension that found no room, and whose error was lost.
+    "|unknown encoding: |unreported exception|without (setting an )?exception"
 )
 
 
@@ -59,7 +61,7 @@ def run_capped(cap: int, cleanup: ExitStack) -> int:
     if child.returncode in (0, 130, 141, 143):
         sys.stderr.write(said)
         return child.returncode
-    causes = re.findall(r"(?m)^truebin: (?!note: )(.*)", said)
+    causes = re.findall(r"(?m)^truebin: (?!note: )(.+)", said)
     if not causes or _OUT_OF_MEMORY.search(causes[0]):
         raise InputError(f"there is not enough memory under the ulimit of {cap // 1024:,} KiB")
     print(f"truebin: {causes[0]}", file=sys.stderr)

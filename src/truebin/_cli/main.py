@@ -37,7 +37,7 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 
 
 def main(arguments: Sequence[str] | None = None, screen: TextIO | None = None) -> int:
-    """Run the command and return its status. `screen` takes standard error's place for progress."""
+    """Run the command and return its status. A capped child shows its progress on `screen`."""
     try:
         with ExitStack() as cleanup:
             # Unwinding removes the copy of standard input.
@@ -46,7 +46,14 @@ def main(arguments: Sequence[str] | None = None, screen: TextIO | None = None) -
             options = parse(sys.argv[1:] if arguments is None else arguments)
             if arguments is None and (cap := memory_cap()):
                 return run_capped(cap, cleanup)
-            _run(options, cleanup, screen or sys.stderr)
+            try:
+                _run(options, cleanup, screen or sys.stderr)
+            except MemoryError:
+                # The parent reports and cleans up. Here a further MemoryError could be its own
+                # context, and ExitStack would follow that circle for ever.
+                if screen is not None:
+                    os._exit(_BAD_INPUT)
+                raise
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
