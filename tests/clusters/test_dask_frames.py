@@ -139,3 +139,9 @@ def test_a_frame_may_have_two_columns_of_one_name():
     table = pd.DataFrame([[0, 0.0], [0, 5.0], [1, 5.0], [1, 4.0]], columns=["x", "x"])
     counts, _ = truebin.histogramdd(dd.from_pandas(table, npartitions=2), 2)
     assert counts.compute().tolist() == [[1, 1], [0, 2]]
+
+
+def test_no_layer_is_named_by_an_address_that_another_bound_could_reuse(table):
+    found = CALLS["bounds"](dd.from_pandas(table, 3))
+    assert [name for name in found.counts.dask.layers if str(name).isdigit()] == []
+    assert_same(found, CALLS["bounds"](table))

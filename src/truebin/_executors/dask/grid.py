@@ -43,11 +43,14 @@ def constant(label: str, value: Any) -> Grid:
     if isinstance(value, list | tuple):
         return per_block(label, tupled, *(constant(label, one) for one in value))
     # dask.delayed would do this too, but under a new name each time, and not for dataframes.
-    collection = value.simplify() if type(value).__module__.startswith("dask.dataframe") else value
+    is_of_frame = type(value).__module__.startswith("dask.dataframe")
+    collection = value.simplify() if is_of_frame else value
     keys, (finalize, arguments) = collection.__dask_keys__(), collection.__dask_postcompute__()
     name = _name(label, keys)
-    task = Task((name,), finalize, _references(keys), *arguments)
-    graph = HighLevelGraph.from_collections(name, {(name,): task}, [collection])
+    layer: dict[Any, Any] = {(name,): Task((name,), finalize, _references(keys), *arguments)}
+    if is_of_frame:  # Dask would name its layer by an address, which the next one may have too.
+        layer.update(collection.__dask_graph__())
+    graph = HighLevelGraph.from_collections(name, layer, [] if is_of_frame else [collection])
     return Grid(as_array(graph, name, (), np.dtype(object)), ())
 
 
