@@ -4,16 +4,16 @@
 
 #include "kernels/prelude.hpp"
 
+#define TRUEBIN_PARTITIONING
+
 namespace truebin::avx512_vbmi2 {
 namespace {
 
 #include "isa/avx512_vectors.hpp"
 #include "kernels/table.hpp"
-// After the stages that it builds on.
-#include "kernels/partition.hpp"
 
 }  // namespace
 
-extern const Kernels kernels = with_partitioning(make_kernels());
+extern const Kernels kernels = make_kernels();
 
 }  // namespace truebin::avx512_vbmi2

@@ -165,23 +165,3 @@ void settle_queue(Queue& queue, uint32_t* counters) {
   }
   add_counts(counts, 1, counters);
 }
-
-template <class V, Method... arithmetic>
-constexpr void add_partitioning(Kernels& k, Working working) {
-  auto& overlap = k.overlap[static_cast<int>(working)];
-  ((overlap[static_cast<int>(arithmetic)][static_cast<int>(Closed::left)][Increments::queued] =
-        locate_and_partition<V, arithmetic, Closed::left>),
-   ...);
-  ((overlap[static_cast<int>(arithmetic)][static_cast<int>(Closed::right)][Increments::queued] =
-        locate_and_partition<V, arithmetic, Closed::right>),
-   ...);
-}
-
-consteval Kernels with_partitioning(Kernels k) {
-  add_partitioning<F32, Method::direct, Method::through_zero, Method::formula>(k, Working::f32);
-  add_partitioning<F64, Method::direct, Method::through_zero, Method::formula>(k, Working::f64);
-  k.increment[Increments::queued] = partition_slots;
-  k.partition_bytes = partition_bytes<>;
-  k.settle_queue = settle_queue;
-  return k;
-}

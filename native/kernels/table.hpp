@@ -4,8 +4,11 @@
 #include "kernels/locate.hpp"
 #include "kernels/measure.hpp"
 #include "kernels/tally.hpp"
-// After the two stages that it joins.
+// After the two stages that they join.
 #include "kernels/overlap.hpp"
+#ifdef TRUEBIN_PARTITIONING
+#include "kernels/partition.hpp"
+#endif
 
 template <class T>
 constexpr void add_size(Kernels& k, int log_size) {
@@ -63,6 +66,9 @@ constexpr void add_arithmetic(Kernels& k, Working working) {
     k.overlap[w][m][c][Increments::pairs] = locate_and_increment<V, method, closed, PairSteps>;
     k.overlap[w][m][c][Increments::sums] = locate_and_increment<V, method, closed, SumSteps>;
   }
+#ifdef TRUEBIN_PARTITIONING
+  k.overlap[w][m][c][Increments::queued] = locate_and_partition<V, method, closed>;
+#endif
 }
 
 template <class V, Method... arithmetic>
@@ -129,5 +135,10 @@ consteval Kernels make_kernels() {
   k.tally_channels = tally_channels<>;
   k.sum_integers = sum_integers;
   k.square = square;
+#ifdef TRUEBIN_PARTITIONING
+  k.increment[Increments::queued] = partition_slots;
+  k.partition_bytes = partition_bytes<>;
+  k.settle_queue = settle_queue;
+#endif
   return k;
 }
