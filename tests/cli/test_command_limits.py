@@ -102,6 +102,14 @@ def test_under_any_cap_it_counts_or_says_one_line(kind, mebibytes):
         assert (done.returncode, done.stdout, done.stderr) == (1, "", line)
 
 
+def assert_import_is_blamed_on_the_cap(source, monkeypatch):
+    Path("chardet.py").write_text(source)
+    monkeypatch.setenv("PYTHONPATH", str(Path.cwd()), prepend=os.pathsep)
+    done = run_limited(resource.RLIMIT_AS, 2**30, "-", input="x\n1\n")
+    line = "truebin: there is not enough memory under the ulimit of 1,048,576 KiB\n"
+    assert (done.returncode, done.stdout, done.stderr) == (1, "", line)
+
+
 @on_linux
 @pytest.mark.parametrize(
     "error",
@@ -113,22 +121,13 @@ def test_under_any_cap_it_counts_or_says_one_line(kind, mebibytes):
 )
 def test_under_a_cap_a_library_that_fails_to_load_is_not_blamed_on_the_file(error, monkeypatch):
     """Real caps give these only in windows of a few KiB, which differ from build to build."""
-    Path("chardet.py").write_text(f"raise {error}")
-    monkeypatch.setenv("PYTHONPATH", str(Path.cwd()), prepend=os.pathsep)
-    done = run_limited(resource.RLIMIT_AS, 2**30, "-", input="x\n1\n")
-    line = "truebin: there is not enough memory under the ulimit of 1,048,576 KiB\n"
-    assert (done.returncode, done.stdout, done.stderr) == (1, "", line)
+    assert_import_is_blamed_on_the_cap(f"raise {error}", monkeypatch)
 
 
 @on_linux
 def test_a_capped_child_without_memory_leaves_the_cleanup_to_its_parent(monkeypatch):
-    Path("chardet.py").write_text(
-        "import atexit, os; atexit.register(os.mkdir, 'unwound'); raise MemoryError"
-    )
-    monkeypatch.setenv("PYTHONPATH", str(Path.cwd()), prepend=os.pathsep)
-    done = run_limited(resource.RLIMIT_AS, 2**30, "-", input="x\n1\n")
-    line = "truebin: there is not enough memory under the ulimit of 1,048,576 KiB\n"
-    assert (done.returncode, done.stdout, done.stderr) == (1, "", line)
+    source = "import atexit, os; atexit.register(os.mkdir, 'unwound'); raise MemoryError"
+    assert_import_is_blamed_on_the_cap(source, monkeypatch)
     assert not Path("unwound").exists()
 
 

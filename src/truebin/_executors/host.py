@@ -133,7 +133,7 @@ class Host(Executor):
             return Measured(*extents)
         column = part.columns[dimension].dense()
         if masks or absolute or column.type.time is not None:
-            return Measured(*extents, (_copied(part, dimension, unmasked, absolute),))
+            return Measured(*extents, (_finite_values(part, dimension, unmasked, absolute),))
         return Measured(*extents, (np.broadcast_to(column.typed(), part.shape),))
 
     def _distinct(
@@ -144,7 +144,7 @@ class Host(Executor):
         if data.is_float or data.time is not None or lo > hi:
             return frozenset()
         if hi - lo >= _MOST_COUNTED_LABELS or max(-lo, hi) >= 2**52:
-            return data.labels_of(np.unique(_copied(part, dimension, unmasked, False)))
+            return data.labels_of(np.unique(_finite_values(part, dimension, unmasked, False)))
         each_its_own = Even(hi - lo + 1, (lo, hi + 1)).bins(data).binning
         for some in (*_start_of(part), part):  # Mostly all occur early.
             values, masks, *_ = self._view(some, None, unmasked)
@@ -259,7 +259,9 @@ def _start_of(part: Selection) -> list[Selection]:
     return [part.with_operands([one.rows(0, _FIRST_ROWS) for one in part.operands], ())]
 
 
-def _copied(part: Selection, dimension: int, unmasked: Container[int], absolute: bool) -> Any:
+def _finite_values(
+    part: Selection, dimension: int, unmasked: Container[int], absolute: bool
+) -> Any:
     """Copies the finite values that no mask drops; ticks for times."""
     column = part.columns[dimension]
     values = np.broadcast_to(column.as_numpy()[0], part.shape)
