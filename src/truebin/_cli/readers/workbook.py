@@ -38,7 +38,7 @@ def _chosen(book: CalamineWorkbook, wanted: str | None, source: Source) -> Any:
     ]
 
     def loaded(name: str) -> Any:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         if sheet.height * sheet.width > _MOST_CELLS:
             cause = f"spans {sheet.height * sheet.width:,} cells, but the limit is {_MOST_CELLS:,}"
             raise source.error(f"sheet {quoted(name)} {cause}; save it as CSV")
