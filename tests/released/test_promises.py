@@ -2,16 +2,28 @@
 
 import json
 import pickle
-from pathlib import Path
 
 import promises
 import pytest
 import torch
-from promises import CALLS, COMMANDS, SAVED, as_saved, described
+from promises import CALLS, COMMANDS, HISTOGRAMS, SAVED, UNSAVED_COMMANDS, as_saved, described
 
 import truebin
 
-RELEASED = json.loads((SAVED / "b605e5a.json").read_text())
+RELEASED = json.loads((SAVED / "76e446f.json").read_text())
+PICKLED = pickle.loads((SAVED / "76e446f.pickle").read_bytes())
+
+
+def as_text(document):
+    """Leaves out the version that wrote it."""
+    document["writer_info"]["truebin"]["version"] = None
+    return json.dumps(document)
+
+
+@pytest.fixture
+def tables(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    promises.write_tables(tmp_path)
 
 
 @pytest.mark.parametrize("name", RELEASED["parameters"])
@@ -24,34 +36,47 @@ def test_a_signature_may_only_gain_optional_keywords(name):
 
 @pytest.mark.parametrize("name", CALLS)
 def test_results_have_the_same_types_and_bits(name):
-    assert as_saved(described(CALLS[name]())) == RELEASED["results"][name]
+    for _ in range(2):  # The second call finds its plan made.
+        assert as_saved(described(CALLS[name]())) == RELEASED["results"][name]
 
 
-@pytest.mark.parametrize("line", COMMANDS)
-def test_the_command_prints_the_same_json(line, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    promises.write_tables(tmp_path)
+@pytest.mark.parametrize("line", COMMANDS + UNSAVED_COMMANDS)
+def test_the_command_prints_the_same_json(line, tables):
     assert promises.printed(f"{line} --json") == RELEASED["json"][line]
 
 
 @pytest.mark.parametrize("line", COMMANDS[1:])
-def test_the_command_saves_the_same_file(line, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    promises.write_tables(tmp_path)
-    promises.printed(f"{line} --save h.json")
-    saved, released = json.loads(Path("h.json").read_text()), RELEASED["files"][line]
-    saved["writer_info"]["truebin"]["version"] = released["writer_info"]["truebin"]["version"]
-    assert json.dumps(saved) == json.dumps(released)
+def test_the_command_saves_the_same_file(line, tables):
+    assert as_text(promises.saved_by(line)) == as_text(as_saved(RELEASED["files"][line]))
+
+
+@pytest.mark.parametrize("name", HISTOGRAMS)
+def test_a_histogram_saves_the_same_file(name):
+    released = as_saved(RELEASED["documents"][name])
+    assert as_text(HISTOGRAMS[name]().to_dict()) == as_text(released)
+
+
+@pytest.mark.parametrize("name", HISTOGRAMS)
+def test_saved_and_pickled_histograms_open_whole(name, tmp_path):
+    (tmp_path / "h.json").write_text(json.dumps(RELEASED["documents"][name]))
+    for opened in (truebin.Histogram.load(tmp_path / "h.json"), PICKLED["histograms"][name]):
+        assert as_saved(described(promises.contents(opened))) == RELEASED["contents"][name]
+        assert opened == HISTOGRAMS[name]()
+
+
+def test_pickled_bins_open():
+    assert PICKLED["bins"] == promises.BINS
 
 
 def test_pickled_results_open():
-    for name, result in pickle.loads((SAVED / "b605e5a.pickle").read_bytes()).items():
+    earlier = pickle.loads((SAVED / "b605e5a.pickle").read_bytes())
+    for name, result in [*earlier.items(), *PICKLED["results"].items()]:
         assert type(result) is type(CALLS[name]())
         assert as_saved(described(result)) == RELEASED["results"][name]
 
 
 def test_an_exported_program_runs_and_is_differentiated():
     truebin.histogram(torch.ones(1))  # The first call on a tensor registers the operators.
-    loaded = torch.export.load(SAVED / "b605e5a.pt2").module()
+    loaded = torch.export.load(SAVED / "76e446f.pt2").module()
     for model in (loaded, torch.compile(loaded, backend="aot_eager"), promises.Model()):
-        assert as_saved(promises.outputs_and_gradient(model)) == RELEASED["program"]
+        assert as_saved(promises.outputs_and_gradient(model)) == RELEASED["program"]["outputs"]
