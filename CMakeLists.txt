@@ -24,9 +24,11 @@ if(SKBUILD)
   find_package(nanobind CONFIG REQUIRED)
   nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN truebin
     native/bindings/binning.cpp
+    native/bindings/cells.cpp
+    native/bindings/key.cpp
     native/bindings/module.cpp
     native/bindings/operations.cpp
-    native/bindings/plain_calls.cpp
+    native/bindings/plain_call.cpp
     native/bindings/settings.cpp
     native/bindings/view.cpp
     native/bindings/xla_handler.cpp)

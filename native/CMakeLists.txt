@@ -9,6 +9,7 @@ add_library(truebin_native STATIC
   edges/table.cpp
   engine/buckets.cpp
   engine/count.cpp
+  engine/entries.cpp
   engine/index.cpp
   engine/layout.cpp
   engine/locator.cpp

@@ -142,14 +142,14 @@ def _summing_as_rank(rank: int, work: Work, ours: bool, meeting: str) -> Call:
         distributed.destroy_process_group()
     distributed.init_process_group("gloo", f"file://{meeting}", world_size=2, rank=rank)
     own = [truebin.Histogram(work.bins, absolute=True).fill(one) for one in work.values[rank]]
-    before = [one._state for one in own]
+    before = [one._snapshot for one in own]
 
     def totals() -> list[Any]:
         distributed.barrier()
         if ours:
-            for one, state in zip(own, before, strict=True):  # Undoes the last sum.
+            for one, binned in zip(own, before, strict=True):  # Undoes the last sum.
                 with one._accumulator.replacing() as replace:
-                    replace(state)
+                    replace(binned)
             truebin.all_reduce(summed := own)
         else:
             ranks: list[Any] = [None, None]

@@ -2,6 +2,7 @@
 #include "bindings/binning.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <memory>
 
@@ -200,6 +201,18 @@ Bound bound_of(nb::handle number) {
 Type type_of(int code) {
   if (code < 0 || code >= type_count) throw nb::value_error("unknown type code");
   return static_cast<Type>(code);
+}
+
+std::optional<Type> builtin_type(PyArrayObject* array) {
+  const int number = PyArray_TYPE(array);
+  const int log_size = std::countr_zero(static_cast<size_t>(PyArray_ITEMSIZE(array)));
+  if (PyTypeNum_ISSIGNED(number)) return static_cast<Type>(static_cast<int>(Type::int8) + log_size);
+  if (PyTypeNum_ISUNSIGNED(number))
+    return static_cast<Type>(static_cast<int>(Type::uint8) + log_size);
+  if (number == NPY_FLOAT32) return Type::float32;
+  if (number == NPY_FLOAT64) return Type::float64;
+  if (number == NPY_FLOAT16) return Type::float16;
+  return std::nullopt;
 }
 
 Type type_of_bounds(nb::handle object, std::size_t slices) {

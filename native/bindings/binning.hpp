@@ -1,6 +1,8 @@
 // A table with its locator and edges, as Python holds it.
 #pragma once
 
+#include <optional>
+
 #include "bindings/python.hpp"
 #include "edges/rule.hpp"
 #include "engine/input.hpp"
@@ -34,6 +36,8 @@ struct Binning {
 // From a finite Python float, or an int of any size.
 Bound bound_of(nb::handle number);
 Type type_of(int code);
+// Of an array of NumPy's own integers or floats.
+std::optional<Type> builtin_type(PyArrayObject* array);
 // Of an array with one bound for each slice.
 Type type_of_bounds(nb::handle object, std::size_t slices);
 inline Closed closed_of(bool right) { return right ? Closed::right : Closed::left; }

@@ -1,13 +1,14 @@
-// What the host's executor runs: counts, indices and extents of a View, and the sum of two counts.
+// What the host's executor runs: counts, indices and extents of a View.
 #include <bit>
 #include <vector>
 
 #include "bindings/binning.hpp"
+#include "bindings/fields.hpp"
 #include "bindings/view.hpp"
 #include "engine/count.hpp"
 #include "engine/index.hpp"
 #include "engine/measure.hpp"
-#include "engine/merge.hpp"
+#include "engine/plan.hpp"
 
 namespace truebin {
 namespace {
@@ -20,56 +21,50 @@ int numpy_type_of(Type widest) {
   return widest == Type::float64 ? NPY_FLOAT64 : widest == Type::uint64 ? NPY_UINT64 : NPY_INT64;
 }
 
-// The tables that a count can yield beside its own, in the order in which they follow it.
-enum Further : unsigned { squares = 1, sums = 2, whole_sums = 4, spreads = 8, extremes = 16 };
-
-// A cell of several numbers is that many of float64, side by side.
-nb::tuple run_count(const View& view, Count request, size_t bins, unsigned further,
-                    size_t threads) {
+// Returns an array for each field, by its name. A cell of several numbers is so many of float64.
+nb::dict run_count(const View& view, Count request, nb::handle names, size_t threads) {
   const std::optional<Operand>&weights = view.input.weights, &summarised = view.input.summarised;
-  const bool has_floats =
-      (weights && is_float(weights->type)) || (summarised && is_float(summarised->type));
-  if ((further & squares && !weights) || (further > squares && !summarised) ||
-      (further & whole_sums && has_floats)) {
-    throw nb::value_error("a statistic lacks the operand that it needs");
+  const bool has_float_weights = weights && is_float(weights->type);
+  const size_t bins = bins_of(request);
+  nb::dict fields;
+  for (const nb::handle name : names) {
+    const auto allocate = [&](void*& data, bool is_possible, int numpy_type, size_t size = 8) {
+      if (!is_possible) throw nb::value_error("a field lacks the operand that it needs");
+      const nb::object array =
+          view.new_per_slice((bins + (request.flow ? flow_cells : 0)) * (size / 8), numpy_type);
+      data = data_of(array);
+      fields[name] = array;
+    };
+    Summaries& summaries = request.summaries;
+    const bool has_values = summarised.has_value();
+    switch (field_named(name)) {
+      case Field::count: allocate(request.sums, true, has_float_weights ? NPY_FLOAT64 : NPY_INT64); break;
+      case Field::squares: allocate(request.squares, weights.has_value(), NPY_FLOAT64); break;
+      case Field::sum: allocate(summaries.sums, has_values, NPY_FLOAT64); break;
+      case Field::integer_sum:
+        allocate(summaries.integer_sums, has_values && !is_float(summarised->type) && !has_float_weights, NPY_INT64);
+        break;
+      case Field::moments: allocate(summaries.moments, has_values, NPY_FLOAT64, sizeof(Moments)); break;
+      case Field::extremes: allocate(summaries.extremes, has_values, NPY_FLOAT64, sizeof(Extremes)); break;
+    }
   }
-  nb::list tables;
-  const auto allocate = [&](void*& data, int numpy_type, size_t cell_size = 8) {
-    const nb::object array =
-        view.new_per_slice((bins + (request.flow ? flow_cells : 0)) * (cell_size / 8), numpy_type);
-    data = data_of(array);
-    tables.append(array);
-  };
-  allocate(request.sums, weights && is_float(weights->type) ? NPY_FLOAT64 : NPY_INT64);
-  if (further & squares) allocate(request.squares, NPY_FLOAT64);
-  if (further & sums) allocate(request.summaries.sums, NPY_FLOAT64);
-  if (further & whole_sums) allocate(request.summaries.whole_sums, NPY_INT64);
-  if (further & spreads) allocate(request.summaries.spreads, NPY_FLOAT64, sizeof(Spread));
-  if (further & extremes) allocate(request.summaries.extremes, NPY_FLOAT64, sizeof(Extremes));
+  if (!request.sums) throw nb::value_error("expected the field count");
   Strategy strategy{};
   run_natively(view.size() + view.slices() * bins, threads,
                [&](Team& team) { strategy = count(request, current_isa(), team); });
   last_strategy = strategy;
-  return nb::tuple(tables);
+  return fields;
 }
 
-nb::tuple count_shared(nb::tuple object, nb::tuple binnings, bool flow, unsigned further,
+nb::dict count_shared(nb::tuple object, nb::handle binnings, bool flow, nb::handle names,
                        size_t threads) {
   const View view(object);
-  if (binnings.size() != view.input.values.size())
-    throw nb::value_error("expected a binning for each dimension");
-  std::vector<Locator> locators;
-  size_t bins = 1;
-  for (const Operand& values : view.input.values) {
-    locators.push_back(nb::cast<const Binning&>(binnings[locators.size()]).locator_for(values));
-    bins *= locators.back().bins();
-    if (bins > max_bins) throw nb::value_error("more than 2**28 bins");
-  }
-  return run_count(view, {view.input, locators, nullptr, flow}, bins, further, threads);
+  const std::vector<Locator> locators = view.locators(binnings);
+  return run_count(view, {view.input, locators, nullptr, flow}, names, threads);
 }
 
 nb::tuple count_by_slice(nb::tuple object, nb::handle lows, nb::handle highs, bool on_lattice,
-                         size_t bins, bool right, bool flow, unsigned further, size_t threads) {
+                         size_t bins, bool right, bool flow, nb::handle names, size_t threads) {
   const View view(object);
   if (view.input.values.size() != 1 || bins < 1 || bins > max_bins) {
     throw nb::value_error("expected one dimension of 1 to 2**28 bins");
@@ -90,8 +85,8 @@ nb::tuple count_by_slice(nb::tuple object, nb::handle lows, nb::handle highs, bo
                            data_of(edges),
                            data_of<bool>(single),
                            data_of<double>(widths)};
-  const nb::tuple totals = run_count(view, {view.input, {}, &ranges, flow}, bins, further, threads);
-  return nb::make_tuple(totals, edges, single, widths);
+  const nb::dict fields = run_count(view, {view.input, {}, &ranges, flow}, names, threads);
+  return nb::make_tuple(fields, edges, single, widths);
 }
 
 nb::tuple indices(nb::tuple object, const Binning& binning, bool clamps, size_t index_size,
@@ -112,64 +107,17 @@ nb::tuple indices(nb::tuple object, const Binning& binning, bool clamps, size_t 
   return nb::make_tuple(result, seen.lowest, seen.highest, seen.any_missing);
 }
 
-nb::object slots(nb::tuple object, const Binning& binning, size_t threads) {
+nb::tuple extents(nb::tuple object, size_t dimension, bool by_slice, bool by_sign, double headroom,
+                  size_t threads) {
   const View view(object);
-  if (view.input.values.size() != 1 || view.input.kept != 0)
-    throw nb::value_error("expected one array");
-  const Locator locator = binning.locator_for(view.input.values[0]);
-  const nb::object result = new_array(view.shape(), NPY_UINT32);
-  Slot* data = data_of<Slot>(result);
-  run_natively(view.size(), threads,
-               [&](Team& team) { write_slots(view.input, locator, data, current_isa(), team); });
-  return result;
-}
-
-// Numbers are added in float64 unless both are int64. Records are told apart by their size.
-nb::object add(nb::handle one, nb::handle other) {
-  const auto is_whole = [](nb::handle x) { return PyArray_ISINTEGER(as_array(x)); };
-  const int numpy_type = PyArray_TYPE(as_array(one)) == NPY_VOID ? NPY_NOTYPE
-                         : is_whole(one) && is_whole(other)      ? NPY_INT64
-                                                                 : NPY_FLOAT64;
-  const auto owned = [](PyObject* array) {
-    if (!array) throw nb::python_error();
-    return nb::steal(array);
-  };
-  const nb::object first = owned(PyArray_FROM_OTF(one.ptr(), numpy_type, NPY_ARRAY_IN_ARRAY)),
-                   second = owned(PyArray_FROM_OTF(other.ptr(), numpy_type, NPY_ARRAY_IN_ARRAY));
-  PyArrayObject *a = as_array(first), *b = as_array(second);
-  if (!PyArray_SAMESHAPE(a, b) || PyArray_ITEMSIZE(a) != PyArray_ITEMSIZE(b))
-    throw nb::value_error("expected arrays of one shape and type");
-  const auto size = static_cast<size_t>(PyArray_SIZE(a));
-  const nb::object result = owned(PyArray_NewLikeArray(a, NPY_CORDER, nullptr, 0));
-  const auto add_as = [&]<class T>(T* sums) {
-    const T *x = data_of<T>(first), *y = data_of<T>(second);
-    run_natively(size / copies_per_count, 1, [&](Team& team) {
-      Checkpoint(team).in_stretches(size, [&](size_t begin, size_t end) {
-        add_cells(x + begin, y + begin, end - begin, sums + begin);
-      });
-    });
-  };
-  switch (static_cast<size_t>(PyArray_ITEMSIZE(a))) {
-    case sizeof(Spread): add_as(data_of<Spread>(result)); break;
-    case sizeof(Extremes): add_as(data_of<Extremes>(result)); break;
-    case 8:
-      numpy_type == NPY_INT64 ? add_as(data_of<std::int64_t>(result))
-                              : add_as(data_of<double>(result));
-      break;
-    default: throw nb::type_error("expected cells");
-  }
-  return result;
-}
-
-nb::tuple extents(nb::tuple object, double headroom, bool by_sign, size_t threads) {
-  const View view(object);
-  const int numpy_type = numpy_type_of(widest_of_kind(view.input.values[0].type));
-  View::Shape shape = view.kept_shape();
+  const Input input = view.dimension(dimension, by_slice);
+  const int numpy_type = numpy_type_of(widest_of_kind(input.values[0].type));
+  View::Shape shape = by_slice ? view.kept_shape() : View::Shape{};
   if (by_sign) shape.push_back(3);
   const nb::object lows = new_array(shape, numpy_type), highs = new_array(shape, numpy_type);
   void *low_data = data_of(lows), *high_data = data_of(highs);
   run_natively(view.size() + view.slices(), threads, [&](Team& team) {
-    measure(view.input, headroom, by_sign, low_data, high_data, current_isa(), team);
+    measure(input, headroom, by_sign, low_data, high_data, current_isa(), team);
   });
   return nb::make_tuple(lows, highs);
 }
@@ -180,8 +128,6 @@ void bind_operations(nb::module_& module) {
   module.def("count", count_shared);
   module.def("count_by_slice", count_by_slice);
   module.def("indices", indices);
-  module.def("slots", slots);
-  module.def("add", add);
   module.def("extents", extents);
   module.def("last_strategy", [] { return static_cast<int>(last_strategy); });
 }

@@ -29,7 +29,9 @@ namespace nb = nanobind;
 void bind_settings(nb::module_& module);
 void bind_binning(nb::module_& module);
 void bind_operations(nb::module_& module);
-void bind_plain_calls(nb::module_& module);
+void bind_cells(nb::module_& module);
+void bind_key(nb::module_& module);
+void bind_plain_call(nb::module_& module);
 void bind_xla_handler(nb::module_& module);
 
 // Changes whenever the instruction set or its tuning does.

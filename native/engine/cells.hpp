@@ -27,7 +27,7 @@ struct Extremes {
 // Weighted sums of the distances from a centre, and of their squares. The centre moves to the mean
 // whenever the weight has doubled. That keeps the variance as accurate as Welford's method does,
 // without its division for each value.
-struct Spread {
+struct Moments {
   double weight = 0, centre = 0, first = 0, second = 0;
   double weight_to_pass = 0;
 
@@ -44,7 +44,7 @@ struct Spread {
     second += weighted * distance;
   }
 
-  Spread& operator+=(Spread other) {
+  Moments& operator+=(Moments other) {
     if (other.weight_to_pass == 0) return *this;
     if (weight_to_pass == 0) return *this = other;
     const double both = std::abs(weight) + std::abs(other.weight);

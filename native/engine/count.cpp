@@ -107,8 +107,8 @@ class Counting {
     offer(plan_.request.sums, [](Own& own, size_t i) { return own.cells(i); });
     offer(plan_.request.squares, [](Own& own, size_t i) { return own.squares(i); });
     offer(summaries.sums, [](Own& own, size_t i) { return own.summariser().sums(i); });
-    offer(summaries.whole_sums, [](Own& own, size_t i) { return own.summariser().whole_sums(i); });
-    offer(summaries.spreads, [](Own& own, size_t i) { return own.summariser().spreads(i); });
+    offer(summaries.integer_sums, [](Own& own, size_t i) { return own.summariser().integer_sums(i); });
+    offer(summaries.moments, [](Own& own, size_t i) { return own.summariser().moments(i); });
     offer(summaries.extremes, [](Own& own, size_t i) { return own.summariser().extremes(i); });
   }
 

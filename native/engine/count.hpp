@@ -16,13 +16,14 @@ namespace truebin {
 // NaN, or whose weight is zero, is left out of these and of the count.
 struct Summaries {
   void* sums = nullptr;        // Of value times weight, in float64.
-  void* whole_sums = nullptr;  // The same in int64, where both are integers.
-  void* spreads = nullptr;     // A Spread for each cell.
+  void* integer_sums = nullptr;  // The same in int64, where both are integers.
+  void* moments = nullptr;     // A Moments for each cell.
   void* extremes = nullptr;    // Likewise.
 };
 
-// The results are contiguous, and overwritten. Each slice has a cell for each bin, and with `flow`
-// three more, in the order of the slots: missing, below, the bins, above.
+// The results are contiguous, and overwritten. Each slice has a cell for each bin, in row-major
+// order. With `flow` a cell for missing points comes first, and each dimension has one more cell
+// below its bins and one above.
 struct Count {
   const Input& input;
   std::span<const Locator> locators;  // One for each dimension; none if there are `ranges`.

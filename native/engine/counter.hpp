@@ -21,7 +21,7 @@ class Counter {
   static constexpr bool weighted = !std::is_same_v<Tally, CountTally>;
 
   Counter(const Plan& plan, Checkpoint checkpoint)
-      : plan_(plan), reader_(plan.request.input, plan.layout, plan.kernels) {
+      : plan_(plan), reader_(plan.request.input, plan.layout, plan.kernels, plan.request.flow) {
     const std::optional<Operand>& weights = plan.request.input.weights;
     const bool striped = stripe_weights(plan.slots, plan.values_per_tally);
     if (weights) weights_.emplace(*weights, plan.layout, plan.kernels);

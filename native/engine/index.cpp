@@ -9,10 +9,11 @@
 #include "engine/strategy.hpp"
 
 namespace truebin {
-namespace {
 
-IndexRange write(const Input& input, const Locator& locator, Kernels::StoreIndices store,
-                 void* indices, std::size_t index_size, const Isa& isa, Team& team) {
+IndexRange write_indices(const Input& input, const Locator& locator, bool clamps, void* indices,
+                         std::size_t index_size, const Isa& isa, Team& team) {
+  const Kernels::StoreIndices store =
+      isa.kernels.store_indices[clamps][std::countr_zero(index_size)];
   const Layout layout(input, 1, Layout::Order::logical);
   const Group whole = layout.group(0);
   const std::size_t parts = choose_schedule(layout, 0, 1, team.threads(), isa.tuning).parts;
@@ -41,23 +42,6 @@ IndexRange write(const Input& input, const Locator& locator, Kernels::StoreIndic
            all.any_missing || range.any_missing};
   }
   return all;
-}
-
-}  // namespace
-
-IndexRange write_indices(const Input& input, const Locator& locator, bool clamps, void* indices,
-                         std::size_t index_size, const Isa& isa, Team& team) {
-  const Kernels::StoreIndices store =
-      isa.kernels.store_indices[clamps][std::countr_zero(index_size)];
-  return write(input, locator, store, indices, index_size, isa, team);
-}
-
-void write_slots(const Input& input, const Locator& locator, Slot* slots, const Isa& isa,
-                 Team& team) {
-  const auto copy = [](const Slot* from, std::size_t count, Slot, void* to, IndexRange&) {
-    std::copy_n(from, count, static_cast<Slot*>(to));
-  };
-  write(input, locator, copy, slots, sizeof(Slot), isa, team);
 }
 
 }  // namespace truebin

@@ -15,8 +15,4 @@ namespace truebin {
 IndexRange write_indices(const Input& input, const Locator& locator, bool clamps, void* indices,
                          std::size_t index_size, const Isa& isa, Team& team);
 
-// The same for the slots themselves.
-void write_slots(const Input& input, const Locator& locator, Slot* slots, const Isa& isa,
-                 Team& team);
-
 }  // namespace truebin

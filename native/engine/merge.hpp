@@ -1,4 +1,4 @@
-// Adds cells together: the threads' into the result, which leaves them empty, and two results.
+// Adds cells together: the threads' into the result, two results, and bins that become one.
 #pragma once
 
 #include <algorithm>
@@ -46,6 +46,66 @@ inline void add_cells(const std::int64_t* a, const std::int64_t* b, std::size_t 
   require_int64(wrapped >= 0);
 }
 
+// Sends each bin i from `start` up to `stop` to the bin `to + (i - start + phase) / factor`.
+struct Move {
+  std::int64_t start, stop, to, factor, phase;
+
+  bool fits(std::int64_t source_bins, std::int64_t target_bins) const {
+    if (start == stop) return start == 0 && to == 0;
+    return 0 <= start && start < stop && stop <= source_bins && 0 <= phase && phase < factor &&
+           factor <= INT64_MAX - source_bins && 0 <= to &&
+           (stop - 1 - start + phase) / factor < target_bins - to;
+  }
+};
+
+// Adds the bins of one row to those of another. Each bin is `inner` neighbouring cells.
+template <class Cell>
+class Mover {
+ public:
+  Mover(std::int64_t inner, Checkpoint checkpoint) : inner_(inner), checkpoint_(checkpoint) {}
+
+  void add(const Move& move, const Cell* source, Cell* target) {
+    if (move.factor == 1) {  // The bins only shift, and so can be added in vectors.
+      const Cell* from = source + move.start * inner_;
+      Cell* to = target + move.to * inner_;
+      const auto count = static_cast<std::size_t>((move.stop - move.start) * inner_);
+      checkpoint_.pass(steps_++);
+      return checkpoint_.in_stretches(count, [&](std::size_t begin, std::size_t end) {
+        add_cells(to + begin, from + begin, end - begin, to + begin);
+      });
+    }
+    std::int64_t begin = move.start, length = move.factor - move.phase;
+    for (std::int64_t to = move.to; begin < move.stop; ++to, length = move.factor) {
+      const std::int64_t end = std::min(begin + length, move.stop);
+      for (std::int64_t i = 0; i < inner_; ++i) {
+        Cell& cell = target[to * inner_ + i];
+        auto sum = exact(cell);
+        for (std::int64_t bin = begin; bin < end; ++bin) {
+          sum += exact(source[bin * inner_ + i]);
+          checkpoint_.pass(steps_++);
+        }
+        cell = total_of(sum);
+      }
+      begin = end;
+    }
+  }
+
+ private:
+  // Integers are summed in 128 bits, so that only a total can overflow.
+  static auto exact(const Cell& cell) {
+    if constexpr (std::is_same_v<Cell, std::int64_t>) {
+      return WideSum{static_cast<std::uint64_t>(cell), cell >> 63};
+    } else {
+      return cell;
+    }
+  }
+
+  std::int64_t inner_;
+  Checkpoint checkpoint_;
+  std::size_t steps_ = 0;
+};
+
+// Adds the threads' cells into the result, which leaves them empty.
 template <class Cell>
 class Merge {
  public:

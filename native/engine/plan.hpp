@@ -8,21 +8,20 @@
 #include "engine/cells.hpp"
 #include "engine/count.hpp"
 #include "engine/layout.hpp"
+#include "engine/slot_reader.hpp"
 #include "engine/strategy.hpp"
 
 namespace truebin {
 
 inline std::size_t bins_of(const Count& request) {
-  std::size_t bins = request.ranges ? request.ranges->bins : 1;
-  for (const Locator& locator : request.locators) bins *= locator.bins();
-  return bins;
+  return request.ranges ? request.ranges->bins : joint_bins(request.locators, request.flow);
 }
 
 // The bytes that each slot has beside its count.
 inline std::size_t further_bytes(const Count& request) {
   const Summaries& wanted = request.summaries;
   return (request.squares ? sizeof(double) : 0) + (wanted.sums ? sizeof(double) : 0) +
-         (wanted.whole_sums ? sizeof(WideSum) : 0) + (wanted.spreads ? sizeof(Spread) : 0) +
+         (wanted.integer_sums ? sizeof(WideSum) : 0) + (wanted.moments ? sizeof(Moments) : 0) +
          (wanted.extremes ? sizeof(Extremes) : 0);
 }
 

@@ -10,9 +10,15 @@
 
 namespace truebin {
 
+// The slots of several dimensions are laid out like those of one dimension with this many bins.
+// With `flow` they are: missing, then in row-major order each combination of below, bins and above.
+// Throws std::length_error if there are too many.
+std::size_t joint_bins(std::span<const Locator> locators, bool flow);
+
 class SlotReader {
  public:
-  SlotReader(const Input& input, const Layout& layout, const Kernels& kernels);
+  // With `flow`, each of several dimensions keeps its slots below and above the range.
+  SlotReader(const Input& input, const Layout& layout, const Kernels& kernels, bool flow = false);
 
   // Takes a locator for each dimension. The slots are the caller's until the next call. With
   // `shares_prefetching`, so is fetching the second half of the first dimension's next block.
@@ -33,6 +39,7 @@ class SlotReader {
   Increments put_off_{};
   const Input& input_;
   const Kernels& kernels_;
+  bool flow_;
   Reader first_;                // Apart, so that the usual call allocates nothing.
   std::vector<Reader> others_;  // The other dimensions, then the masks.
   alignas(cache_line) double widened_[block_size];

@@ -43,9 +43,9 @@ Summariser::Summariser(const Plan& plan, Checkpoint checkpoint)
   const bool is_unsigned = !weights && values_.type == Type::uint64;
   for (size_t column = 0; column < plan.layout.width(); ++column) {
     if (wanted.sums) sums_.emplace_back(plan.slots, striped, checkpoint);
-    if (wanted.whole_sums)
-      whole_sums_.emplace_back(plan.slots, is_unsigned, plan.kernels, checkpoint);
-    if (wanted.spreads) spreads_.push_back(empty_cells<Spread>(plan.slots, checkpoint));
+    if (wanted.integer_sums)
+      integer_sums_.emplace_back(plan.slots, is_unsigned, plan.kernels, checkpoint);
+    if (wanted.moments) moments_.push_back(empty_cells<Moments>(plan.slots, checkpoint));
     if (wanted.extremes) extremes_.push_back(empty_cells<Extremes>(plan.slots, checkpoint));
   }
 }
@@ -77,15 +77,15 @@ void Summariser::add(const Block& block, const Slot* slots, Increments& left) {
     Extremes* cells = extremes(block.column);
     for (size_t i = 0; i < count; ++i) cells[slots[i]] += {values_[i], values_[i]};
   }
-  if (!spreads_.empty()) {
-    Spread* cells = spreads(block.column);
+  if (!moments_.empty()) {
+    Moments* cells = moments(block.column);
     if (weights_.stored) {
       for (size_t i = 0; i < count; ++i) cells[slots[i]].add(values_[i], weights_[i]);
     } else {
       for (size_t i = 0; i < count; ++i) cells[slots[i]].add(values_[i], 1);
     }
   }
-  if (!whole_sums_.empty()) whole_sums_[block.column].add(slots, whole_terms(slots, count), count);
+  if (!integer_sums_.empty()) integer_sums_[block.column].add(slots, integer_terms(slots, count), count);
   if (sums_.empty()) return;
   if (weights_.stored) {
     for (size_t i = 0; i < count; ++i) weights_.widened[i] = weights_[i] * values_[i];
@@ -95,7 +95,7 @@ void Summariser::add(const Block& block, const Slot* slots, Increments& left) {
 }
 
 // A product that has wrapped is far from the same product in floats.
-const void* Summariser::whole_terms(const Slot* slots, size_t count) {
+const void* Summariser::integer_terms(const Slot* slots, size_t count) {
   const void* values = widen(values_, count, Working::i64, values_.whole);
   if (!weights_.stored) return values;
   const void* weights = widen(weights_, count, Working::i64, weights_.whole);
@@ -105,7 +105,7 @@ const void* Summariser::whole_terms(const Slot* slots, size_t count) {
     const auto product =
         static_cast<std::int64_t>((element<std::uint64_t>(values, i) ^ flip_of(values_.type)) *
                                   (element<std::uint64_t>(weights, i) ^ flip_of(weights_.type)));
-    const bool is_counted = slots[i] - first_bin_slot < plan_.bins;
+    const bool is_counted = plan_.request.flow ? slots[i] - below_slot < plan_.bins + 2 : slots[i] - first_bin_slot < plan_.bins;
     fits &=
         !is_counted || std::abs(static_cast<double>(product) - values_[i] * weights_[i]) < 0x1p62;
     values_.whole[i] = product;

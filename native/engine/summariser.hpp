@@ -22,8 +22,8 @@ class Summariser {
   void settle(std::size_t column);
 
   double* sums(std::size_t column) { return sums_[column].cells(); }
-  WideSum* whole_sums(std::size_t column) { return whole_sums_[column].cells(); }
-  Spread* spreads(std::size_t column) { return spreads_[column].data(); }
+  WideSum* integer_sums(std::size_t column) { return integer_sums_[column].cells(); }
+  Moments* moments(std::size_t column) { return moments_[column].data(); }
   Extremes* extremes(std::size_t column) { return extremes_[column].data(); }
 
  private:
@@ -39,14 +39,14 @@ class Summariser {
   };
 
   const void* widen(const Numbers& numbers, std::size_t count, Working to, void* scratch) const;
-  const void* whole_terms(const Slot* slots, std::size_t count);
+  const void* integer_terms(const Slot* slots, std::size_t count);
 
   const Plan& plan_;
   Reader reader_;
   Numbers values_, weights_;
   std::vector<FloatTally> sums_;
-  std::vector<IntegerTally> whole_sums_;
-  std::vector<Buffer<Spread>> spreads_;
+  std::vector<IntegerTally> integer_sums_;
+  std::vector<Buffer<Moments>> moments_;
   std::vector<Buffer<Extremes>> extremes_;
 };
 

@@ -178,7 +178,7 @@ struct Kernels {
   void (*route)(const Slot* routes, std::size_t count, Slot* slots);
   void (*redirect)(const std::uint8_t* flags, bool when, Slot to, std::size_t count, Slot* slots);
   void (*skip_void[2])(const void* numbers, Slot skipped, std::size_t count, Slot* slots);
-  void (*nest)(const Slot* inner, Slot outer_bins, Slot inner_bins, std::size_t count, Slot* outer);
+  void (*nest)(const Slot* inner, Slot first, Slot outer_cells, Slot inner_cells, std::size_t count, Slot* outer);
   StoreIndices store_indices[2][4];  // By whether they clamp, and by size.
 
   // Tally.

@@ -267,13 +267,14 @@ void skip_void(const void* __restrict numbers, Slot skipped, size_t count, Slot*
   }
 }
 
-// Joins two dimensions' slots into one. A point that is outside in either becomes missing.
-void nest(const Slot* __restrict inner, Slot outer_bins, Slot inner_bins, size_t count,
-          Slot* __restrict outer) {
+// Joins two dimensions' slots into one. Each has so many cells from the slot `first` on, and a
+// point that is in none of those becomes missing.
+void nest(const Slot* __restrict inner, Slot first, Slot outer_cells, Slot inner_cells,
+          size_t count, Slot* __restrict outer) {
   for (size_t i = 0; i < count; ++i) {
-    const Slot row = outer[i] - first_bin_slot, column = inner[i] - first_bin_slot;
-    const Slot inside = 0 - Slot{static_cast<Slot>((row < outer_bins) & (column < inner_bins))};
-    outer[i] = (row * inner_bins + inner[i]) & inside;
+    const Slot row = outer[i] - first, column = inner[i] - first;
+    const Slot inside = 0 - Slot{static_cast<Slot>((row < outer_cells) & (column < inner_cells))};
+    outer[i] = (row * inner_cells + inner[i]) & inside;
   }
 }
 

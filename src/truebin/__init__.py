@@ -35,11 +35,11 @@ __all__ = [
 if _typing.TYPE_CHECKING:
     from truebin._api.accumulator import Histogram
     from truebin._api.all_reduce import all_reduce
-    from truebin._bins.calendar import Calendar
-    from truebin._bins.categories import Categories
-    from truebin._bins.log import Log
-    from truebin._bins.nice import Nice
-    from truebin._bins.width import Width
+    from truebin._axes.calendar import Calendar
+    from truebin._axes.categories import Categories
+    from truebin._axes.log import Log
+    from truebin._axes.nice import Nice
+    from truebin._axes.width import Width
 else:
 
     def __getattr__(name: str) -> object:
@@ -51,15 +51,15 @@ else:
             case "all_reduce":
                 from truebin._api.all_reduce import all_reduce as found
             case "Calendar":
-                from truebin._bins.calendar import Calendar as found
+                from truebin._axes.calendar import Calendar as found
             case "Categories":
-                from truebin._bins.categories import Categories as found
+                from truebin._axes.categories import Categories as found
             case "Log":
-                from truebin._bins.log import Log as found
+                from truebin._axes.log import Log as found
             case "Nice":
-                from truebin._bins.nice import Nice as found
+                from truebin._axes.nice import Nice as found
             case "Width":
-                from truebin._bins.width import Width as found
+                from truebin._axes.width import Width as found
             case _:
                 raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         globals()[name] = found

@@ -1,6 +1,6 @@
 """The native core, built from native/bindings."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar, final
 
 from numpy.typing import NDArray
@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 _T = TypeVar("_T")
 _Array: TypeAlias = NDArray[Any]
 _View: TypeAlias = tuple[Any, ...]
-_Cells: TypeAlias = tuple[_Array, ...]
+_Fields: TypeAlias = dict[str, _Array]
 
 MAX_BINS: int
-MAX_PLAIN_FILL: int
 METHODS: tuple[str, ...]
 STRATEGIES: tuple[str, ...]
 TYPES: tuple[str, ...]
@@ -64,8 +63,8 @@ def thresholds_by_slice(
     """
 
 def count(
-    view: _View, binnings: tuple[Binning, ...], flow: bool, further: int, threads: int, /
-) -> _Cells: ...
+    view: _View, binnings: tuple[Binning, ...], flow: bool, fields: Sequence[str], threads: int, /
+) -> _Fields: ...
 def count_by_slice(
     view: _View,
     lows: _Array,
@@ -74,25 +73,66 @@ def count_by_slice(
     bins: int,
     right: bool,
     flow: bool,
-    further: int,
+    fields: Sequence[str],
     threads: int,
     /,
-) -> tuple[_Cells, _Array, _Array, _Array]: ...
+) -> tuple[_Fields, _Array, _Array, _Array]: ...
 def indices(
     view: _View, binning: Binning, clamps: bool, index_size: int, threads: int, /
 ) -> tuple[_Array, int, int, bool]: ...
-def slots(view: _View, binning: Binning, threads: int, /) -> _Array: ...
-def add(first: _Array, second: _Array, /) -> _Array: ...
 def extents(
-    view: _View, headroom: float, by_sign: bool, threads: int, /
+    view: _View, dimension: int, by_slice: bool, by_sign: bool, headroom: float, threads: int, /
 ) -> tuple[_Array, _Array]: ...
+def add(field: str, first: _Array, second: _Array, /) -> _Array: ...
+def moved(
+    field: str,
+    cells: _Array,
+    sizes: Sequence[int],
+    dimension: int,
+    new_size: int,
+    moves: _Array,
+    flow: bool,
+    clamps: bool,
+    /,
+) -> _Array:
+    """Returns new cells, with the bins of one axis added to those that `moves` send them to."""
+
+def fill(
+    view: _View,
+    binnings: tuple[Binning, ...],
+    by_slice: bool,
+    counts: _Array,
+    squares: _Array | None,
+    limits: Sequence[tuple[int, bool, bool, float, _Array, _Array]],
+    assignments: Sequence[tuple[Any, Any, Any]],
+    /,
+) -> bool:
+    """Adds the points to cells with flow in place, right after making the assignments.
+
+    The binnings are those of each dimension, or `by_slice` of each slice. A limit is the arguments
+    of `extents` with its results. It returns False, and has changed nothing, if values pass their
+    limits or a sum of integers would overflow.
+    """
+
+def key_of(arguments: object, record_type: type, /) -> bytes | None:
+    """Returns bytes that differ for arguments of other types or values, or None if it cannot.
+
+    It knows Python's and NumPy's numbers, text, types, sequences and small arrays. An instance of
+    `record_type` stands for its attributes.
+    """
+
+def plain_operands(
+    coordinates: tuple[Any, ...], weights: object, where: object, with_shape: bool, /
+) -> tuple[bytes, tuple[int, ...], tuple[Any, ...], Any, Any] | None:
+    """Describes plain ndarrays of one shape, and returns None for anything else.
+
+    The results are a key for their types, which `with_shape` holds the shape too, then the shape,
+    and then the arrays as the operands of a view.
+    """
+
 def plain_histogram(
     values: object, bins: object, range: object, density: bool, weights: object, /
 ) -> tuple[_Array, _Array] | None: ...
-def plain_fixed_width(
-    values: object, bins: object, range: object, omit_nan: bool, /
-) -> _Array | None: ...
-def plain_fill(values: object, binning: Binning, absolute: bool, cells: _Array, /) -> bool: ...
 def open_xla_handler(
     serve: Callable[[bytes, list[memoryview], list[memoryview]], None], /
 ) -> object: ...

@@ -1,173 +1,107 @@
-"""Runs the one sequence of steps: measure, resolve, reduce or locate, finish."""
+"""Chooses the executor for a call, and runs its steps: resolve, count or locate, and finish."""
 
 from __future__ import annotations
 
-import math
-import sys
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from truebin import _errors, _summaries
-from truebin._arguments import kept_axes
-from truebin._arrays import intake, labels
-from truebin._arrays.column import CUDA, DASK, HOST, MESH, Column, Foreign
+from truebin import _core, _parsing
+from truebin._arrays.column import CUDA, DASK, HOST, MESH, Foreign
 from truebin._arrays.libraries import is_lazy
-from truebin._arrays.number_type import Outline
-from truebin._arrays.selection import Arrays, Selection, select
+from truebin._arrays.selection import Arrays, Selection
+from truebin._axes.bins import Request
+from truebin._axes.probe import Probe
+from truebin._call import COUNTS, INDICES, Call
 from truebin._executors.executor import Executor
 from truebin._executors.host import Host
+from truebin._executors.view import OnView, assembled
 from truebin._float_mode import with_subnormals
-from truebin._spec import COUNTS, INDICES, KEEP, WIDTHS, Spec, require_within_limit
-from truebin._statistics import EXTENT
+from truebin._plan import Plan, prepare
 
 _CELLS_THAT_SURELY_FIT = 2**16
 
 
 @with_subnormals
-def run(spec: Spec, arrays: Arrays) -> Any:
-    """Returns the counts with each dimension's edges, or whatever else `spec` asks for."""
-    spec, selection = prepared(spec, arrays)
-    is_eager = selection.place == DASK and not is_lazy(arrays.like)
-    return executed(spec, selection, executor_for(spec, selection), is_eager)
+def run(call: Call, arrays: Arrays) -> Any:
+    """Returns the counts with each dimension's edges, or whatever else the call asks for."""
+    return start(call, arrays).perform(steps)
+
+
+def start(call: Call, arrays: Arrays) -> Executor:
+    """Finds or makes the plan for these arrays, and returns the executor that will carry it out.
+
+    Plain NumPy arrays like those of an earlier call are not read and checked again.
+    """
+    has_axis, plans = call.axis is not None, call.plans
+    plain = _core.plain_operands(arrays.coordinates, arrays.weights, arrays.where, has_axis)
+    if plans and plain and (plan := plans.get(plain[0])) is not None:
+        _, shape, columns, weights, where = plain
+        return OnView(plan, assembled(call, plan.kept, shape, columns, weights, where), plan.types)
+    plan, selection = prepare(call, arrays)
+    if plain and plan.is_cached and plan.cells <= _CELLS_THAT_SURELY_FIT and plan.needs_only_a_view:
+        call.keep(plain[0], plan)
+    return executor_for(plan, selection, selection.place == DASK and is_lazy(arrays.like))
+
+
+def steps(executor: Executor) -> Any:
+    """Carries out a plan. This is the one order of the steps, wherever the arrays lie."""
+    call, axes = executor.plan.call, executor.resolve_all()
+    if call.result == COUNTS:
+        return executor.finish(axes, executor.count(axes))
+    if call.result != INDICES:
+        return tuple(map(executor.edges, axes))
+    indices = executor.locate(axes[0])
+    return (indices, executor.edges(axes[0])) if call.has_edges else (indices,)
 
 
 @with_subnormals
-def with_its_bins(spec: Spec, arrays: Arrays) -> Spec:
-    """Measures the values now, after which the numbers of bins are constants."""
-    read, selection = prepared(spec, arrays)
-    with (executor := executor_for(read, selection)):
-        return replace(spec, kinds=executor.fetch(_resolved(read, selection, executor, True)))
+def resolved(call: Call, arrays: Arrays) -> Call:
+    """Looks at the values now, and returns the same call with a constant number of bins."""
+    from truebin._axes.resolved import Resolved
+
+    with executor_for(*prepare(call, arrays)) as executor:
+        axes = executor.resolve_all()
+    pairs = zip(call.requests, axes, strict=True)
+    return call.but(
+        requests=tuple(
+            asked
+            if asked.bins.constant_size()
+            else Request(Resolved(axis), right=asked.right, absolute=asked.absolute)
+            for asked, axis in pairs
+        )
+    )
 
 
-def prepared(spec: Spec, arrays: Arrays) -> tuple[Spec, Selection]:
-    """Reads the arrays, and makes every check that their shapes and types decide."""
-    if "xarray" in sys.modules:
-        spec, arrays = _lined_up_by_name(spec, arrays)
-    for index, kind in enumerate(spec.kinds):
-        if kind.has_labels:
-            read = [*arrays.coordinates]
-            read[index] = intake.read_labels(read[index], spec.arguments[index])
-            arrays = replace(arrays, coordinates=tuple(read))
-    selection = select(arrays, spec.arguments, spec.axis)
-    if spec.statistics and (time := selection.columns[-1].type.time) is not None:
-        raise TypeError(f"values must be numbers, not {time}: divide durations by a unit first")
-    for index, kind in enumerate(spec.kinds):
-        if kind.joins_types and selection.columns[index].type.mixed:
-            selection.columns[index] = selection.columns[index].in_one_type()
-        fitted = kind.fitted(selection).counted(selection.columns[index].type, selection.place)
-        if fitted is not kind:
-            spec = replace(spec, kinds=(*spec.kinds[:index], fitted, *spec.kinds[index + 1 :]))
-    needs_floats = spec.dtype and spec.result == COUNTS and selection.sum_type == "float64"
-    if needs_floats and np.dtype(spec.dtype).kind != "f":
-        raise _errors.needs_floats(spec.dtype_argument, spec.dtype)
-    return spec, selection
+def probe_of(arrays: Arrays, absolute: bool = False, threads: int = 1) -> Probe:
+    """Returns a probe of one coordinate in host memory, which is read as a fill would read it."""
+    call = _parsing.fill(("values",), None, absolute, (), (), False, threads)
+    return partial(Host(*prepare(call, arrays)).answer, 0)
 
 
-def executed(spec: Spec, selection: Selection, executor: Executor, is_eager: bool) -> Any:
-    """Runs the steps. With `is_eager` each result is brought to the host before the next step.
+def executor_for(plan: Plan, selection: Selection, is_deferred: bool = False) -> Executor:
+    """Returns the executor for the place where the arrays lie.
 
-    With flow cells nothing is finished, and the resolved kinds come with the cells.
+    Its results are there at once, unless the arrays are Dask's and the call `is_deferred`.
     """
-    with executor:
-        kinds = _resolved(spec, selection, executor, is_eager)
-        if spec.result == COUNTS:
-            reduced = executor.reduce(kinds)
-            if spec.outside == KEEP:
-                return executor.fetch((*kinds, reduced))
-            found = executor.finish(kinds, reduced, result_types(spec, selection))
-        elif spec.result == INDICES:
-            found = (executor.locate(kinds[0], *result_types(spec, selection)),)
-            found += (executor.edges(kinds[0]),) if spec.has_edges else ()
-        else:
-            found = tuple(map(executor.edges, kinds))
-        return executor.fetch(found) if is_eager else found
+    place = selection.place
+    if place == HOST:
+        if plan.cells > _CELLS_THAT_SURELY_FIT and plan.call.result != INDICES:
+            np.empty(plan.cells, np.int64)  # A MemoryError should come before a pass over the data.
+        return Host(plan, selection)
+    if place == DASK:
+        from truebin._executors.dask.eager import EagerDask
+        from truebin._executors.dask.lazy import LazyDask
 
-
-def _resolved(
-    spec: Spec, selection: Selection, executor: Executor, is_eager: bool
-) -> tuple[Any, ...]:
-    kinds = []
-    for dimension, kind in enumerate(spec.kinds):
-        measured = None
-        if (measure := kind.measure) is not None:
-            measured = executor.measure(dimension, measure, kind.measures_slices)
-            measured = executor.fetch(measured) if is_eager else measured
-        kinds.append(executor.resolve(kind, selection.columns[dimension].type, measured))
-    return tuple(kinds)
-
-
-def executor_for(spec: Spec, selection: Selection) -> Executor:
-    if selection.place == HOST:
-        cells = math.prod(selection.kept_shape)
-        for kind in spec.kinds:
-            cells *= kind.count or 1
-        if cells > _CELLS_THAT_SURELY_FIT and spec.result != INDICES:
-            np.empty(cells, np.int64)  # A MemoryError should come before a pass over the data.
-        return Host(spec, selection)
-    if selection.place == DASK:
-        from truebin._executors.dask.executor import Dask
-
-        return Dask(spec, selection)
-    if selection.place == CUDA:
+        return (LazyDask if is_deferred else EagerDask)(plan, selection)
+    if place == CUDA:
         from truebin._executors.cuda.executor import Cuda
 
-        return Cuda(spec, selection)
-    if selection.place == MESH:
+        return Cuda(plan, selection)
+    if place == MESH:
         from truebin._executors.mesh import Mesh
 
-        return Mesh(spec, selection, executor_for)
+        return Mesh(plan, selection, executor_for)
     assert isinstance(selection.columns[0], Foreign)
     raise selection.columns[0].not_on_host()
-
-
-def extent(values: Column, weights: Column | None, threads: int) -> tuple[float, float]:
-    """Takes only the first step on host memory, for a caller that reads its data twice."""
-    spec = Spec("extent", (), (), threads=threads)
-    measured = Host(spec, Selection([values], weights)).measure(0, EXTENT, False)
-    return measured.lowest.item(), measured.highest.item()
-
-
-def result_types(spec: Spec, selection: Selection) -> list[str]:
-    """Returns the types of the results that come before the edges."""
-    if spec.statistics:
-        return [_summaries.result_type(name, selection) for name in spec.statistics]
-    return [spec.dtype or ("float64" if spec.density else selection.sum_type)]
-
-
-@with_subnormals
-def outlines(spec: Spec, arrays: Arrays) -> list[Outline]:
-    """Foresees the results of a call, and raises what needs no values."""
-    spec, selection = prepared(spec, arrays)
-    require_within_limit(spec.kinds)
-    kept, edges, widths = selection.kept_shape, [], []
-    for kind, column in zip(spec.kinds, selection.columns, strict=True):
-        slices, length = kept if kind.by_slice else (), kind.count + (not kind.has_labels)
-        edges.append(Outline((*slices, length), kind.edges_type(column.type).name))
-        widths.append(Outline((*slices, kind.count), "float64"))
-    if spec.result not in (COUNTS, INDICES):
-        return widths if spec.result == WIDTHS else edges
-    if spec.result == COUNTS:
-        shape = (*kept, *(kind.count for kind in spec.kinds))
-    else:
-        shape, edges = selection.shape, edges[:1]
-    first = Outline(shape, *result_types(spec, selection))
-    return [first, *edges] if spec.has_edges else [first]
-
-
-def _lined_up_by_name(spec: Spec, arrays: Arrays) -> tuple[Spec, Arrays]:
-    if (named := labels.dimensions_of(arrays.coordinates, (arrays.weights, arrays.where))) is None:
-        return spec, arrays
-    dims, kinds = named.names, []
-    axis = None if spec.axis is None else named.numbered(spec.axis)
-    kept = [] if axis is None else [dims[one] for one in kept_axes(axis, len(dims))]
-    for kind in spec.kinds:
-        given = (named.along(kept, one, kind.argument) for one in kind.given)
-        bare = given if kind.by_slice else labels.bare(kind.given)
-        kinds.append(kind.but(given=tuple(bare)))
-    operands = (*arrays.coordinates, arrays.weights, arrays.where)
-    pairs = zip(operands, (*spec.arguments, "weights", "where"), strict=True)
-    *coordinates, weights, where = (named.along(dims, one, name) for one, name in pairs)
-    unlabelled = replace(arrays, coordinates=tuple(coordinates), weights=weights, where=where)
-    return replace(spec, kinds=tuple(kinds), axis=axis), unlabelled

@@ -255,16 +255,18 @@ def test_few_values_are_added_to_cells_of_many_stretches(monkeypatch, rng):
         assert np.array_equal(histogram.variances(), squares)
 
 
+@pytest.fixture
+def in_place(monkeypatch):
+    """Makes a fill fail unless it adds to the cells where they are."""
+    return lambda: monkeypatch.delattr(_core, "count")
+
+
 @pytest.mark.parametrize("bins", [23, 10**6])
-def test_the_short_way_into_a_histogram_counts_as_the_oracle(bins, isa, monkeypatch):
-    values, taken = inputs.hard_values("f4", 0.1, 9.3, 23), []
-    plain_fill = _core.plain_fill
-    monkeypatch.setattr(
-        _core, "plain_fill", lambda *all: taken.append(plain_fill(*all)) or taken[-1]
-    )
+def test_a_fill_in_place_counts_as_a_histogram_does(bins, isa, in_place):
+    values = inputs.hard_values("f4", 0.1, 9.3, 23)
+    in_place()
     histogram = filled(Histogram(bins, (0.1, 9.3)), np.array_split(values, 4))
     before = histogram.values()
-    assert taken == [True] * 3
     assert np.array_equal(before, truebin.histogram(values, bins, (0.1, 9.3)).counts)
     assert histogram.missing == np.isnan(values).sum()
     assert (histogram.fill(values).values() == 2 * before).all()
@@ -272,7 +274,7 @@ def test_the_short_way_into_a_histogram_counts_as_the_oracle(bins, isa, monkeypa
 
 @pytest.mark.parametrize("closed", ["left", "right"])
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i8"])
-def test_small_fills_take_the_short_way_into_growing_bins(dtype, closed, isa, monkeypatch):
+def test_small_fills_are_added_in_place_to_growing_bins(dtype, closed, isa, in_place):
     inner = np.array([1, 2, 2, 7, 8] + [np.nan, np.inf, -np.inf] * (dtype != "i8"), dtype)
     fills = [
         np.array([1, 8], dtype),
@@ -282,11 +284,12 @@ def test_small_fills_take_the_short_way_into_growing_bins(dtype, closed, isa, mo
         inner[:0],
         inner[0, ...],
     ]
-    whole = Histogram(16, closed=closed).fill(np.hstack(fills), where=True)  # The general way.
-    histogram, taken, plain_fill = Histogram(16, closed=closed), [], _core.plain_fill
-    monkeypatch.setattr(_core, "plain_fill", lambda *all: taken.append(all[0]) or plain_fill(*all))
-    assert filled(histogram, fills) == whole
-    assert [one.size for one in taken] == [one.size for one in fills]
+    repeats = 10**4  # So many values are counted apart, and merged.
+    whole = Histogram(16, closed=closed).fill(np.tile(np.hstack(fills), repeats))
+    in_place()
+    histogram = filled(Histogram(16, closed=closed), fills)
+    assert (histogram.values(flow=True) * repeats).tolist() == whole.values(flow=True).tolist()
+    assert (histogram.min, histogram.max, histogram.missing * repeats) == (1, 9, whole.missing)
 
 
 @pytest.mark.parametrize("weights", [None, [1, 1]])

@@ -11,7 +11,7 @@ import pytest
 import truebin
 from reference import inputs
 from truebin import _core
-from truebin._bins import listed
+from truebin._axes import listed
 
 
 def counts_between(values, edges, closed):

@@ -125,7 +125,7 @@ def test_mplhep_draws_it():
         ('"values": [0, ', '"values": [', "must hold 10 numbers"),
         ('"values": [0', '"values": [0.5', "list of int64"),
         ('"values": [0', '"values": [99999999999999999999', "list of int64"),
-        ("0, 1]}", "5, 1]}", "beyond the stated maximum"),
+        ("0, 1]}", "5, 1]}", "in a bin that no value so far"),
         ('"missing": 1', '"lost": 1', "'missing' is missing"),
     ],
 )

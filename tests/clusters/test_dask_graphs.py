@@ -42,7 +42,7 @@ def native_calls(monkeypatch):
     calls = []
 
     def record(name, original, view, *arguments):
-        if size := view[0][0][0].size:
+        if size := view[3][0][0].size:
             calls.append((name, size, arguments[-1]))
         return original(view, *arguments)
 

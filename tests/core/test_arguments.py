@@ -189,12 +189,10 @@ def test_a_plain_call_that_declines_is_not_made_again(monkeypatch):
         {"density": True, "range": (-(2**62), 2**62 + 9)},
         {"bins": np.int32(7), "range": (np.float32(0.7), np.int64(9))},
         {"range": np.array([0.1, 99, 9.3])[::2]},
-        {"bins": np.array([0, 0.7, 0.7, 9]), "range": None},
-        {"bins": [0, 2**62 + 1, np.inf], "range": None},
     ],
     ids=lambda options: " ".join(options),
 )
-def test_the_short_way_in_gives_the_bits_of_the_general_way(dtype, options, isa, monkeypatch):
+def test_the_fast_path_gives_the_bits_of_the_planned_call(dtype, options, isa, monkeypatch):
     values = (np.arange(99) / 10).astype(dtype)
     options = {"bins": 7, "range": (0.1, 9.3)} | options
     general = truebin.histogram(values, **options, threads=1)

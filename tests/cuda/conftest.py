@@ -44,8 +44,7 @@ def _emulator(tmp_path_factory):
 @pytest.fixture
 def runtime(request, monkeypatch):
     """Puts the emulated GPU in place, and gives what its libraries know."""
-    from truebin._api import gpu_way
-    from truebin._executors.cuda import compiler, driver
+    from truebin._executors.cuda import compiler, driver, executor
 
     if HAS_GPU:
         pytest.skip("needs the emulated driver, which cannot be loaded beside a real one")
@@ -54,7 +53,7 @@ def runtime(request, monkeypatch):
     before = bytes(emulator.state)
     yield libraries.Runtime(emulator)
     memoryview(emulator.state).cast("B")[:] = before
-    gpu_way._replays.cache_clear()
+    executor.replays.clear()
     driver.gpu_of.cache_clear()
     driver.kernel_of.cache_clear()
 

@@ -240,7 +240,7 @@ def test_many_dimensions(gpu, rng):
 @pytest.mark.parametrize("dtype", ["i1", "u8", "f4"])
 def test_the_bins_of_all_slices_come_from_one_native_call(dtype, on_cupy, rng, monkeypatch):
     values = rng.integers(-100 * (dtype != "u8"), 100, (2, 30, 50)).astype(dtype)
-    monkeypatch.delattr("truebin._bins.kind.Kind.each")
+    monkeypatch.delattr("truebin._axes.axis.Axis.slice_thresholds")
     for options in ({}, {"absolute": True, "closed": "right"}):
         assert_like_host(on_cupy, "histogram", values, 7, "slice", True, axis=2, **options)
     lows = rng.integers(0, 60, 30)

@@ -15,7 +15,7 @@ from reference import inputs
 from truebin._arrays import intake, tensors
 from truebin._arrays.number_type import number_type_of
 from truebin._core import TYPES
-from truebin._executors.cuda import compiler, residents, variants
+from truebin._executors.cuda import compiler, device_arrays, variants
 from truebin._executors.cuda.memory import DeviceArray
 from truebin._executors.cuda.queue import Queue
 from truebin._executors.cuda.schedule import BLOCK_THREADS, Schedule
@@ -74,8 +74,9 @@ class Recorder(Queue):
 def variants_of(call):
     recorder = Recorder()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(residents, "queue_for", lambda *_: contextlib.nullcontext(recorder))
+        patch.setattr(device_arrays, "queue_for", lambda *_: contextlib.nullcontext(recorder))
         patch.setitem(intake._READERS, (__name__, "Shape"), tensors.foreign)
+        patch.setattr("truebin._executors.cuda.replay.Replays.record", lambda *_: None)
         call()
     return sorted(recorder.variants)
 

@@ -124,9 +124,9 @@ def test_fills_of_any_type_and_place_may_take_turns(asked, on_cupy, on_torch, rn
     assert_same(found, expected)
 
 
-def test_a_fill_like_an_earlier_one_is_one_launch_and_no_plan(runtime, gpu, monkeypatch):
+def test_a_fill_like_an_earlier_one_is_one_launch_and_prepares_no_kernel(runtime, gpu, monkeypatch):
     histogram, values = Histogram(2, (0, 2)).fill(gpu.put(ONES)), gpu.put(ONES * 0)
-    monkeypatch.delattr("truebin._driver.prepared")
+    monkeypatch.delattr("truebin._executors.cuda.executor.Cuda.__enter__")
     runtime.emulator.state.launches = 0
     assert histogram.fill(values).fill(values).values().tolist() == [200, 100]
     assert runtime.emulator.state.launches == 2

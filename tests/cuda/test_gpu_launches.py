@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import truebin
 from reference import inputs
 from truebin._arrays.number_type import NumberType
-from truebin._bins.kind import Bins
+from truebin._axes.thresholds import Thresholds
 from truebin._core import Binning
 from truebin._executors.cuda import schedule
 from truebin._executors.cuda.layout import Layout
@@ -222,7 +222,8 @@ def test_more_values_than_a_kernel_can_number_are_refused(on_cupy):
 def test_usual_tables_are_guessed_and_not_searched(dtype, lo, hi, bins, right):
     data = NumberType(dtype)
     assert (
-        table_of([Bins(Binning.from_range(data.code, lo, hi, bins, right))], data).method == "guess"
+        table_of([Thresholds(Binning.from_range(data.code, lo, hi, bins, right))], data).method
+        == "guess"
     )
 
 
@@ -232,7 +233,7 @@ def test_a_guess_is_right_for_tables_as_uneven_as_it_accepts(on_cupy, rng):
         edges = np.arange(50.0)
         edges[2:-2] += rng.choice([-0.4999, 0.4999, 0.1], 46)
         edges = edges.astype("f4")
-        bins = Bins(Binning.from_edges(data.code, edges.astype("f8"), False))
+        bins = Thresholds(Binning.from_edges(data.code, edges.astype("f8"), False))
         assert table_of([bins], data).method == "guess"
         values = np.r_[inputs.beside(edges, edges.dtype), rng.uniform(0, 49, 2000).astype("f4")]
         counts, _ = truebin.histogram(on_cupy.put(values), edges)

@@ -10,23 +10,19 @@ import torch
 from like_host import assert_like_host, eighths, tenths
 
 import truebin
-from truebin import _driver
-from truebin._api import gpu_way
+from truebin._executors.cuda import executor
 
 VALUES = np.arange(600, dtype="f4") % 4
 
 
 @pytest.fixture
 def plans(monkeypatch):
-    """Lists the calls on a GPU that take the general way."""
-    executed, found = _driver.executed, []
-
-    def noting(spec, selection, *rest):
-        found.extend([spec] * (selection.place == "cuda"))
-        return executed(spec, selection, *rest)
-
-    gpu_way._replays.cache_clear()
-    monkeypatch.setattr(_driver, "executed", noting)
+    """Lists the plans whose kernels are prepared, and so not replayed."""
+    enter, found = executor.Cuda.__enter__, []
+    executor.replays.clear()
+    monkeypatch.setattr(
+        executor.Cuda, "__enter__", lambda one: found.append(one.plan) or enter(one)
+    )
     return found
 
 
@@ -44,6 +40,14 @@ def test_a_replay_reads_its_own_arrays(options, has_more, plans, gpu, rng):
             gpu, "histogram", values, 9, (-2, 2.5), **options, **(more if has_more else {})
         )
     assert len(plans) == 1
+
+
+def test_every_function_is_replayed(plans, gpu, rng):
+    for _ in range(3):
+        x, y = tenths(rng, 700), eighths(rng, 700)
+        assert_like_host(gpu, "histogram2d", x, y, (3, 4), [(-2, 2), (0, 1)])
+        assert_like_host(gpu, "histogram_bin_indices", x, truebin.Width(0.5), (-2, 2))
+    assert len(plans) == 2
 
 
 def test_results_belong_to_the_caller(gpu):
@@ -125,11 +129,12 @@ def test_pytorch_is_told_of_a_replays_stream(runtime, on_torch):
         assert values.recorded_streams == (77,)
 
 
-def test_weights_that_need_a_gradient_are_not_replayed(on_torch):
+def test_weights_that_need_a_gradient_are_not_replayed(on_torch, monkeypatch):
     values, weights = on_torch.put(VALUES), on_torch.put(VALUES).requires_grad_()
     with torch.no_grad():
         truebin.histogram(values, 4, (0, 4), weights=weights)
-    assert gpu_way.histogram((values, weights, None), (0, 4), None, ()) is None
+    monkeypatch.setattr("truebin._frameworks.torch.framework.Torch.apply", lambda *_: ("node", 0))
+    assert truebin.histogram(values, 4, (0, 4), weights=weights).counts == "node"
 
 
 def test_no_input_is_kept_alive(gpu):
@@ -148,4 +153,4 @@ def test_the_memory_of_replays_is_bounded(plans, on_cupy, monkeypatch):
     monkeypatch.setattr("truebin._executors.cuda.replay._MOST_BYTES", 1000)
     for bins in (100, 100, 99, 100, 200, 200):
         truebin.histogram(on_cupy.put(VALUES), bins, (0, 4))
-    assert [spec.kinds[0].count for spec in plans] == [100, 99, 100, 200, 200]
+    assert [plan.sizes[0] for plan in plans] == [100, 99, 100, 200, 200]

@@ -184,7 +184,7 @@ def test_jit_runs_the_kernel_on_the_buffer_itself(monkeypatch):
     monkeypatch.setattr(
         _core,
         "count",
-        lambda view, *rest: seen.append(view[0][0][0].ctypes.data) or kernel(view, *rest),
+        lambda view, *rest: seen.append(view[3][0][0].ctypes.data) or kernel(view, *rest),
     )
     assert jax.jit(lambda x: truebin.histogram(x, 1).counts)(values).tolist() == [2**20]
     assert seen == [values.unsafe_buffer_pointer()]

@@ -354,7 +354,7 @@ print(step(torch.arange(3)).counts.tolist())
 def test_importing_truebin_after_torch_registers_the_operators_but_loads_no_compiler():
     script = """
 import sys, torch, truebin
-assert hasattr(torch.ops.truebin, "histogram")
+assert hasattr(torch.ops.truebin, "run")
 truebin.histogram2d(torch.ones(2), torch.ones(2))
 assert "torch._dynamo" not in sys.modules
 """

@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 import truebin
 from reference import inputs, ladders
 from truebin import Log, Width
-from truebin._bins import scale
+from truebin._axes import scale
 
 F32, F64, I64, U64 = map(np.dtype, ("f4", "f8", "i8", "u8"))
 every_type = pytest.mark.parametrize("dtype", inputs.DTYPES, ids=str)

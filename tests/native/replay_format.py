@@ -67,7 +67,8 @@ class Case:
 
     @property
     def bins(self):
-        return math.prod(dimension.bins for dimension in self.dimensions)
+        """Several dimensions have the cells of one with this many bins, flow cells included."""
+        return math.prod(dimension.bins + 2 for dimension in self.dimensions) - 2
 
     def describe(self):
         parts = [
@@ -92,9 +93,9 @@ class Case:
         joined = slots[0]
         if len(slots) > 1:
             sizes = [dimension.bins for dimension in self.dimensions]
-            inside = [(one >= 0) & (one < size) for one, size in zip(slots, sizes, strict=True)]
-            flat = np.ravel_multi_index(slots, sizes, mode="clip")
-            joined = np.where(np.all(inside, axis=0), flat, self.bins + 1)
+            missing = [one == size + 1 for one, size in zip(slots, sizes, strict=True)]
+            flat = np.ravel_multi_index([one + 1 for one in slots], np.add(sizes, 2), mode="clip")
+            joined = np.where(np.any(missing, axis=0), self.bins + 1, flat - 1)
         for mask in self.masks:
             joined[_dropped(mask)] = self.bins + (1 if mask.as_missing else 2)
         return joined

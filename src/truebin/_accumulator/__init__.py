@@ -1,1 +1,1 @@
-"""Keeps what a `Histogram` holds: fills it, merges it and reads figures off it."""
+"""Fills the contents of a `Histogram`, and reads figures off them."""

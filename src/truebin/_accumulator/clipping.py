@@ -12,13 +12,10 @@ from typing import Any
 import numpy as np
 
 from truebin._accumulator.quantiles import masses, quantiles
-from truebin._accumulator.state import State, described
+from truebin._accumulator.readings import edges_of, extremes_of
 from truebin._arguments import flag, integer, one_of, shown
 from truebin._arrays.number_type import Array
-from truebin._bins.even import Even
-from truebin._bins.growing import Growing
-from truebin._bins.width import WidthLadder
-from truebin._statistics import ABOVE, BINS
+from truebin._binned import ABOVE, Binned
 
 _MOST_BITS = 32
 _TERMS_AT_ONCE = 2**14  # So that they stay in the cache.
@@ -26,37 +23,37 @@ _TIE = 2.0**-40  # Divergences this close differ only by the rounding of their s
 
 
 def thresholds(
-    state: State, method: object, bits: object, unsigned: object, percentile: Any
+    binned: Binned, method: object, bits: object, unsigned: object, percentile: Any
 ) -> tuple[Array, bool]:
-    """Returns one for each slice, and whether values above a fixed range put any in doubt."""
+    """Returns the threshold of each slice, and whether values above the range cast doubt on any."""
     name = one_of("method", method, "entropy", "mse", "percentile")
     sign_bits = 1 - flag("unsigned", unsigned)
     if not sign_bits < (width := integer("bits", bits)) <= _MOST_BITS:
         raise ValueError(f"bits must be from {sign_bits + 1} to {_MOST_BITS}, not {shown(bits)}")
-    kind, levels = state.kind, 2 ** (width - sign_bits)
-    if not kind.absolute:
+    axis, levels = binned.axes[0], 2 ** (width - sign_bits)
+    if not axis.coordinate.absolute:
         raise ValueError("clip_threshold needs a histogram of magnitudes, with absolute=True")
     if name == "percentile":
         if np.ndim(percentile) or np.asarray(percentile).dtype.kind not in "iuf":
             raise TypeError(f"percentile must be a number, not {shown(percentile)}")
         if not 0 <= percentile <= 100:
             raise ValueError(f"percentile must be between 0 and 100, not {shown(percentile)}")
-        return quantiles(state, percentile / 100)
+        return quantiles(binned, percentile / 100)
 
-    edges = state.edges()
-    if not isinstance(kind, Even | Growing | WidthLadder) or edges[..., 0].any():
+    edges = edges_of(binned)
+    if not axis.is_even or edges[..., 0].any():
         raise ValueError(
-            f"method={name!r} needs even bins from 0, but the histogram has {described(kind)}"
+            f"method={name!r} needs even bins from 0, but the histogram has {axis.described()}"
         )
-    counts, found = masses(state.sums[..., BINS], "thresholds"), np.full(state.shape, np.nan)
-    for index in np.ndindex(state.shape):
+    counts, found = masses(binned.counts(), "thresholds"), np.full(binned.shape, np.nan)
+    for index in np.ndindex(binned.shape):
         if (occupied := np.flatnonzero(counts[index])).size:
             own = counts[index][: occupied[-1] + 1]
             place = len(own) if len(own) <= levels else _SEARCHES[name](own, levels)
             below, above = edges[index][[math.floor(place), math.ceil(place)]]
             found[index] = below + (above - below) / 2
-    highest = state.extremes()[1].astype(np.float64)
-    in_doubt = kind.measure is None and bool(state.sums[..., ABOVE].any())
+    highest = extremes_of(binned)[1].astype(np.float64)
+    in_doubt = axis.growth is None and bool(binned.counts(flow=True)[..., ABOVE].any())
     return np.where(highest < found, highest, found), in_doubt
 
 

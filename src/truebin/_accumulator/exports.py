@@ -6,24 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from truebin._accumulator.state import State
+from truebin._accumulator.readings import edges_of
 from truebin._arrays.number_type import Array
-from truebin._statistics import BINS
+from truebin._binned import Binned
 
 
-def trimmed(state: State) -> tuple[Array, Array]:
+def trimmed(binned: Binned) -> tuple[Array, Array]:
     """Returns the counts and the edges, without the bins at either end that no slice occupies."""
-    counts = state.sums[..., BINS]
-    anywhere: Any = counts.any(tuple(range(counts.ndim - 1))) if state.shape else counts
+    counts = binned.counts()
+    anywhere: Any = counts.any(tuple(range(counts.ndim - 1))) if binned.shape else counts
     (occupied,) = anywhere.nonzero()
     first, stop = (occupied[0], occupied[-1] + 1) if occupied.size else (0, 0)
-    return counts[..., first:stop], state.edges()[..., first : stop + 1]
+    return counts[..., first:stop], edges_of(binned)[..., first : stop + 1]
 
 
-def for_tensorboard(state: State) -> dict[str, Any]:
-    """Takes a state without slices. TensorBoard reads `min` and `max` as the outer edges."""
-    counts, edges = trimmed(state)
-    if (extremes := getattr(state.kind, "extremes", None)) is None:
+def for_tensorboard(binned: Binned) -> dict[str, Any]:
+    """Summarises a single histogram. TensorBoard reads `min` and `max` as the outer edges."""
+    counts, edges = trimmed(binned)
+    extremes: Any = binned.axes[0].extremes()
+    if extremes is None:
         # Its dashboard spreads each count over its bin, which an infinite one would make NaN.
         finite = edges[np.isfinite(edges)]
         extremes = finite[[0, -1]] if finite.size else (0, 0)

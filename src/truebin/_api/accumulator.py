@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-import sys
 import warnings
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal, Self, SupportsIndex, overload
 
 import numpy as np
 
-from truebin import _arguments, _spec
+from truebin import _arguments, _parsing
 from truebin._accumulator import exports
 from truebin._accumulator.filling import Accumulator
 from truebin._accumulator.quantiles import quantiles
-from truebin._accumulator.state import State, described, edges_of
-from truebin._api.short_way import borrowed
-from truebin._arrays import parameters
-from truebin._arrays.libraries import untraced
-from truebin._arrays.number_type import FLOAT64, NumberType
+from truebin._accumulator.readings import edges_of, extremes_of
+from truebin._arrays.libraries import is_being_compiled, untraced
 from truebin._arrays.selection import Arrays
-from truebin._bins.kind import Kind, Recipe
+from truebin._binned import ABOVE, BELOW, Binned
 from truebin._float_mode import with_subnormals
-from truebin._statistics import ABOVE, BELOW, BINS, MISSING, WITH_FLOW
-from truebin._storage import uhi
-from truebin._storage.axis import NO_FLOW, Axis
+from truebin._io import uhi
+from truebin._io.plottable import NO_FLOW, PlottableAxis
 
 if TYPE_CHECKING:
     import os
@@ -78,20 +72,20 @@ class Histogram:
         absolute: bool = False,
         axis: Axes = None,
     ) -> None:
-        are_keys = (type(bins) is int or isinstance(bins, Recipe)) and type(absolute) is bool
-        parse = _remembered if are_keys and range is None and type(closed) is str else _parsed
-        state = State.empty(*parse(bins, range, closed, absolute), _spec.axes(axis))
-        self._accumulator = Accumulator(state)
+        # The copy keeps this histogram's thresholds out of the cache of parsed arguments.
+        empty = _parsing.empty_axis(bins, range, closed, absolute).but()
+        self._accumulator = Accumulator(Binned.empty((empty,), reduced=_parsing.axes(axis)))
 
     @classmethod
-    def _of(cls, state: State) -> Self:
+    def _of(cls, binned: Binned, *arguments: Any, **options: Any) -> Self:
+        """Makes a histogram with these contents. The other arguments are an `Accumulator`'s."""
         histogram = cls.__new__(cls)
-        histogram._accumulator = Accumulator(state)
+        histogram._accumulator = Accumulator(binned, *arguments, **options)
         return histogram
 
     @property
     @with_subnormals
-    def _state(self) -> State:
+    def _snapshot(self) -> Binned:
         return self._accumulator.snapshot()
 
     def fill(self, values: Any, weights: Any = None, *, where: Any = None) -> Self:
@@ -111,33 +105,33 @@ class Histogram:
         Histogram
             This one.
         """
-        if type(values) is not np.ndarray and _is_being_compiled():
-            # torch.compile runs a plain import statement, where it would try to trace importlib.
-            from truebin._frameworks.torch.filling import record
-
-            if not record(self._accumulator, values, weights, where):
-                untraced(
-                    self._accumulator.fill, Arrays((values,), weights, where), _require_numbers
-                )
+        accumulator = self._accumulator
+        if not is_being_compiled():
+            names = accumulator.call.arguments
+            given = (values,) if len(names) == 1 else tuple([values[name] for name in names])
+            accumulator.fill(Arrays(given, weights, where))
             return self
-        if not (weights is where is None and self._accumulator.fill_plainly(borrowed(values))):
-            self._accumulator.fill(Arrays((values,), weights, where), _require_numbers)
+        # torch.compile runs a plain import statement, where it would try to trace importlib.
+        from truebin._frameworks.torch.filling import record
+
+        if not record(accumulator, values, weights, where):
+            untraced(accumulator.fill, Arrays((values,), weights, where))
         return self
 
     def values(self, flow: bool = False) -> NDArray[Any]:
         """Return each bin's count or sum of weights; with `flow`, `below` and `above` too."""
-        return self._state.sums[..., WITH_FLOW if flow else BINS]
+        return self._snapshot.counts(flow)
 
     def variances(self, flow: bool = False) -> NDArray[Any]:
         """Return the sum of squared weights of each bin, which without weights is its count."""
-        return self._state.variances[..., WITH_FLOW if flow else BINS]
+        return self._snapshot.variances(flow)
 
     def counts(self, flow: bool = False) -> NDArray[Any]:
         """Return each bin's entries; with weights their effective number, as UHI defines it."""
-        state, cells = self._state, (..., WITH_FLOW if flow else BINS)
-        if not state.is_weighted:
-            return state.sums[cells]
-        sums, squares = state.sums[cells].astype(np.float64), state.variances[cells]
+        binned = self._snapshot
+        if not binned.is_weighted:
+            return binned.counts(flow)
+        sums, squares = binned.counts(flow).astype(np.float64), binned.variances(flow)
         with np.errstate(all="ignore"):
             return np.where(squares == 0, 0, sums * sums / squares)
 
@@ -145,55 +139,56 @@ class Histogram:
     @with_subnormals
     def edges(self) -> NDArray[np.float64]:
         """The edges, of which there is one more than there are bins."""
-        state = self._accumulator.state
-        return state._replace(kind=state.kind.settled()).edges()
+        return edges_of(self._accumulator.binned)
 
     @property
     @with_subnormals
     def below(self) -> Any:
         """The count, or sum of weights, of the values below the range."""
-        return _plain(self._accumulator.state.sums[..., BELOW])
+        return _plain(self._accumulator.binned.counts(flow=True)[..., BELOW])
 
     @property
     @with_subnormals
     def above(self) -> Any:
         """The count, or sum of weights, of the values above the range."""
-        return _plain(self._accumulator.state.sums[..., ABOVE])
+        return _plain(self._accumulator.binned.counts(flow=True)[..., ABOVE])
 
     @property
     @with_subnormals
     def missing(self) -> Any:
         """The count, or sum of weights, of NaN, masked and null values."""
-        return _plain(self._accumulator.state.sums[..., MISSING])
+        return _plain(self._accumulator.binned.missing())
 
     @property
     @with_subnormals
     def min(self) -> Any:
         """The lowest value in the bins, exactly. It is NaN unless the bins grow and hold one."""
-        return _plain(self._accumulator.state.extremes()[0])
+        return _plain(extremes_of(self._accumulator.binned)[0])
 
     @property
     @with_subnormals
     def max(self) -> Any:
         """The highest value in the bins, exactly. It is NaN unless the bins grow and hold one."""
-        return _plain(self._accumulator.state.extremes()[1])
+        return _plain(extremes_of(self._accumulator.binned)[1])
 
     @property
     @with_subnormals
-    def axes(self) -> tuple[Axis, ...]:
+    def axes(self) -> tuple[PlottableAxis, ...]:
         """The axes for libraries that speak UHI. A kept one has a bin for each slice."""
-        state = _with_shared_bins(self._accumulator.state, "UHI")
-        kept = (Axis(np.arange(size + 1.0), NO_FLOW) for size in state.shape)
-        return *kept, Axis(edges_of(state.kind.settled()))
+        binned = _with_shared_bins(self._accumulator.binned, "UHI")
+        kept = (PlottableAxis(np.arange(size + 1.0), NO_FLOW) for size in binned.shape)
+        return *kept, PlottableAxis(binned.axes[0].compact().edges().values.astype(np.float64))
 
     @with_subnormals
     def __getitem__(self, index: SupportsIndex | slice | tuple[SupportsIndex | slice, ...]) -> Self:
         """Return a copy of some slices, by integers or slices along the kept axes."""
-        state, entries = self._accumulator.state, index if isinstance(index, tuple) else (index,)
-        if state.axis is None:
+        binned, entries = self._accumulator.binned, index if isinstance(index, tuple) else (index,)
+        if binned.reduced is None:
             raise TypeError("only a Histogram with axis= has slices to index")
-        if len(entries) > len(state.shape):
-            raise IndexError(f"the index is {index!r}, but the slices have the shape {state.shape}")
+        if len(entries) > len(binned.shape):
+            raise IndexError(
+                f"the index is {index!r}, but the slices have the shape {binned.shape}"
+            )
         read = [x if isinstance(x, slice) else _arguments.integer("an index", x) for x in entries]
         return self._of(self._accumulator.snapshot(tuple(read)))
 
@@ -219,7 +214,7 @@ class Histogram:
         float or array
             In the shape of `q`; NaN while nothing has been counted.
         """
-        found, is_outside = quantiles(self._state, q)
+        found, is_outside = quantiles(self._snapshot, q)
         if is_outside:
             message = "a quantile lies outside the histogram's range, so its bound is returned"
             warnings.warn(message, UserWarning, stacklevel=3)
@@ -254,7 +249,7 @@ class Histogram:
         """
         from truebin._accumulator.clipping import thresholds
 
-        found, in_doubt = thresholds(self._state, method, bits, unsigned, percentile)
+        found, in_doubt = thresholds(self._snapshot, method, bits, unsigned, percentile)
         if in_doubt:
             message = "values lie outside the histogram's range, so the threshold may be too low"
             warnings.warn(message, UserWarning, stacklevel=3)
@@ -263,8 +258,8 @@ class Histogram:
     @with_subnormals
     def rebin(self, factor: SupportsIndex) -> Self:
         """Return a histogram with a fixed range in which each `factor` neighbours are one bin."""
-        state = _with_shared_bins(self._state, "rebin")
-        return self._of(state.rebinned(_arguments.positive_integer("factor", factor)))
+        binned = _with_shared_bins(self._snapshot, "rebin")
+        return self._of(binned.rebinned(_arguments.positive_integer("factor", factor)))
 
     @with_subnormals
     def to_numpy(self) -> tuple[NDArray[Any], NDArray[np.float64]]:
@@ -272,7 +267,7 @@ class Histogram:
 
         ``wandb.Histogram`` takes the pair as ``np_histogram``, with up to 512 bins.
         """
-        return exports.trimmed(self._state)
+        return exports.trimmed(self._snapshot)
 
     @with_subnormals
     def to_tensorboard(self) -> dict[str, Any]:
@@ -280,16 +275,16 @@ class Histogram:
 
         ``sum`` and ``sum_squares``, from which TensorBoard draws nothing, are estimates.
         """
-        if (state := self._state).shape:
+        if (binned := self._snapshot).shape:
             raise ValueError(
                 "to_tensorboard takes one slice at a time, as in h[i].to_tensorboard()"
             )
-        return exports.for_tensorboard(state)
+        return exports.for_tensorboard(binned)
 
     @with_subnormals
     def to_dict(self) -> dict[str, Any]:
         """Return what `save` writes, in plain types that ``torch.load`` takes by default."""
-        return uhi.to_plain_document(self._state)
+        return uhi.to_plain_document(self._snapshot)
 
     @classmethod
     @with_subnormals
@@ -306,12 +301,12 @@ class Histogram:
             except ImportError:
                 raise ImportError("plot needs matplotlib: pip install matplotlib") from None
             ax = pyplot.gca()
-        state = self._state
-        edges = state.edges()
-        for index in np.ndindex(state.shape):
-            ax.stairs(state.sums[index][BINS], edges[index])
+        binned = self._snapshot
+        counts, edges = binned.counts(), edges_of(binned)
+        for index in np.ndindex(binned.shape):
+            ax.stairs(counts[index], edges[index])
         if not ax.get_ylabel():
-            ax.set_ylabel("sum of weights" if state.is_weighted else "count")
+            ax.set_ylabel("sum of weights" if binned.is_weighted else "count")
         return ax
 
     @with_subnormals
@@ -325,9 +320,9 @@ class Histogram:
         PermissionError
             If the file is read-only.
         """
-        from truebin._storage import files  # Slow to import, and seldom needed.
+        from truebin._io import files  # Slow to import, and seldom needed.
 
-        files.save(self._state, path)
+        files.save(self._snapshot, path)
 
     @classmethod
     @with_subnormals
@@ -341,7 +336,7 @@ class Histogram:
         ValueError
             If the file is damaged or holds another kind of histogram.
         """
-        from truebin._storage import files
+        from truebin._io import files
 
         return cls._of(files.load(path))
 
@@ -349,25 +344,29 @@ class Histogram:
     def __add__(self, other: Histogram) -> Self:
         if not isinstance(other, Histogram):
             return NotImplemented
-        return self._of(self._state.plus(other._state))
+        return self._of(self._snapshot.merge(other._snapshot))
 
     def __radd__(self, zero: Literal[0]) -> Self:
         """Return a copy for `sum`, which starts with 0."""
-        return self._of(self._state) if type(zero) is int and zero == 0 else NotImplemented
+        return self._of(self._snapshot) if type(zero) is int and zero == 0 else NotImplemented
 
     @with_subnormals
     def __eq__(self, other: object) -> bool:
-        return self._state.equals(other._state) if isinstance(other, Histogram) else NotImplemented
+        return (
+            self._snapshot.equals(other._snapshot)
+            if isinstance(other, Histogram)
+            else NotImplemented
+        )
 
     def __repr__(self) -> str:
-        state = self._state
-        axis = "" if state.axis is None else f", axis={state.axis}"
-        total = sum(state.sums[..., BINS].ravel().tolist())
-        return f"<Histogram {described(state.kind)}{axis}: {total} in the bins>"
+        binned = self._snapshot
+        axis = "" if binned.reduced is None else f", axis={binned.reduced}"
+        total = sum(binned.counts().ravel().tolist())
+        return f"<Histogram {binned.axes[0].described()}{axis}: {total} in the bins>"
 
     @with_subnormals
     def _to_uhi_(self) -> dict[str, Any]:
-        return uhi.to_document(_with_shared_bins(self._state, "UHI"))
+        return uhi.to_document(_with_shared_bins(self._snapshot, "UHI"))
 
     def _to_boost_histogram_(self) -> Any:
         import boost_histogram
@@ -387,21 +386,6 @@ class Histogram:
         self._accumulator = Accumulator(uhi.from_document(document))
 
 
-def _parsed(bins: Any, range: Any, closed: str, absolute: bool) -> tuple[Kind, Any]:
-    """Returns the bins of an empty histogram, and their unit."""
-    kind = _spec.accumulated(bins, range, closed=closed, absolute=absolute)
-    units = map(parameters.unit_of, (*kind.given, getattr(bins, "width", None)))
-    unit = next((one for one in units if one is not None), None)
-    return kind.accumulating(FLOAT64._replace(unit=unit)), unit
-
-
-_remembered = lru_cache(maxsize=32)(_parsed)  # A logger makes a histogram for every tensor.
-
-
-def _is_being_compiled() -> bool:
-    return "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling()
-
-
 def _plain(found: NDArray[Any]) -> Any:
     """Returns a Python number, or where there are slices an array of its own."""
     if not found.ndim:
@@ -409,15 +393,7 @@ def _plain(found: NDArray[Any]) -> Any:
     return np.array(found.tolist()).reshape(found.shape) if found.dtype.hasobject else found.copy()
 
 
-def _with_shared_bins(state: State, who: str) -> State:
-    if state.kind.by_slice:
+def _with_shared_bins(binned: Binned, who: str) -> Binned:
+    if binned.axes[0].by_slice:
         raise ValueError(f"{who} needs one set of bins, but each slice has its own: take h[i]")
-    return state
-
-
-def _require_numbers(data: NumberType) -> None:
-    if data.time is not None:
-        raise TypeError(
-            f"values holds {data.time} data, but a Histogram has no unit of time: use "
-            "truebin.histogram, or fill in the ticks of one unit as int64"
-        )
+    return binned

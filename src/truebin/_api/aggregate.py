@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 import numpy as np
 
-from truebin import _errors, _spec
+from truebin import _errors, _parsing
 from truebin._api.dispatch import serve_with_labels, unconverted
 from truebin._arrays import points
 from truebin._arrays.parameters import shape_of
@@ -107,10 +107,11 @@ def aggregate(
         raise _errors.coordinates_differ(("sample", "values"), [shape, shape_of(values)])
     given = (*coordinates.values(), values)
     arrays = Arrays(given, weights, where, points.leader_of(given))
-    how = {"axis": axis, "closed": closed, "threads": threads}
-    spec = _spec.aggregate(arrays, (*coordinates, "values"), statistic, bins, range, **how)
-    found = serve_with_labels(spec, arrays)
-    results, edges = found[: len(spec.statistics)], list(found[len(spec.statistics) :])
+    call = _parsing.aggregate(
+        (*coordinates, "values"), statistic, bins, range, axis, closed, threads
+    )
+    found = serve_with_labels(call, arrays)
+    results, edges = found[: len(call.statistics)], list(found[len(call.statistics) :])
     return (
         results[0] if isinstance(statistic, str) else dict(zip(statistic, results, strict=True)),
         edges[0] if "sample" in coordinates else edges,

@@ -42,6 +42,6 @@ def all_reduce(histograms: Iterable[Histogram], group: Any = None) -> None:
     with ExitStack() as stack:
         setters = [stack.enter_context(one._accumulator.replacing()) for one in listed]
         # No fill can change the cells meanwhile, so they need no copy.
-        totals = distributed.summed([one._accumulator.state for one in listed], group)
+        totals = distributed.summed([one._accumulator.binned for one in listed], group)
         for replace, total in zip(setters, totals, strict=True):
             replace(total)

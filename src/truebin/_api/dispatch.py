@@ -9,35 +9,49 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from truebin import _driver
-from truebin._arrays import results, tensors
+from truebin import _core, _driver
+from truebin._arrays import intake, results, tensors
+from truebin._arrays.column import Strided
 from truebin._arrays.libraries import is_instance, is_keras_variable
 from truebin._arrays.selection import Arrays
 
 if TYPE_CHECKING:
+    from truebin._call import Call
     from truebin._frameworks.framework import Framework
-    from truebin._spec import Spec
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def serve(spec: Spec, arrays: Arrays) -> Any:
-    framework = None
-    if type(arrays.like) is not np.ndarray:
-        framework = framework_of(arrays.like)
-    if framework is None and (type(arrays.like) is not np.ndarray or len(spec.kinds) > 1):
-        framework, arrays = _in_a_graph(spec, arrays)
-    found = _driver.run(spec, arrays) if framework is None else framework.serve(spec, arrays)
+def serve(call: Call, arrays: Arrays) -> Any:
+    framework = None if type(arrays.like) is np.ndarray else framework_of(arrays.like)
+    for one in arrays.coordinates if framework is None else ():
+        if type(one) is not np.ndarray:
+            framework, arrays = _in_a_graph(call, arrays)
+            break
+    found = _driver.run(call, arrays) if framework is None else framework.serve(call, arrays)
     return found if arrays.out is None else results.stored(found, arrays.out)
 
 
-def serve_with_labels(spec: Spec, arrays: Arrays) -> Any:
-    """Gives the results xarray's labels, if the call's coordinates have them."""
-    if not any([is_instance(one, "xarray", "DataArray") for one in arrays.coordinates]):  # noqa: C419
-        return serve(spec, arrays)
-    from truebin._frameworks import xarray
+def plain_histogram_of_tensor(a: Any, bins: Any, range: Any, density: bool, weights: Any) -> Any:
+    """Makes the fast path's native call on the memory of a tensor on the host, or returns None."""
+    framework = framework_of(a)
+    if framework is None or weights is not None or not framework.is_at_hand(a, None, bins):
+        return None
+    column = intake.read(a, "a")
+    found = type(column) is Strided and _core.plain_histogram(
+        column.operand, bins, range, density, None
+    )
+    return (framework.result(found[0], a), framework.result(found[1], a)) if found else None
 
-    return xarray.serve(spec, arrays)
+
+def serve_with_labels(call: Call, arrays: Arrays) -> Any:
+    """Gives the results xarray's labels, if the call's coordinates have them."""
+    for one in arrays.coordinates:
+        if type(one) is not np.ndarray and is_instance(one, "xarray", "DataArray"):
+            from truebin._frameworks import xarray
+
+            return xarray.serve(call, arrays)
+    return serve(call, arrays)
 
 
 def unconverted(function: _Function) -> _Function:
@@ -63,9 +77,9 @@ def framework_of(array: object) -> Framework | None:
     return None
 
 
-def _in_a_graph(spec: Spec, arrays: Arrays) -> tuple[Framework | None, Arrays]:
+def _in_a_graph(call: Call, arrays: Arrays) -> tuple[Framework | None, Arrays]:
     """Finds a tensor in a coordinate, list or Keras variable, if a graph is to record the call."""
-    for like in arrays.coordinates[: len(spec.kinds)]:
+    for like in arrays.coordinates[: len(call.requests)]:
         while isinstance(like, (list, tuple)) and like:
             like = like[0]
         if type(like) is np.ndarray:

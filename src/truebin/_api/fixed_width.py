@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, overload
 
 import numpy as np
 
-from truebin import _core, _spec
+from truebin import _parsing
 from truebin._api.dispatch import serve, unconverted
 from truebin._arrays.selection import Arrays
 
@@ -110,19 +110,9 @@ def histogram_fixed_width(
     >>> truebin.histogram_fixed_width([-1, 0, 1.5, 2, 5, 15], (0, 5), nbins=5)
     array([2, 1, 1, 0, 2], dtype=int32)
     """
-    if (
-        type(values) is np.ndarray
-        and dtype is np.int32
-        and axis is threads is None
-        and rule == "exact"
-        and nan in ("raise", "omit")
-    ):
-        counts = _core.plain_fixed_width(values, nbins, value_range, nan == "omit")
-        if counts is not None:
-            return counts
-    how = {"name": name, "axis": axis, "nan": nan, "rule": rule, "threads": threads}
-    spec = _spec.fixed_width("histogram_fixed_width", value_range, nbins, dtype, **how)
-    return serve(spec, Arrays((values,), like=values))[0]
+    options = nbins, dtype, name, axis, nan, rule, threads
+    call = _parsing.fixed_width("histogram_fixed_width", value_range, *options)
+    return serve(call, Arrays((values,), like=values))[0]
 
 
 @overload
@@ -210,6 +200,6 @@ def histogram_fixed_width_bins(
     >>> truebin.histogram_fixed_width_bins([-1, 0, 1.5, 2, 5, 15], (0, 5), nbins=5)
     array([0, 0, 1, 2, 4, 4], dtype=int32)
     """
-    how = {"name": name, "nan": nan, "rule": rule, "threads": threads}
-    spec = _spec.fixed_width("histogram_fixed_width_bins", value_range, nbins, dtype, **how)
-    return serve(spec, Arrays((values,), like=values))[0]
+    options = nbins, dtype, name, None, nan, rule, threads
+    call = _parsing.fixed_width("histogram_fixed_width_bins", value_range, *options)
+    return serve(call, Arrays((values,), like=values))[0]

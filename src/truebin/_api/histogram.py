@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
-from truebin import _spec
-from truebin._api import gpu_way, short_way
-from truebin._api.dispatch import serve, serve_with_labels, unconverted
+from truebin import _core, _parsing
+from truebin._api.dispatch import plain_histogram_of_tensor, serve, serve_with_labels, unconverted
+from truebin._arguments import type_name
+from truebin._arrays import results
 from truebin._arrays.selection import Arrays
 from truebin._ops.histogram import HistogramResult
 
@@ -149,20 +150,23 @@ def histogram(
     array([[1, 2, 0],
            [1, 0, 2]])
     """
-    if type(a) is not np.ndarray and out is None:
-        others = bins, density, dtype, closed, absolute, rule, threads
-        if (found := gpu_way.histogram((a, weights, where), range, axis, others)) is not None:
-            return tuple.__new__(HistogramResult, found)
+    out_type = None
+    if out is not None:
+        results.require_writable(out, a)
+        out_type = type_name(out.dtype)
+    if bins is None:
+        bins = _parsing.DEFAULT_BINS if out is None else out.shape[-1]
+    found = None
     is_usual = closed == "left" and rule == "exact" and absolute is False
-    if axis is where is out is dtype is threads is None and is_usual:
-        asked = _spec.DEFAULT_BINS if bins is None else bins
-        found = short_way.histogram(a, asked, range, bool(density), weights)
-        if found is not None:
-            return tuple.__new__(HistogramResult, found)  # Skips the Python-level constructor.
-    arrays = Arrays((a,), weights, where, a, out)
-    how = {"closed": closed, "absolute": absolute, "rule": rule, "threads": threads}
-    spec = _spec.histogram(arrays, bins, range, density, axis, dtype, **how)
-    return HistogramResult(*serve(spec, arrays))
+    if is_usual and axis is where is out is dtype is threads is None:
+        count = _core.plain_histogram if type(a) is np.ndarray else plain_histogram_of_tensor
+        found = count(a, bins, range, bool(density), weights)
+    if found is None:
+        options = density, axis, dtype, out_type, closed, absolute, rule, threads
+        found = serve(
+            _parsing.histogram(bins, range, *options), Arrays((a,), weights, where, a, out)
+        )
+    return tuple.__new__(HistogramResult, found)  # Skips the Python-level constructor.
 
 
 @overload
@@ -209,8 +213,7 @@ def histogram_bin_edges(
     >>> truebin.histogram_bin_edges([0.0, 0.3], bins=3).tolist()
     [0.0, 0.1, 0.2, 0.3]
     """
-    arrays = Arrays((a,), weights, like=a)
-    return serve(_spec.bin_edges(arrays, bins, range, rule), arrays)[0]
+    return serve(_parsing.bin_edges(bins, range, rule), Arrays((a,), weights, like=a))[0]
 
 
 @overload
@@ -268,7 +271,6 @@ def histogram_bin_indices(
     >>> indices.tolist(), edges.tolist()
     ([0, 2, 1, -1], [0.0, 10.0, 20.0, 30.0])
     """
-    arrays = Arrays((a,), None, where, a)
-    spec = _spec.bin_indices(arrays, bins, range, dtype, closed=closed, threads=threads)
-    indices, edges = serve_with_labels(spec, arrays)
+    call = _parsing.bin_indices(bins, range, dtype, closed, threads)
+    indices, edges = serve_with_labels(call, Arrays((a,), None, where, a))
     return indices, edges

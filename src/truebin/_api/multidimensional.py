@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from truebin import _spec
+from truebin import _parsing
 from truebin._api.dispatch import serve, serve_with_labels, unconverted
 from truebin._arrays import points
 from truebin._arrays.selection import Arrays
@@ -89,9 +89,8 @@ def histogram2d(
            [1, 1]])
     """
     arrays = Arrays((x, y), weights, where, x if axis is None else points.leader_of((x, y)))
-    how = {"axis": axis, "closed": closed, "rule": rule, "threads": threads}
-    spec = _spec.points(arrays, ("x", "y"), bins, range, density, **how)
-    return Histogram2DResult(*(serve if axis is None else serve_with_labels)(spec, arrays))
+    call = _parsing.points(("x", "y"), bins, range, density, axis, closed, rule, threads)
+    return Histogram2DResult(*(serve if axis is None else serve_with_labels)(call, arrays))
 
 
 @overload
@@ -170,7 +169,6 @@ def histogramdd(
     if axis is not None and isinstance(sample, (list, tuple)):
         like = points.leader_of(tuple(coordinates.values()))
     arrays = Arrays(tuple(coordinates.values()), weights, where, like)
-    how = {"axis": axis, "closed": closed, "rule": rule, "threads": threads}
-    spec = _spec.points(arrays, tuple(coordinates), bins, range, density, **how)
-    counts, *edges = (serve if axis is None else serve_with_labels)(spec, arrays)
+    call = _parsing.points(tuple(coordinates), bins, range, density, axis, closed, rule, threads)
+    counts, *edges = (serve if axis is None else serve_with_labels)(call, arrays)
     return HistogramDDResult(counts, edges)

@@ -12,15 +12,18 @@ import pyarrow as pa
 from truebin import _errors
 from truebin._arrays import times
 from truebin._arrays.column import Bits, Chunked, Column, Strided
-from truebin._arrays.number_type import BOOL, Array, NumberType
+from truebin._arrays.number_type import BOOL, Array, Dictionary, NumberType
 
 _INT64_DIGITS = 18
 _SMALL_CHUNK = 2**15  # Copying so many values takes about as long as starting on a chunk.
 _STRETCH = 2**20
 
 
-def read(given: Any, argument: str) -> Any:
-    """Reads an array of any library that speaks Arrow's protocol. A table stays a table."""
+def read(given: Any, argument: str, dictionary: Dictionary | None = None) -> Any:
+    """Reads an array of any library that speaks Arrow's protocol. A table stays a table.
+
+    With a `dictionary`, the array holds codes for its labels.
+    """
     if not isinstance(given, pa.Array | pa.ChunkedArray):
         convert = pa.chunked_array if hasattr(given, "__arrow_c_stream__") else pa.array
         try:
@@ -32,11 +35,11 @@ def read(given: Any, argument: str) -> Any:
         _number_type(innermost, argument)  # Before Arrow fails to decode it.
     if len(kinds) == 1 and 0 < len(given) < _SMALL_CHUNK * (getattr(given, "num_chunks", 1) - 1):
         if len(given) > _STRETCH:
-            return _SmallChunks(given, argument)
+            return _SmallChunks(given, argument, dictionary)
         given = given.combine_chunks()
     chunks = [one for one in getattr(given, "chunks", [given]) if len(one)]
     chunks = chunks or [pa.nulls(0, given.type)]
-    pieces = [strided(unwrapped(one)[0], argument) for one in chunks]
+    pieces = [strided(unwrapped(one)[0], argument, dictionary) for one in chunks]
     pieces = [piece for piece in pieces if piece.shape[0]] or pieces[:1]
     column = pieces[0] if len(pieces) == 1 else Chunked(pieces)
     if any(map(is_list, kinds)):
@@ -47,8 +50,8 @@ def read(given: Any, argument: str) -> Any:
 class _SmallChunks(Column):
     """Joins the chunks of a ChunkedArray a stretch at a time, as they are read."""
 
-    def __init__(self, given: Any, argument: str) -> None:
-        self._given, self._argument = given, argument
+    def __init__(self, given: Any, argument: str, dictionary: Dictionary | None) -> None:
+        self._given, self._how = given, (argument, dictionary)
         self.shape, self.type = (len(given),), self.rows(0, 1).type
 
     def dense(self) -> Strided:
@@ -59,7 +62,7 @@ class _SmallChunks(Column):
         return range(0, self.shape[0], max(_STRETCH, self.shape[0] // 256))
 
     def rows(self, start: int, stop: int) -> Strided:
-        return strided(unwrapped(self._given[start:stop].combine_chunks())[0], self._argument)
+        return strided(unwrapped(self._given[start:stop].combine_chunks())[0], *self._how)
 
 
 def inner_type(kind: Any) -> Any:
@@ -128,9 +131,11 @@ def _number_type(kind: Any, argument: str) -> NumberType:
     raise _errors.cannot_be_binned(argument, "text" if is_text else kind)
 
 
-def strided(array: Any, argument: str) -> Strided:
+def strided(array: Any, argument: str, dictionary: Dictionary | None = None) -> Strided:
     """Borrows the memory of an Array of plain numbers or times."""
     number_type = _number_type(array.type, argument)
+    if dictionary is not None:
+        number_type = number_type._replace(dictionary=dictionary)
     validity, data = (np.frombuffer(buffer or b"", np.uint8) for buffer in array.buffers())
     present = Bits(validity, array.offset, len(array), None) if array.null_count else None
     if number_type is BOOL:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from truebin._arrays import lazy
-from truebin._arrays.column import DASK, Chunked, Column, Foreign, Strided
+from truebin._arrays.column import DASK, Column, Foreign, Strided
 from truebin._arrays.libraries import is_instance, is_lazy
 from truebin._arrays.number_type import Array, Dictionary, NumberType
 from truebin._arrays.objects import Read
@@ -125,10 +125,8 @@ def _from_arrow(given: Any, argument: str, read_numbers: Read) -> Column:
     if not len(chunks):
         return _coded(np.zeros(0, np.int32), Dictionary(()))
     dictionary = Dictionary(_labels_in(chunks.chunks[-1].dictionary), chunks.type.ordered)
-    pieces = [arrow.strided(one.indices, argument) for one in chunks.chunks if len(one)]
-    for piece in pieces:
-        piece.type = piece.type._replace(dictionary=dictionary)
-    return pieces[0] if len(pieces) == 1 else Chunked(pieces)
+    codes = pa.chunked_array([one.indices for one in chunks.chunks])
+    return arrow.read(codes, argument, dictionary)  # type: ignore[no-any-return]
 
 
 def _labels_in(dictionary: Any) -> tuple[Any, ...]:

@@ -18,6 +18,7 @@ class Column:
     shape: Any  # Away from the host a size may be a symbol or None, and the whole shape None.
     type: NumberType
     place = HOST
+    is_strided = False  # Whether the core can read it as it is.
     # For flattened lists: the number of rows, and what finds the row of each value.
     lists: tuple[int, Callable[[], Array]] | None = None
 
@@ -48,20 +49,19 @@ class Column:
 class Strided(Column):
     """Borrows host memory. `array` may have any dtype of the right size: bfloat16 can be int16."""
 
+    is_strided = True
+
     def __init__(
         self, array: Array, type: NumberType, nulls: Strided | None = None, null_flag: bool = True
     ) -> None:
         self.array, self.shape, self.type = array, array.shape, type
         self.nulls = nulls
         self.null_flag = null_flag  # NumPy flags what is missing, Arrow what is present.
+        self.operand: tuple[Any, ...] = array, CODES[type.name]  # As the core reads it.
 
     @staticmethod
     def with_nulls(array: Array, type: NumberType, is_null: Array) -> Strided:
         return Strided(array, type, Strided(np.asarray(is_null), BOOL))
-
-    def operand(self) -> tuple[Any, ...]:
-        """Describes it to the core."""
-        return self.array, CODES[self.type.name]
 
     def dense(self) -> Strided:
         return self
@@ -94,9 +94,7 @@ class Bits(Strided):
     def __init__(self, packed: Array, first: int, length: int, present: Strided | None) -> None:
         super().__init__(packed, BOOL, present, null_flag=False)
         self.first, self.shape = first, (length,)
-
-    def operand(self) -> tuple[Any, ...]:
-        return self.array, CODES["bit"], self.first, *self.shape
+        self.operand = packed, CODES["bit"], first, length
 
     def dense(self) -> Strided:
         skip, first = divmod(self.first, 8)

@@ -26,7 +26,8 @@ def read(given: Any, argument: str) -> Column:
         return Strided(given, number_type_of(given.dtype, argument))
     if isinstance(given, Column):
         return given
-    return read(_reader_of(type(given))(given, argument), argument)  # type: ignore[arg-type]
+    found = _reader_of(type(given))(given, argument)  # type: ignore[arg-type]
+    return found if isinstance(found, Column) else read(found, argument)
 
 
 def read_labels(given: Any, argument: str) -> Column:
@@ -181,6 +182,7 @@ _READERS: dict[tuple[str, str], _Reader] = {
     ("astropy.utils.masked", "Masked"): _from_masked,
     (tables.__name__, "Masked"): _from_masked,
     ("numpy", "ndarray"): _from_ndarray,
+    ("builtins", "float"): lambda number, _: np.asarray(number),
     ("builtins", "list"): _from_sequence,
     ("builtins", "tuple"): _from_sequence,
     ("torch", "Tensor"): _from_torch,

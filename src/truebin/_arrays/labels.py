@@ -7,12 +7,23 @@ from collections.abc import Hashable, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from truebin._arrays.libraries import is_instance
 from truebin._arrays.parameters import shape_of
+from truebin._arrays.selection import Arrays
 
 
 def is_labelled(given: object) -> bool:
     return is_instance(given, "xarray", "DataArray", "Variable")
+
+
+def any_labelled(arrays: Arrays) -> bool:
+    """Tells whether any array of a call has xarray's dimension names."""
+    for one in (*arrays.coordinates, arrays.weights, arrays.where):
+        if one is not None and type(one) is not np.ndarray and hasattr(one, "dims"):
+            return True
+    return False
 
 
 class Dimensions(NamedTuple):

@@ -29,6 +29,11 @@ def is_keras_variable(given: object) -> bool:
     return is_instance(given, "keras.src.backend", "Variable")
 
 
+def is_being_compiled() -> bool:
+    """Tells whether torch.compile is tracing the code that asks."""
+    return "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling()
+
+
 def untraced(function: Callable[..., Any], *arguments: Any) -> Any:
     """Makes a call that torch.compile must not trace into, and which breaks its graph."""
     if sys.modules.get("torch._dynamo"):  # Also between two graphs it would compile the call.

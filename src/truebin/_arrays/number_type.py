@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
 CODES = {name: code for code, name in enumerate(TYPES)}
+_OF_ML_DTYPES = frozenset(name for name in TYPES if name.startswith(("bfloat", "float8")))
 
 
 class Dictionary(NamedTuple):
@@ -49,6 +50,11 @@ class NumberType(NamedTuple):
         return CODES[self.name]
 
     @property
+    def is_plain(self) -> bool:
+        """Whether its name and its unit of time say all that there is to say."""
+        return self.zone is self.unit is self.dictionary is None and not self.mixed
+
+    @property
     def is_float(self) -> bool:
         return "float" in self.name
 
@@ -61,11 +67,11 @@ class NumberType(NamedTuple):
         if self.dictionary is None:
             return frozenset(numbers.astype(self.dtype).tolist())
         labels = self.dictionary.labels
-        return frozenset(labels[code] for code in numbers.tolist() if code >= 0) - {None}
+        return frozenset(map(labels.__getitem__, numbers[numbers >= 0].tolist())) - {None}
 
     @property
     def is_numpys_own(self) -> bool:
-        return not self.name.startswith(("bfloat", "float8"))
+        return self.name not in _OF_ML_DTYPES
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -100,6 +106,7 @@ def number_type_of(dtype: np.dtype[Any], argument: str) -> NumberType:
     return number_type_named(dtype.name, argument)
 
 
+@lru_cache(maxsize=256)
 def number_type_named(name: str, argument: str) -> NumberType:
     """Takes one of NumPy's names, which the frameworks use too."""
     if name not in CODES:

@@ -27,8 +27,13 @@ def in_unit(quantity: Any, own: Any, wanted: Any, argument: str) -> Any:
         raise ValueError(f"{argument} is in {own}, but the values {theirs}") from None
 
 
-def are_alike(first: Any, second: Any) -> bool:
-    return _library_of(first) == _library_of(second) and bool(first == second)
+def common_unit(own: Any, added: Any) -> Any:
+    """Returns a histogram's unit once values in another are added. Plain ones are in its own."""
+    if own is None or added is None:
+        return added if own is None else own
+    if _library_of(own) != _library_of(added) or own != added:
+        raise ValueError(f"values in {added} cannot be added to a histogram in {own}: convert them")
+    return own
 
 
 def _library_of(unit: object) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import zip_longest
 from typing import Any
 
@@ -18,7 +19,7 @@ from truebin._arrays.number_type import BOOL
 
 @dataclass(slots=True, eq=False, repr=False)
 class Arrays:
-    """Holds the arrays of a call as they were passed."""
+    """These are the arrays of a call, as they were passed."""
 
     coordinates: tuple[Any, ...]  # One for each dimension, and then the values of `aggregate`.
     weights: Any = None
@@ -28,9 +29,21 @@ class Arrays:
 
 
 class Selection:
-    """Has coordinates that broadcast together, and `weights` and `where` that broadcast to them."""
+    """A selection holds the columns of one call, and says which of their dimensions are kept.
 
-    __slots__ = ("columns", "kept", "kept_shape", "place", "shape", "weights", "where")
+    The coordinates broadcast together, and `weights` and `where` broadcast to them.
+    """
+
+    __slots__ = (
+        "columns",
+        "is_strided",
+        "kept",
+        "kept_shape",
+        "place",
+        "shape",
+        "weights",
+        "where",
+    )
 
     def __init__(
         self,
@@ -41,9 +54,14 @@ class Selection:
         place: str = HOST,
     ) -> None:
         self.columns, self.weights, self.where = columns, weights, where
-        self.kept = kept  # The axes that tell slices apart.
         self.place = place  # Which chooses the executor.
-        self.shape = shape = columns[0].shape if len(columns) == 1 else _common_shape(columns)
+        shape, is_strided = columns[0].shape, True
+        for one in (*columns, weights, where):
+            if one is not None and not one.is_strided:
+                is_strided = False
+        self.is_strided = is_strided  # Whether the core can read every column as it is.
+        self.shape = shape = shape if len(columns) == 1 else _common_shape(columns)
+        self.kept = kept  # The dimensions that tell slices apart.
         self.kept_shape: tuple[Any, ...] = tuple([shape[axis] for axis in kept]) if kept else ()
 
     @property
@@ -66,11 +84,19 @@ class Selection:
         return Selection(rest, weights, where, kept, rest[0].place)
 
 
-def select(arrays: Arrays, names: Sequence[str], axis: Sequence[Any] | None) -> Selection:
-    """Reads the arrays of a call. `names` are those of the coordinates."""
-    columns = list(map(intake.read, arrays.coordinates, names))
-    weights = None if arrays.weights is None else intake.read(arrays.weights, "weights")
-    where = None if arrays.where is None else intake.read(arrays.where, "where")
+def select(
+    arrays: Arrays,
+    names: Sequence[str],
+    axis: tuple[Any, ...] | None,
+    labelled: Sequence[int] = (),
+) -> Selection:
+    """Reads the arrays of a call. The coordinates have `names`, and some may hold labels."""
+    columns, weights, where = [], arrays.weights, arrays.where
+    for index, given in enumerate(arrays.coordinates):
+        read = intake.read_labels if index in labelled else intake.read
+        columns.append(read(given, names[index]))
+    weights = None if weights is None else intake.read(weights, "weights")
+    where = None if where is None else intake.read(where, "where")
     selection = Selection(columns, weights, where)
     for one in (*columns, weights, where):
         if one is not None and (one.place != HOST or one.lists):
@@ -78,10 +104,9 @@ def select(arrays: Arrays, names: Sequence[str], axis: Sequence[Any] | None) -> 
             break
 
     shape, weights, where = selection.shape, selection.weights, selection.where
-    if len(columns) > 1 and not all(
-        _arguments.broadcasts(x.shape, shape) for x in selection.columns
-    ):
-        raise _errors.coordinates_differ(names, [one.shape for one in selection.columns])
+    for one in selection.columns:
+        if one.shape != shape and not _arguments.broadcasts(one.shape, shape):
+            raise _errors.coordinates_differ(names, [one.shape for one in selection.columns])
     if weights is not None:
         if weights.type.time is not None:
             raise TypeError(f"weights must be numbers, not {weights.type.time}")
@@ -94,12 +119,15 @@ def select(arrays: Arrays, names: Sequence[str], axis: Sequence[Any] | None) -> 
             selection.where = Strided(np.zeros(where.shape, np.bool_), BOOL)  # As from [].
         if where.shape != shape and not _arguments.broadcasts(where.shape, shape):
             raise _errors.shapes_differ("where", where.shape, shape)
-    if axis is None:
-        return selection
-    if shape is None:
-        raise ValueError(f"axis={axis} needs values whose number of axes is known")
-    kept = _arguments.kept_axes(axis, len(shape))
-    return Selection(selection.columns, weights, selection.where, kept, selection.place)
+    if axis is not None:
+        if shape is None:
+            raise ValueError(f"axis={axis} needs values whose number of axes is known")
+        selection.kept = kept = _kept_axes(axis, len(shape))
+        selection.kept_shape = tuple([shape[one] for one in kept])
+    return selection
+
+
+_kept_axes = lru_cache(maxsize=256)(_arguments.kept_axes)
 
 
 def without_nulls(selection: Selection) -> tuple[Selection, Any]:
@@ -120,8 +148,10 @@ def without_nulls(selection: Selection) -> tuple[Selection, Any]:
 def _common_shape(columns: Sequence[Column]) -> Any:
     """Takes the first size along each axis that is not 1, and leaves checking to `select`."""
     shapes = [one.shape for one in columns]
-    if any(shape is None for shape in shapes):
+    if None in shapes:
         return None
+    if columns[0].place == HOST and shapes.count(shapes[0]) == len(shapes):
+        return shapes[0]
     along = zip_longest(*(shape[::-1] for shape in shapes), fillvalue=1)
     return tuple([next((size for size in sizes if size != 1), 1) for sizes in along])[::-1]
 

@@ -20,7 +20,7 @@ TENSORFLOW_COMPOSITES = "IndexedSlices", "SparseTensor", "RaggedTensor"
 
 
 def is_torch(given: object) -> bool:
-    return is_instance(given, "torch", "Tensor")
+    return isinstance(given, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
 def is_dtensor(given: object) -> bool:
@@ -50,7 +50,7 @@ def number_type_in(dtype: Any, argument: str) -> NumberType:
 def from_torch(tensor: Any, argument: str) -> Column:
     """Reads a tensor that has strides."""
     number_type = number_type_in(tensor.dtype, argument)
-    if type(tensor) is not sys.modules["torch"].Tensor and is_dtensor(tensor):
+    if type(tensor).__name__ != "Tensor" and is_dtensor(tensor):
         return foreign(tensor, argument, MESH)
     if not tensor.is_cpu:
         is_cuda = tensor.is_cuda and sys.modules["torch"].version.hip is None

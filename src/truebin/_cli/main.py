@@ -24,11 +24,11 @@ from truebin._cli.messages import (
     printable,
 )
 from truebin._cli.options import Options, parse
-from truebin._cli.plan import MOST_PANELS, PICTURE, PROGRAM
 from truebin._cli.progress import Progress
 from truebin._cli.readers.formats import open_reader
 from truebin._cli.run import Invocation
 from truebin._cli.source import Source
+from truebin._cli.summary import MOST_PANELS, PICTURE, PROGRAM
 from truebin._settings import thread_count
 
 _EXTRA = ("chardet", "matplotlib", "ml_dtypes", "pyarrow", "python_calamine", "rich", "safetensors")

@@ -11,10 +11,10 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Literal, NamedTuple, NoReturn
 
-from truebin import _summaries
 from truebin._cli.bounds import Bound, read_bounds, read_edges, read_width
 from truebin._cli.messages import UsageError
 from truebin._core import MAX_BINS, VERSION
+from truebin._storage.statistics import STATISTICS
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -160,7 +160,7 @@ def _parser() -> _Parser:
     add("--pool", action="store_true", help="join all selected series into one histogram")
     add("--by", metavar="NAME", help="one histogram for each value of this column")
     add("--compare", action="store_true", help="one histogram for each file")
-    add("--stat", type=_statistic, metavar="mean:NAME", help=", ".join(_summaries.NAMES))
+    add("--stat", type=_statistic, metavar="mean:NAME", help=", ".join(STATISTICS))
     add("--quantiles", type=_shares, default={}, metavar="0.5,0.99", help="to within 1%%")
     add(
         "--missing",
@@ -235,9 +235,9 @@ def _bins(text: str) -> int | str | list[Bound]:
 
 def _statistic(text: str) -> Statistic:
     name, _, of = text.partition(":")
-    if name not in _summaries.NAMES or not of:
+    if name not in STATISTICS or not of:
         raise argparse.ArgumentTypeError(
-            f"takes one of {', '.join(_summaries.NAMES)} and a name, as in mean:price, not {text!r}"
+            f"takes one of {', '.join(STATISTICS)} and a name, as in mean:price, not {text!r}"
         )
     return Statistic(name, of)
 

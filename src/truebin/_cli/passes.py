@@ -18,19 +18,17 @@ import numpy as np
 from truebin import _driver
 from truebin._arrays.number_type import NumberType
 from truebin._arrays.selection import Arrays
-from truebin._bins.even import Even
-from truebin._cli import plan as plans
+from truebin._axes.probe import EXTENT, Extent
+from truebin._cli import summary as summaries
 from truebin._cli.blocks import groups_in, one_pass
 from truebin._cli.choice import LABELS, Choice, DataSet
 from truebin._cli.messages import InputError, quoted
 from truebin._cli.options import Options
-from truebin._cli.plan import CENSUS, DISTANCE, PICTURE, PROGRAM, QUANTILES, Extents, Plan
 from truebin._cli.readers.reader import Block, Reader
 from truebin._cli.result import Result
 from truebin._cli.run import Invocation
+from truebin._cli.summary import CENSUS, DISTANCE, PICTURE, PROGRAM, QUANTILES, Answers, Summary
 from truebin._cli.tally import GroupTally
-from truebin._spec import Spec
-from truebin._statistics import Measure, Measured
 
 MOST_LABELS, MOST_GROUPS = 100_000, 10_000
 
@@ -40,7 +38,7 @@ def count(choice: Choice, options: Options, run: Invocation) -> dict[str, list[R
     shown = [PICTURE] * bool(options.plot or not options.json)
     shown += [PROGRAM] * bool(options.json or options.save)
     each = len(options.files) if options.compare else 1
-    is_many = len(choice.data_sets) * each > plans.MOST_IN_FULL
+    is_many = len(choice.data_sets) * each > summaries.MOST_IN_FULL
     totals = {
         one.name: _DataSetTallies(one, shown, is_many, options, run) for one in choice.data_sets
     }
@@ -58,36 +56,38 @@ def count(choice: Choice, options: Options, run: Invocation) -> dict[str, list[R
 
 
 class _DataSetTallies:
-    """Holds what is measured of one data set, and a tally for each of its groups."""
+    """These are what is measured of one data set, and a tally for each of its groups."""
 
     def __init__(
         self, data_set: DataSet, shown: list[str], is_many: bool, options: Options, run: Invocation
     ) -> None:
         self.data_set, self._options, self._threads = data_set, options, run.threads
-        self._measure = plans.measure_for(data_set, options)
-        self._extents: dict[NumberType, Measured] = {}
-        self._of_group: defaultdict[Any, dict[NumberType, Measured]] = defaultdict(dict)
+        self._question = summaries.question_for(data_set, options)
+        self._answers: dict[NumberType, Any] = {}
+        self._of_group: defaultdict[Any, dict[NumberType, Extent]] = defaultdict(dict)
         self._uses = [*shown, *[QUANTILES] * bool(options.quantiles)]
         if PICTURE in shown and options.compare:
             self._uses.append(DISTANCE)
         is_tensor = data_set.members[0].reader.noun == "tensor" and not data_set.is_pooled
         if not options.json and data_set.kind == "numbers" and (is_many or is_tensor):
             self._uses.append(CENSUS)
-        self._is_measured = plans.depends_on_values(options) or CENSUS in self._uses
-        stated = self._stated_extents() if plans.depends_on_values(options) else {}
+        self._is_measured = summaries.depends_on_values(options) or CENSUS in self._uses
+        stated = self._stated_extents() if summaries.depends_on_values(options) else {}
         self.is_counting = stated is not None
         if stated is not None:
-            self._start(Plan.of(data_set, options, stated))
+            self._start(Summary.of(data_set, options, stated))
 
     def measure(self, reader: Reader, block: Block) -> None:
         for group, part in self._parts(reader, block) if self._is_measured else ():
             arrays = Arrays((part.values,), part.beside.get("--weights"))
-            found = _measured(arrays, self._measure, self._options.absolute, self._threads)
-            key = LABELS if self._measure.finds_labels else part.values.type
-            own = found._replace(labels=frozenset())
-            for extents, new in ((self._extents, found), (self._of_group[group], own)):
-                extents[key] = new.joined(extents.get(key, new))
-            _require_few(self._extents[key].labels, MOST_LABELS, quoted(self.data_set.name))
+            found = _driver.probe_of(arrays, self._options.absolute, self._threads)(self._question)
+            if not isinstance(found, Extent):
+                labels = self._answers[LABELS] = found | self._answers.get(LABELS, found)
+                _require_few(labels, MOST_LABELS, quoted(self.data_set.name))
+                continue
+            extent, key = found.as_objects(), part.values.type
+            for extents in (self._answers, self._of_group[group]):
+                extents[key] = extent.merge(extents.get(key, extent))
 
     def add(self, reader: Reader, block: Block) -> None:
         for group, part in self._parts(reader, block) if self.is_counting else ():
@@ -95,11 +95,11 @@ class _DataSetTallies:
 
     def restarted(self, is_void: bool) -> bool:
         """Tells, after the first pass, whether it needs a second one."""
-        extents = self._extents if plans.depends_on_values(self._options) else {}
-        plan = Plan.of(self.data_set, self._options, extents)
-        if self.is_counting and plan == self._plan and not is_void:
+        answers = self._answers if summaries.depends_on_values(self._options) else {}
+        summary = Summary.of(self.data_set, self._options, answers)
+        if self.is_counting and summary == self._summary and not is_void:
             return False
-        self._start(plan)
+        self._start(summary)
         return True
 
     def finish(self, use: str) -> list[Result]:
@@ -110,9 +110,9 @@ class _DataSetTallies:
             }
         elif not (groups := _as_values(self._tallies)):
             raise InputError(f"no {quoted(self.data_set.name)} has a value of --by beside it")
-        plan_of = partial(Plan.of, self.data_set, self._options)
+        summary_of = partial(Summary.of, self.data_set, self._options)
         return [
-            self._tally(key).finish(use, group, plan_of(self._of_group[key]))
+            self._tally(key).finish(use, group, summary_of(self._of_group[key]))
             for key, group in groups.items()
         ]
 
@@ -125,37 +125,32 @@ class _DataSetTallies:
             _require_few(self._of_group, MOST_GROUPS, f"--by {self._options.by}")
             yield group, part
 
-    def _start(self, plan: Plan) -> None:
-        self._plan, self.is_counting = plan, True
-        self._kinds = {use: plan.kind_for(use, self._options) for use in self._uses}
-        if isinstance(self._kinds.get(PICTURE), Even) and PROGRAM in self._kinds:
-            self._kinds[PROGRAM] = self._kinds[PICTURE]
+    def _start(self, summary: Summary) -> None:
+        self._summary, self.is_counting = summary, True
+        self._axes = axes = {use: summary.axis_for(use, self._options) for use in self._uses}
+        if PICTURE in axes and PROGRAM in axes and axes[PICTURE] == axes[PROGRAM]:
+            axes[PROGRAM] = axes[PICTURE]
         self._tallies: dict[Any, GroupTally] = {}
 
     def _tally(self, group: Any) -> GroupTally:
         if group not in self._tallies:
-            self._tallies[group] = GroupTally(self._plan, self._kinds, self._options, self._threads)
+            self._tallies[group] = GroupTally(
+                self._summary, self._axes, self._options, self._threads
+            )
         return self._tallies[group]
 
-    def _stated_extents(self) -> Extents | None:
-        if self._measure != Measure() or self._options.absolute or self._options.text.missing:
+    def _stated_extents(self) -> Answers | None:
+        if self._question != EXTENT or self._options.absolute or self._options.text.missing:
             return None
-        extents: dict[NumberType, Measured] = {}
+        extents: dict[NumberType, Extent] = {}
         for series in self.data_set.members:
             with series.reader.source.blamed():
                 stated = series.reader.stated_extent(series.name)
             if stated is None:
                 return None
-            found = Measured(np.array(stated[0], object), np.array(stated[1], object))
-            extents[series.type] = found.joined(extents.get(series.type, found))
+            found = Extent(np.array(stated[0], object), np.array(stated[1], object))
+            extents[series.type] = found.merge(extents.get(series.type, found))
         return extents
-
-
-def _measured(arrays: Arrays, measure: Measure, absolute: bool, threads: int) -> Measured:
-    """Takes only the driver's first step."""
-    spec = Spec("measure", (Even(1, absolute=absolute),), ("values",), threads=threads)
-    executor = _driver.executor_for(*_driver.prepared(spec, arrays))
-    return executor.measure(0, measure, False).as_objects()  # type: ignore[no-any-return]
 
 
 def _types_beside(choice: Choice) -> list[NumberType]:

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from truebin._accumulator.state import State
 from truebin._arrays.number_type import Array
-from truebin._cli.plan import Plan
-from truebin._statistics import ABOVE, BELOW, BINS, MISSING
+from truebin._axes.axis import Axis
+from truebin._binned import ABOVE, BELOW, Binned
+from truebin._cli.summary import Summary
 
 
 class Census(NamedTuple):
@@ -24,10 +24,10 @@ class Census(NamedTuple):
 class Result:
     """With weights, each count is the sum of their weights."""
 
-    plan: Plan
+    summary: Summary
     group: Any  # A value of --by, or a file of --compare.
     size: int
-    state: State
+    binned: Binned
     open_ends: tuple[bool, bool]  # Whether --clamp has added to the first bin, and to the last.
     statistic: list[float | None] | None
     extremes: tuple[Any, Any] | None  # Of its own finite values, if they were measured.
@@ -37,28 +37,32 @@ class Result:
 
     @property
     def name(self) -> str:
-        return self.plan.name
+        return self.summary.name
+
+    @property
+    def axis(self) -> Axis:
+        return self.binned.axes[0]
 
     @property
     def has_labels(self) -> bool:
-        return self.state.kind.has_labels
+        return self.axis.has_labels
 
     @cached_property
     def edges(self) -> Array:
-        """Holds the labels instead, where the bins have them."""
-        return self.state.kind.bins(self.plan.shown_type).edges().values
+        """The edges, or the labels where the bins have those."""
+        return self.axis.thresholds(self.summary.shown_type).edges().values
 
     @property
     def counts(self) -> Array:
-        return self.state.sums[BINS]
+        return self.binned.counts()
 
     @property
     def heights(self) -> Array:
-        """Holds what a picture draws, with NaN for a statistic of nothing."""
+        """The heights that a picture draws, with NaN for a statistic of nothing."""
         return np.array(self.counts if self.statistic is None else self.statistic, np.float64)
 
     @property
     def outside(self) -> dict[str, float]:
-        """Holds what no bin shows."""
-        cells = {"below": BELOW, "above": ABOVE, "missing": MISSING}
-        return {name: self.state.sums[cell].item() for name, cell in cells.items()}
+        """The counts that no bin shows."""
+        below, above = self.binned.counts(flow=True)[[BELOW, ABOVE]].tolist()
+        return {"below": below, "above": above, "missing": self.binned.missing().item()}

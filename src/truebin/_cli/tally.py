@@ -1,4 +1,4 @@
-"""Keeps the running totals of one histogram, in the library's accumulators."""
+"""Keeps the running totals of one group of one data set, in the library's histograms."""
 
 from __future__ import annotations
 
@@ -8,127 +8,123 @@ from typing import Any
 
 import numpy as np
 
-from truebin import _driver, _statistics, _summaries
-from truebin._accumulator.filling import Accumulator
+from truebin import Histogram
 from truebin._accumulator.quantiles import quantiles
-from truebin._accumulator.state import State
 from truebin._arrays.column import Strided
 from truebin._arrays.number_type import Array, NumberType
-from truebin._arrays.selection import Arrays
-from truebin._bins.kind import Kind
+from truebin._axes.axis import Axis
+from truebin._binned import ABOVE, BELOW, Binned
 from truebin._cli.messages import InputError, quoted
 from truebin._cli.options import Options
-from truebin._cli.plan import CENSUS, DISTANCE, INT64, PICTURE, PROGRAM, QUANTILES, Plan
 from truebin._cli.readers.reader import Block
 from truebin._cli.result import Census, Result
-from truebin._spec import KEEP, Spec
-from truebin._statistics import ABOVE, BELOW, BINS, MISSING, Cells
+from truebin._cli.summary import CENSUS, DISTANCE, INT64, PICTURE, PROGRAM, QUANTILES, Summary
+from truebin._storage.statistics import STATISTICS, fields_for
+from truebin._storage.storage import COUNT
 
 _SPARE_ERROR = 0.005  # What the bins of quantiles leave of 1%. It buys the shortest decimal.
 
 
 class GroupTally:
-    """Counts the same values in each set of bins. Uses that share bins share the counts."""
+    """A tally counts the same values on several axes. Uses that share an axis share the counts."""
 
     def __init__(
-        self, plan: Plan, kinds: Mapping[str, Kind], options: Options, threads: int
+        self, summary: Summary, axes: Mapping[str, Axis], options: Options, threads: int
     ) -> None:
-        self._plan, self._options, self._threads = plan, options, threads
+        self._summary, self._options = summary, options
         self._size = self._more_missing = 0
-        squares = options.save is not None
-        by_kind = {
-            id(kind): Accumulator(State.empty(kind), squares=squares, threads=threads)
-            for kind in kinds.values()
-        }
-        self._by_use = {use: by_kind[id(kind)] for use, kind in kinds.items()}
-        self._filled = {one: use for use, one in self._by_use.items()}
-        self._summaries: dict[Accumulator, Cells] = {}
+        self._uses = {use: next(x for x in axes if axes[x] is axes[use]) for use in axes}
+        self._counts: dict[str, Histogram] = {}
+        self._statistics: dict[str, Histogram] = {}
+        for use in set(self._uses.values()):
+            empty, squares = Binned.empty((axes[use],)), options.save is not None
+            self._counts[use] = Histogram._of(empty, squares=squares, threads=threads)
+            if options.stat and use in (PICTURE, PROGRAM):
+                self._statistics[use] = Histogram._of(
+                    Binned.empty((axes[use],), fields_for([options.stat.name], are_integers=True)),
+                    ("values", "--stat"),
+                    statistics=(options.stat.name,),
+                    squares=False,
+                    threads=threads,
+                )
 
     def add(self, block: Block) -> None:
         values, weights = block.values, block.beside.get("--weights")
-        if values.type not in self._plan.types and values.type.dictionary is None:
+        if values.type not in self._summary.types and values.type.dictionary is None:
             return  # A column of text has widened, so this tally will be made again.
-        if self._plan.time is not None:
+        if self._summary.time is not None:
             values = self._in_common_unit(values)
-        for accumulator, use in self._filled.items():
-            binned = _as_ticks(values) if use == QUANTILES and self._plan.time else values
-            accumulator.fill(Arrays((binned,), None if use == CENSUS else weights))
-            if self._options.stat and use in (PICTURE, PROGRAM):
-                self._summarise(accumulator, Arrays((values, block.beside["--stat"]), weights))
+        for use, histogram in self._counts.items():
+            binned = _as_ticks(values) if use == QUANTILES and self._summary.time else values
+            histogram.fill(binned, None if use == CENSUS else weights)
+        for histogram in self._statistics.values():
+            histogram.fill({"values": values, **block.beside}, weights)
         self._size += math.prod(values.shape) + block.more_missing
         self._more_missing += block.more_missing
 
-    def finish(self, use: str, group: Any, plan: Plan) -> Result:
-        """Takes the plan with all that was measured of this group."""
-        state, summary = self._state(use), self._summaries.get(self._by_use[use], ())
-        open_ends = False, False
-        if self._options.clamp and not state.kind.has_labels:
-            open_ends = bool(state.sums[BELOW]), bool(state.sums[ABOVE])
-            state = state._replace(cells=tuple(map(_statistics.clamped, state.cells)))
-            summary = tuple(_statistics.clamped(one.copy()) for one in summary)
+    def finish(self, use: str, group: Any, summary: Summary) -> Result:
+        """Returns the result for one use. `summary` has all that was measured of this group."""
+        binned, open_ends = self._binned(use), (False, False)
+        has_labels = binned.axes[0].has_labels
+        if clamps := self._options.clamp and not has_labels:
+            open_ends = bool(binned.counts(True)[BELOW]), bool(binned.counts(True)[ABOVE])
         return Result(
-            plan,
+            summary,
             group,
             self._size,
-            state,
+            binned.clamped() if clamps else binned,
             open_ends,
-            statistic=self._statistic(summary, state.kind.count),
-            extremes=None if state.kind.has_labels else plan.extremes,
+            statistic=self._statistic(use, clamps),
+            extremes=None if has_labels else summary.extremes,
             quantiles={
-                typed: self._quantile(q, plan) for typed, q in self._options.quantiles.items()
+                typed: self._quantile(q, summary) for typed, q in self._options.quantiles.items()
             },
             census=self._census(),
-            fine=self._state(DISTANCE).sums if DISTANCE in self._by_use else None,
+            fine=self._binned(DISTANCE).storage[COUNT] if DISTANCE in self._uses else None,
         )
 
-    def _state(self, use: str) -> State:
-        state = self._by_use[use].snapshot()
-        state.sums[MISSING] += self._more_missing
-        if not np.isfinite(state.sums).all():
-            raise InputError(f"the weights of {quoted(self._plan.name)} do not have a finite sum")
-        return state
+    def _binned(self, use: str) -> Binned:
+        binned = self._counts[self._uses[use]]._snapshot
+        binned.missing()[...] += self._more_missing
+        if not np.isfinite(binned.storage[COUNT]).all():
+            raise InputError(
+                f"the weights of {quoted(self._summary.name)} do not have a finite sum"
+            )
+        return binned
 
-    def _summarise(self, accumulator: Accumulator, arrays: Arrays) -> None:
-        assert self._options.stat
-        how: dict[str, Any] = {"statistics": (self._options.stat.name,), "threads": self._threads}
-        spec = Spec(
-            "aggregate", (accumulator.state.kind,), ("sample", "values"), outside=KEEP, **how
-        )
-        cells = _driver.run(spec, arrays)[1].cells
-        before = self._summaries.get(accumulator)
-        self._summaries[accumulator] = _statistics.merged(before, cells) if before else cells
-
-    def _statistic(self, cells: Cells, bins: int) -> list[float | None] | None:
+    def _statistic(self, use: str, clamps: bool) -> list[float | None] | None:
         if self._options.stat is None:
             return None
-        if not cells:
-            return [None] * bins
-        found = _summaries.finished(self._options.stat.name, cells)[BINS].tolist()
-        pairs = zip(found, cells[0][BINS].tolist(), strict=True)
+        binned = self._statistics[self._uses[use]]._snapshot
+        binned = binned.clamped() if clamps else binned
+        found = binned.in_bins(STATISTICS[self._options.stat.name].finish(binned.storage))
+        pairs = zip(found.tolist(), binned.counts().tolist(), strict=True)
         return [value if count and math.isfinite(value) else None for value, count in pairs]
 
-    def _quantile(self, share: float, plan: Plan) -> Any:
+    def _quantile(self, share: float, summary: Summary) -> Any:
         """Returns None where there is no value, or where the quantile is infinite."""
-        estimate, is_infinite = quantiles(self._state(QUANTILES), share)
-        if is_infinite or np.isnan(estimate) or not (extremes := plan.extremes):
+        estimate, is_infinite = quantiles(self._binned(QUANTILES), share)
+        if is_infinite or np.isnan(estimate) or not (extremes := summary.extremes):
             return None
-        time, found = self._plan.time, min(max(float(estimate), extremes[0]), extremes[1])
+        time, found = self._summary.time, min(max(float(estimate), extremes[0]), extremes[1])
         if time is None or time.kind == "m":
             decimals = (float(f"{found:.{digits}e}") for digits in range(3))
             found = next(x for x in decimals if abs(x - found) <= abs(found) * _SPARE_ERROR)
-        found = min(max(round(found) if plan.is_whole else found, extremes[0]), extremes[1])
+        found = min(max(round(found) if summary.is_whole else found, extremes[0]), extremes[1])
         return extremes[int(share)] if share in (0, 1) else found
 
     def _census(self) -> Census | None:
-        if CENSUS not in self._by_use:
+        if CENSUS not in self._uses:
             return None
-        missing, below, _, zeros, _, above = self._state(CENSUS).sums.tolist()
+        missing, below, _, zeros, _, above = self._binned(CENSUS).storage[COUNT].tolist()
         return Census(zeros, missing, below + above)
 
     def _in_common_unit(self, values: Strided) -> Strided:
-        if values.type[:2] == ("time64", self._plan.time):
+        if values.type[:2] == ("time64", self._summary.time):
             return values
-        return Strided(self._plan.in_unit(_with_nat(values)), NumberType("time64", self._plan.time))
+        return Strided(
+            self._summary.in_unit(_with_nat(values)), NumberType("time64", self._summary.time)
+        )
 
 
 def _with_nat(values: Strided) -> Array:

@@ -1,89 +1,127 @@
-"""Names the primitives that every executor supplies."""
+"""Defines `Executor`, which carries out the steps of a plan where the arrays lie."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, Self
 
-from truebin._arrays.number_type import Array, NumberType
-from truebin._bins.kind import Kind
-from truebin._statistics import Cells, Edges, Measure, merged
+import numpy as np
 
-
-@dataclass(slots=True, eq=False, repr=False)
-class Reduced:
-    """Holds what `reduce` yields, once it is on the host."""
-
-    cells: Cells
-    slice_edges: Edges | None = None  # Where slices have bins of their own.
-    places: Array | None = None  # If set, only these cells are held, and all others are zero.
-
-    def joined(self, other: Reduced) -> Reduced:
-        """Merges those of two chunks of the same slices."""
-        return Reduced(merged(self.cells, other.cells), self.slice_edges)
+from truebin import _errors
+from truebin._arrays.number_type import Array
+from truebin._arrays.results import converted
+from truebin._arrays.selection import Selection
+from truebin._axes.probe import Question
+from truebin._binned import Assignment, Binned
+from truebin._call import CLAMP, DROP
+from truebin._plan import Plan
+from truebin._storage.statistics import STATISTICS, densities
+from truebin._storage.storage import COUNT
 
 
 class Deferred(ABC):
-    """Holds the cells of fills where they were counted, so that nobody has waited for them."""
+    """Deferred fills keep their cells where they were counted, so that nobody has waited."""
 
     @abstractmethod
-    def repeats(self, given: tuple[Any, Any, Any]) -> bool:
-        """Adds these values, weights and mask if it has taken their like before, and says so."""
-
-    @abstractmethod
-    def fetched(self) -> list[tuple[Kind, Cells]]:
-        """Waits, and returns cells with flow and their resolved kinds. It stays as it is."""
+    def fetched(self) -> list[Binned]:
+        """Waits, and returns the partial histograms of all the fills. They stay where they are."""
 
 
 class Executor(ABC):
-    """Works on the selection of one call, inside a `with`.
+    """An executor works on the selection of one call, inside a `with` or through `perform`.
 
-    What one step returns only goes to later steps, and so may be a task or a tensor.
+    What a step returns only goes to later steps, and so may be a task or a tensor. The steps that
+    are written here are for executors that bring their axes and cells to the host.
     """
 
-    can_defer = False
+    def __init__(self, plan: Plan, selection: Selection) -> None:
+        self.plan, self.selection = plan, selection
 
-    def __enter__(self) -> None:  # noqa: B027
-        pass
+    def __enter__(self) -> Self:
+        return self
 
     def __exit__(self, *_: object) -> None:  # noqa: B027
         pass
 
-    @abstractmethod
-    def measure(self, dimension: int, measure: Measure, by_slice: bool) -> Any:
-        """Yields a `Measured`."""
+    def perform(self, steps: Callable[[Executor], Any]) -> Any:
+        """Runs all the steps of the plan, and returns their results."""
+        return steps(self)
 
-    def resolve(self, kind: Kind, data: NumberType, measured: Any) -> Any:
-        """Calls `kind.resolved`, as soon as what that needs is known."""
-        return kind.resolved(data, measured)
+    def answer(self, dimension: int, question: Question) -> Any:
+        """Answers a question about one coordinate. This is the executor's probe."""
+        raise NotImplementedError
+
+    def resolve_all(self) -> tuple[Any, ...]:
+        """Returns the axis of each dimension."""
+        axes = self.plan.axes
+        if all(axes):
+            return axes
+        return tuple([axis or self.resolve(dimension) for dimension, axis in enumerate(axes)])
+
+    def resolve(self, dimension: int) -> Any:
+        plan = self.plan
+        return plan.requests[dimension].resolve(
+            plan.types[dimension], partial(self.answer, dimension)
+        )
 
     @abstractmethod
-    def reduce(self, kinds: Sequence[Any]) -> Any:
-        """Counts the values or sums their weights, with whatever the statistics need."""
+    def count(self, axes: tuple[Any, ...]) -> Any:
+        """Counts the points into the plan's fields. It returns a `Binned`, or a stand-in."""
 
-    @abstractmethod
-    def finish(self, kinds: Sequence[Any], reduced: Any, dtypes: Sequence[str]) -> tuple[Any, ...]:
-        """Returns the counts, densities or statistics, and then the edges if the Spec has them."""
+    def fetch(self, counted: Any) -> Binned:
+        """Brings what `count` has returned to the host."""
+        return counted  # type: ignore[no-any-return]
 
-    @abstractmethod
-    def locate(self, kind: Any, dtype: str) -> Any:
+    def finish(self, axes: tuple[Any, ...], counted: Any) -> tuple[Any, ...]:
+        """Returns the counts, densities or statistics, and then the edges if the call has them."""
+        return finished(self.plan, counted)
+
+    def locate(self, axis: Any) -> Any:
         """Returns each value's bin."""
+        raise NotImplementedError
 
-    @abstractmethod
-    def edges(self, kind: Any) -> Any:
-        """Returns the edges alone."""
+    def edges(self, axis: Any) -> Any:
+        """Returns the edges of one axis."""
+        return axis.edges().values
 
-    def fetch(self, results: Any) -> Any:
-        """Brings what a step has yielded, or a tuple of such, to the host."""
-        return results
+    def can_add_in_place(self, binned: Binned) -> bool:
+        """Tells whether `add_in_place` would be quicker for this histogram than a merge."""
+        return False
 
-    def defer(
-        self, kind: Kind, deferred: Deferred | None, given: tuple[Any, Any, Any]
-    ) -> Deferred | None:
-        """Adds a fill to `deferred`, or to a new one, in bins from `Kind.foreseen`; or declines.
+    def add_in_place(
+        self, binned: Binned, limits: Sequence[Any] = (), assignments: Sequence[Assignment] = ()
+    ) -> bool:
+        """Adds the points to the cells of a `Histogram`, as `_core.fill` does; or declines."""
+        return False
 
-        It is asked only with `can_defer`. `given` is as for `Deferred.repeats`.
-        """
+    def repeats(self, deferred: Deferred) -> bool:
+        """Adds a fill to `deferred` if it is just like an earlier one, and tells whether it was."""
+        return False
+
+    def defer(self, binned: Binned, deferred: Deferred | None) -> Deferred | None:
+        """Adds a fill of this histogram to `deferred`, or to a new one; or declines with None."""
         return None
+
+
+def finished(plan: Plan, binned: Binned) -> tuple[Array, ...]:
+    """Makes the results of a call from cells on the host, wherever they were counted."""
+    call, axes = plan.call, binned.axes
+    if call.outside == CLAMP and binned.has_flow:
+        if call.refuses_nan and np.count_nonzero(binned.missing()):
+            raise _errors.nan_in_values(is_time=plan.types[0].time is not None)
+        binned = binned.clamped()
+    edges, found = [], []
+    for axis in axes if call.outside == DROP else ():
+        edges.append(binned.slice_edges or axis.edges())
+    for name in call.statistics:
+        found.append(binned.in_bins(STATISTICS[name].finish(binned.storage)))
+    if not found:
+        counts = binned.in_bins(binned.storage[COUNT])
+        if call.density:
+            counts = densities(counts, [one.widths() for one in edges])
+        found.append(counts if call.dtype is None else converted(counts, np.dtype(call.dtype)))
+    for one in edges:
+        found.append(one.values)
+    return tuple(found)

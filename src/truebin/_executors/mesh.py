@@ -3,9 +3,8 @@
 # mypy: allow-untyped-calls
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
@@ -15,66 +14,65 @@ from truebin._arrays import intake
 from truebin._arrays.column import HOST, MESH, Column, Foreign
 from truebin._arrays.number_type import Array
 from truebin._arrays.selection import Selection
-from truebin._bins.kind import Kind
-from truebin._executors import host, parts
-from truebin._executors.executor import Executor, Reduced
-from truebin._spec import Spec
-from truebin._statistics import Measure, Measured
+from truebin._axes.axis import Axis, Place
+from truebin._axes.probe import Question
+from truebin._binned import Binned
+from truebin._executors import merging
+from truebin._executors.executor import Executor
+from truebin._plan import Plan
 
 _T = TypeVar("_T")
 
 
 class Mesh(Executor):
-    """Is a collective: every rank of the mesh must make the same call."""
+    """Each step on a mesh is a collective, so every rank must make the same call."""
 
     def __init__(
-        self, spec: Spec, whole: Selection, executor_for: Callable[[Spec, Selection], Executor]
+        self, plan: Plan, whole: Selection, executor_for: Callable[[Plan, Selection], Executor]
     ) -> None:
-        self._spec, self._whole = spec, whole
+        super().__init__(plan, whole)
         assert isinstance(whole.columns[0], Foreign)
         self._tensor = tensor = whole.columns[0].array
         if whole.columns[0].shape != whole.shape:
-            raise ValueError(
-                f"{spec.arguments[0]} is a DTensor, and must have the whole shape, {whole.shape}"
-            )
+            name = plan.call.arguments[0]
+            raise ValueError(f"{name} is a DTensor, and must have the whole shape, {whole.shape}")
         self._mesh = tensor.device_mesh
         # A partial sum is no value yet.
         self._placements = [Replicate() if one.is_partial() else one for one in tensor.placements]
         self._indices = [self._own_indices(axis) for axis in range(tensor.ndim)]
         self._place = np.ix_(*(self._indices[axis] for axis in whole.kept))
         shards = whole.with_operands([*map(self._shard_of, whole.operands)], whole.kept)
-        self._local = executor_for(replace(spec, may_list_cells=False), shards)
+        self._local = executor_for(plan, shards)
 
-    def __enter__(self) -> None:
+    def __enter__(self) -> Self:
         self._local.__enter__()
+        return self
 
     def __exit__(self, *raised: object) -> None:
         self._local.__exit__(*raised)
 
-    def measure(self, dimension: int, measure: Measure, by_slice: bool) -> Measured:
-        each = self._gathered(lambda: self._local.measure(dimension, measure, by_slice))
-        placed = ((place if by_slice else (), one) for place, one in each)
-        shape = self._whole.kept_shape if by_slice else ()
-        return parts.joined_extents(placed, self._whole.columns[dimension].type, shape, measure)
+    def perform(self, steps: Callable[[Executor], Any]) -> Any:
+        with self:
+            return steps(self)
 
-    def reduce(self, kinds: Sequence[Kind]) -> Reduced:
-        def reduce_shard() -> Reduced:
-            own = [kind.at(self._place, self._whole.kept_shape) for kind in kinds]
-            return self._local.fetch(self._local.reduce(own))  # type: ignore[no-any-return]
-
-        return parts.joined_cells(
-            self._gathered(reduce_shard), self._whole.kept_shape, self._whole.sum_type
+    def answer(self, dimension: int, question: Question) -> Any:
+        each = self._gathered(lambda: self._local.answer(dimension, question))
+        return merging.answers(
+            each, question, self.plan.types[dimension], self.selection.kept_shape
         )
 
-    def finish(
-        self, kinds: Sequence[Kind], reduced: Reduced, dtypes: Sequence[str]
-    ) -> tuple[Array, ...]:
-        types = [column.type for column in self._whole.columns]
-        return host.finished(self._spec, types, kinds, reduced, dtypes)
+    def count(self, axes: tuple[Axis, ...]) -> Binned:
+        shape = self.selection.kept_shape
 
-    def locate(self, kind: Kind, dtype: str) -> DTensor:
+        def count_shard() -> Binned:
+            own = tuple([axis.at(self._place, shape) for axis in axes]) if shape else axes
+            return self._local.fetch(self._local.count(own))
+
+        return merging.counts(self._gathered(count_shard), axes, shape, self.selection.sum_type)
+
+    def locate(self, axis: Axis) -> DTensor:
         found: list[Any] = []
-        self._gathered(lambda: found.append(self._local.locate(kind, dtype)))
+        self._gathered(lambda: found.append(self._local.locate(axis)))
         shape = self._tensor.shape
         return DTensor.from_local(
             torch.as_tensor(found[0]).contiguous(),
@@ -84,10 +82,10 @@ class Mesh(Executor):
             stride=torch.empty(shape, device="meta").stride(),
         )
 
-    def edges(self, kind: Kind) -> Any:
-        return self._local.edges(kind)
+    def edges(self, axis: Axis) -> Any:
+        return self._local.edges(axis)
 
-    def _gathered(self, work: Callable[[], _T]) -> list[tuple[parts.Place, _T]]:
+    def _gathered(self, work: Callable[[], _T]) -> list[tuple[Place, _T]]:
         """Returns each shard's result in one order on all ranks, and a replica's only once."""
         try:
             each: list[Any] = [(self._place, work())]
@@ -116,7 +114,7 @@ class Mesh(Executor):
         return everywhere.redistribute(self._mesh, along).to_local().reshape(-1).numpy(force=True)
 
     def _shard_of(self, column: Column) -> Column:
-        shape = self._whole.shape
+        shape = self.selection.shape
         if isinstance(column, Foreign) and column.place == MESH and column.shape == shape:
             shard = column.array.detach().redistribute(self._mesh, self._placements).to_local()
             return intake.read(shard, column.argument)

@@ -1,34 +1,21 @@
-"""Cuts a selection into parts of plain strided arrays, and joins what the parts yield.
-
-A part's *place* is the index of its slices among those of the whole.
-"""
+"""Cuts a selection into parts that are plain strided arrays, each with the place of its slices."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 from operator import itemgetter
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from truebin import _statistics
 from truebin._arrays.column import Column, Frame, Strided
-from truebin._arrays.number_type import BOOL, Array, NumberType
+from truebin._arrays.number_type import BOOL, NumberType
 from truebin._arrays.selection import Selection
-from truebin._executors.executor import Reduced
-from truebin._statistics import Edges, Measure, Measured, empty_cells
+from truebin._axes.axis import Place
 
-Place: TypeAlias = tuple[Any, ...]
 Parts: TypeAlias = Iterator[tuple[Place, Selection]]
-
-
-def is_whole(selection: Selection) -> bool:
-    for column in (*selection.columns, selection.weights, selection.where):
-        if column is not None and not isinstance(column, Strided):
-            return False
-    return True
 
 
 def of(selection: Selection, *, with_every_value: bool = False) -> Parts:
@@ -54,45 +41,6 @@ def each_slice(part: Selection) -> Parts:
 
 def mixes_types_in_a_slice(selection: Selection) -> bool:
     return bool(selection.columns[0].type.mixed) and len(selection.shape) - 1 not in selection.kept
-
-
-def joined_extents(
-    each: Iterable[tuple[Place, Measured]],
-    data: NumberType,
-    shape: tuple[int, ...],
-    measure: Measure,
-) -> Measured:
-    whole, values, labels = None, list[Array](), set[Any]()
-    for place, part in each:
-        part = part.as_objects() if data.mixed else part
-        if whole is None:
-            whole = Measured.of_nothing((*shape, *measure.shape), part.lowest.dtype)
-        lowest, highest = whole[:2]
-        both = Measured(np.asarray(lowest[place], lowest.dtype), highest[place]).joined(part)
-        lowest[place], highest[place] = both.lowest[()], both.highest[()]
-        values += part.values
-        labels |= part.labels
-    return Measured(lowest, highest, tuple(values), frozenset(labels))
-
-
-def joined_cells(
-    each: Iterable[tuple[Place, Reduced]], shape: tuple[int, ...], sum_type: str
-) -> Reduced:
-    cells, placed = list[Array](), []
-    for place, part in each:
-        dtypes = sum_type, *(one.dtype for one in part.cells[1:])
-        cells = cells or [empty_cells((*shape, part.cells[0].shape[-1]), one) for one in dtypes]
-        for sums, own in zip(cells, part.cells, strict=True):
-            sums[place] = _statistics.added(np.asarray(sums[place]), own)
-        if part.slice_edges is not None:
-            placed.append((place, part.slice_edges))
-    if not placed:
-        return Reduced(tuple(cells))
-    dtype = np.result_type(*{edges.values.dtype for _, edges in placed})
-    joined = Edges(np.empty((*shape, placed[0][1].values.shape[-1]), dtype), np.empty(shape))
-    for place, edges in placed:
-        joined.values[place], joined.exact_width[place] = edges
-    return Reduced(tuple(cells), joined)
 
 
 def _broadcast(column: Column, shape: tuple[int, ...]) -> Strided:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from truebin import _driver
 from truebin._arrays.number_type import Outline
+from truebin._call import COUNTS, INDICES
 from truebin._executors.lowered.ops import Ops, Tensor
 from truebin._frameworks.node import Node, is_constant
-from truebin._spec import COUNTS, INDICES
+from truebin._plan import prepare
 
 _LOCATING = ("histogram_bin_indices", "histogram_fixed_width_bins")  # Not for a gradient.
 
@@ -36,16 +36,18 @@ def as_one_call(
         return Outline(shape[next(has_batch) :], dtype)
 
     # What suits no example might well broadcast to the batch.
-    spec, example = _driver.prepared(*node.in_graph(of_example).call())
-    kinds, batch = spec.kinds, ops.sizes(node.tensors()[0])[0]
-    varies = any(mapped[node.first_given :]) or any(kind.measure is not None for kind in kinds)
-    is_locating = spec.function in _LOCATING
+    plan, example = prepare(*node.in_graph(of_example).bound())
+    call, batch = plan.call, ops.sizes(node.tensors()[0])[0]
+    pairs = zip(call.requests, plan.requests, strict=True)
+    requests = tuple(replace(asked, by_slice=fitted.by_slice) for asked, fitted in pairs)
+    varies = any(mapped[node.first_given :]) or any(request.passes for request in requests)
+    is_locating = call.function in _LOCATING
     if varies:
         # One call has a range for all slices or for each, never for each group of them.
-        is_shared = bool(example.kept) and not kinds[0].by_slice
-        if is_shared or is_locating or len(kinds) > 1 or not kinds[0].takes_slices:
+        is_shared = bool(example.kept) and not requests[0].by_slice
+        if is_shared or is_locating or len(requests) > 1 or not requests[0].bins.takes_slices:
             return None
-        kinds = (replace(kinds[0], by_slice=True),)
+        requests = (replace(requests[0], by_slice=True),)
 
     def aligned(operand: Tensor, rank: int) -> Tensor:
         rest = ops.sizes(operand)[1:]
@@ -56,7 +58,7 @@ def as_one_call(
     triples = zip(node.operands, mapped, ranks, strict=True)
     operands = tuple(aligned(one, rank) if has else one for one, has, rank in triples)
     axis = None if is_locating else tuple(one + 1 for one in example.reduced)
-    results = run(Node.of(replace(spec, kinds=kinds, axis=axis), operands))
-    are_mapped = [kinds[0].by_slice] * len(results)
-    are_mapped[0] |= spec.result in (COUNTS, INDICES)
+    results = run(Node.of(call.but(requests=requests, axis=axis), operands))
+    are_mapped = [requests[0].by_slice] * len(results)
+    are_mapped[0] |= call.result in (COUNTS, INDICES)
     return Batched(results, are_mapped)

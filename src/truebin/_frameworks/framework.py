@@ -17,11 +17,11 @@ from truebin._arrays import intake, objects, parameters
 from truebin._arrays.libraries import is_keras_variable, untraced
 from truebin._arrays.number_type import FLOAT64
 from truebin._arrays.selection import Arrays
-from truebin._bins.kind import Kind
+from truebin._axes.bins import Request
+from truebin._call import WIDTHS, Call
 from truebin._executors.lowered import sums
 from truebin._executors.lowered.ops import Ops, Tensor
 from truebin._frameworks.node import Node, is_constant
-from truebin._spec import WIDTHS, Spec
 
 
 class Framework(ABC):
@@ -58,77 +58,81 @@ class Framework(ABC):
         is_readable = self.is_concrete(values, weights, *others) and self.has_kernels(values)
         return is_readable and (weights is None or not self.needs_gradient(weights))
 
-    def serve(self, spec: Spec, arrays: Arrays) -> Any:
+    def serve(self, call: Call, arrays: Arrays) -> Any:
         like, weights = arrays.like, arrays.weights
-        others = (*arrays.coordinates, arrays.where, *[x for k in spec.kinds for x in k.given])
+        others = (
+            *arrays.coordinates,
+            arrays.where,
+            *[x for one in call.requests for x in one.given],
+        )
         if not self.is_at_hand(like, weights, *others):
-            can_record = self._obstacle(spec, arrays) is None
-            if can_record and all([kind.has_constant_count for kind in spec.kinds]):  # noqa: C419
-                return self._recorded(spec, arrays)
+            can_record = self._obstacle(call, arrays) is None
+            if can_record and all([one.has_constant_size for one in call.requests]):  # noqa: C419
+                return self._recorded(call, arrays)
             can_measure = self.is_concrete(like, *others)
             readable = (
-                self._on_host(spec, arrays)
+                self._on_host(call, arrays)
                 if can_measure and not self.has_kernels(like)
                 else arrays
             )
             if can_record and can_measure and self.is_tensor(weights):  # For their gradient.
                 return self._recorded(
-                    _driver.with_its_bins(spec, replace(readable, weights=None)), arrays
+                    _driver.resolved(call, replace(readable, weights=None)), arrays
                 )
             if not (can_measure and self.is_concrete(weights)):
-                return self.outside_the_graph(spec, arrays)
+                return self.outside_the_graph(call, arrays)
             arrays = readable
-        first, *rest = _driver.run(spec, arrays)
+        first, *rest = _driver.run(call, arrays)
         first = first if isinstance(arrays.out, np.ndarray) else self.result(first, like)
         return first, *[one if _is_for_numpy(one) else self.result(one, like) for one in rest]
 
-    def outside_the_graph(self, spec: Spec, arrays: Arrays) -> Any:
+    def outside_the_graph(self, call: Call, arrays: Arrays) -> Any:
         """Serves a call that no node can hold while a graph is being traced, or refuses it."""
-        raise self.refusal(spec, arrays)
+        raise self.refusal(call, arrays)
 
-    def refusal(self, spec: Spec, arrays: Arrays) -> Exception:
-        obstacle = self._obstacle(spec, arrays)
+    def refusal(self, call: Call, arrays: Arrays) -> Exception:
+        obstacle = self._obstacle(call, arrays)
         if obstacle is None:
             return _errors.run_time_ladder()
         return TypeError(f"{obstacle} runs only eagerly: it cannot be traced or compiled")
 
-    def _obstacle(self, spec: Spec, arrays: Arrays) -> str | None:
+    def _obstacle(self, call: Call, arrays: Arrays) -> str | None:
         """Names what keeps a call out of every node, whatever its bins are."""
-        if spec.statistics:
-            return spec.function
-        for given, argument, kind in zip(arrays.coordinates, spec.arguments, spec.kinds):  # noqa: B905
-            if not self._holds_numbers(_simplified(given, False), argument, kind):
-                return f"{spec.function} with times, text or units in {argument}"
+        if call.statistics:
+            return call.function
+        for given, argument, request in zip(arrays.coordinates, call.arguments, call.requests):  # noqa: B905
+            if not self._holds_numbers(_simplified(given, False), argument, request):
+                return f"{call.function} with times, text or units in {argument}"
         return None
 
-    def _holds_numbers(self, given: Any, argument: str, kind: Kind) -> bool:
+    def _holds_numbers(self, given: Any, argument: str, request: Request) -> bool:
         if self._has_tensor(given) or _is_plain(given):
             return True
-        return untraced(_reads_as_numbers, given, argument, kind)  # type: ignore[no-any-return]
+        return untraced(_reads_as_numbers, given, argument, request)  # type: ignore[no-any-return]
 
-    def _on_host(self, spec: Spec, arrays: Arrays) -> Arrays:
+    def _on_host(self, call: Call, arrays: Arrays) -> Arrays:
         def fetched(given: Any, argument: str) -> Any:
             return intake.on_host(intake.read(given, argument)) if self.is_tensor(given) else given
 
-        coordinates = tuple(map(fetched, arrays.coordinates, spec.arguments))
+        coordinates = tuple(map(fetched, arrays.coordinates, call.arguments))
         weights, where = fetched(arrays.weights, "weights"), fetched(arrays.where, "where")
         return replace(arrays, coordinates=coordinates, weights=weights, where=where)
 
-    def _recorded(self, spec: Spec, arrays: Arrays) -> list[Tensor]:
-        node, ops = self._node(spec, arrays), self.ops(arrays.like)
+    def _recorded(self, call: Call, arrays: Arrays) -> list[Tensor]:
+        node, ops = self._node(call, arrays), self.ops(arrays.like)
         is_tensor = not is_constant(node.weights)
-        if not (spec.density and is_tensor and "float" in ops.outline(node.weights).dtype):
+        if not (call.density and is_tensor and "float" in ops.outline(node.weights).dtype):
             return self.apply(node)
         # Divided outside the node, so that the framework can differentiate the division.
         summing = node.asking(density=False, dtype=None)
         totals, *edges = self.apply(summing)
         widths = self.apply(summing.with_weights(None).asking(result=WIDTHS))
-        dtype = ops.available(spec.dtype or "float64")
+        dtype = ops.available(call.dtype or "float64")
         return [ops.cast(sums.densities(ops, totals, widths), dtype), *edges]
 
-    def _node(self, spec: Spec, arrays: Arrays) -> Node:
+    def _node(self, call: Call, arrays: Arrays) -> Node:
         operands, nulls = [], []
-        names = (*spec.arguments, "weights", "where")
+        names = (*call.arguments, "weights", "where")
         for given, argument in zip((*arrays.coordinates, arrays.weights, arrays.where), names):  # noqa: B905
             given = _simplified(given, False)
             if not self._takes(given):
@@ -138,12 +142,12 @@ class Framework(ABC):
         for is_null in nulls:
             present, where = self.operand(~is_null, False), operands[-1]
             operands[-1] = present if where is None else present & where
-        for kind in spec.kinds:
-            for given in kind.given:
+        for request in call.requests:
+            for given in request.given:
                 given = _simplified(given, True)
-                given = given if self._takes(given) else untraced(_numbers, given, kind)
+                given = given if self._takes(given) else untraced(_numbers, given, request)
                 operands.append(given if _is_plain(given) else self.operand(given, True))
-        return Node.of(spec, tuple(operands))
+        return Node.of(call, tuple(operands))
 
     def _takes(self, given: Any) -> bool:
         """Tells what needs no reading: a plain or a NumPy constant, or anything with a tensor."""
@@ -178,8 +182,8 @@ def _is_for_numpy(result: Any) -> bool:
     return type(result) is np.ndarray and result.dtype.kind in "OmM"
 
 
-def _reads_as_numbers(given: Any, argument: str, kind: Kind) -> bool:
-    data = (intake.read_labels if kind.has_labels else intake.read)(given, argument).type
+def _reads_as_numbers(given: Any, argument: str, request: Request) -> bool:
+    data = (intake.read_labels if request.bins.has_labels else intake.read)(given, argument).type
     return data.time is None and data.unit is None and data.dictionary is None
 
 
@@ -188,8 +192,8 @@ def _values_and_nulls(given: Any, argument: str) -> tuple[Any, Any]:
     return values, is_null if is_null.any() else None
 
 
-def _numbers(given: Any, kind: Kind) -> Any:
-    numbers = parameters.read(given, FLOAT64, kind.argument)
+def _numbers(given: Any, request: Request) -> Any:
+    numbers = parameters.read(given, FLOAT64, request.argument)
     if numbers is None:
-        kind.resolved(FLOAT64, None)  # Which has the words.
+        request.resolve(FLOAT64)  # Which raises the error that names the cause.
     return numbers.tolist() if getattr(numbers, "dtype", None) == "O" else numbers

@@ -1,4 +1,4 @@
-"""Describes a call as a graph holds it: a Spec, and operands that may not be known yet."""
+"""Describes a call as a graph holds it: its arguments, and operands that may not be known yet."""
 
 from __future__ import annotations
 
@@ -14,42 +14,43 @@ import numpy as np
 from truebin import _arguments, _driver
 from truebin._arrays.column import GRAPH, Foreign
 from truebin._arrays.number_type import Outline, number_type_named
-from truebin._arrays.selection import Arrays
-from truebin._bins.kind import KINDS
+from truebin._arrays.selection import Arrays, Selection
+from truebin._axes.bins import Request
+from truebin._call import INDICES, WIDTHS, Call
 from truebin._executors.lowered.executor import Lowered
 from truebin._executors.lowered.ops import Ops, Tensor
 from truebin._float_mode import with_subnormals
-from truebin._spec import INDICES, WIDTHS, Spec
+from truebin._frameworks import schema
+from truebin._plan import Plan, prepare
 
 _TENSOR = "tensor"  # Stands for one in a node's text.
 
 
 @dataclass
 class Node:
-    """Is made in plain Python, since torch.compile traces that, up to `fields`."""
+    """A node is made in plain Python, since torch.compile traces that, up to `fields`."""
 
-    spec: Spec  # Whose kinds have None for each of their bounds, or for their edges.
-    # The coordinates, the weights, the mask, and then the bounds or the edges of each kind. One
+    call: Call  # Whose requests have None for each of their bounds, or for their edges.
+    # The coordinates, the weights, the mask, and then the bounds or the edges of each request. One
     # coordinate at least is a tensor; the others may also be None, or constants of Python or NumPy.
     operands: tuple[Any, ...]
 
     @staticmethod
-    def of(spec: Spec, operands: tuple[Any, ...]) -> Node:
-        return Node(_given(spec, [None] * len(operands)), operands)
+    def of(call: Call, operands: tuple[Any, ...]) -> Node:
+        return Node(_given(call, [None] * len(operands)), operands)
 
     @staticmethod
     def from_text(text: str, tensors: Iterable[Tensor]) -> Node:
         return _parsed(text).with_tensors(tensors)
 
     def fields(self) -> dict[str, Any]:
-        """Returns what its text holds as JSON. Exported programs store that."""
-        kinds = [[kind.name, _fields_of(kind)] for kind in self.spec.kinds]
+        """Returns the JSON data of the node's text, which exported programs store."""
         operands = [one if _is_plain(one) else _TENSOR for one in self.operands]
-        return {**_fields_of(self.spec), "kinds": kinds, "operands": operands}
+        return {**schema.fields_of(self.call), "operands": operands}
 
     @property
     def dimensions(self) -> int:
-        return len(self.spec.kinds)
+        return len(self.call.requests)
 
     @property
     def weights(self) -> Any:
@@ -61,18 +62,18 @@ class Node:
 
     @property
     def first_given(self) -> int:
-        """Is the index of the operand with which the bounds and edges begin."""
+        """The index of the operand with which the bounds and edges begin."""
         return self.dimensions + 2
 
     @property
     def has_constant_range(self) -> bool:
-        is_measured = any(kind.measure is not None for kind in self.call()[0].kinds)
+        is_measured = any(request.passes for request in self.bound()[0].requests)
         return not is_measured and all(map(is_constant, self.operands[self.first_given :]))
 
     @property
     def needs_lowering(self) -> bool:
         """Tells a node that serves a gradient, for which no kernel exists."""
-        result, is_plain = self.spec.result, self.spec.axis is None and self.dimensions == 1
+        result, is_plain = self.call.result, self.call.axis is None and self.dimensions == 1
         return result == WIDTHS or (result == INDICES and not is_plain)
 
     def tensors(self) -> list[Tensor]:
@@ -81,7 +82,7 @@ class Node:
     def mapped(self, change: Callable[[Any], Any]) -> Node:
         """Applies `change` to the tensors."""
         changed = [one if is_constant(one) else change(one) for one in self.operands]
-        return Node(self.spec, tuple(changed))
+        return Node(self.call, tuple(changed))
 
     def with_tensors(self, tensors: Iterable[Tensor]) -> Node:
         remaining = iter(tensors)
@@ -89,10 +90,10 @@ class Node:
 
     def with_weights(self, weights: Any) -> Node:
         before, after = self.operands[: self.dimensions], self.operands[self.dimensions + 1 :]
-        return Node(self.spec, (*before, weights, *after))
+        return Node(self.call, (*before, weights, *after))
 
     def asking(self, **changes: Any) -> Node:
-        return Node(Spec(**{**_fields_of(self.spec), **changes}), self.operands)
+        return Node(self.call.but(**changes), self.operands)
 
     def for_indices(self) -> Node:
         """Asks for each point's cell, or -1, along which gradients go back to the weights."""
@@ -100,41 +101,46 @@ class Node:
 
     def cells(self, ops: Ops) -> int:
         """Returns the number of bins in one slice, over all dimensions."""
-        spec, _ = _driver.prepared(*self.in_graph(ops.outline).call())
-        return math.prod(kind.count for kind in spec.kinds)
+        return math.prod(self.plan(ops)[0].sizes)
 
     def kept(self, ndim: int | None) -> tuple[int, ...]:
-        axis = self.spec.axis
+        axis = self.call.axis
         return () if axis is None or ndim is None else _arguments.kept_axes(axis, ndim)
 
-    def call(self) -> tuple[Spec, Arrays]:
+    def bound(self) -> tuple[Call, Arrays]:
+        """Returns the call with its bounds and edges in place, and its arrays."""
         weights, where, *given = self.operands[self.dimensions :]
-        return _given(self.spec, given), Arrays(self.operands[: self.dimensions], weights, where)
+        return _given(self.call, given), Arrays(self.operands[: self.dimensions], weights, where)
 
     def in_graph(self, outline: Callable[[Any], Outline]) -> Node:
         """Shows the driver only the shapes and types of the tensors."""
-        spec, operands = self.spec, list(self.operands)
-        names = [*spec.arguments, "weights", "where"]
-        names += [kind.argument for kind in spec.kinds for _ in kind.given]
+        call, operands = self.call, list(self.operands)
+        names = [*call.arguments, "weights", "where"]
+        names += [request.argument for request in call.requests for _ in request.given]
         for index, (operand, name) in enumerate(zip(self.operands, names, strict=True)):
             if not is_constant(operand):
                 shape, dtype = outline(operand)
                 shape, number_type = shape and tuple(shape), number_type_named(dtype, name)
                 operands[index] = Foreign(operand, shape, number_type, GRAPH, name)
-        return Node(spec, tuple(operands))
+        return Node(call, tuple(operands))
 
+    @with_subnormals
+    def plan(self, ops: Ops) -> tuple[Plan, Selection]:
+        """Checks the call against the shapes and types of the tensors."""
+        return prepare(*self.in_graph(ops.outline).bound())
+
+    @with_subnormals
     def outlines(self, ops: Ops) -> list[Outline]:
-        """Foresees its results, in the types that the framework has."""
-        found = _driver.outlines(*self.in_graph(ops.outline).call())
-        return [Outline(shape, ops.available(dtype)) for shape, dtype in found]
+        """Foresees the results, in the types that the framework has."""
+        plan, selection = self.plan(ops)
+        return [Outline(shape, ops.available(dtype)) for shape, dtype in plan.outlines(selection)]
 
     def on_kernels(self) -> Any:
-        return _driver.run(*self.call())
+        return _driver.run(*self.bound())
 
     @with_subnormals
     def lowered(self, ops: Ops) -> list[Tensor]:
-        spec, selection = _driver.prepared(*self.in_graph(ops.outline).call())
-        return list(_driver.executed(spec, selection, Lowered(ops, spec, selection), False))
+        return list(_driver.steps(Lowered(ops, *self.plan(ops))))
 
 
 def is_constant(operand: object) -> bool:
@@ -145,30 +151,16 @@ def _is_plain(operand: object) -> bool:
     return operand is None or isinstance(operand, (int, float, list))
 
 
-def _fields_of(record: Any) -> dict[str, Any]:
-    return {name: getattr(record, name) for name in type(record).__match_args__}
-
-
-def _given(spec: Spec, given: list[Any]) -> Spec:
-    """Deals bounds or edges out to its kinds. PyTorch 2.5 cannot trace `dataclasses.replace`."""
-    kinds = []
-    for kind in spec.kinds:
-        own, given = given[: len(kind.given)], given[len(kind.given) :]
-        kinds.append(KINDS[kind.name](**{**_fields_of(kind), "given": tuple(own)}))
-    return Spec(**{**_fields_of(spec), "kinds": tuple(kinds)})
+def _given(call: Call, given: list[Any]) -> Call:
+    """Deals bounds or edges out to a call's requests. PyTorch 2.5 cannot trace `replace`."""
+    requests = []
+    for one in call.requests:
+        own, given = tuple(given[: len(one.given)]), given[len(one.given) :]
+        requests.append(Request(one.bins, own, one.by_slice, one.right, one.argument, one.absolute))
+    return call.but(requests=tuple(requests))
 
 
 @lru_cache(maxsize=256)
 def _parsed(text: str) -> Node:
-    # A text may name any kind.
-    from truebin._bins import categories, log, nice, numpy_rule, tensorflow_rule  # noqa: F401
-
-    def tupled(stored: Any) -> Any:
-        if isinstance(stored, dict):
-            return {name: tupled(one) for name, one in stored.items()}
-        return tuple(map(tupled, stored)) if isinstance(stored, list) else stored
-
     stored = json.loads(text)
-    kinds = tuple(KINDS[name](**tupled(own)) for name, own in stored.pop("kinds"))
-    operands = tuple(stored.pop("operands"))
-    return Node(Spec(kinds=kinds, **tupled(stored)), operands)
+    return Node(schema.call_of(stored), tuple(stored["operands"]))

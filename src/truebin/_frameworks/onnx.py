@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from truebin import _arguments, _core, _errors, _spec
+from truebin import _arguments, _core, _errors, _parsing
 from truebin._arrays import tensors
 from truebin._arrays.column import Strided
 from truebin._arrays.number_type import Array, NumberType, number_type_named
@@ -56,10 +56,10 @@ def model_of(value_range: Any, nbins: object, dtype: object) -> ModelProto:
     parts = value_range if isinstance(value_range, tuple | list) else [value_range]
     if any(part is None or tensors.is_traced(part) for part in parts):
         raise _errors.run_time_range("An ONNX model")
-    asked = "histogram_fixed_width", value_range, nbins, "int64"
-    (kind,) = _spec.fixed_width(*asked, nan="omit", rule="exact").kinds
-    kind = kind.fitted(Selection([Strided(np.empty(0), data)])).resolved(data, None)
-    count, thresholds = kind.count, kind.bins(data).binning.thresholds()
+    asked = "histogram_fixed_width", value_range, nbins, "int64", None, None, "omit", "exact", None
+    (request,) = _parsing.fixed_width(*asked).requests
+    axis = request.fitted(data, Selection([Strided(np.empty(0), data)])).resolve(data)
+    count, thresholds = axis.size, axis.thresholds(data).binning.thresholds()
     if not data.is_float:
         thresholds = KeySpace.of(data).of_thresholds(thresholds)
 

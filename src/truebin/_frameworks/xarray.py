@@ -14,35 +14,38 @@ from truebin._arrays import labels
 from truebin._arrays.libraries import is_lazy
 from truebin._arrays.number_type import Array
 from truebin._arrays.selection import Arrays
-from truebin._spec import INDICES, Spec
+from truebin._call import INDICES, Call
+from truebin._plan import prepare
 
 
-def serve(spec: Spec, arrays: Arrays) -> Sequence[Any]:
+def serve(call: Call, arrays: Arrays) -> Sequence[Any]:
     named = labels.dimensions_of(arrays.coordinates, (arrays.weights, arrays.where))
     if named is None:
-        return _driver.run(spec, arrays)  # type: ignore[no-any-return]
-    if is_lazy(arrays.like) and not all(kind.count or kind.is_known for kind in spec.kinds):
-        spec = _driver.with_its_bins(spec, arrays)  # xarray has no dimensions of unknown size.
-    found = _driver.run(spec, arrays)
+        return _driver.run(call, arrays)  # type: ignore[no-any-return]
+    if is_lazy(arrays.like) and not all(
+        x.bins.constant_size() or x.is_known for x in call.requests
+    ):
+        call = _driver.resolved(call, arrays)  # xarray has no dimensions of unknown size.
+    found = _driver.run(call, arrays)
     kept: Sequence[Hashable] = named.names
-    if spec.result != INDICES:
-        axes = () if spec.axis is None else kept_axes(named.numbered(spec.axis), len(kept))
+    if call.result != INDICES:
+        axes = () if call.axis is None else kept_axes(named.numbered(call.axis), len(kept))
         kept = [named.names[axis] for axis in axes]
-    coords, names = named.coords_along(kept), _names(spec, arrays, named.names)
+    coords, names = named.coords_along(kept), _names(call, arrays, named.names)
 
     results, all_edges = found[: -len(names)], []
-    centres, known = {}, _known_edges(found[-len(names) :], spec, arrays)
-    for name, kind, edges, at_hand in zip(
-        names, spec.kinds, found[-len(names) :], known, strict=True
+    centres, known = {}, _known_edges(found[-len(names) :], call, arrays)
+    for name, request, edges, at_hand in zip(
+        names, call.requests, found[-len(names) :], known, strict=True
     ):
-        own = f"{name}_bin" if kind.has_labels else f"{name}_edge"
+        own = f"{name}_bin" if request.bins.has_labels else f"{name}_edge"
         is_shared = edges.ndim == 1
         all_edges.append(
             _array(edges, [own] if is_shared else [*kept, own], {} if is_shared else coords)
         )
         if is_shared and at_hand is not None:
-            centres[f"{name}_bin"] = at_hand if kind.has_labels else _centres(at_hand)
-    if spec.result == INDICES:
+            centres[f"{name}_bin"] = at_hand if request.bins.has_labels else _centres(at_hand)
+    if call.result == INDICES:
         return _array(results[0], kept, coords), *all_edges
     dims = [*kept, *(f"{name}_bin" for name in names)]
     return *(_array(one, dims, coords | centres) for one in results), *all_edges
@@ -54,9 +57,9 @@ def _array(data: Any, dims: Sequence[Hashable], coords: dict[Any, Any]) -> Any:
     return array
 
 
-def _names(spec: Spec, arrays: Arrays, taken: Sequence[Hashable]) -> list[str]:
-    """Returns those of the arrays, or those of the arguments where these do not tell them apart."""
-    plain = [one.replace("[", "_").rstrip("]") for one in spec.arguments[: len(spec.kinds)]]
+def _names(call: Call, arrays: Arrays, taken: Sequence[Hashable]) -> list[str]:
+    """Returns the names of the arrays, or of the arguments if the arrays' own are not distinct."""
+    plain = [one.replace("[", "_").rstrip("]") for one in call.arguments[: len(call.requests)]]
     pairs = zip(arrays.coordinates, plain, strict=False)
     own = [
         str(one.name) if isinstance(one, DataArray) and one.name else name for one, name in pairs
@@ -67,18 +70,12 @@ def _names(spec: Spec, arrays: Arrays, taken: Sequence[Hashable]) -> list[str]:
     return names
 
 
-def _known_edges(found: Sequence[Any], spec: Spec, arrays: Arrays) -> list[Array | None]:
-    """Returns those that need no lazy data, and None for the others."""
+def _known_edges(found: Sequence[Any], call: Call, arrays: Arrays) -> list[Array | None]:
+    """Returns the edges that need no lazy data, and None for the others."""
     if not is_lazy(list(found)):
         return list(found)
-    spec, selection = _driver.prepared(spec, arrays)
-    types = (column.type for column in selection.columns)
-    return [
-        kind.resolved(data, None).bins(data).edges().values
-        if kind.is_known and not kind.by_slice
-        else None
-        for kind, data in zip(spec.kinds, types, strict=False)
-    ]
+    axes = prepare(call, arrays)[0].axes
+    return [None if axis is None or axis.by_slice else axis.edges().values for axis in axes]
 
 
 def _centres(edges: Array) -> Array:

@@ -1,1 +1,1 @@
-"""Keeps a histogram's state in UHI's schema and protocol, and in files."""
+"""Defines what a cell of a histogram holds, and the statistics that are read from it."""

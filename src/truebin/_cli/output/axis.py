@@ -11,9 +11,6 @@ from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 
 from truebin._arrays.number_type import Array
-from truebin._bins.listed import Listed
-from truebin._bins.log import LogLadder
-from truebin._bins.width import WidthLadder
 from truebin._cli.output.intervals import in_zone, intervals
 from truebin._cli.result import Result
 
@@ -26,11 +23,11 @@ class Placement(NamedTuple):
 
 
 def laid_out(axes: Axes, result: Result) -> Placement:
-    kind, edges = result.state.kind, result.edges
-    is_time = result.plan.time is not None
+    axis, edges = result.axis, result.edges
+    is_time = result.summary.time is not None
     numbers = (edges.view(np.int64) if is_time else edges).astype(np.float64)
     largest = np.abs(numbers).max()
-    if isinstance(kind, LogLadder | Listed):
+    if not (axis.is_even or axis.follows_clock):
         return _by_bin(axes, result, numbers)
     if edges.dtype.kind == "M":
 
@@ -46,27 +43,27 @@ def laid_out(axes: Axes, result: Result) -> Placement:
             axes.xaxis.set_major_formatter(formatter)
             return Placement(days, day_of)
     elif 1e-280 < largest < 1e300 and numbers[-1] - numbers[0] > largest * 1e-11:
-        is_whole = result.plan.is_whole
+        is_whole = result.summary.is_whole
         locator = ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=is_whole, min_n_ticks=1)
         axes.xaxis.set_major_locator(locator)
         axes.ticklabel_format(axis="x", scilimits=(-3, 7), useOffset=False)
-        if is_whole and isinstance(kind, WidthLadder) and kind.width == (1, 1):
-            numbers += 0.5 if kind.right else -0.5  # Each bar stands on its one integer.
+        if is_whole and not axis.closes_both_ends and numbers[1] - numbers[0] == 1:
+            numbers += 0.5 if axis.coordinate.right else -0.5  # Each bar stands on its one integer.
         return Placement(numbers, float)
     return _by_bin(axes, result, numbers)  # Beyond what matplotlib resolves.
 
 
 def _by_bin(axes: Axes, result: Result, numbers: Array) -> Placement:
     """Gives each bin the same width, which for a ladder of one ratio is a logarithmic axis."""
-    kind, bins = result.state.kind, intervals(result)
+    axis, bins = result.axis, intervals(result)
     places = np.arange(len(numbers))
     labels: dict[float, str] = {at + 1: one.high for at, one in enumerate(bins) if one.high != "0"}
     labels |= {at: one.low for at, one in enumerate(bins) if one[1:3] != ("0", "0")}
     anchor = 0
-    if isinstance(kind, LogLadder):
+    if axis.bins_per_power is not None:
         decades = {at: one for at, one in labels.items() if one.strip("-0.").split("e")[0] == "1"}
         labels = decades if len(decades) > 1 else labels
-        anchor = kind.zero_bin or 0
+        anchor = axis.zero_bin or 0
     longest = max(map(len, labels.values()), default=1)
     step = math.ceil(len(labels) / max(min(_MOST_TICKS + 4, 52 // (longest + 1)), 2)) or 1
     ordered = sorted(labels.items())
@@ -74,7 +71,7 @@ def _by_bin(axes: Axes, result: Result, numbers: Array) -> Placement:
         [x for x in ordered if x[0] <= anchor][::-step]
         + [x for x in ordered if x[0] > anchor][step - 1 :: step]
     )
-    if isinstance(kind, LogLadder) and kind.zero_bin is not None:
+    if axis.zero_bin is not None:
         clear = len(bins) * longest / 90 + 0.4
         kept = {at: one for at, one in kept.items() if abs(at - anchor - 0.5) > clear}
         for end, label in ((0, bins[0].low), (len(bins), bins[-1].high)):
@@ -85,7 +82,7 @@ def _by_bin(axes: Axes, result: Result, numbers: Array) -> Placement:
     axes.set_xticks(list(kept), list(kept.values()))
 
     def place_of(value: Any) -> float:
-        if value == 0 and isinstance(kind, LogLadder) and kind.zero_bin is not None:
+        if value == 0 and axis.zero_bin is not None:
             return anchor + 0.5
         return float(np.interp(value, numbers, places, math.nan, math.nan))
 

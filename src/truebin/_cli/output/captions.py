@@ -30,15 +30,15 @@ def share_label(share: float) -> str:
 
 def value_labels(values: list[Any], result: Result) -> list[str]:
     """Spells numbers or ticks, with enough digits to tell them apart."""
-    if (time := result.plan.time) is not None:
+    if (time := result.summary.time) is not None:
         ticks = [in_zone(one, result) for one in values]
         low, high = result.extremes or (0, 0)
         label = time_labels(ticks, time, (high - low) // 1000)
         return [label(one, False) for one in ticks]
-    if result.plan.is_whole:
+    if result.summary.is_whole:
         return [str(int(one)) for one in values]
     # A table's short decimals were typed, and rounding would only make them wrong.
-    are_typed = result.plan.noun == "column" and all(float(f"{x:.6g}") == x for x in values)
+    are_typed = result.summary.noun == "column" and all(float(f"{x:.6g}") == x for x in values)
     for digits in range(6 if are_typed else 4, 18):
         labels = [f"{x:z.0f}" if 10**digits <= abs(x) < 1e9 else f"{x:z.{digits}g}" for x in values]
         if len({*labels}) == len({*values}):
@@ -65,7 +65,7 @@ def remarks(result: Result, options: Options) -> list[str]:
     outside, census = result.outside, result.census
     shares = {}
     if census:
-        missing = "NaN" if result.plan.noun != "column" else "missing"
+        missing = "NaN" if result.summary.noun != "column" else "missing"
         shares = {"zeros": census.zeros, missing: census.missing, "inf": census.infinities}
         outside = {k: n for k, n in outside.items() if k != "missing" and options.has_stated_ends}
     found = [f"{count_label(count)} {where}" for where, count in outside.items() if count]
@@ -84,9 +84,9 @@ def filled(text: str, width: int, length: Callable[[str], int] = len) -> list[st
 
 
 def summary(result: Result, options: Options) -> str:
-    plan, zone = result.plan, zone_of(result)
-    unit = plan.unit or zone
-    parts = [plan.type_names + (f" in {unit}" if unit else ""), counted(result.size, "value")]
+    summary, zone = result.summary, zone_of(result)
+    unit = summary.unit or zone
+    parts = [summary.type_names + (f" in {unit}" if unit else ""), counted(result.size, "value")]
     parts += remarks(result, options)
     if result.has_labels:
         parts.append(counted(int(np.count_nonzero(result.counts)), "label"))

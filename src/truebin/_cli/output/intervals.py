@@ -16,10 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from truebin._bins.calendar import Periods
-from truebin._bins.even import Even
-from truebin._bins.listed import Listed
-from truebin._bins.log import LogLadder
+from truebin._axes.axis import Axis
 from truebin._cli.result import Result
 
 _Spell = Callable[[int, str], str]  # From the number of an edge, and the bracket beside it.
@@ -36,14 +33,14 @@ class Interval(NamedTuple):
 
 
 def intervals(result: Result) -> list[Interval]:
-    kind = result.state.kind
-    brackets = [list("(]" if kind.right else "[)") for _ in range(kind.count)]
-    if isinstance(kind, Even | Listed):  # They include both their ends.
+    axis = result.axis
+    brackets = [list("(]" if axis.coordinate.right else "[)") for _ in range(axis.size)]
+    if axis.closes_both_ends:
         brackets[0][0], brackets[-1][1] = "[]"
-    spell = _times(result) if result.plan.time is not None else _numbers(result)
+    spell = _times(result) if result.summary.time is not None else _numbers(result)
     found = [Interval(a, spell(at, a), spell(at + 1, b), b) for at, (a, b) in enumerate(brackets)]
-    if isinstance(kind, LogLadder) and kind.zero_bin is not None:
-        found[kind.zero_bin] = Interval("[", "0", "0", "]")
+    if axis.zero_bin is not None:
+        found[axis.zero_bin] = Interval("[", "0", "0", "]")
     if result.open_ends[0]:
         found[0] = found[0]._replace(opening="[", low="-inf")
     if result.open_ends[1]:
@@ -53,8 +50,8 @@ def intervals(result: Result) -> list[Interval]:
 
 def zone_of(result: Result) -> datetime.tzinfo | None:
     """Returns the zone whose clock is shown: the data's for a calendar, and otherwise UTC."""
-    zone = result.plan.shown_type.zone
-    return zone and (zone if isinstance(result.state.kind, Periods) else datetime.UTC)
+    zone = result.summary.shown_type.zone
+    return zone and (zone if result.axis.follows_clock else datetime.UTC)
 
 
 def in_zone(ticks: int, result: Result) -> int:
@@ -94,7 +91,7 @@ def _times(result: Result) -> _Spell:
     edges = _met_edges(result) or result.edges.view(np.int64).tolist()
     local = [in_zone(one, result) for one in edges]
     step = min(b - a for a, b in pairwise(edges))
-    label = time_labels(local, result.edges.dtype, step // 50 * isinstance(result.state.kind, Even))
+    label = time_labels(local, result.edges.dtype, step // 50 * _divides_a_range(result.axis))
     tick, suffixes = _tick_of(result.edges.dtype), [""] * len(edges)
     if any(a >= b for a, b in pairwise(local)) and local != edges:  # The clocks went back.
         offsets = (
@@ -106,11 +103,11 @@ def _times(result: Result) -> _Spell:
 
 
 def _numbers(result: Result) -> _Spell:
-    kind, is_whole, shown = result.state.kind, result.plan.is_whole, result.edges
+    axis, is_whole, shown = result.axis, result.summary.is_whole, result.edges
     with np.errstate(all="ignore"):
         sizes = np.abs(shown.astype(np.float64))
         are_blurred = (np.diff(shown) <= 4 * np.spacing(sizes[1:].astype(shown.dtype))).any()
-    are_blurred |= is_whole and sizes.max() >= 2**53 and isinstance(kind, Even)
+    are_blurred |= is_whole and sizes.max() >= 2**53 and _divides_a_range(axis)
     edges = [Decimal(str(one)) for one in (are_blurred and _met_edges(result)) or shown]
     finite = [one for one in edges if one.is_finite()]
     gaps = [b - a for a, b in pairwise(finite) if a < b] or [Decimal(1)]
@@ -120,12 +117,12 @@ def _numbers(result: Result) -> _Spell:
     # The last place that is printed. None leaves each edge the digits that it has.
     needed = min([0] * is_fixed + [_last_place(one) for one in finite if one], default=0)
     places: Sequence[int | None] = [needed] * len(edges)
-    if isinstance(kind, LogLadder):
-        digits = 2 + (kind.per > 20) + (kind.per > 200)
+    if (per_power := axis.bins_per_power) is not None:
+        digits = 2 + (per_power > 20) + (per_power > 200)
         places = [0 if is_whole else one.adjusted() - digits for one in edges]
-    elif isinstance(kind, Listed):
+    elif not axis.is_even:
         places = [None] * len(edges)
-    elif isinstance(kind, Even):
+    elif _divides_a_range(axis):
         enough = min(gaps).adjusted() - 2
         enough = 0 if is_fixed and (enough > 0 or (is_whole and enough >= -2)) else enough
         places = [max(needed, enough)] * len(edges)
@@ -140,7 +137,7 @@ def _numbers(result: Result) -> _Spell:
                 ROUND_CEILING if upward else ROUND_FLOOR
             )
             edge = rounded.scaleb(place)
-        if isinstance(kind, LogLadder | Listed):
+        if not axis.is_even:
             if not edge or Decimal("1e-4") <= abs(edge) < 10**7:
                 return f"{edge.normalize():zf}"
         elif is_fixed:
@@ -152,17 +149,22 @@ def _numbers(result: Result) -> _Spell:
 
 def _met_edges(result: Result) -> list[Any]:
     """Returns the edges as the values meet them, for where `edges` can only round those."""
-    kind, data = result.state.kind, result.plan.shown_type
-    past = kind.bins(data).binning.thresholds().tolist()
-    if len(past) != kind.count + 1:
+    axis, data = result.axis, result.summary.shown_type
+    past = axis.thresholds(data).binning.thresholds().tolist()
+    if len(past) != axis.size + 1:
         return []
-    if (data.magnitudes if kind.absolute else data).name == "uint64":
+    if (data.magnitudes if axis.coordinate.absolute else data).name == "uint64":
         past = [one + 2**63 for one in past]
     before = [math.nextafter(one, -math.inf) if data.is_float else int(one) - 1 for one in past]
     past = past if data.is_float else list(map(int, past))
-    if not isinstance(kind, Even | Listed):
-        return before if kind.right else past
-    return [past[0], *(before if kind.right else past)[1:-1], before[-1]]
+    if not axis.closes_both_ends:
+        return before if axis.coordinate.right else past
+    return [past[0], *(before if axis.coordinate.right else past)[1:-1], before[-1]]
+
+
+def _divides_a_range(axis: Axis) -> bool:
+    """Tells even bins between two bounds, whose edges are seldom round numbers."""
+    return axis.is_even and axis.closes_both_ends
 
 
 def _last_place(number: Decimal) -> int:

@@ -23,13 +23,13 @@ def _described(result: Result, options: Options) -> dict[str, Any]:
     found: dict[str, Any] = {"name": result.name}
     if result.group is not None:
         found["group"] = result.group
-    found["dtype"] = result.plan.type_names
+    found["dtype"] = result.summary.type_names
     found["labels" if result.has_labels else "edges"] = _plain(result.edges)
     found |= {"counts": result.counts.tolist(), **result.outside}
     if options.stat:
         found["statistic"] = {"name": ":".join(options.stat), "values": result.statistic}
     if options.quantiles:
-        time = result.plan.time
+        time = result.summary.time
         found["quantiles"] = {
             share: value if value is None or time is None else _plain(np.array(value).view(time))
             for share, value in result.quantiles.items()

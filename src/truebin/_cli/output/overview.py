@@ -25,7 +25,7 @@ def overview(
     series = by_distance(series) if options.compare else series
     results = [one for groups in series for one in groups]
     names = [canvas.safe(f"  {one.group}" if is_grouped else one.name) for one in results]
-    types = aligned([f"  {one.plan.type_names}" * (options.by is None) for one in results])
+    types = aligned([f"  {one.summary.type_names}" * (options.by is None) for one in results])
     sizes = aligned([f"  {one.size:,}" for one in results])
     lows, highs = map(aligned, zip(*map(_extremes, results), strict=True))
     # The extremes flank a sparkline only where it reaches from one to the other.
@@ -81,7 +81,7 @@ def _extremes(result: Result) -> list[str]:
 
 def _about_groups(groups: Sequence[Result], options: Options) -> str:
     first = groups[0]
-    parts = [f"by {options.by}", first.plan.type_names]
+    parts = [f"by {options.by}", first.summary.type_names]
     if options.compare:
         apart = f"{captions.share_label(distance(groups))} apart"
         parts = [apart if len(groups) > 1 else "in one file only"]

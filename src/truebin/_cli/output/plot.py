@@ -21,9 +21,9 @@ from truebin._cli.options import Options
 from truebin._cli.output import captions
 from truebin._cli.output.axis import laid_out
 from truebin._cli.output.order import by_distance, by_series, distance, most_frequent
-from truebin._cli.plan import MOST_IN_FULL, MOST_PANELS
 from truebin._cli.result import Result
-from truebin._storage.writing import write_safely
+from truebin._cli.summary import MOST_IN_FULL, MOST_PANELS
+from truebin._io.writing import write_safely
 
 _MOST_SEPARATED = 60  # Bins that are drawn with a gap between them.
 _MOST_OVERLAID = 6  # More groups get a panel each.
@@ -96,7 +96,7 @@ def _draw(
         entries = [_entry(one, options, letters + 10) for one in shown]
         above: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
         axes.legend(drawn, entries, fontsize="small", frameon=False, labelspacing=0.2, **above)
-    time = first.plan.time
+    time = first.summary.time
     unit = f" ({np.datetime_data(time)[0]})" if time is not None and time.kind == "m" else ""
     name = captions.title(first, options) if is_alone else first.name
     name = _short(name, letters - len(unit)) + unit
@@ -134,7 +134,7 @@ def _steps(axes: Axes, shown: Sequence[Result], options: Options) -> list[Any]:
             used = (result.counts != 0) & ~np.isnan(heights)
             tops = heights[used], edges[:-1][used], edges[1:][used]
             axes.hlines(*tops, color=color, linewidth=1.5, zorder=3, clip_on=False)
-        if len(shown) == 1 and (zeros := getattr(result.state.kind, "zero_bin", None)) is not None:
+        if len(shown) == 1 and (zeros := result.axis.zero_bin) is not None:
             axes.bar(zeros + 0.5, heights[zeros], 1, color="0.55", zorder=2)  # It has no ratio.
         if len(shown) == 1 and len(heights) <= _MOST_SEPARATED:
             shared = np.median([heights[:-1], heights[1:], 0 * heights[1:]], axis=0)

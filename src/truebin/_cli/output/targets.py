@@ -8,8 +8,8 @@ from pathlib import Path
 
 from truebin._cli.messages import UsageError
 from truebin._cli.options import Options
-from truebin._storage.files import is_saved_histogram
-from truebin._storage.writing import descriptor_of, require_writable
+from truebin._io.files import is_saved_histogram
+from truebin._io.writing import descriptor_of, require_writable
 
 
 def require_no_loss(options: Options, files: Sequence[str]) -> None:

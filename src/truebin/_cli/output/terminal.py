@@ -18,8 +18,8 @@ from truebin._cli.output.canvas import DETAIL, SHORTEST_BAR, Canvas, Line, align
 from truebin._cli.output.intervals import intervals
 from truebin._cli.output.order import by_series, most_frequent
 from truebin._cli.output.overview import overview
-from truebin._cli.plan import MOST_IN_FULL
 from truebin._cli.result import Result
+from truebin._cli.summary import MOST_IN_FULL
 
 _MOST_GROUPS_IN_FULL = 6
 

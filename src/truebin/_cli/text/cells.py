@@ -13,6 +13,8 @@ import pyarrow.compute as pc
 
 from truebin import _driver
 from truebin._arrays import arrow
+from truebin._arrays.selection import Arrays
+from truebin._axes.probe import EXTENT
 from truebin._cli.messages import quoted
 from truebin._cli.text import dates, spelling
 
@@ -139,8 +141,8 @@ def may_be_rounded(floats: Any) -> bool:
 
 
 def _extent(array: Any) -> tuple[float, float]:
-    low, high = _driver.extent(arrow.strided(array, "a cell"), None, threads=1)
-    return (low, high) if low <= high else (0, 0)
+    probe = _driver.probe_of(Arrays((arrow.strided(array, "a cell"),)))
+    return probe(EXTENT).ends() or (0, 0)
 
 
 def _content(cells: Texts) -> bytes:

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from truebin._binned import cells_for
+from truebin._call import CLAMP, KEEP
 from truebin._executors.cuda import variants
 from truebin._executors.cuda.memory import DeviceArray, Word
 from truebin._executors.cuda.operands import Operands
 from truebin._executors.cuda.queue import Queue
 from truebin._executors.cuda.schedule import team_for, team_with_sums
 from truebin._executors.cuda.table import Table
-from truebin._spec import CLAMP, KEEP
-from truebin._statistics import FLOW_CELLS
 
 _SUM_BYTES = {"u32": 4, "u64": 8, "double": 8, "Wide": 16}
 
@@ -66,7 +66,8 @@ class Totals(NamedTuple):
 def no_totals(
     queue: Queue, operands: Operands, tables: Sequence[Table], tally: Tally, outside: str
 ) -> Totals:
-    bins = [table.bins + FLOW_CELLS * (outside == KEEP) for table in tables]
+    bins = [table.bins for table in tables]
+    bins = [cells_for(bins, True)] if outside == KEEP else bins
     shape = (*operands.kept_shape, *bins) + (2,) * tally.is_wide
     array = queue.zeros(shape, "float64" if tally.sum == "double" else "int64")
     may_be_unfit = outside == CLAMP or (tally.is_wide and len(tally.factors) > 1)

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
-from typing import Any
+from collections.abc import Hashable, Mapping
 
-from truebin._bins.kind import Kind
+from truebin._axes.axis import Axis
+from truebin._axes.probe import ExtentQuestion
+from truebin._binned import Binned
+from truebin._call import KEEP
 from truebin._executors.cuda import counting, measuring
 from truebin._executors.cuda.counting import Tally
-from truebin._executors.cuda.memory import Library, identity_of
+from truebin._executors.cuda.memory import identity_of
 from truebin._executors.cuda.operands import Operands
 from truebin._executors.cuda.queue import Queue
 from truebin._executors.cuda.replay import Replays
 from truebin._executors.cuda.table import table_of
 from truebin._executors.executor import Deferred
-from truebin._spec import KEEP
-from truebin._statistics import Cells
+from truebin._storage.storage import COUNT, Storage
 
 _MOST_TOTALS = 16  # Of one histogram; more streams and types than that are fetched first.
 _MOST_REPLAYS = 256
@@ -25,73 +26,64 @@ _MOST_SPARE_BINS = 2**16  # A ladder over a type's whole span is mostly empty, a
 
 
 class _StreamFills:
-    """Takes the fills of one number type on one stream, which zeroed it and will free it."""
+    """These are the fills of one number type on one stream, which zeroed their cells."""
 
     def __init__(
-        self, queue: Queue, operands: Operands, kind: Kind, tallies: Sequence[Tally]
+        self, queue: Queue, operands: Operands, axis: Axis, tallies: Mapping[str, Tally]
     ) -> None:
-        self._library, self._gpu, self._kind = queue.library, queue.gpu, kind
-        self._data, self._binned = operands.columns[0].type, operands.binned_type(0)
-        self._bins = kind.bins(self._data)  # While it is held, other histograms find it built.
-        table = table_of([self._bins], self._binned)
+        self._library, self._gpu, self._axis = queue.library, queue.gpu, axis
+        self._data, self._binned_type = operands.columns[0].type, operands.binned_type(0)
+        table = table_of([axis.thresholds(self._data)], self._binned_type)
         self._tables = [table._replace(on_device=counting.uploaded(queue, table))]
-        self._sums = [counting.no_totals(queue, operands, [table], one, KEEP) for one in tallies]
-        measure = kind.measure
-        self._extents = measure and measuring.no_extents(queue, operands, measure)
+        self._totals = {
+            name: counting.no_totals(queue, operands, [table], tally, KEEP)
+            for name, tally in tallies.items()
+        }
+        growth = axis.growth
+        assert growth is None or isinstance(growth, ExtentQuestion)
+        self._growth, self._extents = (
+            growth,
+            growth and measuring.no_extents(queue, operands, growth),
+        )
 
     def add(self, queue: Queue, operands: Operands) -> None:
         with queue.all_or_none():
-            for sums in self._sums:
-                counting.count(queue, operands, self._tables, sums, KEEP)
-            if self._extents and (measure := self._kind.measure):
-                measuring.widen(queue, operands, measure, self._extents)
+            for totals in self._totals.values():
+                counting.count(queue, operands, self._tables, totals, KEEP)
+            if self._extents and self._growth:
+                measuring.widen(queue, operands, self._growth, self._extents)
 
-    def fetched(self) -> tuple[Kind, Cells]:
-        download, kind = self._library.download, self._kind
+    def fetched(self) -> Binned:
+        download, axis = self._library.download, self._axis
         with self._library.current(), self._gpu:
             self._gpu.wait()
             if self._extents:
-                measured = measuring.extents_in(download(self._extents.owner), self._binned)
-                kind = kind.resolved(self._data, measured)
-            return kind, tuple(download(one.array.owner) for one in self._sums)
+                extent = measuring.extents_in(download(self._extents.owner), self._binned_type)
+                axis = axis.grown(self._data, extent)
+            fields = {name: download(one.array.owner) for name, one in self._totals.items()}
+        return Binned((axis,), Storage(fields))
 
 
 class Fills(Deferred):
     def __init__(self) -> None:
         self._totals: dict[Hashable, _StreamFills] = {}
-        self._replays: dict[type[Library], Replays] = {}
+        self.replays = Replays(_MOST_REPLAYS)
 
     def add(
-        self,
-        queue: Queue,
-        operands: Operands,
-        kind: Kind,
-        tallies: Sequence[Tally],
-        given: Sequence[Any],
+        self, queue: Queue, operands: Operands, axis: Axis, tallies: Mapping[str, Tally]
     ) -> bool:
-        """Declines what would hold too much device memory."""
-        library, data = type(queue.library), operands.columns[0].type
+        """Launches a fill, or declines one that would hold too much device memory."""
         stream = queue.library.device, identity_of(queue.library.stream)
-        key = stream, library, data.name, tallies[0].sum
+        key = stream, type(queue.library), operands.columns[0].type.name, tallies[COUNT].sum
         if (totals := self._totals.get(key)) is None:
-            is_large = kind.count * math.prod(operands.kept_shape) > _MOST_CELLS
-            is_long = kind.measure is not None and kind.count > _MOST_SPARE_BINS
+            is_large = axis.size * math.prod(operands.kept_shape) > _MOST_CELLS
+            is_long = axis.growth is not None and axis.size > _MOST_SPARE_BINS
             if is_large or is_long or len(self._totals) == _MOST_TOTALS:
                 return False
-            totals = _StreamFills(queue, operands, kind, tallies)
+            totals = _StreamFills(queue, operands, axis, tallies)
         totals.add(queue, operands)
         self._totals[key] = totals
-        replays = self._replays.setdefault(library, Replays(library, _MOST_REPLAYS))
-        if (forms := replays.key_of(given)) is not None:
-            replays.record(forms, queue, given)
         return True
 
-    def repeats(self, given: tuple[Any, Any, Any]) -> bool:
-        for replays in self._replays.values():
-            if (replay := replays.get(replays.key_of(given))) is not None:
-                replay.run(given)
-                return True
-        return False
-
-    def fetched(self) -> list[tuple[Kind, Cells]]:
+    def fetched(self) -> list[Binned]:
         return [one.fetched() for one in self._totals.values()]

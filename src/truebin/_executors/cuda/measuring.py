@@ -2,42 +2,43 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from truebin._arrays.number_type import Array, NumberType
+from truebin._axes.probe import Extent, ExtentQuestion
 from truebin._executors.cuda.memory import DeviceArray
 from truebin._executors.cuda.operands import Operands
 from truebin._executors.cuda.queue import Queue
 from truebin._executors.cuda.schedule import BLOCK_THREADS, team_for
-from truebin._statistics import Measure, Measured
 
 _TOP_BIT = np.uint64(2**63)
 _PLACE_BITS = range(12, 34, 3)  # Of the hash tables that are tried in turn.
 
 
-def measured(queue: Queue, operands: Operands, measure: Measure) -> Measured:
-    """Waits for the device. The result is in every way like the host's."""
-    data = operands.binned_type(0)
-    if not measure.finds_labels:
-        widen(queue, operands, measure, keys := no_extents(queue, operands, measure))
-        return extents_in(queue.download(keys), data)
-    nothing = Measured.of_nothing(())
-    if data.is_float:  # The kind refuses them.
-        return nothing
-    return nothing._replace(labels=data.labels_of(_distinct(queue, operands)))
+def extent(queue: Queue, operands: Operands, question: ExtentQuestion) -> Extent:
+    """Waits for the device, and returns just what the host would find."""
+    widen(queue, operands, question, keys := no_extents(queue, operands, question))
+    return extents_in(queue.download(keys), operands.binned_type(0))
 
 
-def no_extents(queue: Queue, operands: Operands, measure: Measure) -> DeviceArray:
-    return queue.zeros((*operands.kept_shape, *measure.shape, 2), "int64")
+def labels(queue: Queue, operands: Operands) -> frozenset[Any]:
+    """Waits for the device, and returns the labels that occur."""
+    return operands.binned_type(0).labels_of(_distinct(queue, operands))
 
 
-def widen(queue: Queue, operands: Operands, measure: Measure, keys: DeviceArray) -> None:
+def no_extents(queue: Queue, operands: Operands, question: ExtentQuestion) -> DeviceArray:
+    return queue.zeros((*operands.kept_shape, *question.shape, 2), "int64")
+
+
+def widen(queue: Queue, operands: Operands, question: ExtentQuestion, keys: DeviceArray) -> None:
     """Makes the extents in `keys` take in these values too."""
-    reduction, size = ("ExtentsBySign", 48) if measure.by_sign else ("Extent", 16)
-    _reduce(queue, operands, reduction, keys, size, measure.headroom)
+    reduction, size = ("ExtentsBySign", 48) if question.by_sign else ("Extent", 16)
+    _reduce(queue, operands, reduction, keys, size, question.headroom)
 
 
-def extents_in(keys: Array, data: NumberType) -> Measured:
+def extents_in(keys: Array, data: NumberType) -> Extent:
     """Decodes the results of `Extent` in kernels/reduce.cuh."""
     keys = keys.view(np.uint64) ^ np.array([2**64 - 1, 0], np.uint64)
     bounds: Array
@@ -48,7 +49,7 @@ def extents_in(keys: Array, data: NumberType) -> Measured:
         bounds[np.isnan(bounds[..., 0])] = np.inf, -np.inf
     else:
         bounds = keys if data.name == "uint64" else (keys ^ _TOP_BIT).view(np.int64)
-    return Measured(bounds[..., 0].copy(), bounds[..., 1].copy())
+    return Extent(bounds[..., 0].copy(), bounds[..., 1].copy())
 
 
 def sums(queue: Queue, array: DeviceArray, axes: int) -> DeviceArray:

@@ -10,9 +10,9 @@ import numpy as np
 
 from truebin import _core
 from truebin._arrays.number_type import Array, NumberType
-from truebin._bins.kind import Bins, Kind
+from truebin._axes.axis import Axis
+from truebin._axes.thresholds import Edges, Thresholds
 from truebin._executors.cuda.memory import DeviceArray
-from truebin._statistics import Edges
 
 _MOST_REMEMBERED_BINS = 2**14
 _MOST_SLACK = 0.5  # Each threshold must be guessed nearest to its own index.
@@ -34,7 +34,7 @@ class Table(NamedTuple):
         return self.records.itemsize if len(self.records) > 1 else 0
 
 
-def table_of(each: Sequence[Bins], data: NumberType) -> Table:
+def table_of(each: Sequence[Thresholds], data: NumberType) -> Table:
     """Packs the bins of one or more slices, which are as many in all."""
     bins = each[0].binning.bins
     rows = _in_one_type([one.binning.thresholds() for one in each], data)
@@ -46,17 +46,17 @@ def table_of(each: Sequence[Bins], data: NumberType) -> Table:
 
 
 def table_between(
-    bounds: tuple[Array, Array, bool], kind: Kind, data: NumberType
+    bounds: tuple[Array, Array, bool], axis: Axis, data: NumberType
 ) -> tuple[Table, Edges]:
-    """Builds the bins of all slices in one native call. Takes what `Kind.slice_bounds` returns."""
-    found = _core.thresholds_by_slice(data.code, *bounds, kind.count, kind.right)
+    """Builds the bins of all slices in one native call. Takes what `Axis.slice_bounds` returns."""
+    found = _core.thresholds_by_slice(data.code, *bounds, axis.size, axis.coordinate.right)
     rows, reached, working, edges, are_single, exact_widths = found
     if data.name == "uint64" and working != "int64":
         rows = rows ^ _SHIFT
     edges = edges.astype("f4") if data.name == "float32" and are_single.all() else edges
     shape = bounds[0].shape
     shown = Edges(edges.reshape(*shape, edges.shape[1]), exact_widths.reshape(shape))
-    return _table(rows.astype(working, copy=False), reached, kind.count), shown
+    return _table(rows.astype(working, copy=False), reached, axis.size), shown
 
 
 @lru_cache(maxsize=32)

@@ -74,9 +74,7 @@ def per_block(label: str, function: Function, *grids: Grid) -> Grid:
     return _grid(name, layer, grids, numblocks)
 
 
-def result(
-    label: str, function: Function, *grids: Grid, chunks: Chunks, dtype: np.dtype[Any]
-) -> da.Array:
+def result(label: str, function: Function, *grids: Grid, chunks: Chunks, dtype: Any) -> da.Array:
     """Makes an array with the axes of the grids first, and then new ones of a single chunk."""
     new_axes = len(chunks) - len(_numblocks(grids))
     name, layer, _ = _layer(label, function, grids, new_axes)
@@ -88,7 +86,7 @@ def boxed(grid: Grid) -> da.Array:
     return result("box", _box, grid, chunks=(), dtype=np.dtype(object))
 
 
-def as_array(graph: HighLevelGraph, name: str, chunks: Chunks, dtype: np.dtype[Any]) -> da.Array:
+def as_array(graph: HighLevelGraph, name: str, chunks: Chunks, dtype: Any) -> da.Array:
     return da.Array(graph, name, chunks, meta=np.empty((0,) * len(chunks), dtype))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,34 +13,37 @@ from truebin._arrays import parameters
 from truebin._arrays.column import Column, Foreign
 from truebin._arrays.number_type import FLOAT64, Array, NumberType, Outline
 from truebin._arrays.selection import Selection
-from truebin._bins.kind import Kind
+from truebin._axes.probe import Extent
+from truebin._call import CLAMP, INDICES, WIDTHS
 from truebin._executors.executor import Executor
 from truebin._executors.lowered import counts, guesses, keys, locate, sums, tables
 from truebin._executors.lowered.locate import Locator, Points
 from truebin._executors.lowered.ops import Ops, Tensor
 from truebin._executors.lowered.tables import KeyTable
-from truebin._spec import CLAMP, INDICES, WIDTHS, Spec, require_within_limit
-from truebin._statistics import Measure, Measured
+from truebin._plan import Plan
 
 
 class Lowered(Executor):
-    """Keeps its tables as NumPy's arrays where the range is known, and else as tensors."""
+    """The lowered executor has a `KeyTable` for each axis.
 
-    def __init__(self, ops: Ops, spec: Spec, selection: Selection) -> None:
-        require_within_limit(spec.kinds)
-        self._ops, self._spec, self._selection = ops, spec, selection
-        self._cells: int = math.prod(kind.count for kind in spec.kinds)
+    A table holds NumPy's arrays where the range is known, and else tensors.
+    """
+
+    def __init__(self, ops: Ops, plan: Plan, selection: Selection) -> None:
+        super().__init__(plan, selection)
+        self._ops, self._call = ops, plan.call
+        self._cells: int = math.prod(plan.sizes)
         self._coordinates = tuple(map(self._tensor, selection.columns))
         self._where = None if selection.where is None else self._tensor(selection.where)
         self._locators: tuple[Locator, ...] = ()  # Of the dimensions that have been resolved.
 
-    def measure(self, dimension: int, measure: Measure, by_slice: bool) -> list[Tensor]:
-        """Yields the lowest and the highest key."""
-        ops, selection, selected = self._ops, self._selection, self._where
+    def _extent(self, dimension: int, by_slice: bool) -> list[Tensor]:
+        """Returns the lowest and the highest key. Bins in a graph ask for nothing else."""
+        ops, selection, selected = self._ops, self.selection, self._where
         space, values = self._space(selection.columns[dimension].type), self._coordinates[dimension]
         if selection.columns[dimension].shape != selection.shape:
             values = ops.broadcast(values, selection.shape)
-        found = keys.keyed(ops, values, space, self._spec.is_absolute).keys
+        found = keys.keyed(ops, values, space, self._call.absolute).keys
         if space.floats is not None:
             selected = locate.both((found > -space.infinity) & (found < space.infinity), selected)
 
@@ -50,17 +53,20 @@ class Lowered(Executor):
 
         return [lowest(found), ~lowest(~found)]
 
-    def resolve(self, kind: Kind, data: NumberType, measured: list[Tensor] | None) -> KeyTable:
-        table, space = self._table(kind, data, measured), self._space(data)
+    def resolve_all(self) -> tuple[KeyTable, ...]:
+        return tuple(map(self.resolve, range(len(self.plan.requests))))
+
+    def resolve(self, dimension: int) -> KeyTable:
+        table, space = self._table(dimension), self._space(self.plan.types[dimension])
         search = locate.Search(table.keys, table.reachable, table.routes, table.keys.shape[-1])
-        method = self._guess(kind, table, space) or search
-        clamps = self._spec.outside == CLAMP
-        self._locators += (Locator(space, kind.absolute, kind.count, clamps, method),)
+        method = self._guess(dimension, table, space) or search
+        size, clamps = self.plan.sizes[dimension], self._call.outside == CLAMP
+        self._locators += (Locator(space, self._call.absolute, size, clamps, method),)
         return table
 
-    def reduce(self, kinds: Sequence[KeyTable]) -> Tensor:
-        """Yields a vector of cells for each slice."""
-        ops, selection, points = self._ops, self._selection, self._points
+    def count(self, axes: tuple[KeyTable, ...]) -> Tensor:
+        """Returns a vector of cells for each slice."""
+        ops, selection, points = self._ops, self.selection, self._points
         if selection.weights is not None:
             cells = locate.cells(ops, points, self._cells)
             return sums.exact(
@@ -68,71 +74,75 @@ class Lowered(Executor):
             )
         return counts.of(ops, points, selection.shape, self._may_refuse_nan)
 
-    def finish(
-        self, kinds: Sequence[KeyTable], reduced: Tensor, dtypes: Sequence[str]
-    ) -> tuple[Tensor, ...]:
-        ops, spec = self._ops, self._spec
-        reduced = sums.as_grid(ops, reduced, [kind.count for kind in spec.kinds])
-        if spec.density:
-            wide = ops.cast(reduced, ops.available("float64"))
-            reduced = sums.densities(ops, wide, [ops.as_tensor(table.widths) for table in kinds])
-        edges = map(self.edges, kinds) if spec.has_edges else ()
-        return self._narrowed(reduced, dtypes[0], "a count"), *edges
+    def finish(self, axes: tuple[KeyTable, ...], counted: Tensor) -> tuple[Tensor, ...]:
+        ops, call = self._ops, self._call
+        counted = sums.as_grid(ops, counted, [*self.plan.sizes])
+        if call.density:
+            wide = ops.cast(counted, ops.available("float64"))
+            counted = sums.densities(ops, wide, [ops.as_tensor(table.widths) for table in axes])
+        edges = map(self.edges, axes) if call.has_edges else ()
+        return self._narrowed(counted, self.plan.result_types[0], "a count"), *edges
 
-    def locate(self, kind: KeyTable, dtype: str) -> Tensor:
+    def locate(self, axis: KeyTable) -> Tensor:
         """Returns each point's index among the flattened bins of all dimensions."""
         cells = locate.cells(self._ops, self._points, -1)
         if self._may_refuse_nan:
             self._ops.require(cells >= 0, _errors.nan_in_values())
-        return self._narrowed(cells, dtype, "an index")
+        return self._narrowed(cells, self.plan.result_types[0], "an index")
 
-    def edges(self, kind: KeyTable) -> Tensor:
-        return self._for_each_slice(kind.widths if self._spec.result == WIDTHS else kind.edges)
+    def edges(self, axis: KeyTable) -> Tensor:
+        return self._for_each_slice(axis.widths if self._call.result == WIDTHS else axis.edges)
 
     @property
     def _points(self) -> Points:
-        return Points(self._locators, self._coordinates, self._where, self._selection.kept)
+        return Points(self._locators, self._coordinates, self._where, self.selection.kept)
 
     @property
     def _may_refuse_nan(self) -> bool:
         """Such calls clamp and have no mask, so NaN is all that they leave out."""
-        return self._spec.refuses_nan and self._selection.columns[0].type.is_float
+        return self._call.refuses_nan and self.selection.columns[0].type.is_float
 
     def _space(self, data: NumberType) -> keys.KeySpace:
-        return keys.KeySpace.of(data.magnitudes if self._spec.is_absolute else data)
+        return keys.KeySpace.of(data.magnitudes if self._call.absolute else data)
 
     def _tensor(self, column: Column) -> Tensor:
         if isinstance(column, Foreign):
             return column.array
         return self._ops.constant(column.as_numpy()[0])
 
-    def _table(self, kind: Kind, data: NumberType, measured: list[Tensor] | None) -> KeyTable:
-        space, count = self._space(data), kind.count
-        inputs = [*(measured or ()), *(one.array for one in kind.given if isinstance(one, Foreign))]
-        slices = self._selection.kept_shape if kind.by_slice else ()
-        if slices and not inputs:  # The sizes of the kept axes may not be known.
-            slices = np.broadcast_shapes((1,) * len(slices), *map(parameters.shape_of, kind.given))
-        constants = [... if isinstance(one, Foreign) else one for one in kind.given]
-        blank, is_measured = kind.but(given=()), measured is not None
+    def _table(self, dimension: int) -> KeyTable:
+        request, data = self.plan.requests[dimension], self.plan.types[dimension]
+        space, count, given = self._space(data), self.plan.sizes[dimension], request.given
+        is_measured = request.passes > 0
+        inputs = self._extent(dimension, request.by_slice) if is_measured else []
+        inputs += [one.array for one in given if isinstance(one, Foreign)]
+        slices = self.selection.kept_shape if request.by_slice else ()
+        if slices and not inputs:  # The sizes of the kept dimensions may not be known.
+            slices = np.broadcast_shapes((1,) * len(slices), *map(parameters.shape_of, given))
+        constants = [... if isinstance(one, Foreign) else one for one in given]
+        blank = replace(request, given=())
 
         def build(*known: Array) -> KeyTable:  # It may outlive the trace, so it holds no tensor.
             arrays = iter(known)
-            extent = Measured(*(space.numbers(next(arrays)) for _ in "lh")) if is_measured else None  # type: ignore[arg-type]
-            given = tuple(next(arrays) if one is ... else one for one in constants)
-            return tables.table_of(blank.but(given=given), extent, space, slices)
+            extent = is_measured and Extent(
+                space.numbers(next(arrays)), space.numbers(next(arrays))
+            )
+            numbers = tuple(next(arrays) if one is ... else one for one in constants)
+            axis = replace(blank, given=numbers).resolve(data, lambda _: extent)
+            return tables.table_of(axis, space, slices)
 
         if not any(map(self._ops.is_traced, inputs)):
             return build(*map(self._ops.to_numpy, inputs))
         outlines = [
             Outline((*slices, tables.padded_length(count)), space.dtype),
             Outline(slices, "int32"),
-            Outline((*slices, count + 1), self._ops.available(kind.edges_type(data).name)),
+            Outline((*slices, count + 1), self._ops.available(request.edges_type(data).name)),
             Outline((*slices, count), self._ops.available("float64")),
         ]
         return KeyTable(*self._ops.on_host(lambda *known: build(*known)[:4], inputs, outlines))
 
-    def _guess(self, kind: Kind, table: KeyTable, space: keys.KeySpace) -> guesses.Guess | None:
-        count, clamps = kind.count, self._spec.outside == CLAMP
+    def _guess(self, dimension: int, table: KeyTable, space: keys.KeySpace) -> guesses.Guess | None:
+        count, clamps = self.plan.sizes[dimension], self._call.outside == CLAMP
         is_plain = isinstance(table.keys, np.ndarray) and table.keys.ndim == 1
         if not is_plain or table.routes is not None or table.reachable < count + (not clamps):
             return None
@@ -140,9 +150,10 @@ class Lowered(Executor):
         guess = guesses.guess_for(table.keys[:count], outer, space, self._ops.available("float64"))
         if guess is None or self._ops.block is None:
             return guess
-        edges = None
-        if kind.is_known and not kind.joins_types:  # The compatible rules follow no formula.
-            edges = kind.resolved(space.data, None).bins(FLOAT64).edges().values.astype(np.float64)
+        axis, edges = self.plan.axes[dimension], None
+        # The compatible rules, which join types, follow no formula.
+        if axis is not None and not self.plan.requests[dimension].bins.joins_types:
+            edges = axis.thresholds(FLOAT64).edges().values.astype(np.float64)
         return guesses.in_floats(guess, space, edges)
 
     def _for_each_slice(self, rows: Any) -> Tensor:
@@ -151,9 +162,7 @@ class Lowered(Executor):
         if len(rows.shape) == 1:
             return rows
         sizes = ops.sizes(self._coordinates[0])
-        return ops.broadcast(
-            rows, [*(sizes[axis] for axis in self._selection.kept), rows.shape[-1]]
-        )
+        return ops.broadcast(rows, [*(sizes[axis] for axis in self.selection.kept), rows.shape[-1]])
 
     def _narrowed(self, wide: Tensor, dtype: str, what: str) -> Tensor:
         """Converts a result. Where the graph cannot raise, a misfit becomes the lowest number."""
@@ -187,9 +196,9 @@ class Lowered(Executor):
 
         `if_unknown` lets weights pass, and takes an unknown size to be below 2**31.
         """
-        selection = self._selection
-        if self._spec.result == INDICES:
-            may_be_negative = selection.columns[0].type.is_float or self._spec.outside != CLAMP
+        selection = self.selection
+        if self._call.result == INDICES:
+            may_be_negative = selection.columns[0].type.is_float or self._call.outside != CLAMP
             return self._cells - 1 <= limits.max and (limits.min < 0 or not may_be_negative)
         if selection.weights is not None:
             return if_unknown

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from truebin._arrays.number_type import Array
-from truebin._bins.kind import Kind, stacked_edges
+from truebin._axes.axis import Axis
+from truebin._axes.thresholds import Edges
 from truebin._executors.lowered.keys import KeySpace
-from truebin._statistics import Measured
 
 
 class KeyTable(NamedTuple):
@@ -27,17 +27,15 @@ def padded_length(bins: int) -> int:
     return (1 << (bins + 1).bit_length()) - 1
 
 
-def table_of(
-    kind: Kind, measured: Measured | None, space: KeySpace, slices: tuple[int, ...]
-) -> KeyTable:
-    """Resolves a kind. `slices` is the shape of the ranges, and empty if all slices share one."""
-    each = kind.resolved(space.data, measured).each(space.data, slices)
+def table_of(axis: Axis, space: KeySpace, slices: tuple[int, ...]) -> KeyTable:
+    """Converts an axis. `slices` is the shape of the ranges, and empty if all slices share one."""
+    each = axis.slice_thresholds(space.data, slices)
     routes = None if each[0].routes is None else each[0].routes.astype(np.int32)
-    between = kind.count if routes is None else len(routes)
+    between = axis.size if routes is None else len(routes)
     keys = np.full((*slices, padded_length(between)), space.highest, space.dtype)
     reachable = np.zeros(slices, np.int32)
-    for index, bins in zip(np.ndindex(slices), each, strict=False):
-        found = space.of_thresholds(bins.binning.thresholds())
+    for index, own in zip(np.ndindex(slices), each, strict=False):
+        found = space.of_thresholds(own.binning.thresholds())
         keys[index][: len(found)], reachable[index] = found, len(found)
-    shown = stacked_edges(each, slices)
+    shown = Edges.stacked([one.edges() for one in each], slices)
     return KeyTable(keys, reachable, shown.values, shown.widths(), routes)

@@ -39,7 +39,7 @@ def is_registered() -> bool:
 def run(node: Node, outlines: Sequence[Outline]) -> list[Tensor]:
     """Needs 64-bit mode, so that constant edges and bounds keep their type."""
     passed = tuple(jnp.asarray(one) if hasattr(one, "dtype") else one for one in node.operands)
-    node = Node(node.spec, passed)
+    node = Node(node.call, passed)
     inputs = [Outline(one.shape, one.dtype.name) for one in node.tensors()]
     description = json.dumps([json.dumps(node.fields()), inputs, outlines])
     results = [jax.ShapeDtypeStruct(*outline) for outline in outlines]  # type: ignore[no-untyped-call]

@@ -16,12 +16,12 @@ from jax.interpreters import batching as jax_batching
 
 from truebin import _errors
 from truebin._arrays.number_type import Outline
+from truebin._call import COUNTS, INDICES
 from truebin._executors.lowered import sums
 from truebin._frameworks import batching
 from truebin._frameworks.jax import custom_call, ops
 from truebin._frameworks.jax.ops import JaxOps
 from truebin._frameworks.node import Node, is_constant
-from truebin._spec import COUNTS, INDICES
 
 _primitive = Primitive("truebin")
 _primitive.multiple_results = True
@@ -35,8 +35,9 @@ class _Parameter:
     dtypes: tuple[str, ...]  # Of the results, by the 64-bit mode in which the call was made.
 
     def __repr__(self) -> str:
-        spec = self.constants.spec
-        return f"{spec.function}(bins={', '.join(str(kind.count) for kind in spec.kinds)})"
+        call = self.constants.call
+        sizes = (str(request.bins.constant_size()) for request in call.requests)
+        return f"{call.function}(bins={', '.join(sizes)})"
 
     def node(self, tensors: Any) -> Node:
         return self.constants.with_tensors(map(jnp.asarray, tensors))
@@ -44,12 +45,12 @@ class _Parameter:
 
 def run(node: Node) -> list[Tensor]:
     dtypes = tuple(outline.dtype for outline in node.outlines(JaxOps()))
-    if node.spec.result in (COUNTS, INDICES):
+    if node.call.result in (COUNTS, INDICES):
         node = node.asking(dtype=dtypes[0])
-    for kind, dtype in zip(node.call()[0].kinds, dtypes[1:] if node.spec.has_edges else ()):  # noqa: B905
-        if "int" in dtype and all(map(is_constant, kind.given)):
-            shown = kind.given or (kind.labels,)  # type: ignore[attr-defined]
-            ops.narrowed(np.asarray(shown[0]))  # Listed edges and labels must not wrap either.
+    if node.call.has_edges and any("int" in dtype for dtype in dtypes[1:]):
+        for axis, dtype in zip(node.plan(JaxOps())[0].axes, dtypes[1:], strict=False):
+            if "int" in dtype and axis is not None:
+                ops.narrowed(axis.edges().values)  # Listed edges and labels must not wrap either.
     parameter = _Parameter(node.mapped(lambda _: ...), dtypes)
     return list(_primitive.bind(*node.tensors(), call=parameter))  # type: ignore[no-untyped-call]
 
@@ -78,7 +79,7 @@ def _infer(*avals: Any, call: _Parameter) -> list[Any]:
     values, node = avals[0], call.constants.with_tensors(avals)
     shapes = [outline.shape for outline in node.outlines(JaxOps())]
     shardings = [ops.replicated(values.sharding)] * len(shapes)
-    if node.spec.result == INDICES:
+    if node.call.result == INDICES:
         shardings[0] = next((x.sharding for x in avals if x.shape == shapes[0]), shardings[0])
     return [
         values.update(shape=shape, dtype=np.dtype(dtype), weak_type=False, sharding=sharding)
@@ -136,7 +137,7 @@ def _batch(tensors: Any, dims: Any, *, call: _Parameter) -> tuple[list[Tensor], 
 
     def example(own: list[Any]) -> list[Tensor]:
         pairs = zip(own, node.operands, strict=True)
-        return run(Node(node.spec, tuple(shared if one is None else one for one, shared in pairs)))
+        return run(Node(node.call, tuple(shared if one is None else one for one, shared in pairs)))
 
     batched = batching.as_one_call(JaxOps(), node, mapped, run)
     if batched is None:
@@ -153,7 +154,7 @@ def _differentiate(primals: Any, tangents: Any, *, call: _Parameter) -> tuple[An
     changes: list[Any] = [ad.Zero(jax.typeof(one).to_tangent_aval()) for one in found]
     change = call.constants.with_tensors(tangents).weights
     is_float = not is_constant(node.weights) and "float" in node.weights.dtype.name
-    if is_float and node.spec.result == COUNTS and not isinstance(change, ad.Zero):
+    if is_float and node.call.result == COUNTS and not isinstance(change, ad.Zero):
         indices, count = run(node.for_indices())[0], node.cells(own)
         wide = own.cast(jnp.asarray(change), own.available("float64"))
         summed = sums.in_own_type(own, indices % (count + 1), node.kept(indices.ndim), count, wide)

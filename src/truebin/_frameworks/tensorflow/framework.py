@@ -55,7 +55,7 @@ class TensorFlow(Framework):
         return tf.ensure_shape(tensor, []) if tensor.shape.rank is None else tensor
 
     def apply(self, node: Node) -> list[Tensor]:
-        with tf.name_scope(node.spec.name or node.spec.function) as scope:
+        with tf.name_scope(node.call.name or node.call.function) as scope:
             node = node.mapped(tf.stop_gradient).with_weights(node.weights)
             if tf.executing_eagerly():
                 return _with_gradient(_eagerly, node)
@@ -108,7 +108,7 @@ def _called_back(node: Node) -> list[Tensor]:
 
 def _with_gradient(run: Runner, node: Node) -> list[Tensor]:
     weights = node.weights
-    if not node.spec.has_edges or is_constant(weights) or not weights.dtype.is_floating:
+    if not node.call.has_edges or is_constant(weights) or not weights.dtype.is_floating:
         return run(node)
 
     @tf.custom_gradient  # type: ignore[untyped-decorator]

@@ -1,4 +1,4 @@
-"""Sums histograms over the ranks of `torch.distributed`: first their bins, then all their cells."""
+"""Sums histograms over the ranks of `torch.distributed`: first their axes, then all their cells."""
 
 from __future__ import annotations
 
@@ -11,54 +11,50 @@ import numpy as np
 import torch
 from torch import distributed
 
-from truebin._accumulator.state import State
 from truebin._arrays.number_type import Array
-from truebin._statistics import Cells, with_squares
+from truebin._binned import Binned
+from truebin._storage.storage import COUNT, Storage
 
 
-def summed(states: Sequence[State], group: Any) -> list[State]:
-    """Is a collective. What one rank refuses, all refuse, since all see the same outlines."""
-    outlines = _gathered(([*map(_outline, states)], max(map(_largest, states), default=0)), group)
-    if len(lengths := {len(each) for each, _ in outlines}) > 1:
+def summed(own: Sequence[Binned], group: Any) -> list[Binned]:
+    """Returns what `Binned.merge` makes of all ranks' histograms, with the cells added in transit.
+
+    This is a collective. What one rank refuses, all refuse, since all see the same outlines.
+    """
+    ranks = _gathered(([*map(_outline, own)], max(map(_largest, own), default=0)), group)
+    if len(lengths := {len(outlines) for outlines, _ in ranks}) > 1:
         raise ValueError(f"the ranks passed different numbers of histograms: {sorted(lengths)}")
-    joined = [
-        reduce(State.joined, ranks) for ranks in zip(*(each for each, _ in outlines), strict=True)
+    unions = [reduce(Binned.union, each) for each in zip(*(x for x, _ in ranks), strict=True)]
+    if sum(largest for _, largest in ranks) >= 2**63:  # The collective might wrap.
+        return [reduce(Binned.merge, each) for each in zip(*_gathered(own, group), strict=True)]
+
+    storages = [
+        Storage(binned.converted_like(union).storage)
+        for binned, union in zip(own, unions, strict=True)
     ]
-    if sum(largest for _, largest in outlines) >= 2**63:  # The collective might wrap.
-        return [reduce(State.plus, ranks) for ranks in zip(*_gathered(states, group), strict=True)]
-
-    cells = [list(_cells_like(own, whole)) for own, whole in zip(states, joined, strict=True)]
     for dtype in (np.int64, np.float64):
-        places = [(each, i) for each in cells for i, one in enumerate(each) if one.dtype == dtype]
-        totals = _all_reduced([each[i] for each, i in places], group) if places else []
-        for (each, i), total in zip(places, totals, strict=True):
-            each[i] = total
-    return [whole._replace(cells=tuple(each)) for whole, each in zip(joined, cells, strict=True)]
+        fields = [(one, name) for one in storages for name in one if one[name].dtype == dtype]
+        totals = _all_reduced([one[name] for one, name in fields], group) if fields else []
+        for (storage, name), total in zip(fields, totals, strict=True):
+            storage[name] = total
+    return [union.having(union.axes, one) for union, one in zip(unions, storages, strict=True)]
 
 
-def _outline(state: State) -> State:
-    """Keeps the shape of the slices and the types of the cells, but no cell."""
-    return state._replace(cells=_no_cells(state.shape, *[one.dtype for one in state.cells]))
+def _outline(binned: Binned) -> Binned:
+    types = [(name, cells.dtype) for name, cells in sorted(binned.storage.items())]
+    return binned.having(binned.axes, _no_cells(binned.shape, *types))
 
 
 @lru_cache(maxsize=64)
-def _no_cells(shape: tuple[int, ...], *dtypes: np.dtype[Any]) -> Cells:
-    """Shares them between outlines, so that they are pickled once."""
-    return tuple(np.empty((*shape, 0), dtype) for dtype in dtypes)
+def _no_cells(shape: tuple[int, ...], *types: tuple[str, np.dtype[Any]]) -> Storage:
+    """Returns one storage for all outlines that are alike, so that it is pickled once."""
+    return Storage({name: np.empty((*shape, 0), dtype) for name, dtype in types})
 
 
-def _largest(state: State) -> int:
-    """Bounds what any of its whole cells can be once its bins have merged."""
-    is_whole = state.sums.dtype.kind == "i"
-    return int(np.abs(state.sums, dtype=np.float64).sum() * 1.001) if is_whole else 0
-
-
-def _cells_like(state: State, whole: State) -> Sequence[Array]:
-    cells = (state if whole.is_blank else state.with_slices(whole.shape)).cells_in(whole.kind)
-    cells = with_squares(cells) if whole.is_weighted else cells
-    return [
-        own.astype(like.dtype, copy=False) for own, like in zip(cells, whole.cells, strict=True)
-    ]
+def _largest(binned: Binned) -> int:
+    """Bounds what any integer count of a histogram can be once its bins have merged."""
+    counts = binned.storage[COUNT]
+    return int(np.abs(counts, dtype=np.float64).sum() * 1.001) if counts.dtype.kind == "i" else 0
 
 
 def _gathered(own: Any, group: Any) -> list[Any]:

@@ -14,11 +14,11 @@ from torch.autograd import forward_ad
 from truebin._arrays.libraries import untraced
 from truebin._arrays.selection import Arrays
 from truebin._arrays.tensors import is_dtensor
-from truebin._bins.kind import Kind
+from truebin._axes.bins import Request
+from truebin._call import Call
 from truebin._frameworks.framework import Framework
 from truebin._frameworks.node import Node
 from truebin._frameworks.torch import ops
-from truebin._spec import Spec
 
 _PLAIN = Tensor.__torch_dispatch__
 
@@ -65,29 +65,29 @@ class Torch(Framework):
             return torch.stack([self.operand(one, is_parameter) for one in x])
         return x if isinstance(x, Tensor) else torch.tensor(x, dtype=torch.float64)
 
-    def _holds_numbers(self, given: Any, argument: str, kind: Kind) -> bool:
+    def _holds_numbers(self, given: Any, argument: str, request: Request) -> bool:
         if type(given) is np.ndarray and torch.compiler.is_dynamo_compiling():
             return True  # It traces no other arrays.
-        return super()._holds_numbers(given, argument, kind)
+        return super()._holds_numbers(given, argument, request)
 
-    def _recorded(self, spec: Spec, arrays: Arrays) -> Any:
+    def _recorded(self, call: Call, arrays: Arrays) -> Any:
         if is_dtensor(arrays.like):  # Its ranks must talk, which no operator of ours does.
-            return self.outside_the_graph(spec, arrays)
-        return super()._recorded(spec, arrays)
+            return self.outside_the_graph(call, arrays)
+        return super()._recorded(call, arrays)
 
-    def refusal(self, spec: Spec, arrays: Arrays) -> Exception:
+    def refusal(self, call: Call, arrays: Arrays) -> Exception:
         if is_dtensor(arrays.like):
-            return TypeError(f"{spec.function} of a DTensor runs only eagerly")
-        return super().refusal(spec, arrays)
+            return TypeError(f"{call.function} of a DTensor runs only eagerly")
+        return super().refusal(call, arrays)
 
-    def outside_the_graph(self, spec: Spec, arrays: Arrays) -> Any:
+    def outside_the_graph(self, call: Call, arrays: Arrays) -> Any:
         """Makes torch.compile break its graph."""
         if torch.compiler.is_dynamo_compiling():
             from truebin._frameworks.torch.tracing import break_graph
 
-            break_graph(self.refusal(spec, arrays).args[0])
-            return untraced(self.serve, spec, arrays)
-        return super().outside_the_graph(spec, arrays)
+            break_graph(self.refusal(call, arrays).args[0])
+            return untraced(self.serve, call, arrays)
+        return super().outside_the_graph(call, arrays)
 
     def apply(self, node: Node) -> list[Tensor]:
         # torch.compile runs a plain import statement, where it would try to trace importlib.

@@ -14,7 +14,7 @@ from torch import Tensor
 from truebin._executors.lowered import sums
 from truebin._frameworks import batching
 from truebin._frameworks.node import Node, is_constant
-from truebin._frameworks.torch import ops, released
+from truebin._frameworks.torch import ops
 from truebin._frameworks.torch.ops import TorchOps
 
 
@@ -48,7 +48,7 @@ def _batch(info: Any, dims: tuple[Any, ...], tensors: list[Tensor], text: str) -
 
     def example(index: int) -> list[Tensor]:
         own = (one[index] if has else one for one, has in zip(node.operands, mapped, strict=True))
-        return run(Node(node.spec, tuple(own)))
+        return run(Node(node.call, tuple(own)))
 
     batched = batching.as_one_call(TorchOps(values.device), node, mapped, run)
     if batched is None:
@@ -58,7 +58,7 @@ def _batch(info: Any, dims: tuple[Any, ...], tensors: list[Tensor], text: str) -
     return batched.results, [0 if has else None for has in batched.mapped]
 
 
-def slots(node: Node) -> Tensor:
+def _slots(node: Node) -> Tensor:
     """Returns each value's place in the flattened counts, once each slice has a spare bin."""
     bins = run(node.for_indices())[0].long()
     own = TorchOps(bins.device)
@@ -71,7 +71,7 @@ def _gradients(ctx: Any, cotangent: Tensor) -> list[Tensor | None]:
     gradients: list[Tensor | None] = [None] * len(ctx.saved_tensors)
     if isinstance(weights := node.weights, Tensor):
         rows = sums.as_rows(TorchOps(cotangent.device), cotangent, node.dimensions)
-        each = torch.nn.functional.pad(rows, (0, 1)).reshape(-1)[slots(node)]
+        each = torch.nn.functional.pad(rows, (0, 1)).reshape(-1)[_slots(node)]
         gradients[node.tensors_before_weights] = each.sum_to_size(weights.shape).to(weights)
     return gradients
 
@@ -124,4 +124,3 @@ _library.impl("run", _compute, "CompositeExplicitAutograd")  # type: ignore[no-u
 torch.library.register_fake("truebin::run", _infer, lib=_library)
 torch.library.register_vmap("truebin::run", _batch, lib=_library)
 torch.library.register_autograd("truebin::run", _backward, setup_context=_remember, lib=_library)
-released.register(_library, run, slots)

@@ -1,0 +1,239 @@
+// The fast path: the plainest call of `histogram`, on a plain ndarray, as one native call.
+//
+// The Python layers would take longer than counting a thousand values. This reports no error in an
+// argument: it returns None, and the Python layers then find the result or the message.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <memory>
+#include <numeric>
+#include <optional>
+
+#include "bindings/binning.hpp"
+#include "engine/count.hpp"
+#include "engine/measure.hpp"
+
+namespace truebin {
+namespace {
+
+using std::int64_t;
+using std::size_t;
+
+constexpr size_t max_remembered_bins = 1 << 16;
+
+// A float64, int64 or uint64 by its bits.
+struct Number {
+  Type type;
+  int64_t bits;
+
+  bool operator==(const Number&) const = default;
+  double value() const {
+    return type == Type::float64 ? std::bit_cast<double>(bits)
+           : type == Type::int64 ? static_cast<double>(bits)
+                                 : static_cast<double>(static_cast<std::uint64_t>(bits));
+  }
+  Bound bound() const {
+    const double real = value();
+    return bound_at(type == Type::float64 ? static_cast<const void*>(&real) : &bits, type, 0);
+  }
+};
+
+// An element of a NumPy array or scalar, in native byte order.
+std::optional<Number> number_at(const void* data, int numpy_type) {
+  const auto stored = [data]<class T>(T number) {
+    std::memcpy(&number, data, sizeof number);
+    return number;
+  };
+  const auto real = [](double x) {
+    return std::isfinite(x) ? std::optional(Number{Type::float64, std::bit_cast<int64_t>(x)})
+                            : std::nullopt;
+  };
+  switch (numpy_type) {
+    case NPY_FLOAT64: return real(stored(double{}));
+    case NPY_FLOAT32: return real(stored(float{}));
+    case NPY_INT64: return Number{Type::int64, stored(int64_t{})};
+    case NPY_INT32: return Number{Type::int64, stored(std::int32_t{})};
+    default: return std::nullopt;
+  }
+}
+
+// Python's numbers, and the usual ones of NumPy.
+std::optional<Number> plain_number(PyObject* object) {
+  if (PyLong_CheckExact(object)) {
+    int overflow;
+    const int64_t whole = PyLong_AsLongLongAndOverflow(object, &overflow);
+    return overflow ? std::nullopt : std::optional(Number{Type::int64, whole});
+  }
+  if (PyFloat_Check(object)) {
+    const double real = PyFloat_AS_DOUBLE(object);
+    return number_at(&real, NPY_FLOAT64);
+  }
+  if (PyArray_IsScalar(object, Float))
+    return number_at(&PyArrayScalar_VAL(object, Float), NPY_FLOAT);
+  if (PyArray_IsScalar(object, Int)) return number_at(&PyArrayScalar_VAL(object, Int), NPY_INT);
+  if (PyArray_IsScalar(object, Long)) return number_at(&PyArrayScalar_VAL(object, Long), NPY_LONG);
+  return std::nullopt;
+}
+
+struct Key {
+  Type type;
+  Number lo, hi;
+  size_t bins;
+  unsigned settings;
+  bool operator==(const Key&) const = default;
+};
+
+// Both are guarded by the GIL.
+Key last_key;
+std::shared_ptr<const Binning> last_binning;
+
+class PlainArray {
+ public:
+  PlainArray() = default;
+  PlainArray(const PlainArray&) = delete;  // `input_` points into it.
+  PlainArray& operator=(const PlainArray&) = delete;
+
+  // Takes an ndarray, or one with the code of the type that its elements stand for.
+  bool read(nb::handle given) {
+    const bool has_code = PyTuple_CheckExact(given.ptr());
+    const nb::handle values = has_code ? PyTuple_GET_ITEM(given.ptr(), 0) : given.ptr();
+    if (!PyArray_CheckExact(values.ptr()) || default_threads() == 0) return false;
+    PyArrayObject* array = as_array(values);
+    const std::optional<Type> type =
+        has_code ? type_of(nb::cast<int>(given[1])) : builtin_type(array);
+    if (!type || is_time(*type) || info(*type).size != static_cast<size_t>(PyArray_ITEMSIZE(array)))
+      return false;
+    const auto dimensions = static_cast<size_t>(PyArray_NDIM(array));
+    std::copy_n(PyArray_DIMS(array), dimensions, shape_);
+    std::copy_n(PyArray_STRIDES(array), dimensions, strides_);
+    values_ = {data_of<std::byte>(values), strides_, *type, PyArray_ISBYTESWAPPED(array)};
+    input_ = {{shape_, dimensions}, 0, {&values_, 1}};
+    size_ = static_cast<size_t>(PyArray_SIZE(array));
+    return true;
+  }
+
+  // False unless they have its shape.
+  bool weigh_by(const PlainArray& weights) {
+    input_.weights = weights.values_;
+    return std::ranges::equal(input_.shape, weights.input_.shape);
+  }
+
+  const Input& input() const { return input_; }
+  Type type() const { return values_.type; }
+  size_t size() const { return size_; }
+
+ private:
+  std::ptrdiff_t shape_[max_dimensions], strides_[max_dimensions];
+  Operand values_;
+  Input input_;
+  size_t size_;
+};
+
+// With a bin count, and plain numbers as bounds.
+class PlainCall {
+ public:
+  bool read(nb::handle values, nb::handle bins, nb::handle range) {
+    const std::optional<Number> count = plain_number(bins.ptr());
+    if (!count || count->type != Type::int64 || count->bits < 1 ||
+        count->bits > int64_t{max_bins} || !values_.read(values))
+      return false;
+    key_ = {values_.type(), {}, {}, static_cast<size_t>(count->bits), settings_version()};
+    return range.is_none() || read_range(range.ptr());
+  }
+
+  bool weigh_by(nb::handle weights) { return weights_.read(weights) && values_.weigh_by(weights_); }
+  bool has_float_sums() const { return values_.input().weights && is_float(weights_.type()); }
+
+  size_t size() const { return values_.size(); }
+  size_t bins() const { return key_.bins; }
+
+  // False if there is nothing to measure.
+  bool measure_range() {
+    const Type type = widest_of_kind(key_.type);
+    const auto measure_as = [&]<class T>(T low, T high) {
+      run_natively(size(), default_threads(), [&](Team& team) {
+        measure(values_.input(), 1, false, &low, &high, isa_, team);
+      });
+      key_.lo = {type, std::bit_cast<int64_t>(low)};
+      key_.hi = {type, std::bit_cast<int64_t>(high)};
+    };
+    type == Type::float64 ? measure_as(0.0, 0.0) : measure_as(int64_t{}, int64_t{});
+    return is_float(type) ? std::isfinite(key_.lo.value()) : size() > 0;
+  }
+
+  std::shared_ptr<const Binning> count(void* cells) {
+    std::shared_ptr<const Binning> binning = key_ == last_key ? last_binning : nullptr;
+    run_natively(size() + key_.bins, default_threads(), [&](Team& team) {
+      if (!binning) {
+        const auto fresh = std::make_shared<Binning>();
+        fresh->apply_rule(key_.type, key_.lo.bound(), key_.hi.bound(), key_.bins, Closed::left,
+                          isa_, Checkpoint(team));
+        binning = fresh;
+      }
+      truebin::count({values_.input(), {&binning->locator, 1}, nullptr, false, cells}, isa_, team);
+    });
+    if (key_.bins <= max_remembered_bins) last_key = key_, last_binning = binning;
+    return binning;
+  }
+
+ private:
+  static std::optional<Number> bound_in(PyObject* range, npy_intp index) {
+    if (PyTuple_CheckExact(range) || PyList_CheckExact(range)) {
+      if (PySequence_Fast_GET_SIZE(range) != 2) return std::nullopt;
+      return plain_number(PySequence_Fast_GET_ITEM(range, index));
+    }
+    if (!PyArray_CheckExact(range)) return std::nullopt;
+    PyArrayObject* array = as_array(range);
+    if (PyArray_NDIM(array) != 1 || PyArray_SIZE(array) != 2 || PyArray_ISBYTESWAPPED(array))
+      return std::nullopt;
+    return number_at(PyArray_GETPTR1(array, index), PyArray_TYPE(array));
+  }
+
+  bool read_range(PyObject* range) {
+    const std::optional<Number> lo = bound_in(range, 0), hi = bound_in(range, 1);
+    if (lo && hi) key_.lo = *lo, key_.hi = *hi;
+    return lo && hi && lo->value() < hi->value();
+  }
+
+  const Isa& isa_ = current_isa();
+  PlainArray values_, weights_;
+  Key key_;
+};
+
+// Divides in the order of the Python layers, to get their bits.
+nb::object densities_of(const int64_t* counts, const Edges& edges) {
+  const npy_intp shape[] = {static_cast<npy_intp>(edges.values.size() - 1)};
+  const nb::object result = new_array(shape, NPY_FLOAT64);
+  const auto total = static_cast<double>(std::accumulate(counts, counts + shape[0], int64_t{0}));
+  for (size_t i = 0; i + 1 < edges.values.size(); ++i) {
+    const double width =
+        std::isnan(edges.exact_width) ? edges.values[i + 1] - edges.values[i] : edges.exact_width;
+    data_of<double>(result)[i] = static_cast<double>(counts[i]) / width / total;
+  }
+  return result;
+}
+
+nb::object plain_histogram(nb::handle values, nb::handle bins, nb::handle range, bool density,
+                           nb::handle weights) {
+  const StandardFloatMode mode;
+  PlainCall call;
+  if (!call.read(values, bins, range) || !(weights.is_none() || call.weigh_by(weights)) ||
+      (density && (!weights.is_none() || call.bins() > max_work_with_gil)))
+    return nb::none();
+  const npy_intp shape[] = {static_cast<npy_intp>(call.bins())};
+  nb::object counts = new_array(shape, call.has_float_sums() ? NPY_FLOAT64 : NPY_INT64);
+  if (range.is_none() && !call.measure_range()) return nb::none();
+  const std::shared_ptr<const Binning> binning = call.count(data_of(counts));
+  if (density) counts = densities_of(data_of<int64_t>(counts), binning->edges);
+  return nb::make_tuple(counts, binning->edges_array());
+}
+
+}  // namespace
+
+void bind_plain_call(nb::module_& module) {
+  module.def("plain_histogram", plain_histogram, nb::arg().none(), nb::arg().none(),
+             nb::arg().none(), nb::arg(), nb::arg().none());
+}
+
+}  // namespace truebin

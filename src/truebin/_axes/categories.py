@@ -1,0 +1,212 @@
+"""Makes one bin for each distinct value, or for each of some labels."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import repeat
+from numbers import Number
+from typing import Any, Self
+
+import numpy as np
+
+from truebin._arguments import bin_count, shown
+from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.objects import is_decimal
+from truebin._axes.axis import Axis, Coordinate, Move
+from truebin._axes.bins import Bins, Request
+from truebin._axes.probe import LABELS, Probe
+from truebin._axes.thresholds import Thresholds, integer_thresholds
+from truebin._core import Binning
+
+_SORTS = {str: "text", bytes: "bytes", Number: "numbers"}  # Values of two sorts are never equal.
+_MOST_IN_A_ROW = 2**16  # Integers this close get a threshold each, which needs no search.
+
+
+@dataclass(frozen=True)
+class Categories(Bins):
+    """One bin for each distinct value of text, categorical, bool or integer data.
+
+    The labels of the bins are returned in place of edges. Nulls are not counted.
+
+    Parameters
+    ----------
+    labels : iterable, optional
+        The values to count, in this order. By default those that occur, sorted.
+
+    Examples
+    --------
+    >>> import truebin
+    >>> counts, labels = truebin.histogram(["b", "a", None, "b"], truebin.Categories())
+    >>> counts.tolist(), labels.tolist()
+    ([1, 2], ['a', 'b'])
+    """
+
+    __module__ = "truebin"  # Pickles must not depend on the private layout.
+    kind = "categories"
+    has_labels = is_mergeable = True
+
+    labels: Any = None
+
+    def __post_init__(self) -> None:
+        if self.labels is not None:
+            object.__setattr__(self, "labels", _checked(self.labels))
+
+    def constant_size(self) -> int | None:
+        return None if self.labels is None else len(self.labels)
+
+    def passes(self, request: Request) -> int:
+        return int(self.labels is None)
+
+    def check_range(self, has_range: bool, absolute: bool) -> None:
+        if has_range or absolute:
+            other = "a range" if has_range else "absolute=True"
+            raise ValueError(f"Categories cannot go with {other}")
+
+    def arguments(self) -> dict[str, Any]:
+        return {"labels": self.labels}
+
+    @classmethod
+    def from_arguments(cls, stored: Mapping[str, Any]) -> Bins:
+        return cls(stored["labels"])
+
+    def resolve(self, request: Request, data: NumberType, probe: Probe) -> Axis:
+        if data.is_float or data.time is not None or data.mixed:
+            raise TypeError(
+                "Categories takes text, categorical, bool and integer data of one type, not "
+                f"{data.dtype}; convert it, or use Width(1) for whole floats"
+            )
+        coordinate = request.coordinate(data)
+        if self.labels is None:
+            return CategoryAxis.of(coordinate, probe(LABELS))
+        return CategoryAxis(coordinate, len(self.labels), self.labels, is_listed=True)
+
+
+@dataclass(eq=False, repr=False)
+class CategoryAxis(Axis):
+    """A category axis has a bin for each label. Values with no label fall into its flow cells."""
+
+    has_labels = True
+
+    labels: tuple[Any, ...]
+    is_listed: bool = field(default=False, kw_only=True)  # Whether the caller chose the labels.
+
+    @staticmethod
+    def of(coordinate: Coordinate, found: frozenset[Any]) -> CategoryAxis:
+        """Makes the axis of the labels that occur."""
+        size = len(found) and bin_count("bins", len(found))
+        return CategoryAxis(coordinate, size, _sorted(found, coordinate.type))
+
+    def spelled(self) -> str:
+        return f"bins=Categories({shown([*self.labels]) if self.is_listed else ''})"
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        return {"type": "category_int", "categories": [*self.labels]}, {}
+
+    def _union(self, other: Self) -> Axis | None:
+        if self.is_listed or other.is_listed or self.labels == other.labels:
+            return super()._union(other)
+        return self.of(self.coordinate, frozenset(self.labels + other.labels))
+
+    def moves_to(self, wider: Self) -> Array | None:
+        if self.labels == wider.labels:
+            return None
+        own = np.arange(self.size)
+        moves = Move(own, own + 1, wider._bins_of(self.labels))  # type: ignore[arg-type]
+        return np.stack(np.broadcast_arrays(*moves), -1, dtype=np.int64)[np.newaxis]
+
+    def thresholds(self, data: NumberType) -> Thresholds:
+        """Keeps only the latest thresholds for codes, since each chunk may have other labels."""
+        if data.dictionary is None:
+            return super().thresholds(data)
+        latest, thresholds = self._cache.get("codes", (None, None))
+        if latest is None or latest.name != data.name or latest.dictionary is not data.dictionary:
+            _, thresholds = self._cache["codes"] = data, self._thresholds(data)
+        return thresholds  # type: ignore[no-any-return]
+
+    def _bins_of(self, labels: Iterable[Any]) -> Array:
+        """Returns the bin of each label, or -1."""
+        if "bins" not in self._cache:
+            self._cache["bins"] = dict(zip(self.labels, range(self.size), strict=True))
+        return np.fromiter(map(self._cache["bins"].get, labels, repeat(-1)), np.int64)
+
+    def _thresholds(self, data: NumberType) -> Thresholds:
+        if data.dictionary is not None:
+            held = data.dictionary.labels
+            self._require_like(held)
+            starts, routes = np.arange(len(held) + 1), self._bins_of((*held, None))
+            shown_as = np.fromiter(self.labels, object, self.size)
+        else:
+            self._require_like([0])
+            numbers = [int(one) for one in self.labels if _is_integer(one)] or [0]
+            row = range(min(numbers), max(numbers) + 2)
+            are_close = row.stop - row.start <= _MOST_IN_A_ROW
+            places = row if are_close else sorted({*numbers, *(one + 1 for one in numbers)})
+            starts, routes = np.array(places, object), self._bins_of(places)
+            shown_as = np.array(self.labels, _type_holding(self.labels, data))
+        thresholds = integer_thresholds(starts, data.name)
+        routes = np.concatenate([[-1], routes[: len(thresholds)]])
+        ends = float(starts[0]), float(starts[-1])
+        binning = Binning.from_routes(data.code, thresholds, routes, self.size, *ends)
+        return Thresholds(binning, shown_as, routes=routes)
+
+    def _require_like(self, values: Iterable[Any]) -> None:
+        """Refuses labels that no value could equal, which would silently count nothing."""
+        if self.is_listed and (sorts := _sorts_of(values)) and not sorts & _sorts_of(self.labels):
+            raise TypeError(f"labels is {shown(self.labels)}, but the values are {max(sorts)}")
+
+
+def _sorts_of(labels: Iterable[Any]) -> set[str]:
+    return {
+        next((name for sort, name in _SORTS.items() if issubclass(kind, sort)), "of another type")
+        for kind in set(map(type, labels)) - {type(None)}
+    }
+
+
+def _is_integer(label: Any) -> bool:
+    """Tells whether a value of some integer type can equal this label."""
+    is_real = isinstance(label, int | float) or is_decimal(label)
+    return is_real and -(2**63) <= label < 2**64 and label % 1 == 0
+
+
+def _type_holding(labels: tuple[Any, ...], data: NumberType) -> Any:
+    """Returns the type for an array of labels, which is that of the data if it holds them all."""
+    lo, hi = (0, 1) if data.name == "bool" else (np.iinfo(data.dtype).min, np.iinfo(data.dtype).max)
+    if all(_is_integer(label) and lo <= label <= hi for label in labels):
+        return data.dtype
+    return np.int64 if all(_is_integer(label) and label < 2**63 for label in labels) else object
+
+
+def _sorted(labels: frozenset[Any], data: NumberType) -> tuple[Any, ...]:
+    if data.dictionary is not None and data.dictionary.is_ordered:
+        ordered = [one for one in dict.fromkeys(data.dictionary.labels) if one in labels]
+        if len(ordered) == len(labels):
+            return tuple(ordered)
+    try:
+        return tuple(sorted(labels))
+    except TypeError:
+        names = " and ".join(sorted({type(one).__name__ for one in labels}))
+        raise TypeError(
+            f"the values are of the types {names}, which have no order; list them in Categories"
+        ) from None
+
+
+def _checked(given: Any) -> tuple[Any, ...]:
+    for method in ("to_pylist", "to_list", "tolist"):
+        if hasattr(given, method):
+            given = getattr(given, method)()
+    if isinstance(given, str | bytes | set | frozenset) or not isinstance(given, Iterable):
+        raise TypeError(f"labels must be a list of values in their order, not {shown(given)}")
+    labels = tuple([one.item() if isinstance(one, np.generic) else one for one in given])
+    if not labels:
+        raise ValueError("labels must not be empty")
+    if not all(isinstance(one, Hashable) for one in labels):
+        raise TypeError(f"labels must be single values, such as text or integers: {shown(labels)}")
+    if any(one is None or (one == one) is not True for one in labels):
+        raise ValueError(f"labels holds a null, which is never counted: {shown(labels)}")
+    if len(set(labels)) < len(labels):
+        raise ValueError(
+            f"labels holds {shown(Counter(labels).most_common(1)[0][0])} more than once"
+        )
+    return labels

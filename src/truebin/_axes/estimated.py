@@ -1,0 +1,141 @@
+"""Makes even bins whose number comes from one of NumPy's estimators, such as "auto"."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.selection import Selection
+from truebin._axes import numpy_bin_edges
+from truebin._axes.axis import Axis
+from truebin._axes.bins import Bins, Request
+from truebin._axes.bounds import plain
+from truebin._axes.even import Even
+from truebin._axes.probe import VALUES, Probe, without_data
+from truebin._axes.sample import Sample
+from truebin._core import MAX_BINS
+
+
+class Estimated(Bins):
+    """Estimated bins become those of `even`, with the count that an estimator gives."""
+
+    takes_slices = True  # So that `fitted` gives the reason why it cannot.
+
+    def __init__(self, estimator: str, even: Any, follows_numpy: bool) -> None:
+        self.estimator, self.follows_numpy = estimator, follows_numpy
+        self.even: Even = even
+
+    def passes(self, request: Request) -> int:
+        return 1 + self.even.passes(request)
+
+    def fitted(self, request: Request, data: NumberType, selection: Selection) -> Bins:
+        if selection.weights is not None:
+            raise TypeError(
+                f"bins={self.estimator!r} cannot estimate a bin count for weighted data"
+            )
+        if request.by_slice and selection.kept:
+            raise ValueError(
+                f"bins={self.estimator!r} gives one bin count, and cannot go with a range per slice"
+            )
+        return Estimated(
+            self.estimator, self.even.fitted(request, data, selection), self.follows_numpy
+        )
+
+    def stand_in(self, request: Request, data: NumberType) -> Axis:
+        is_known = replace(request, bins=self.even).is_known
+        return (
+            self.even.resolve(request, data, without_data)
+            if is_known
+            else self.even.stand_in(request, data)
+        )
+
+    def resolve(self, request: Request, data: NumberType, probe: Probe) -> Axis:
+        parts = probe(VALUES)
+        axis = self.even.resolve(request, data, probe)
+        bounds = (plain(axis.lo), plain(axis.hi)) if request.given or request.absolute else None
+        dtype = np.result_type(*{one.dtype for one in parts})
+        dtype = np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("=")
+        # The variance of a small float overflows in its own type.
+        is_small = dtype.kind not in "iu" and dtype.itemsize < 4
+        sample = Sample(parts, np.dtype(np.float64) if is_small else dtype, bounds)
+        has_no_cap = self.follows_numpy and self.estimator == "auto" and _AUTO_HAS_NO_CAP
+        count = _estimate("fd" if has_no_cap else self.estimator, sample, bounds)
+        if count > MAX_BINS:
+            raise ValueError(
+                f"bins={self.estimator!r} asks for {count:.3g} bins, but the limit is 2**28"
+            )
+        if self.follows_numpy:
+            count = len(numpy_bin_edges(Sample(parts, dtype).copy(), self.estimator, bounds)) - 1
+        elif self.estimator == "stone" and count > 1:
+            count = _searched(sample.copy(), bounds)
+        return axis.but(size=int(count))
+
+
+def _estimate(name: str, sample: Sample, bounds: tuple[float, float] | None) -> float:
+    """Follows NumPy's arithmetic wherever that works, since the count is rounded up."""
+    if sample.size == 0 or (lowest := sample.extremes[0]) == (highest := sample.extremes[1]):
+        return 1
+    is_whole = sample.dtype.kind in "iu"
+    if is_whole and max(-int(lowest), int(highest)) > 2**40:
+        # Differences are right modulo 2**64, and near zero float64 keeps them.
+        sample = sample.changed(lambda x: x.astype(np.uint64) - lowest.astype(np.uint64))
+    try:
+        with np.errstate(over="raise", under="raise", invalid="raise"):
+            spread = np.uint64(int(highest) - int(lowest)) if is_whole else highest - lowest
+            width = ESTIMATORS[name](sample, spread)
+            span = spread if bounds is None else np.float64(bounds[1] - bounds[0])
+            return float(np.ceil(span / (max(width, 1) if is_whole else width))) if width else 1
+    except FloatingPointError:
+        exponent = math.frexp(max(-float(lowest), float(highest)))[1]
+        with np.errstate(all="ignore"):
+            scaled = sample.changed(lambda x: np.ldexp(x.astype(np.float64), -exponent))
+            width = ESTIMATORS[name](scaled, np.ptp(scaled.extremes))
+            ends = (
+                scaled.extremes if bounds is None else np.ldexp(np.array(bounds, float), -exponent)
+            )
+            return float(np.ceil(np.ptp(ends) / width)) if width else 1
+
+
+def _searched(values: Array, bounds: tuple[float, float] | None) -> int:
+    """Leaves Stone's search to NumPy."""
+    try:
+        return len(numpy_bin_edges(values, "stone", bounds)) - 1
+    except ValueError:  # Its edges collide or overflow, which they do not near zero.
+        origin = values.min()
+        moved = values / 2 - origin / 2 if values.dtype.kind == "f" else (values - origin) / 2
+        halves = bounds and ((bounds[0] - origin.item()) / 2, (bounds[1] - origin.item()) / 2)
+        return len(numpy_bin_edges(moved.astype(np.float64), "stone", halves)) - 1
+
+
+def _fd(sample: Sample, spread: Any) -> Any:
+    lower, upper = sample.quartiles()
+    return 2.0 * (upper - lower) * sample.size ** (-1 / 3)
+
+
+def _doane(sample: Sample, spread: Any) -> Any:
+    if sample.size <= 2 or not (deviation := np.std(x := sample.copy())):
+        return 0
+    with np.errstate(under="ignore"):
+        skew = np.mean(((x - np.mean(x)) / deviation) ** 3)
+    skew_error = np.sqrt(6.0 * (x.size - 2) / ((x.size + 1.0) * (x.size + 3)))
+    return spread / (1.0 + np.log2(x.size) + np.log2(1.0 + abs(skew) / skew_error))
+
+
+# Each gives the width of a bin, from the values and the distance between their extremes.
+ESTIMATORS: dict[str, Callable[[Sample, Any], Any]] = {
+    # At most twice the bins of "sqrt", as since NumPy 2.3, so that an outlier does no harm.
+    "auto": lambda x, d: min(max(_fd(x, d), d / np.sqrt(x.size) / 2), ESTIMATORS["sturges"](x, d)),
+    "doane": _doane,
+    "fd": _fd,
+    "rice": lambda x, spread: spread / (2.0 * x.size ** (1 / 3)),
+    "scott": lambda x, _: (24.0 * math.pi**0.5 / x.size) ** (1 / 3) * np.std(x.copy()),
+    "sqrt": lambda x, spread: spread / np.sqrt(x.size),
+    "stone": lambda x, spread: spread / np.sqrt(x.size),  # Its search goes about that far.
+    "sturges": lambda x, spread: spread / (np.log2(x.size) + 1.0),
+}
+_AUTO_HAS_NO_CAP = tuple(map(int, np.__version__.split(".")[:2])) < (2, 3)

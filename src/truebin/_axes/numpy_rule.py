@@ -1,0 +1,157 @@
+"""Asks the installed NumPy where its bins begin, for rule="numpy"."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from truebin._arguments import shown
+from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.selection import Selection
+from truebin._axes import numpy_bin_edges, numpy_histogram, numpy_histogramdd
+from truebin._axes.axis import Coordinate
+from truebin._axes.bins import Bins, Request
+from truebin._axes.bisection import binning_like
+from truebin._axes.even import Even, EvenAxis
+from truebin._axes.listed import Listed, ListedAxis, require_ascending
+from truebin._axes.probe import Extent, Probe
+from truebin._axes.thresholds import Thresholds, cached
+
+
+class _ByNumPy(Bins):
+    """These bins follow `np.histogram`, or with `of_points` `np.histogramdd`.
+
+    The second searches its edges, in one `common_type` for all dimensions.
+    """
+
+    joins_types = True
+
+    def __init__(self, count: Any, of_points: bool, common_type: str | None = None) -> None:
+        self.count, self.of_points, self.common_type = count, of_points, common_type
+
+    def arguments(self) -> dict[str, Any]:
+        return {"count": self.count, "of_points": self.of_points}
+
+    @classmethod
+    def from_arguments(cls, stored: Mapping[str, Any]) -> Bins:
+        return cls(stored["count"], stored["of_points"])
+
+    def fitted(self, request: Request, data: NumberType, selection: Selection) -> Bins:
+        if not self.of_points:
+            return self
+        try:
+            common = np.result_type(*(column.type.dtype for column in selection.columns))
+        except TypeError as error:
+            raise ValueError(f"rule='numpy' has no answer where NumPy fails: {error}") from None
+        return type(self)(self.count, True, common.name)
+
+
+class NumPyEven(_ByNumPy, Even):
+    kind = "numpy even"
+    may_be_empty = True
+
+    def resolve(self, request: Request, data: NumberType, probe: Probe) -> EvenAxis:
+        if data.time is not None:
+            raise ValueError(f"rule='numpy' bins {data.time} data only between listed edges")
+        return super().resolve(request, data, probe)
+
+    def _axis(self, coordinate: Coordinate, lo: Any, hi: Any, by_slice: bool) -> EvenAxis:
+        return NumPyEvenAxis(coordinate, self.count, lo, hi, by_slice, self.common_type)
+
+    def _automatic(self, data: NumberType, extent: Extent, by_slice: bool) -> tuple[Any, ...]:
+        """Returns the bounds as scalars of the type in which NumPy would have found them."""
+        dtype = self.common_type or _dtype_of(data)
+        bounds = np.empty((2, *extent.lowest.shape), object)
+        for index in np.ndindex(extent.lowest.shape):
+            lo, hi = extent.lowest[index], extent.highest[index]
+            pair = (0, 1) if lo > hi else (lo.astype(dtype), hi.astype(dtype))
+            bounds[0, *index], bounds[1, *index] = pair
+        return tuple(bounds)
+
+
+@dataclass(eq=False, repr=False)
+class NumPyEvenAxis(EvenAxis):
+    """This axis keeps its bounds in the types that they came in, which decide that of the edges."""
+
+    has_slice_bounds = False
+
+    common_type: str | None = None
+
+    def _thresholds(self, data: NumberType) -> Thresholds:
+        bounds: Any = [x[()] if isinstance(x, np.ndarray) else x for x in (self.lo, self.hi)]
+        if self.common_type is None:
+            return _even_bins(self.size, NumberType(data.name), *bounds)
+        with _refusals(data, tuple(bounds)):
+            nothing = np.empty((0, 1), self.common_type)
+            _, (edges,) = numpy_histogramdd(nothing, [self.size], [bounds])
+        return _bins_between(edges, data, self.common_type)
+
+
+class NumPyListed(_ByNumPy, Listed):
+    kind = "numpy listed"
+
+    def _axis(self, coordinate: Coordinate, size: int, edges: Array, argument: str) -> ListedAxis:
+        return NumPyListedAxis(coordinate, size, edges, argument, self.common_type)
+
+
+@dataclass(eq=False, repr=False)
+class NumPyListedAxis(ListedAxis):
+    common_type: str | None = None
+
+    def _thresholds(self, data: NumberType) -> Thresholds:
+        edges = self.listed
+        require_ascending(edges, self.argument)
+        numpys = edges.astype(np.float64) if edges.dtype.hasobject else edges.copy()
+        return _bins_between(numpys, data, self.common_type)
+
+
+@cached
+def _even_bins(count: int, data: NumberType, lo: Any, hi: Any) -> Thresholds:
+    def place(values: Array) -> Array:
+        # NumPy only counts, but a monotone binning fills its bins with the values in order.
+        order = np.argsort(values, kind="stable")
+        counts, _ = numpy_histogram(values, count, (lo, hi))
+        below = np.count_nonzero(values < (lo - 0.5 if lo == hi else lo))
+        places = np.empty(len(values), np.intp)
+        sizes = np.concatenate([[below], counts, [len(values) - below - counts.sum()]])
+        places[order] = np.repeat(np.arange(count + 2), sizes)
+        return places
+
+    with _refusals(data, (lo, hi)):
+        edges = numpy_bin_edges(np.empty(0, _dtype_of(data)), count, (lo, hi))
+        if not np.isfinite(edges).all():
+            raise ValueError("its edges overflow")
+        return Thresholds(binning_like(place, data, edges), edges)
+
+
+def _bins_between(edges: Array, data: NumberType, dtype: str | None) -> Thresholds:
+    """Searches the edges as NumPy does, in the common type of the edges and the data."""
+    numbers = edges.view(np.int64) if data.time is not None else edges
+
+    def place(values: Array) -> Array:
+        if dtype is not None and data.time is None:
+            values = values.astype(dtype)
+        return np.searchsorted(numbers, values, "right") - (values == numbers[-1:])  # type: ignore[no-any-return]
+
+    with _refusals(data, (edges[0], edges[-1])):
+        return Thresholds(binning_like(place, data, numbers), edges)
+
+
+def _dtype_of(data: NumberType) -> np.dtype[Any]:
+    return np.dtype(np.uint8) if data.name == "bool" else data.dtype
+
+
+@contextmanager
+def _refusals(data: NumberType, bounds: object) -> Iterator[None]:
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except (ValueError, TypeError, IndexError, OverflowError) as error:
+        raise ValueError(
+            f"rule='numpy' has no answer for {data.dtype} data in the range {shown(bounds)}, "
+            f"where NumPy fails: {error}"
+        ) from None

@@ -1,0 +1,191 @@
+"""Turns each step into tasks, so that the results are Dask arrays and nothing is computed yet."""
+
+# mypy: allow-untyped-calls
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import dask.array as da
+import numpy as np
+
+from truebin._arrays import lazy, parameters
+from truebin._arrays.libraries import is_lazy
+from truebin._arrays.number_type import Array, NumberType
+from truebin._axes.axis import Axis, require_within_limit
+from truebin._axes.bins import Request
+from truebin._axes.probe import Question
+from truebin._binned import Binned
+from truebin._executors.dask import cutting, grid
+from truebin._executors.dask.grid import Grid
+from truebin._executors.dask.passes import Passes
+from truebin._executors.executor import finished
+from truebin._executors.host import Host
+from truebin._plan import Plan
+
+
+@dataclass
+class _LazyAxis:
+    """A lazy axis is a grid of blocks that will hold an `Axis`, and what is known of it now."""
+
+    blocks: Grid
+    size: float  # NaN where the data decides.
+    request: Request
+    edges_type: np.dtype[Any]
+    # Whether each chunk can find its own axis, so that one pass both resolves and counts.
+    is_by_chunk: bool = False
+
+
+class _Answer(NamedTuple):
+    """An answer for some chunks, with its question. Both are None if nothing more was asked."""
+
+    question: Question | None
+    value: Any
+
+    def merge(self, other: _Answer) -> _Answer:
+        question = self.question
+        return (
+            self if question is None else _Answer(question, question.merge(self.value, other.value))
+        )
+
+
+class _UnansweredError(Exception):
+    """This stops `resolve` in a task, when it asks a question that needs another pass."""
+
+
+class LazyDask(Passes):
+    def resolve_all(self) -> tuple[_LazyAxis, ...]:
+        return tuple(map(self.resolve, range(len(self.plan.requests))))
+
+    def resolve(self, dimension: int) -> _LazyAxis:
+        """Makes a pass for each question. A task finds the next by resolving as far as it can."""
+        request, data = self.plan.requests[dimension], self.plan.types[dimension]
+        edges_type, size = request.edges_type(data), self.plan.sizes[dimension]
+        given = grid.per_block(
+            "given", grid.tupled, *(self._given(x, request, data) for x in request.given)
+        )
+        known = (replace(request, given=()), data)
+        merged_along = self.selection.reduced if request.by_slice else self._dimensions
+        answers: list[Grid] = []
+        for _ in range(request.passes):
+            question = grid.per_block("question", partial(_next_question, *known), given, *answers)
+            each = self._each_chunk("measure", partial(_answer, dimension), question)
+            answers.append(grid.merged("answer", _Answer.merge, each, merged_along))
+        blocks = grid.per_block("bins", partial(_resolved, *known), given, *answers)
+        is_by_chunk = request.bins.is_mergeable and bool(answers) and not is_lazy(request.given)
+        return _LazyAxis(
+            blocks, math.nan if size is None else size, request, edges_type, is_by_chunk
+        )
+
+    def count(self, axes: tuple[_LazyAxis, ...]) -> Grid:
+        inputs = (grid.constant("bins", x.request) if x.is_by_chunk else x.blocks for x in axes)
+        slices = self._counted(_count, *inputs)
+        if not any(axis.is_by_chunk for axis in axes):
+            return slices
+        # Each block of slices has axes of its own so far. No chunk has waited in memory for them.
+        own = grid.per_block("bins", operator.attrgetter("axes"), slices)
+        united = grid.merged("bins", _united, own, own.axes)
+        for dimension, axis in enumerate(axes):
+            if axis.is_by_chunk:
+                axis.blocks = grid.per_block("bins", operator.itemgetter(dimension), united)
+        return grid.per_block("sum", Binned.reindex, slices, united)
+
+    def finish(self, axes: tuple[_LazyAxis, ...], counted: Grid) -> tuple[da.Array, ...]:
+        plan, found = self._plan_of_tasks, []
+        chunks = (*self._kept_chunks, *((axis.size,) for axis in axes))
+        for index, dtype in enumerate(plan.result_types):
+            call = plan.call.but(statistics=plan.call.statistics[index : index + 1])
+            task = partial(_first_result, replace(plan, call=call))
+            found.append(grid.result("histogram", task, counted, chunks=chunks, dtype=dtype))
+        if not plan.call.has_edges:
+            return tuple(found)
+        if axes[0].request.by_slice:
+            return *found, self._slice_edges(axes[0], counted)
+        return *found, *map(self.edges, axes)
+
+    def locate(self, axis: _LazyAxis) -> Any:
+        return self._indices(axis.blocks)
+
+    def edges(self, axis: _LazyAxis) -> da.Array:
+        chunks = ((axis.size + (not axis.request.bins.has_labels),),)
+        return grid.result("edges", _edges, axis.blocks, chunks=chunks, dtype=axis.edges_type)
+
+    def _given(self, given: Any, request: Request, data: NumberType) -> Grid:
+        """Cuts a bound for each slice like the kept dimensions. All else is one block."""
+        if not (request.by_slice and parameters.shape_of(given)):
+            return grid.constant("given", given)
+        if lazy.is_table(given):
+            given = given.to_dask_array()
+        argument = request.argument
+        array = da.asarray(given) if is_lazy(given) else parameters.read(given, data, argument)
+        array = cutting.aligned(array, self._kept_chunks, f"a bound in {argument}")
+        return Grid(array, self.selection.kept[-array.ndim :])
+
+    def _slice_edges(self, axis: _LazyAxis, counted: Grid) -> da.Array:
+        usual = axis.edges_type
+        edges = grid.per_block("edges", partial(_slice_edges, usual), counted)
+        dtype = grid.constant("dtype", usual)
+        if usual.itemsize < 8:
+            # One slice may need wider edges, and Dask would round them to the first chunk's type.
+            own = grid.per_block("dtype", np.result_type, edges)
+            dtype = grid.merged("dtype", np.promote_types, own, own.axes)
+        chunks = (*self._kept_chunks, (axis.size + 1,))
+        return grid.result("edges", np.asarray, edges, dtype, chunks=chunks, dtype=usual)
+
+
+def _resolved(request: Request, data: NumberType, given: Any, *answers: _Answer) -> Axis:
+    remaining = iter(answers)
+
+    def probe(question: Question) -> Any:
+        if (answer := next(remaining, None)) is None:
+            raise _UnansweredError(question)
+        return answer.value
+
+    return replace(request, given=given).resolve(data, probe)
+
+
+def _next_question(request: Request, data: NumberType, given: Any, *answers: _Answer) -> Any:
+    try:
+        _resolved(request, data, given, *answers)
+    except _UnansweredError as unanswered:
+        return unanswered.args[0]
+    return None
+
+
+def _answer(dimension: int, chunk: Host, question: Question | None) -> _Answer:
+    return _Answer(question, None if question is None else chunk.answer(dimension, question))
+
+
+def _count(chunk: Host, *inputs: Axis | Request) -> Binned:
+    """Counts a chunk. It resolves by itself the dimensions for which it is given a request."""
+    axes = [
+        one.resolve(chunk.plan.types[dimension], partial(chunk.answer, dimension))
+        if isinstance(one, Request)
+        else one
+        for dimension, one in enumerate(inputs)
+    ]
+    return chunk.count(tuple(axes))
+
+
+def _united(first: Sequence[Axis], second: Sequence[Axis]) -> tuple[Axis, ...]:
+    axes = tuple(map(Axis.union, first, second))
+    require_within_limit(axis.size for axis in axes)
+    return axes
+
+
+def _first_result(plan: Plan, binned: Binned) -> Array:
+    return finished(plan, binned)[0]
+
+
+def _edges(axis: Axis) -> Array:
+    return axis.edges().values
+
+
+def _slice_edges(usual: np.dtype[Any], binned: Binned) -> Array:
+    assert binned.slice_edges is not None
+    edges = binned.slice_edges.values
+    return edges if edges.size else edges.astype(usual)

@@ -1,0 +1,146 @@
+"""Describes strided arrays to the core as a view, and runs the core's steps on one view."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Container, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from truebin import _core
+from truebin._arrays.column import Strided
+from truebin._arrays.number_type import NumberType
+from truebin._axes.axis import Axis, require_within_limit
+from truebin._axes.probe import Extent
+from truebin._axes.thresholds import Edges
+from truebin._binned import Assignment, Binned
+from truebin._call import DROP, KEEP, Call
+from truebin._executors.executor import Executor
+from truebin._plan import Plan
+from truebin._settings import thread_count
+from truebin._storage.storage import COUNT, SQUARES, Storage
+
+# The shape, the order of the dimensions, the number that are kept, the coordinates, the masks, the
+# weights, the values of statistics, and whether to take magnitudes. See native/bindings/view.hpp.
+View: TypeAlias = tuple[Any, ...]
+
+# Adding points one by one beats counting and merging for this many, or one for each cell.
+_POINTS_IN_PLACE = 2**13
+_MOST_POINTS_IN_PLACE = 2**24  # Ctrl-C has to wait while they are added.
+
+
+def view_of(call: Call, part: Any, unmasked: Container[int] = ()) -> View:
+    """Describes a strided selection. The nulls of the `unmasked` columns drop nothing."""
+    masks = []
+    for index, column in enumerate(part.operands):
+        if column.nulls is not None and index not in unmasked:
+            is_missing = call.outside == KEEP and index < len(part.columns)
+            masks.append((column.nulls.operand, column.null_flag, is_missing))
+    columns = tuple([column.operand for column in part.columns])
+    weights, where = part.weights and part.weights.operand, part.where and part.where.operand
+    return assembled(call, part.kept, part.shape, columns, weights, where, tuple(masks))
+
+
+def assembled(
+    call: Call,
+    kept: tuple[int, ...],
+    shape: tuple[int, ...],
+    columns: tuple[Any, ...],
+    weights: Any,
+    where: Any,
+    masks: tuple[Any, ...] = (),
+) -> View:
+    """Makes a view of operands, with the kept dimensions first."""
+    order = summarised = None
+    if kept and kept[-1] >= len(kept):
+        order = (*kept, *[one for one in range(len(shape)) if one not in kept])
+    if where is not None:
+        masks += ((where, False, False),)
+    if call.statistics:
+        columns, summarised = columns[:-1], columns[-1]
+    return shape, order, len(kept), columns, masks, weights, summarised, call.absolute
+
+
+class OnView(Executor):
+    """This executor measures and counts one view, whose coordinates have the given types."""
+
+    def __init__(self, plan: Plan, view: View, types: Sequence[NumberType]) -> None:
+        self.plan, self._view, self._types = plan, view, types
+        self._threads = thread_count(plan.call.threads)
+
+    def answer(self, dimension: int, question: Any) -> Extent:
+        by_slice, by_sign, headroom = question
+        return Extent(
+            *_core.extents(self._view, dimension, by_slice, by_sign, headroom, self._threads)
+        )
+
+    def count(self, axes: tuple[Axis, ...]) -> Binned:
+        plan = self.plan
+        has_flow = plan.call.outside != DROP
+        if axes[0].by_slice:
+            how = has_flow, plan.fields, self._threads
+            return _count_by_slice(self._view, axes[0], self._types[0], *how)
+        fields = _core.count(self._view, self._binnings(axes), has_flow, plan.fields, self._threads)
+        return Binned(axes, Storage.from_core(fields), has_flow)
+
+    def can_add_in_place(self, binned: Binned) -> bool:
+        return are_few(self._view[0], binned) and not self.plan.call.statistics
+
+    def add_in_place(
+        self, binned: Binned, limits: Sequence[Any] = (), assignments: Sequence[Assignment] = ()
+    ) -> bool:
+        if not self.can_add_in_place(binned):
+            return False
+        axes, storage = binned.axes, binned.storage
+        if by_slice := axes[0].by_slice:
+            each = axes[0].slice_thresholds(self._types[0], binned.shape)
+            binnings = tuple([one.binning for one in each])
+        else:
+            binnings = self._binnings(axes)
+        counts, squares = storage[COUNT], storage.get(SQUARES)
+        return _core.fill(self._view, binnings, by_slice, counts, squares, limits, assignments)
+
+    def _binnings(self, axes: tuple[Axis, ...]) -> tuple[_core.Binning, ...]:
+        if len(axes) == 1:
+            return (axes[0].thresholds(self._types[0]).binning,)
+        if None in self.plan.sizes:
+            require_within_limit([axis.size for axis in axes])
+        return tuple([axis.thresholds(x).binning for axis, x in zip(axes, self._types)])  # noqa: B905
+
+
+def are_few(shape: tuple[int, ...], binned: Binned) -> bool:
+    """Tells whether points of this shape are quicker added in place than counted and merged."""
+    points = math.prod(shape)
+    return points <= _POINTS_IN_PLACE or points <= min(
+        binned.storage[COUNT].size, _MOST_POINTS_IN_PLACE
+    )
+
+
+def slice_edges(axis: Axis, shape: tuple[int, ...]) -> Edges:
+    """Finds the edges of an axis that differs by slice, by counting no values."""
+    data, _, absolute, _ = axis.coordinate
+    data = data._replace(mixed=())
+    if not axis.has_slice_bounds:
+        return Edges.stacked([one.edges() for one in axis.slice_thresholds(data, shape)], shape)
+    nothing = Strided(np.empty((*shape, 0), data.dtype), data)
+    view = nothing.shape, None, len(shape), (nothing.operand,), (), None, None, absolute
+    edges = _count_by_slice(view, axis, data, False, (COUNT,), 1).slice_edges
+    assert edges is not None
+    return edges
+
+
+def _count_by_slice(
+    view: View, axis: Axis, data: NumberType, has_flow: bool, fields: Sequence[str], threads: int
+) -> Binned:
+    """Lets the core build each slice's thresholds as it reaches the slice."""
+    shape, order, kept = view[:3]
+    bounds = axis.slice_bounds(tuple([shape[one] for one in (order or range(kept))[:kept]]))
+    counted, edges, are_single, exact_width = _core.count_by_slice(
+        view, *bounds, axis.size, axis.coordinate.right, has_flow, fields, threads
+    )
+    edges = edges.astype("f4") if data.name == "float32" and are_single.all() else edges
+    edges = edges if data.time is None else edges.view(data.time)
+    is_on_lattice = bounds[-1]
+    shown = None if is_on_lattice else Edges(edges, exact_width)
+    return Binned((axis,), Storage.from_core(counted), has_flow, shown)

@@ -1,0 +1,314 @@
+"""Parses the arguments of each public function into a `Call`.
+
+torch.compile traces this file, so it keeps to plain Python. The rarer kinds of bins are imported
+where they are made, which keeps `import truebin` short.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from truebin import _arguments, _errors
+from truebin._arguments import flag, one_of, positive_integer, shown, type_name
+from truebin._arrays import parameters, tensors
+from truebin._arrays.number_type import FLOAT64
+from truebin._axes.axis import Axis, require_within_limit
+from truebin._axes.bins import Bins, Request
+from truebin._axes.even import Even
+from truebin._axes.listed import Listed
+from truebin._call import CLAMP, COUNTS, EDGES, INDICES, KEEP, Call, cached
+from truebin._core import MAX_BINS
+from truebin._storage.statistics import STATISTICS
+
+DEFAULT_BINS = 10
+
+
+@cached
+def histogram(
+    bins: Any,
+    range: Any,
+    density: Any,
+    axis: Any,
+    dtype: Any,
+    out_type: str | None,
+    closed: Any,
+    absolute: Any,
+    rule: Any,
+    threads: Any,
+) -> Call:
+    """Parses `histogram`. `out_type` names the type of `out`, if that is given."""
+    name, argument = None if dtype is None else type_name(dtype), "dtype"
+    if out_type is not None:
+        if name is not None and name != out_type:
+            raise ValueError(f"dtype is {name}, but out has dtype {out_type}")
+        name, argument = out_type, "out"
+    if name is not None:
+        if _kind_of_type(name) not in ("i", "u", "f"):
+            raise TypeError(f"{argument} must be of an integer or a float type, not {name}")
+        if density and _kind_of_type(name) != "f":
+            raise _errors.needs_floats(argument, name)
+    requests = (request(bins, range, closed, rule, absolute),)
+    options = COUNTS, axes(axis), bool(density), name, argument, _threads(threads)
+    return Call("histogram", requests, ("a",), *options)
+
+
+@cached
+def bin_edges(bins: Any, range: Any, rule: Any) -> Call:
+    return Call("histogram_bin_edges", (request(bins, range, "left", rule),), ("a",), EDGES)
+
+
+@cached
+def bin_indices(bins: Any, range: Any, dtype: Any, closed: Any, threads: Any) -> Call:
+    if _kind_of_type(name := type_name(dtype)) != "i":
+        raise TypeError(f"dtype must be a signed integer type, to hold -1, not {shown(dtype)}")
+    requests, threads = (request(bins, range, closed),), _threads(threads)
+    return Call("histogram_bin_indices", requests, ("a",), INDICES, dtype=name, threads=threads)
+
+
+@cached
+def points(
+    arguments: tuple[str, ...],
+    bins: Any,
+    range: Any,
+    density: Any,
+    axis: Any,
+    closed: Any,
+    rule: Any,
+    threads: Any,
+) -> Call:
+    """Parses `histogram2d` or `histogramdd`, whose coordinates are called `arguments`."""
+    function = "histogram2d" if arguments == ("x", "y") else "histogramdd"
+    # As in NumPy, anything but a pair is the edges of both dimensions.
+    are_edges = function == "histogram2d" and _shape_of_bins(bins)[:1] not in ((), (2,))
+    each = _requests(len(arguments), [bins] * 2 if are_edges else bins, range, axis, closed, rule)
+    axis, threads = axes(axis), _threads(threads)
+    return Call(function, each, arguments, axis=axis, density=bool(density), threads=threads)
+
+
+@cached
+def aggregate(
+    arguments: tuple[str, ...],
+    statistic: Any,
+    bins: Any,
+    range: Any,
+    axis: Any,
+    closed: Any,
+    threads: Any,
+) -> Call:
+    """Parses `aggregate`. The last of the `arguments` names the values."""
+    names = tuple(statistic) if isinstance(statistic, (list, tuple)) and statistic else (statistic,)
+    for name in names:
+        one_of("statistic", name, *STATISTICS)
+    if arguments[0] == "sample":
+        requests: tuple[Request, ...] = (request(bins, range, closed),)
+    else:
+        requests = _requests(len(arguments) - 1, bins, range, axis, closed, "exact")
+    axis, threads = axes(axis), _threads(threads)
+    return Call("aggregate", requests, arguments, axis=axis, threads=threads, statistics=names)
+
+
+@cached
+def fixed_width(
+    function: str,
+    value_range: Any,
+    nbins: Any,
+    dtype: Any,
+    name: Any,
+    axis: Any,
+    nan: Any,
+    rule: Any,
+    threads: Any,
+) -> Call:
+    """Parses `histogram_fixed_width` or `histogram_fixed_width_bins`."""
+    refuses_nan = one_of("nan", nan, "raise", "omit") == "raise"
+    is_exact = one_of("rule", rule, "exact", "tensorflow") == "exact"
+    count = _count("nbins", nbins)
+    if _kind_of_type(type_name(dtype)) not in ("i", "u"):
+        raise TypeError(f"dtype must be an integer type, not {shown(dtype)}")
+    given, by_slice = _bounds(value_range, "value_range")
+    if not is_exact:
+        from truebin._axes.tensorflow_rule import TensorFlowEven
+    bins = Even(count, may_be_empty=False) if is_exact else TensorFlowEven(count, function)
+    asked = Request(bins, given, by_slice, False, "value_range")
+    if asked.is_automatic:
+        raise _errors.range_is_no_pair("value_range", shown(value_range))
+    return Call(
+        function,
+        (asked,),
+        ("values",),
+        COUNTS if function == "histogram_fixed_width" else INDICES,
+        axes(axis),
+        dtype=type_name(dtype),
+        threads=_threads(threads),
+        outside=CLAMP,
+        refuses_nan=refuses_nan,
+        name=name if isinstance(name, str) else None,
+    )
+
+
+@cached
+def fill(
+    arguments: tuple[str, ...],
+    axis: tuple[Any, ...] | None,
+    absolute: bool,
+    labelled: tuple[int, ...],
+    statistics: tuple[str, ...],
+    squares: bool,
+    threads: int | None,
+) -> Call:
+    """Describes the fills of a `Histogram`. Histograms that are filled alike share its plans."""
+    return Call(
+        "fill",
+        (),
+        arguments,
+        axis=axis,
+        threads=threads,
+        outside=KEEP,
+        squares=squares,
+        absolute=absolute,
+        labelled=labelled,
+        statistics=statistics,
+    )
+
+
+@cached
+def empty_axis(bins: Any, range: Any, closed: Any, absolute: Any) -> Axis:
+    """Parses the arguments of `Histogram`."""
+    from truebin._axes.lattice import LatticeAxis
+
+    if isinstance(range, str):
+        raise _errors.range_is_no_pair("range", shown(range))
+    if isinstance(bins, str):
+        raise TypeError(f"bins must be an integer, edges, a Width or a Log, not {shown(bins)}")
+    asked = request(bins, range, closed, "exact", absolute)
+    if asked.by_slice or any(one is None for one in asked.given):
+        raise _errors.range_is_no_pair("range", shown(range), ", or None to grow at both ends")
+    units = (*map(parameters.unit_of, asked.given), asked.bins.own_unit())
+    data = FLOAT64._replace(unit=next((one for one in units if one is not None), None))
+    if asked.given or isinstance(bins, Bins):
+        return asked.bins.empty_axis(asked, data)
+    if (count := _count("bins", bins)) < 2:
+        raise ValueError(f"bins must be 2 or more for a range that grows, not {count}")
+    return LatticeAxis(asked.coordinate(data), count)
+
+
+def request(
+    bins: Any,
+    range: Any,
+    closed: Any,
+    rule: Any = "exact",
+    absolute: Any = False,
+    argument: str = "bins",
+) -> Request:
+    """Parses what is asked of one dimension. Errors call its bins `argument`."""
+    absolute, right = flag("absolute", absolute), _closed_on_right(closed, rule)
+    is_numpys, of_points = rule == "numpy", argument != "bins"
+    if is_numpys:
+        from truebin._axes.numpy_rule import NumPyEven, NumPyListed
+    if isinstance(range, str) and range != "slice":
+        raise ValueError(f"range must be two numbers, 'slice' or None, not {shown(range)}")
+    if shape := _shape_of_bins(bins):
+        if isinstance(range, str):
+            raise ValueError("range='slice' cannot go with listed edges")
+        if len(shape) != 1 or (shape[0] is not None and shape[0] < 2):
+            raise _errors.edges_are_no_vector(argument, f"of shape {shape}")
+        count = None if shape[0] is None else _count(argument, shape[0] - 1)
+        listed = NumPyListed(count, of_points) if is_numpys else Listed(count)
+        return Request(listed, (bins,), False, right, argument, absolute)
+
+    is_pair = range is not None and not isinstance(range, str)
+    given, by_slice = _bounds(range, "range") if is_pair else ((), range is not None)
+    if isinstance(bins, Bins):
+        if is_numpys or isinstance(range, str):
+            other = "rule='numpy'" if is_numpys else "range='slice'"
+            raise ValueError(f"{other} cannot go with {argument}={bins!r}")
+        bins.check_range(len(given) > 0, absolute)
+        return Request(bins, given, by_slice, right, "range", absolute)
+    count = 1 if isinstance(bins, str) else _count(argument, bins)
+    even: Bins = NumPyEven(count, of_points) if is_numpys else Even(count)
+    if isinstance(bins, str):
+        from truebin._axes.estimated import ESTIMATORS, Estimated
+
+        one_of(f"{argument}, as the name of an estimator,", bins, *ESTIMATORS)
+        even = Estimated(bins, even, is_numpys)
+    return Request(even, given, by_slice, right, "range", absolute)
+
+
+def _requests(
+    dimensions: int, bins: Any, range: Any, axis: Any, closed: Any, rule: Any
+) -> tuple[Request, ...]:
+    """Deals `bins` and `range` out to the dimensions."""
+    all_bins = _entries("bins", bins, dimensions) if _shape_of_bins(bins) else [bins] * dimensions
+    ranges = [None] * dimensions if range is None else _entries("range", range, dimensions)
+    pairs = enumerate(zip(all_bins, ranges, strict=True))
+    each = tuple([request(*own, closed, rule, False, f"bins[{index}]") for index, own in pairs])
+    if dimensions > 1 and axis is not None and any([one.by_slice for one in each]):  # noqa: C419
+        raise ValueError("range cannot differ from slice to slice in more than one dimension")
+    require_within_limit([one.bins.constant_size() for one in each])
+    return each
+
+
+def _shape_of_bins(bins: Any) -> tuple[Any, ...]:
+    if type(bins) is int or isinstance(bins, Bins):
+        return ()
+    lists_kinds = isinstance(bins, (list, tuple)) and bins and isinstance(bins[0], Bins)
+    return (len(bins),) if lists_kinds else parameters.shape_of(bins)
+
+
+def _bounds(given: Any, argument: str) -> tuple[tuple[Any, ...], bool]:
+    """Returns the two bounds, or nothing if both are None, and whether they are arrays."""
+    is_pair = type(given) is tuple and len(given) == 2
+    if (pair := given if is_pair else parameters.entries_of(given, 2, argument)) is None:
+        raise _errors.range_is_no_pair(argument, shown(given))
+    lo, hi = pair
+    if isinstance(lo, (int, float)) and isinstance(hi, (int, float)):
+        return (lo, hi), False
+    if (lo is None or hi is None) and not isinstance(given, (list, tuple)):  # It is a null.
+        raise _errors.range_is_no_pair(argument, shown(given))
+    are_arrays = bool(parameters.shape_of(lo) or parameters.shape_of(hi))
+    return () if lo is None and hi is None else (lo, hi), are_arrays
+
+
+def _count(argument: str, given: Any) -> int:
+    if type(given) is int and 0 < given <= MAX_BINS:
+        return given
+    return _arguments.bin_count(argument, tensors.constant_integer(given, argument))
+
+
+def _closed_on_right(closed: Any, rule: Any) -> bool:
+    right = one_of("closed", closed, "left", "right") == "right"
+    if one_of("rule", rule, "exact", "numpy") == "numpy" and right:
+        raise ValueError("rule='numpy' cannot have closed='right': NumPy's bins close on the left")
+    return right
+
+
+def axes(axis: Any) -> tuple[Any, ...] | None:
+    """Parses the argument `axis`, which may hold the names of xarray's dimensions."""
+    if axis is None:
+        return None
+    listed = axis if isinstance(axis, (tuple, list)) else [axis]
+    return tuple([one if isinstance(one, str) else _integer("axis", one) for one in listed])
+
+
+def _threads(given: Any) -> int | None:
+    return None if given is None else positive_integer("threads", _integer("threads", given))
+
+
+def _integer(argument: str, given: Any) -> int:
+    return _arguments.integer(argument, tensors.constant_integer(given, argument))
+
+
+def _entries(argument: str, given: Any, dimensions: int) -> tuple[Any, ...]:
+    entries = parameters.entries_of(given, dimensions, argument)
+    if entries is None:
+        raise ValueError(
+            f"{argument} must have an entry for each of {dimensions} dimensions: {shown(given)}"
+        )
+    return entries
+
+
+def _kind_of_type(name: str) -> str:
+    """Returns NumPy's letter for a type that results can have, and else something longer."""
+    if name[0] in "<>":
+        return name[1]
+    return name[0] if name.rstrip("0123456789") in ("int", "uint", "float") else name

@@ -1,0 +1,90 @@
+"""Defines `Storage`: an array of cells for each named field, such as the counts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from truebin import _core
+from truebin._arrays.number_type import Array
+from truebin._arrays.stretches import copied
+
+# The fields. The core fills and adds them under the same names.
+COUNT = "count"  # The number of points, or the sum of their weights. Every storage has it.
+SQUARES = "squares"  # The sum of the squared weights. It is absent while all weights are 1.
+SUM = "sum"  # The weighted sum of a further array, in float64.
+INTEGER_SUM = "integer_sum"  # The same sum exactly, in int64.
+MOMENTS = "moments"  # Weighted sums of the distances from a centre, and of their squares.
+EXTREMES = "extremes"
+
+_MOMENTS = ("weight", "centre", "first", "second", "weight_to_pass")
+_TYPES: dict[str, np.dtype[Any]] = {
+    COUNT: np.dtype(np.int64),  # Or float64, once a weight was a float.
+    SQUARES: np.dtype(np.float64),
+    SUM: np.dtype(np.float64),
+    INTEGER_SUM: np.dtype(np.int64),
+    MOMENTS: np.dtype([(name, np.float64) for name in _MOMENTS]),
+    EXTREMES: np.dtype([("low", np.float64), ("high", np.float64)]),
+}
+
+
+class Storage(dict[str, Array]):
+    """A storage maps the name of each field to its cells. All those arrays have one shape."""
+
+    __slots__ = ()
+
+    @staticmethod
+    def empty(shape: tuple[int, ...], *names: str) -> Storage:
+        """Returns cells that no point has fallen into."""
+        return Storage({name: _empty_cells(name, shape, _TYPES[name]) for name in names})
+
+    @staticmethod
+    def from_core(fields: dict[str, Array]) -> Storage:
+        """Wraps what the core has counted, in which a record is a run of float64 numbers."""
+        storage = Storage(fields)
+        if len(storage) > 1:
+            for name in storage.keys() & (MOMENTS, EXTREMES):
+                storage[name] = storage[name].view(_TYPES[name])
+        return storage
+
+    def emptied(self, shape: tuple[int, ...]) -> Storage:
+        """Returns empty cells of another shape, with the same fields and types."""
+        return Storage({name: _empty_cells(name, shape, x.dtype) for name, x in self.items()})
+
+    def mapped(self, change: Callable[[Array], Array]) -> Storage:
+        """Rearranges the cells of every field alike."""
+        return Storage({name: change(cells) for name, cells in self.items()})
+
+    def promoted(self, has_squares: bool, has_float_counts: bool) -> Storage:
+        """Prepares for weights. A field that needs no change keeps its array."""
+        counts, changes = self[COUNT], {}
+        if has_squares and SQUARES not in self:  # Where all weights were 1, so were their squares.
+            changes[SQUARES] = copied(counts, np.float64)
+        if has_float_counts and counts.dtype.kind != "f":
+            changes[COUNT] = copied(counts, np.float64)
+        return Storage(self | changes) if changes else self
+
+    def promoted_like(self, other: Storage) -> Storage:
+        """Gives the fields the types that they need for a merge with another storage."""
+        storage = self.promoted(SQUARES in other, other[COUNT].dtype.kind == "f")
+        if SUM in other and INTEGER_SUM in storage:
+            storage = Storage(storage)
+            storage[SUM] = copied(storage.pop(INTEGER_SUM), np.float64)
+        return storage
+
+    def merge(self, other: Storage) -> Storage:
+        """Adds two storages cell by cell, and writes to neither. Integers never wrap."""
+        first, second = self.promoted_like(other), other.promoted_like(self)
+        if first.keys() != second.keys():
+            raise ValueError(f"cells with {sorted(self)} and with {sorted(other)} cannot be added")
+        return Storage({name: _core.add(name, first[name], second[name]) for name in first})
+
+
+def _empty_cells(name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    cells = np.zeros(shape, dtype)
+    if name == EXTREMES:
+        cells[...] = (math.inf, -math.inf)
+    return cells
