@@ -146,7 +146,7 @@ def _cliffs(dtype: str, size: int, names: list[str]) -> Iterator[str]:
         seconds, theirs = _seconds(ours), None
         with suppress(ValueError):  # NumPy refuses edges that collide.
             theirs = numpys and _seconds(numpys)
-        # Beside a call that takes the short way, only NumPy is a fair measure.
+        # Beside a call that takes the fast path, only NumPy is a fair measure.
         if (theirs and seconds > theirs) or (size == SIZES[-1] and seconds > _CLIFF * plain):
             speeds = f"{plain / seconds:.2f}x | {f'{theirs / seconds:.2f}x' if theirs else ''}"
             yield f"| {name} | {x.dtype} | {size:,} | {seconds * 1e6:,.0f} µs | {speeds} |"

@@ -1,4 +1,4 @@
-"""Imports go one way, and importing truebin loads no other library than NumPy."""
+"""Imports go one way, only the axes know their classes, and importing loads only NumPy."""
 
 import ast
 import subprocess
@@ -6,7 +6,12 @@ import sys
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+import pytest
+
 import truebin
+from truebin._axes import import_every_kind
+from truebin._axes.axis import Axis
+from truebin._axes.bins import Bins
 
 PACKAGE = Path(truebin.__file__).parent
 
@@ -71,6 +76,50 @@ def test_no_modules_import_one_another_in_a_circle():
         graph[own] = {next(filter(paths.get, one), None) for one in spellings}
     assert sum(map(len, graph.values())) > len(graph)
     TopologicalSorter(graph).prepare()
+
+
+def names_of_subclasses(*bases):
+    found = [one for base in bases for one in base.__subclasses__()]
+    return {one.__name__ for one in found} | (names_of_subclasses(*found) if found else set())
+
+
+def class_questions(source, names):
+    """Yields the lines that compare a class with one of these, or look for a member by its name."""
+    for node in ast.walk(ast.parse(source)):
+        is_call = isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
+        called = node.func.id if is_call else None
+        if called in ("isinstance", "issubclass") or isinstance(node, ast.Compare | ast.MatchClass):
+            parts = [getattr(one, "id", getattr(one, "attr", None)) for one in ast.walk(node)]
+            if names & {*parts}:
+                yield node.lineno
+        elif called in ("getattr", "hasattr") and ast.unparse(node.args[0]).endswith("axis"):
+            yield node.lineno
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "isinstance(axis, Listed | EvenAxis)",
+        "type(request.bins) is even.Even",
+        "getattr(result.axis, 'base', 10)",
+        "match axis:\n case LogAxis(): pass",
+    ],
+)
+def test_a_question_about_the_class_of_an_axis_is_found(line):
+    import_every_kind()
+    assert list(class_questions(line, names_of_subclasses(Axis, Bins)))
+
+
+def test_no_code_outside_the_axes_asks_for_the_class_of_an_axis():
+    import_every_kind()
+    names = names_of_subclasses(Axis, Bins)
+    asking = [
+        f"{path.relative_to(PACKAGE)}:{line}"
+        for path in PACKAGE.rglob("*.py")
+        if path.parent.name != "_axes"
+        for line in class_questions(path.read_text(), names)
+    ]
+    assert asking == []
 
 
 def test_importing_and_counting_load_no_optional_library():

@@ -16,7 +16,7 @@ from truebin._axes.probe import Probe
 from truebin._call import COUNTS, INDICES, Call
 from truebin._executors.executor import Executor
 from truebin._executors.host import Host
-from truebin._executors.view import OnView, assembled
+from truebin._executors.view import OnView, assembled, view_of
 from truebin._float_mode import with_subnormals
 from truebin._plan import Plan, prepare
 
@@ -89,6 +89,9 @@ def executor_for(plan: Plan, selection: Selection, is_deferred: bool = False) ->
     if place == HOST:
         if plan.cells > _CELLS_THAT_SURELY_FIT and plan.call.result != INDICES:
             np.empty(plan.cells, np.int64)  # A MemoryError should come before a pass over the data.
+        # The values of statistics may have nulls, which only some of the steps must see.
+        if selection.is_strided and plan.needs_only_a_view and not plan.call.statistics:
+            return OnView(plan, view_of(plan.call, selection), plan.types)
         return Host(plan, selection)
     if place == DASK:
         from truebin._executors.dask.eager import EagerDask

@@ -22,6 +22,7 @@ from truebin._axes.axis import Axis, require_within_limit
 from truebin._axes.bins import Request
 from truebin._axes.thresholds import MOST_BINS_CACHED
 from truebin._call import COUNTS, INDICES, WIDTHS, Call
+from truebin._settings import thread_count
 from truebin._storage import statistics
 from truebin._storage.storage import SQUARES
 
@@ -41,16 +42,9 @@ class Plan:
     cells: int  # The least number of cells in the result.
     fields: tuple[str, ...]  # Of the storage.
     result_types: tuple[str, ...]  # Of the results that come before the edges.
-    is_cached: bool = False
-
-    @property
-    def needs_only_a_view(self) -> bool:
-        """Whether the plan asks for no more than extents and counts of numbers, in shared bins."""
-        are_simple = all(
-            not one.by_slice and (one.bins.constant_size() or one.bins.is_mergeable)
-            for one in self.requests
-        )
-        return are_simple and self.call.result == COUNTS and not self.call.labelled
+    # Whether it asks for no more than the extents and the counts of numbers, in shared bins.
+    needs_only_a_view: bool
+    is_cached: bool
 
     def outlines(self, selection: Selection) -> list[Outline]:
         """Foresees the shapes and types of the results, and raises what needs no values."""
@@ -91,6 +85,7 @@ def prepare(call: Call, arrays: Arrays) -> tuple[Plan, Selection]:
 
 
 def _planned(call: Call, selection: Selection) -> Plan:
+    thread_count(None)  # Which raises if the environment is wrong.
     columns, count_type = selection.columns, selection.sum_type
     is_plain = selection.place != GRAPH and all(one.type.is_plain for one in selection.operands)
     if call.statistics and (time := columns[-1].type.time) is not None:
@@ -120,6 +115,9 @@ def _planned(call: Call, selection: Selection) -> Plan:
     bins = math.prod([size or 1 for size in sizes])
     # An axis keeps its thresholds, which must not hold much memory for as long as the cache does.
     is_small = all(not x.by_slice and x.size <= MOST_BINS_CACHED for x in axes if x is not None)
+    are_simple = all(
+        not one.by_slice and (one.bins.constant_size() or one.bins.is_mergeable) for one in requests
+    )
     return Plan(
         call,
         tuple([column.type for column in columns]),
@@ -132,6 +130,7 @@ def _planned(call: Call, selection: Selection) -> Plan:
         bins * math.prod([size for size in selection.kept_shape if type(size) is int]),
         fields,
         tuple(result_types or [call.dtype or ("float64" if call.density else count_type)]),
+        are_simple and call.result == COUNTS and not call.labelled,
         call.plans is not None and is_plain and is_small,
     )
 

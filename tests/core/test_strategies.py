@@ -30,7 +30,7 @@ STRATEGIES = {
 
 
 def strategy_that_ran():
-    """Of the last count that took the general way, as any call with `threads` does."""
+    """Of the last count that did not take the fast path, which no call with `threads` does."""
     return _core.STRATEGIES[_core.last_strategy()]
 
 

@@ -1,4 +1,4 @@
-"""Every container that the door knows, as a function of a vector and of flags for its nulls."""
+"""Every container that the intake reads, as a function of a vector and of flags for its nulls."""
 
 import array
 from decimal import Decimal

@@ -107,7 +107,7 @@ def _from(terms: Array) -> Array:
 
 
 def _times_log(factors: Array, numbers: Array) -> Array:
-    """Takes zero times the logarithm of zero for zero."""
+    """Returns `factors * log(numbers)`, where zero times the logarithm of zero is zero."""
     return factors * np.log(np.maximum(numbers, np.finfo(np.float64).tiny))
 
 

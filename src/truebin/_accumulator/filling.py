@@ -52,8 +52,8 @@ class Accumulator:
         # the extremes up to which its values need no axis to grow, as `_core.fill` takes those.
         self._limits: dict[Plan, tuple[Any, ...]] = {}
         # This stands for the accumulator in a graph, which holds only arrays.
-        self.token = np.array([int.from_bytes(os.urandom(7))])
-        _all[self.token.item()] = self
+        self.token = np.array([number := int.from_bytes(os.urandom(7))])
+        _all[number] = self
 
     @staticmethod
     def with_token(token: Array) -> Accumulator:
@@ -95,7 +95,8 @@ class Accumulator:
     def _fill(self, executor: Executor) -> None:
         """Makes the axes hold the values, and then counts in them."""
         with self._lock:
-            before = _admitting(self._binned, executor.plan)
+            current = self._binned
+            before = _admitting(current, executor.plan)
             if (deferred := executor.defer(before, self._deferred)) is not None:
                 # In one call, since Python could raise KeyboardInterrupt between two.
                 vars(self).update(_binned=before, _deferred=deferred, _limits={})
@@ -107,35 +108,35 @@ class Accumulator:
                 axis if growth is None else axis.grown(executor.plan.types[dimension], answer)
             )
             answers.append(answer)
-        if executor.can_add_in_place(before) and self._add_in_place(executor, axes, answers):
-            return
+        if executor.can_add_in_place(before):
+            with self._lock:
+                if self.binned is not current:  # Another fill has come between.
+                    before = _admitting(self.binned, executor.plan)
+                if self._add_in_place(executor, before, axes):
+                    self._remember(executor.plan, answers)
+                    return
         # Other fills may make the axes grow meanwhile. These merge exactly into any such axes.
         part = executor.fetch(executor.count(tuple(axes)))
         part.reduced = before.reduced
         with self._lock:
             self._binned = self.binned.merge(part)
 
-    def _add_in_place(self, executor: Executor, axes: Sequence[Axis], answers: list[Any]) -> bool:
-        plan = executor.plan
-        with self._lock:
-            before = _admitting(self.binned, plan)
-            storage = before.storage.promoted(SQUARES in plan.fields, plan.count_type == "float64")
-            wider = tuple(map(Axis.union, before.axes, axes))
-            after, moves = before.having(before.axes, storage).reindex_in_place(wider)
-            if not executor.add_in_place(after, (), [*moves, (vars(self), "_binned", after)]):
-                return False
-            if plan.is_cached:
-                self._remember(plan, answers)
-            return True
+    def _add_in_place(self, executor: Executor, before: Binned, axes: Sequence[Axis]) -> bool:
+        plan, wider = executor.plan, tuple(map(Axis.union, before.axes, axes))
+        storage = before.storage.promoted(SQUARES in plan.fields, plan.count_type == "float64")
+        after, moves = before.having(before.axes, storage).reindex_in_place(wider)
+        return executor.add_in_place(after, (), [*moves, (vars(self), "_binned", after)])
 
     def _remember(self, plan: Plan, answers: list[Extent | None]) -> None:
         """Notes that the axes now hold values of this plan's types with these extents."""
-        known = {limit[0]: Extent(*limit[-2:]) for limit in self._limits.get(plan, ())}
-        limits = []
-        for dimension, (axis, extent) in enumerate(zip(self._binned.axes, answers, strict=True)):
+        if not plan.is_cached:
+            return
+        earlier, limits = self._limits.get(plan), list[Any]()
+        for dimension, extent in enumerate(answers):
             if extent is not None:
-                extent = extent.merge(known[dimension]) if known else extent
-                limits.append((dimension, *axis.growth, extent.lowest, extent.highest))  # type: ignore[misc]
+                extent = extent.merge(Extent(*earlier[len(limits)][-2:])) if earlier else extent
+                question: Any = self._binned.axes[dimension].growth
+                limits.append((dimension, *question, extent.lowest, extent.highest))
         if len(self._limits) >= _MOST_PLANS_REMEMBERED:
             self._limits.clear()
         self._limits[plan] = tuple(limits)

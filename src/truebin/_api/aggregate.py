@@ -101,26 +101,23 @@ def aggregate(
     >>> means.tolist(), edges.tolist()
     ([2.0, 5.0, nan, 20.0], [6.0, 7.0, 8.0, 9.0, 10.0])
     """
-    coordinates = points.named(sample) if _has_dimensions(sample) else {"sample": sample}
+    has_dimensions = isinstance(sample, tuple) and _has_dimensions(sample)
     if isinstance(sample, list) and len(shape := shape_of(sample)) > len(shape_of(values)) > 0:
         # It would broadcast, where SciPy takes each entry for a dimension.
         raise _errors.coordinates_differ(("sample", "values"), [shape, shape_of(values)])
-    given = (*coordinates.values(), values)
-    arrays = Arrays(given, weights, where, points.leader_of(given))
-    call = _parsing.aggregate(
-        (*coordinates, "values"), statistic, bins, range, axis, closed, threads
-    )
-    found = serve_with_labels(call, arrays)
-    results, edges = found[: len(call.statistics)], list(found[len(call.statistics) :])
+    names = (*points.named(sample), "values") if has_dimensions else ("sample", "values")
+    given = (*sample, values) if has_dimensions else (sample, values)
+    call = _parsing.aggregate(names, statistic, bins, range, axis, closed, threads)
+    found = serve_with_labels(call, Arrays(given, weights, where, points.leader_of(given)))
     return (
-        results[0] if isinstance(statistic, str) else dict(zip(statistic, results, strict=True)),
-        edges[0] if "sample" in coordinates else edges,
+        found[0] if isinstance(statistic, str) else dict(zip(statistic, found, strict=False)),
+        list(found[len(call.statistics) :]) if has_dimensions else found[-1],
     )
 
 
-def _has_dimensions(sample: Any) -> bool:
+def _has_dimensions(sample: tuple[Any, ...]) -> bool:
     """Tells a tuple of arrays, which may have no axes, from a tuple of numbers."""
-    if not (isinstance(sample, tuple) and sample):
+    if not sample:
         return False
     first = sample[0]
     return bool(shape_of(first)) or (hasattr(first, "ndim") and not isinstance(first, np.generic))

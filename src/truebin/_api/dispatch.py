@@ -14,6 +14,7 @@ from truebin._arrays import intake, results, tensors
 from truebin._arrays.column import Strided
 from truebin._arrays.libraries import is_instance, is_keras_variable
 from truebin._arrays.selection import Arrays
+from truebin._axes.bins import Bins
 
 if TYPE_CHECKING:
     from truebin._call import Call
@@ -32,16 +33,22 @@ def serve(call: Call, arrays: Arrays) -> Any:
     return found if arrays.out is None else results.stored(found, arrays.out)
 
 
-def plain_histogram_of_tensor(a: Any, bins: Any, range: Any, density: bool, weights: Any) -> Any:
-    """Makes the fast path's native call on the memory of a tensor on the host, or returns None."""
+def plain_histogram(a: Any, bins: Any, range: Any, density: bool, weights: Any) -> Any:
+    """Takes the fast path with the memory of a host tensor or a pandas column, or returns None."""
     framework = framework_of(a)
-    if framework is None or weights is not None or not framework.is_at_hand(a, None, bins):
+    # To read any other container twice could take long.
+    is_borrowed = (
+        framework.is_at_hand(a, None, bins) if framework else is_instance(a, "pandas", "Series")
+    )
+    if not is_borrowed or weights is not None or isinstance(bins, Bins):
         return None
     column = intake.read(a, "a")
-    found = type(column) is Strided and _core.plain_histogram(
-        column.operand, bins, range, density, None
-    )
-    return (framework.result(found[0], a), framework.result(found[1], a)) if found else None
+    if type(column) is not Strided or column.nulls is not None or column.lists is not None:
+        return None
+    found = _core.plain_histogram(column.operand, bins, range, density, None)
+    if found is None or framework is None:
+        return found
+    return framework.result(found[0], a), framework.result(found[1], a)
 
 
 def serve_with_labels(call: Call, arrays: Arrays) -> Any:
@@ -55,7 +62,7 @@ def serve_with_labels(call: Call, arrays: Arrays) -> Any:
 
 
 def unconverted(function: _Function) -> _Function:
-    """Marks it as TensorFlow's `do_not_convert` does. AutoGraph would rewrite all that it calls."""
+    """Marks a function as `do_not_convert` does. AutoGraph would rewrite all that it calls."""
     function.autograph_info__ = None  # type: ignore[attr-defined]
     return function
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 
 from truebin import _core, _parsing
-from truebin._api.dispatch import plain_histogram_of_tensor, serve, serve_with_labels, unconverted
+from truebin._api.dispatch import plain_histogram, serve, serve_with_labels, unconverted
 from truebin._arguments import type_name
 from truebin._arrays import results
 from truebin._arrays.selection import Arrays
@@ -159,7 +159,7 @@ def histogram(
     found = None
     is_usual = closed == "left" and rule == "exact" and absolute is False
     if is_usual and axis is where is out is dtype is threads is None:
-        count = _core.plain_histogram if type(a) is np.ndarray else plain_histogram_of_tensor
+        count = _core.plain_histogram if type(a) is np.ndarray else plain_histogram
         found = count(a, bins, range, bool(density), weights)
     if found is None:
         options = density, axis, dtype, out_type, closed, absolute, rule, threads

@@ -1,1 +1,1 @@
-"""Lets every array in by one door, and takes results back to the caller's type."""
+"""Reads arrays of any library, and converts results to the caller's kind of array."""

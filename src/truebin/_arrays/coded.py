@@ -130,7 +130,7 @@ def _from_arrow(given: Any, argument: str, read_numbers: Read) -> Column:
 
 
 def _labels_in(dictionary: Any) -> tuple[Any, ...]:
-    """Takes NaN for a null."""
+    """Returns the labels of an Arrow dictionary, with None for NaN."""
     return tuple([label if label == label else None for label in dictionary.to_pylist()])
 
 

@@ -1,4 +1,4 @@
-"""Defines what the door makes of an array: a column, with a shape and a type wherever it lies."""
+"""Defines `Column`: an array as the intake read it, with a shape and a type wherever it lies."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Column:
     lists: tuple[int, Callable[[], Array]] | None = None
 
     def dense(self) -> Strided:
-        """Returns it as one array in host memory, which is a copy unless it is one already."""
+        """Returns the column as one array in host memory, copied unless it is one already."""
         raise NotImplementedError
 
     def in_one_type(self) -> Column:
@@ -107,7 +107,7 @@ class Bits(Strided):
 
 
 class Chunked(Column):
-    """Has one axis, along which its pieces follow one another."""
+    """A chunked column has one axis, along which its pieces follow one another."""
 
     def __init__(self, pieces: Sequence[Strided]) -> None:
         self.pieces = pieces
@@ -127,7 +127,7 @@ class Chunked(Column):
 
 
 class Frame(Column):
-    """Has two axes, and keeps each of its columns in its own type and memory."""
+    """A frame has two axes, and keeps each of its columns in its own type and memory."""
 
     def __init__(self, columns: Sequence[Column]) -> None:
         self.columns = columns
@@ -142,7 +142,7 @@ class Frame(Column):
 
 
 class Foreign(Column):
-    """Stands for an array whose values are not in host memory, or not there yet."""
+    """A foreign column is an array whose values are not in host memory, or not there yet."""
 
     def __init__(self, array: Any, shape: Any, type: NumberType, place: str, argument: str) -> None:
         self.array, self.shape, self.type, self.place = array, shape, type, place

@@ -1,4 +1,4 @@
-"""Finds what an object holds, whichever argument or function it came by. It is the one door."""
+"""Reads any object as a column, whichever argument of whichever function it was passed as."""
 
 from __future__ import annotations
 

@@ -27,7 +27,7 @@ def any_labelled(arrays: Arrays) -> bool:
 
 
 class Dimensions(NamedTuple):
-    """Holds the names of the axes of a call's values, and the arrays that gave them."""
+    """These are the names of the dimensions of a call's values, and the arrays that gave them."""
 
     names: tuple[Hashable, ...]
     sources: tuple[Any, ...]
@@ -67,7 +67,7 @@ class Dimensions(NamedTuple):
 
 
 def dimensions_of(coordinates: Sequence[Any], others: Sequence[Any]) -> Dimensions | None:
-    """Takes the names from the coordinates, or else from another array that has all their axes."""
+    """Finds the names in the coordinates, or else in another array that has all their axes."""
     labelled = [one for one in coordinates if hasattr(one, "dims") and is_labelled(one)]
     others = [one for one in others if hasattr(one, "dims") and is_labelled(one)]
     if not labelled and not others:

@@ -16,7 +16,7 @@ def is_instance(given: object, module: str, *names: str) -> bool:
 
 
 def is_lazy(given: Any) -> bool:
-    """Tells whether it is a Dask collection, or a sequence with one in it."""
+    """Tells whether an object is a Dask collection, or a sequence with one in it."""
     if sys.modules.get("dask") is None:
         return False
     if isinstance(given, list | tuple):

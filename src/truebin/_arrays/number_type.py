@@ -21,7 +21,7 @@ _OF_ML_DTYPES = frozenset(name for name in TYPES if name.startswith(("bfloat", "
 
 
 class Dictionary(NamedTuple):
-    """Holds the label for which each code stands. None is a null, and so is a negative code."""
+    """A dictionary holds the label of each code. None is a null, and so is a negative code."""
 
     labels: tuple[Any, ...]
     is_ordered: bool = False  # Whether they have this order, rather than that of their values.
@@ -60,7 +60,7 @@ class NumberType(NamedTuple):
 
     @property
     def magnitudes(self) -> NumberType:
-        """Is the type that holds the absolute value of each of its numbers."""
+        """The type that holds the absolute value of every number of this type."""
         return self._replace(name=f"u{self.name}") if self.name.startswith("int") else self
 
     def labels_of(self, numbers: Array) -> frozenset[Any]:
@@ -75,7 +75,7 @@ class NumberType(NamedTuple):
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """Is NumPy's name for it, in native byte order. Only this ever needs ml_dtypes."""
+        """NumPy's dtype for this type, in native byte order. Only this ever needs ml_dtypes."""
         if self.time is not None:
             return self.time
         if self.is_numpys_own:
@@ -108,7 +108,7 @@ def number_type_of(dtype: np.dtype[Any], argument: str) -> NumberType:
 
 @lru_cache(maxsize=256)
 def number_type_named(name: str, argument: str) -> NumberType:
-    """Takes one of NumPy's names, which the frameworks use too."""
+    """Returns the type with one of NumPy's names, which the frameworks use too."""
     if name not in CODES:
         raise _errors.cannot_be_binned(argument, "text" if name == "string" else name)
     return NumberType(name)

@@ -1,4 +1,4 @@
-"""Reads bounds and edges, by the door too, and puts them on the scale of the values.
+"""Reads bounds and edges from any container, and puts them on the scale of the values.
 
 torch.compile traces `shape_of` and `entries_of`, which hand what it cannot follow to others.
 """
@@ -37,7 +37,7 @@ def shape_of(given: Any) -> tuple[Any, ...]:
 
 
 def entries_of(given: Any, length: int, argument: str) -> tuple[Any, ...] | None:
-    """Takes it apart along its first axis; None if that has another length."""
+    """Splits an argument along its first axis, or returns None if that has another length."""
     if not is_traceable(given):
         return untraced(_other_entries, given, length, argument)  # type: ignore[no-any-return]
     return tuple([given[i] for i in range(length)]) if shape_of(given)[:1] == (length,) else None
@@ -57,7 +57,7 @@ def _other_shape(given: Any) -> tuple[Any, ...]:
 
 
 def _other_entries(given: Any, length: int, argument: str) -> tuple[Any, ...] | None:
-    """Has a length that shows only at run time checked then."""
+    """Splits what torch.compile cannot trace. A length that is lazy is checked when it is known."""
     shape = shape_of(given)
     if tensors.is_tensorflow(given) and (given.shape.rank is None or shape[:1] == (None,)):
         given = sys.modules["tensorflow"].ensure_shape(given, [length, *shape[1:]])
@@ -80,7 +80,7 @@ def _computed_entries(given: Any, length: int, argument: str) -> tuple[Any, ...]
 
 
 def is_deferred(given: Any) -> bool:
-    """Tells whether its numbers are known only when a graph of Dask or of a framework runs."""
+    """Tells whether a bound is known only when a graph of Dask or of a framework runs."""
     return isinstance(given, Foreign) or is_lazy(given)
 
 

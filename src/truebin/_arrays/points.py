@@ -19,7 +19,7 @@ _MOST_DIMENSIONS = 32 if np.__version__.startswith("1.") else 64
 
 
 def coordinates_of(sample: Any) -> tuple[dict[str, Any], Any]:
-    """Returns them by the names that errors call them, and the array whose library they are of.
+    """Returns the coordinates by the names that errors use, and the array that leads them.
 
     As in NumPy, an array has a row for each point, and a list an entry for each dimension.
     """
@@ -41,8 +41,10 @@ def named(coordinates: Sequence[Any]) -> dict[str, Any]:
 
 def leader_of(arrays: Sequence[Any]) -> Any:
     """Returns the one whose library the results are of: the first lazy one, or else the first."""
-    lazy = [one for one in arrays if is_lazy(one)]  # PyTorch 2.5 cannot trace a default of `next`.
-    return lazy[0] if lazy else arrays[0]
+    for one in arrays:
+        if type(one) is not np.ndarray and is_lazy(one):
+            return one
+    return arrays[0]
 
 
 def require_few(dimensions: int, most: int = _MOST_DIMENSIONS) -> None:

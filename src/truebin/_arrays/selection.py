@@ -146,7 +146,7 @@ def without_nulls(selection: Selection) -> tuple[Selection, Any]:
 
 
 def _common_shape(columns: Sequence[Column]) -> Any:
-    """Takes the first size along each axis that is not 1, and leaves checking to `select`."""
+    """Returns the first size along each axis that is not 1, and leaves checking to `select`."""
     shapes = [one.shape for one in columns]
     if None in shapes:
         return None

@@ -17,7 +17,7 @@ _DENSE_AT_ONCE = 2**20
 
 
 class Sparse(Column):
-    """Has `stored[i]` at `indices[:, i]`, and zeros elsewhere. No index occurs twice.
+    """A sparse column has `stored[i]` at `indices[:, i]`, and zeros elsewhere. Indices differ.
 
     An index may cover only the first axes, and then has a whole block stored for it.
     """

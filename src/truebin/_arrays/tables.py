@@ -1,4 +1,4 @@
-"""Turns columns and data frames of pandas and Polars into arrays that the door knows."""
+"""Turns columns and data frames of pandas and Polars into arrays that the intake reads."""
 
 from __future__ import annotations
 

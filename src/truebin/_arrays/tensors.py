@@ -32,7 +32,7 @@ def is_tensorflow(given: object) -> bool:
 
 
 def is_traced(given: object) -> bool:
-    """Tells whether it is a tensor of JAX or TensorFlow that stands for values yet to come."""
+    """Tells whether an object is a tensor of JAX or TensorFlow whose values are yet to come."""
     if is_tensorflow(given):
         tensorflow = sys.modules["tensorflow"]
         return bool(tensorflow.is_symbolic_tensor(tensorflow.convert_to_tensor(given)))
@@ -41,7 +41,7 @@ def is_traced(given: object) -> bool:
 
 @lru_cache(maxsize=256)
 def number_type_in(dtype: Any, argument: str) -> NumberType:
-    """Takes the dtype of any of these libraries."""
+    """Returns the number type for a dtype of any of these libraries."""
     if isinstance(dtype, np.dtype):
         return number_type_of(dtype, argument)
     return number_type_named(getattr(dtype, "name", str(dtype).removeprefix("torch.")), argument)

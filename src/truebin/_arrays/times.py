@@ -50,7 +50,7 @@ def in_utc(local: Any, zone: datetime.tzinfo | None) -> Any:
 
 
 def in_unit(times: Array, dtype: np.dtype[Any]) -> Array | None:
-    """Converts them to another unit; None if that would round or wrap one."""
+    """Converts times to another unit, or returns None if that would round or wrap one."""
     try:
         converted = times.astype(dtype)
         back = converted.astype(times.dtype)
@@ -60,7 +60,7 @@ def in_unit(times: Array, dtype: np.dtype[Any]) -> Array | None:
 
 
 def in_one_unit(parts: Sequence[Array], argument: str) -> list[Array]:
-    """Converts them to the finest of their units that holds them all."""
+    """Converts arrays of times to the finest of their units that holds them all."""
     units = {part.dtype.newbyteorder("=") for part in parts}
     if len({unit.kind for unit in units}) > 1:
         names = " and ".join(sorted(map(str, units)))

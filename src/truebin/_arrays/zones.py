@@ -16,7 +16,7 @@ _EARLIEST, _LATEST = -719_158 * _DAY, 2_932_890 * _DAY
 
 
 def moments_of(clock: Array, zone: datetime.tzinfo | None, with_repeats: bool) -> Array:
-    """Takes ascending times. One that the clocks skip is reached when they jump over it."""
+    """Returns when the clocks reach ascending times. A skipped time is reached at the jump."""
     if zone is None:
         return clock
 

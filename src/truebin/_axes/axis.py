@@ -129,10 +129,7 @@ class Axis:
 
     # Slices
 
-    @property
-    def by_slice(self) -> bool:
-        """Whether each slice has bins of its own."""
-        return False
+    by_slice = False  # Whether each slice has bins of its own.
 
     def at(self, place: Place, shape: tuple[int, ...]) -> Self:
         """Narrows an axis whose slices have this shape to the slices at `place`."""

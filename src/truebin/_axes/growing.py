@@ -27,10 +27,7 @@ class GrowingAxis(Axis):
 
     lowest: Any = math.inf
     highest: Any = -math.inf
-
-    @property
-    def has_slices(self) -> bool:
-        return isinstance(self.lowest, np.ndarray)
+    has_slices: bool = False
 
     def extremes(self) -> tuple[Any, Any] | None:
         is_known = self.has_slices or self.lowest <= self.highest
@@ -40,12 +37,15 @@ class GrowingAxis(Axis):
         if not shape or self.growth is None:
             return self
         nothing = Extent.empty(shape)
-        return self.but(lowest=nothing.lowest, highest=nothing.highest)
+        return self._with_extremes(nothing.lowest, nothing.highest)
 
     def at(self, place: Place, shape: tuple[int, ...]) -> Self:
         if not self.has_slices:
             return self
-        return self.but(lowest=self.lowest[place], highest=self.highest[place])
+        return self._with_extremes(self.lowest[place], self.highest[place])
+
+    def _with_extremes(self, lowest: Any, highest: Any) -> Self:
+        return self.but(lowest=lowest, highest=highest, has_slices=isinstance(lowest, np.ndarray))
 
     def _reaches(self, lowest: Any, highest: Any) -> bool:
         """Tells whether the extremes of the axis enclose these."""
@@ -79,4 +79,4 @@ class GrowingAxis(Axis):
             if not (type(lo) in NUMBER and type(hi) in NUMBER and least <= lo <= hi <= _LARGEST):
                 raise ValueError(f"its axis does not follow from its extremes, {shown((lo, hi))}")
             extent.lowest.flat[index], extent.highest.flat[index] = lo, hi
-        return self.but(lowest=extent.lowest[()], highest=extent.highest[()])
+        return self._with_extremes(extent.lowest[()], extent.highest[()])

@@ -31,6 +31,7 @@ Runs: TypeAlias = tuple[Run, ...]
 Ends: TypeAlias = tuple[Any, Any]  # The extremes of one part of the values. They may be crossed.
 
 _AUTOMATIC = None, None
+_MOST_AXES_REMEMBERED, _MOST_BINS_REMEMBERED = 64, 256
 _ROUND_ROOM = 32  # Room for growing ends on multiples of this, so that thresholds are met again.
 
 
@@ -120,10 +121,16 @@ class LadderAxis(GrowingAxis):
     def spanning(self, request: Request, data: NumberType, probe: Probe) -> Self:
         """Returns the axis on the same ladder for a request's range, or else for the values."""
         limits = bounds.read_plain(request, data) if request.given else _AUTOMATIC
-        if None in limits:
-            return self.over(self._runs_for(data, limits, _parts_of(probe(self.question))))
-        no_values = _parts_of(self.question.empty_answer())
-        return self.over(self._runs_for(data, limits, no_values)).but(is_open=False)
+        if None not in limits:
+            no_values = _parts_of(self.question.empty_answer())
+            return self.over(self._runs_for(data, limits, no_values)).but(is_open=False)
+        runs = self._runs_for(data, limits, _parts_of(probe(self.question)))
+        # A plan asks the same axis again and again, and similar values need the same few runs.
+        if (axis := self._cache.get(runs)) is None:
+            axis = self.over(runs)
+            if axis.size <= _MOST_BINS_REMEMBERED and len(self._cache) < _MOST_AXES_REMEMBERED:
+                self._cache[runs] = axis
+        return axis  # type: ignore[no-any-return]
 
     def over(self, runs: Runs) -> Self:
         """Returns the axis on the same ladder that has exactly these runs."""

@@ -44,7 +44,7 @@ class LatticeAxis(GrowingAxis):
     is_even = has_slice_bounds = True
 
     @property
-    def by_slice(self) -> bool:
+    def by_slice(self) -> bool:  # type: ignore[override]
         return self.has_slices
 
     def spelled(self) -> str:
@@ -54,9 +54,9 @@ class LatticeAxis(GrowingAxis):
         if "lattice" not in self._cache:
             _, right, absolute, _ = self.coordinate
             asked = self.lowest, self.highest, self.size, right, absolute
-            if self.by_slice:
+            if self.has_slices:
                 found = [x.astype(np.int64) for x in np.frompyfunc(_core.lattice, 5, 3)(*asked)]
-            self._cache["lattice"] = _Lattice(*found if self.by_slice else _core.lattice(*asked))
+            self._cache["lattice"] = _Lattice(*found if self.has_slices else _core.lattice(*asked))
         return self._cache["lattice"]  # type: ignore[no-any-return]
 
     def _bounds(self) -> tuple[Any, Any]:
@@ -66,7 +66,7 @@ class LatticeAxis(GrowingAxis):
             in_use == 0
         )
         coarser = (exponent < 0) * are_equal * -exponent
-        if not self.by_slice:  # NumPy takes many times as long over single numbers.
+        if not self.has_slices:  # NumPy takes many times as long over single numbers.
             first, exponent = float(first >> coarser), exponent + coarser
             return math.ldexp(first, exponent), math.ldexp(first + self.size, exponent)
         first, exponent = first >> np.minimum(coarser, 63), np.int32(exponent + coarser)
@@ -77,8 +77,12 @@ class LatticeAxis(GrowingAxis):
         return _build(self.size, data.name, *self._bounds(), self.coordinate.right)
 
     def edges(self) -> Edges:
-        """Computes the edges of each slice without thresholds. An empty slice shows (0, 1)."""
-        low, high = (one[..., np.newaxis] if self.by_slice else one for one in self._bounds())
+        """Computes the edges of each slice without building thresholds. An empty one has (0, 1)."""
+        if not self.has_slices and self.lowest <= self.highest:
+            for built in self._cache.values():
+                if isinstance(built, Thresholds):  # Every type meets the same edges.
+                    return built.edges()
+        low, high = (one[..., np.newaxis] if self.has_slices else one for one in self._bounds())
         edges = np.empty((*getattr(low, "shape", ())[:-1], self.size + 1))
         with np.errstate(under="ignore"):
             width = (high - low) / self.size
@@ -92,7 +96,7 @@ class LatticeAxis(GrowingAxis):
         return *self._bounds(), True
 
     def slice_thresholds(self, data: NumberType, shape: tuple[int, ...]) -> list[Thresholds]:
-        """Builds them straight from the bounds, since a fill of a grid asks for thousands."""
+        """Builds the thresholds straight from the bounds, since a grid has thousands of slices."""
         key, (_, right, absolute, _) = (data.name, shape), self.coordinate
         if key not in self._cache:
             name = (data.magnitudes if absolute else data).name
@@ -102,10 +106,10 @@ class LatticeAxis(GrowingAxis):
 
     @property
     def growth(self) -> ExtentQuestion:
-        return _GROWTH[self.by_slice]
+        return _GROWTH[self.has_slices]
 
     def grown(self, data: NumberType, answer: Extent) -> Self:
-        if not self.by_slice:
+        if not self.has_slices:
             return self._reaching(answer.lowest.item(), answer.highest.item())
         exact = answer.as_objects()
         return self._reaching(exact.lowest, exact.highest)
@@ -121,7 +125,7 @@ class LatticeAxis(GrowingAxis):
         if self is wider or self.extremes() is None:
             return None
         own, other = self._lattice(), wider._lattice()
-        if not self.by_slice:
+        if not self.has_slices:
             return None if own[:2] == other[:2] else as_moves([_move(own, other, min)])
         is_moved = (own.in_use > 0) & (
             (own.first != other.first) | (own.exponent != other.exponent)
@@ -141,7 +145,7 @@ class LatticeAxis(GrowingAxis):
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
         # Where each slice has bins of its own, UHI's axis only numbers them.
-        lo, hi = (0, self.size) if self.by_slice else self._shown_bounds()
+        lo, hi = (0, self.size) if self.has_slices else self._shown_bounds()
         return EvenAxis(self.coordinate, self.size, lo, hi).stored()[0], self._stored_extremes()
 
     @classmethod

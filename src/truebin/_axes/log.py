@@ -157,7 +157,7 @@ class LogAxis(LadderAxis):
             return self
         everything = _span_by_sign(data, self.coordinate.absolute)
         try:
-            whole = self.but(lowest=math.inf, highest=-math.inf).grown(data, everything).compact()
+            whole = self._with_extremes(math.inf, -math.inf).grown(data, everything).compact()
         except TooManyBins:
             return None
         return self.but(size=whole.size, runs=whole.runs)

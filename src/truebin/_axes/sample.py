@@ -15,7 +15,7 @@ _STRETCH = 2**16  # Several passes over so many values stay in the cache.
 
 
 class Sample:
-    """Holds those values of some arrays that are finite, and within `bounds` if there are any."""
+    """A sample is the values of some arrays that are finite, and within `bounds` if given."""
 
     def __init__(
         self,

@@ -8,6 +8,7 @@ apart there as the edges do. Integers meet the true edges from 2**53 on.
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
@@ -73,18 +74,16 @@ def marks(scale: Scale, first: int, last: int, name: str) -> Marks:
 def bin_of(scale: Scale, value: float, name: str, right: bool) -> int:
     """Returns the number of the lower edge of the bin in which a value of that type falls."""
     name = _meeting_type(name)
-
-    def is_past(number: int) -> bool:
-        return bool(value >= _thresholds(scale, number // _BLOCK, name, right)[number % _BLOCK])
-
     if name == "int64" and value % 1:  # The extreme of columns of several types.
         name = "float64"
-    number = scale.number_near(value)
-    while not is_past(number):
-        number -= 1
-    while is_past(number + 1):
-        number += 1
-    return number
+    block = scale.number_near(value) // _BLOCK
+    while not (reached := bisect_right(_thresholds(scale, block, name, right), value)):
+        block -= 1
+    while reached == _BLOCK and (
+        more := bisect_right(_thresholds(scale, block + 1, name, right), value)
+    ):
+        block, reached = block + 1, more
+    return block * _BLOCK + reached - 1
 
 
 def edges_around(
@@ -113,7 +112,7 @@ def is_unrounded(scale: Scale, nearest: Array, name: str) -> Array:
 
 
 def _type_of_bound(bound: float, data: NumberType) -> str:
-    """Takes a bound for a value of the data's type if it can be one, and else for its own type."""
+    """Returns the type in which a bound meets the edges: the data's if that can hold it."""
     is_single = abs(bound) <= _LARGEST_SINGLE and float(np.float32(bound)) == bound
     if is_single and data.name == "float32":
         return "float32"

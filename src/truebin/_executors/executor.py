@@ -93,7 +93,10 @@ class Executor(ABC):
     def add_in_place(
         self, binned: Binned, limits: Sequence[Any] = (), assignments: Sequence[Assignment] = ()
     ) -> bool:
-        """Adds the points to the cells of a `Histogram`, as `_core.fill` does; or declines."""
+        """Adds the points to the cells of a `Histogram`, as `_core.fill` does; or declines.
+
+        It is asked only for a plan for which `can_add_in_place` has held.
+        """
         return False
 
     def repeats(self, deferred: Deferred) -> bool:

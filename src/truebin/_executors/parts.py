@@ -61,7 +61,7 @@ def _by_rows(selection: Selection) -> Parts:
 
 
 def _by_columns(selection: Selection) -> Parts:
-    """Takes each column of a frame by itself, or all of one type together if a row is a slice."""
+    """Yields each column of a frame alone, or all of one type together if a row is a slice."""
     kept, operands = selection.kept, selection.operands
     by_column = [[one.column(index) for one in operands] for index in range(selection.shape[1])]
     if kept == (0,):

@@ -33,8 +33,8 @@ _MOST_POINTS_IN_PLACE = 2**24  # Ctrl-C has to wait while they are added.
 def view_of(call: Call, part: Any, unmasked: Container[int] = ()) -> View:
     """Describes a strided selection. The nulls of the `unmasked` columns drop nothing."""
     masks = []
-    for index, column in enumerate(part.operands):
-        if column.nulls is not None and index not in unmasked:
+    for index, column in enumerate((*part.columns, part.weights, part.where)):
+        if column is not None and column.nulls is not None and index not in unmasked:
             is_missing = call.outside == KEEP and index < len(part.columns)
             masks.append((column.nulls.operand, column.null_flag, is_missing))
     columns = tuple([column.operand for column in part.columns])
@@ -67,21 +67,18 @@ class OnView(Executor):
 
     def __init__(self, plan: Plan, view: View, types: Sequence[NumberType]) -> None:
         self.plan, self._view, self._types = plan, view, types
-        self._threads = thread_count(plan.call.threads)
 
     def answer(self, dimension: int, question: Any) -> Extent:
-        by_slice, by_sign, headroom = question
-        return Extent(
-            *_core.extents(self._view, dimension, by_slice, by_sign, headroom, self._threads)
-        )
+        (by_slice, by_sign, headroom), threads = question, thread_count(self.plan.call.threads)
+        return Extent(*_core.extents(self._view, dimension, by_slice, by_sign, headroom, threads))
 
     def count(self, axes: tuple[Axis, ...]) -> Binned:
         plan = self.plan
-        has_flow = plan.call.outside != DROP
+        has_flow, threads = plan.call.outside != DROP, thread_count(plan.call.threads)
         if axes[0].by_slice:
-            how = has_flow, plan.fields, self._threads
+            how = has_flow, plan.fields, threads
             return _count_by_slice(self._view, axes[0], self._types[0], *how)
-        fields = _core.count(self._view, self._binnings(axes), has_flow, plan.fields, self._threads)
+        fields = _core.count(self._view, self._binnings(axes), has_flow, plan.fields, threads)
         return Binned(axes, Storage.from_core(fields), has_flow)
 
     def can_add_in_place(self, binned: Binned) -> bool:
@@ -90,16 +87,16 @@ class OnView(Executor):
     def add_in_place(
         self, binned: Binned, limits: Sequence[Any] = (), assignments: Sequence[Assignment] = ()
     ) -> bool:
-        if not self.can_add_in_place(binned):
+        view, axes, storage = self._view, binned.axes, binned.storage
+        if view[0] and not are_few(view[0], binned):
             return False
-        axes, storage = binned.axes, binned.storage
         if by_slice := axes[0].by_slice:
             each = axes[0].slice_thresholds(self._types[0], binned.shape)
             binnings = tuple([one.binning for one in each])
         else:
             binnings = self._binnings(axes)
         counts, squares = storage[COUNT], storage.get(SQUARES)
-        return _core.fill(self._view, binnings, by_slice, counts, squares, limits, assignments)
+        return _core.fill(view, binnings, by_slice, counts, squares, limits, assignments)
 
     def _binnings(self, axes: tuple[Axis, ...]) -> tuple[_core.Binning, ...]:
         if len(axes) == 1:

@@ -33,7 +33,7 @@ class Framework(ABC):
 
     @abstractmethod
     def is_concrete(self, *operands: object) -> bool:
-        """Tells whether their values can be read now, with no graph that should record the call."""
+        """Tells whether the operands can be read now, with no graph that should record the call."""
 
     @abstractmethod
     def has_kernels(self, values: Tensor) -> bool:
@@ -48,7 +48,7 @@ class Framework(ABC):
 
     @abstractmethod
     def operand(self, x: Any, is_parameter: bool) -> Any:
-        """Takes a tensor, a list with tensors or a NumPy array as a node should hold it."""
+        """Converts a tensor, a list with tensors or a NumPy array to what a node should hold."""
 
     @abstractmethod
     def apply(self, node: Node) -> list[Tensor]: ...

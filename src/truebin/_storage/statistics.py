@@ -28,10 +28,8 @@ def _sum(storage: Storage) -> Array:
 
 def _mean(storage: Storage) -> Array:
     counts = storage[COUNT]
-    with np.errstate(all="ignore"):
-        means = _sum(storage) / counts
-    means[counts == 0] = np.nan  # Weights of both signs can cancel, and leave a sum.
-    return means
+    with np.errstate(all="ignore"):  # Weights of both signs can cancel, and leave a sum.
+        return _sum(storage) / np.where(counts, counts, np.nan)
 
 
 def _variance(storage: Storage) -> Array:

@@ -52,7 +52,7 @@ class Tally(NamedTuple):
 
 
 class Totals(NamedTuple):
-    """Holds int64 or float64 sums, in the shape of the kept axes and then the bins."""
+    """Totals are int64 or float64 sums, in the shape of the kept axes and then the bins."""
 
     array: DeviceArray  # A wide tally has one more axis, for the low and the high word.
     tally: Tally

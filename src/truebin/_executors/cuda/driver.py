@@ -31,7 +31,7 @@ def _checked(answer: tuple[Any, ...]) -> Any:
 
 
 class Gpu:
-    """Is current inside a `with`. The libraries bind a context lazily, and the driver never."""
+    """A GPU is current inside a `with`. Libraries bind a context lazily, and the driver never."""
 
     def __init__(self, ordinal: int) -> None:
         try:
@@ -64,7 +64,7 @@ class Gpu:
 
 
 class Stream:
-    """Is used while its GPU is current."""
+    """A stream may be used only while its GPU is current."""
 
     def __init__(self, handle: int) -> None:
         # By 0 the libraries mean the legacy stream; in the bindings a setting can change that.
@@ -82,7 +82,7 @@ class Stream:
 
 
 class Kernel:
-    """Is made and used while its GPU is current."""
+    """A kernel is loaded and launched only while its GPU is current."""
 
     def __init__(self, gpu: Gpu, variant: Variant) -> None:
         self._gpu = gpu
@@ -121,7 +121,7 @@ Step: TypeAlias = Launch | Write
 
 
 class Batch:
-    """Holds steps as calls of the driver, ready to be made.
+    """A batch holds steps as calls of the driver, ready to be made.
 
     `variables` has the arrays that differ from one run to the next, by the `id` of their owner.
     """
@@ -146,7 +146,7 @@ class Batch:
         self._successes = [(driver.CUresult.CUDA_SUCCESS,)] * len(self._calls)
 
     def run(self, addresses: Sequence[int] = ()) -> None:
-        """Takes those of the variables. The driver copies all arguments before it returns."""
+        """Makes the calls with these addresses for the variables. The driver copies arguments."""
         with self._lock:
             for words, place, number, offset in self._patches:
                 words[place] = addresses[number] + offset

@@ -28,7 +28,6 @@ from truebin._executors.cuda.replay import Replays
 from truebin._executors.cuda.table import Table, table_between, table_of
 from truebin._executors.executor import Deferred, Executor
 from truebin._plan import Plan
-from truebin._settings import thread_count
 from truebin._storage.storage import COUNT, INTEGER_SUM, SQUARES, SUM, Storage
 
 _MOST_DIMENSIONS = 32  # A kernel's arguments end at 4 KiB.
@@ -56,7 +55,6 @@ class _OnDevice(NamedTuple):
 class Cuda(Executor):
     def __init__(self, plan: Plan, selection: Selection) -> None:
         super().__init__(plan, selection)
-        thread_count(None)  # Which raises if the environment is wrong.
         points.require_few(len(plan.requests), _MOST_DIMENSIONS)
         for name in plan.call.statistics:
             if name not in _STATISTICS:

@@ -29,7 +29,7 @@ class DeviceArray(NamedTuple):
         return self._replace(shape=shape, strides=(0,) * (len(shape) - len(self.shape)) + (*own,))
 
     def column(self, index: int) -> DeviceArray:
-        """Takes `[..., index]`."""
+        """Returns `self[..., index]`."""
         address = self.address + index * self.strides[-1]
         return self._replace(address=address, shape=self.shape[:-1], strides=self.strides[:-1])
 
@@ -47,7 +47,7 @@ def identity_of(stream: int) -> Hashable:
 
 
 class Library(Protocol):
-    """Stands for CuPy or PyTorch, on one device and its current stream.
+    """A library is CuPy or PyTorch, on one device and its current stream.
 
     All memory comes from the library's pool, which hands a freed block only to later work on the
     same stream. So scratch arrays may be dropped as soon as their kernel is launched.
@@ -72,7 +72,7 @@ class Library(Protocol):
         """Makes the device the one that the other methods use."""
 
     def owns(self, array: object) -> bool:
-        """Tells whether it is a device array of this library."""
+        """Tells whether an object is a device array of this library."""
 
     def borrow(self, array: Any) -> Any:
         """Makes another library's array safe to read on the stream, as DLPack prescribes."""

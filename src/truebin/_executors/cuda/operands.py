@@ -21,7 +21,7 @@ class Readers(NamedTuple):
 
 
 class Operands(NamedTuple):
-    """Holds arrays of one shape: a column of values for each dimension, and what goes with them."""
+    """Operands are device arrays of one shape: the coordinates, and what goes with them."""
 
     columns: tuple[DeviceArray, ...]
     reduced: tuple[int, ...]

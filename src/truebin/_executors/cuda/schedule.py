@@ -24,7 +24,7 @@ class Team(NamedTuple):
 
     @property
     def pitch(self) -> int:
-        """Has a spare sum, and is odd, to put a bin of neighbouring slices in different banks."""
+        """The distance between slices' sums. It is odd, to spread a bin over the banks."""
         return (self.resident + 1) | 1 if self.resident else 0
 
 

@@ -20,7 +20,7 @@ _SHIFT = np.int64(-(2**63))  # The core adds this to uint64 thresholds, unless t
 
 
 class Table(NamedTuple):
-    """Holds one record for all slices, or one for each."""
+    """A table holds packed thresholds: one record for all slices, or one for each."""
 
     records: Array
     bins: int
@@ -73,7 +73,7 @@ def _table_of_rows(rows: list[Array], bins: int) -> Table:
 
 
 def _table(rows: Array, reached: Array, bins: int) -> Table:
-    """Takes only the first thresholds of each row: those that some value reaches."""
+    """Packs the first thresholds of each row, as many as some value reaches."""
     records = np.zeros(len(rows), _record_type(rows.dtype, bins))
     records["bins"] = bins
     guessable, lengths = True, set(reached.tolist())

@@ -36,7 +36,7 @@ def cut(selection: Selection, names: Sequence[str]) -> tuple[Chunks, list[Grid],
         return (*partitions.chunks, *((size,) for size in columns[name].shape[1:]))
 
     def chunks_along(axis: int) -> tuple[float, ...]:
-        """Takes those of the first lazy array that spans an axis, which is counted from the end."""
+        """Returns the chunks of the first lazy array that spans an axis, counted from the end."""
         size = selection.shape[axis]
         for name, one in columns.items():
             if one.place == DASK and len(one.shape) >= -axis and one.shape[axis] in (size, None):
@@ -63,7 +63,7 @@ def cut(selection: Selection, names: Sequence[str]) -> tuple[Chunks, list[Grid],
 
 
 def aligned(array: da.Array | Array, chunks: Chunks, argument: str) -> Any:
-    """Makes it a Dask array with these chunks along the last axes, or one that broadcasts."""
+    """Returns a Dask array with these chunks along its last axes, or one that broadcasts."""
     own = array.chunks if isinstance(array, da.Array) else tuple((size,) for size in array.shape)
     cuts: list[tuple[float, ...]] = []
     for size, has, wanted in zip(array.shape, own, chunks[len(chunks) - array.ndim :], strict=True):

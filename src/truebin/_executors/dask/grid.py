@@ -25,7 +25,7 @@ _FAN_IN = 8
 
 
 class Grid(NamedTuple):
-    """Has blocks along some `axes` of the values. A lone block is broadcast."""
+    """A grid has blocks along some `axes` of the values. A lone block is broadcast."""
 
     array: da.Array
     axes: tuple[int, ...]

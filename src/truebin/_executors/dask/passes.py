@@ -17,7 +17,6 @@ from truebin._executors.dask.grid import Grid
 from truebin._executors.executor import Executor
 from truebin._executors.host import Host
 from truebin._plan import Plan
-from truebin._settings import thread_count
 
 
 class Passes(Executor):
@@ -25,7 +24,6 @@ class Passes(Executor):
 
     def __init__(self, plan: Plan, selection: Selection) -> None:
         super().__init__(plan, selection)
-        thread_count(None)  # Which raises if the environment is wrong.
         # Dask already runs a task on each core. Requests may be lazy, and so travel as blocks.
         call = plan.call.but(requests=(), threads=plan.call.threads or 1)
         self._plan_of_tasks = replace(plan, call=call, requests=(), axes=())

@@ -40,7 +40,7 @@ class Guess(NamedTuple):
 def guess_for(
     keys: Array, outer: tuple[Array, ...], space: KeySpace, widest_float: str
 ) -> Guess | None:
-    """Takes the keys of the thresholds up to the last inner one."""
+    """Finds a guess for the keys of the thresholds, up to the last inner one."""
     if len(keys) < 3:
         return None
     precision = np.finfo(widest_float if space.dtype == "int64" else "float32")

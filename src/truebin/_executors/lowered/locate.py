@@ -14,7 +14,7 @@ from truebin._executors.lowered.ops import Ops, Tensor
 
 
 class Search(NamedTuple):
-    """Holds what a binary search needs of a `KeyTable`."""
+    """A search holds the parts of a `KeyTable` that a binary search needs."""
 
     keys: Any
     reachable: Any
@@ -33,7 +33,7 @@ class Locator(NamedTuple):
 
 
 class Points(NamedTuple):
-    """Has a locator for each coordinate."""
+    """Points are the coordinates and the mask of a call, with a locator for each coordinate."""
 
     locators: tuple[Locator, ...]
     coordinates: tuple[Tensor, ...]

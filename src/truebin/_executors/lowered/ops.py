@@ -49,7 +49,7 @@ class Ops(ABC):
         return self.tally(slots, self.constant(np.ones((), np.int64)), length)
 
     def vectors(self, tensors: Sequence[Tensor]) -> list[Tensor]:
-        """Broadcasts them together, and flattens them. Only `block` calls for this."""
+        """Broadcasts tensors together, and flattens them. Only counting in blocks needs this."""
         raise NotImplementedError
 
     def sum_of_blocks(

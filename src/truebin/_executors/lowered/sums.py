@@ -37,7 +37,7 @@ def with_spare(
 
 
 def exact(ops: Ops, bins: Tensor, kept: tuple[int, ...], count: int, weights: Tensor) -> Tensor:
-    """Sums them as the core does: integers without wrapping, and floats in float64."""
+    """Sums weights as the core does: integers without wrapping, and floats in float64."""
 
     def summed(each: Tensor) -> Tensor:
         return in_own_type(ops, bins, kept, count, each)

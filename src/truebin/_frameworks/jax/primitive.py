@@ -29,7 +29,7 @@ _primitive.multiple_results = True
 
 @dataclass(frozen=True, eq=False)
 class _Parameter:
-    """Is the primitive's only one. Constants stay here, where JAX cannot narrow them."""
+    """The primitive has this one parameter. Constants stay in it, where JAX cannot narrow them."""
 
     constants: Node  # With an ellipsis for each tensor.
     dtypes: tuple[str, ...]  # Of the results, by the 64-bit mode in which the call was made.

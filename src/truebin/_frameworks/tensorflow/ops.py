@@ -102,7 +102,7 @@ class TensorFlowOps(Ops):
         return tf.while_loop(lambda start, _: start < end, add_block, first)[1]
 
     def reused(self, function: Callable[..., Tensor], *arguments: Any) -> Tensor:
-        """Traces it once for all sizes and all numbers in arrays, which become its inputs."""
+        """Traces a function once for all sizes and all numbers in arrays, which are inputs."""
         leaves = [*map(self.as_tensor, tf.nest.flatten(arguments))]
         specs = [
             tf.TensorSpec([None] * x.shape.rank, x.dtype) if tf.is_tensor(x) else x for x in leaves
@@ -111,7 +111,7 @@ class TensorFlowOps(Ops):
         return traced(*filter(tf.is_tensor, leaves))
 
     def checked(self, result: Tensor) -> Tensor:
-        """Makes it depend on all that has been required."""
+        """Makes a result depend on every check that has been required."""
         if not self.assertions:
             return result
         with tf.control_dependencies(self.assertions):

@@ -18,7 +18,7 @@ def has_kernels(values: Tensor) -> bool:
 
 
 def as_tensor(array: Any) -> Tensor:
-    """Takes an executor's result without a copy."""
+    """Wraps an executor's result as a tensor, without a copy."""
     if type(array) is not np.ndarray:
         return array  # type: ignore[no-any-return]
     if array.dtype.isbuiltin == 2:  # A type of ml_dtypes.
