@@ -36,8 +36,10 @@ void with_cells(nb::handle name, nb::handle array, const Work& work) {
       [[fallthrough]];
     case Field::integer_sum: return as(data_of<int64_t>(array), kind == 'i');
     case Field::squares:
+    case Field::scaled_sum:
     case Field::sum: return as(data_of<double>(array), kind == 'f');
     case Field::moments: return as(data_of<Moments>(array), kind == 'V');
+    case Field::exact_extremes: return as(data_of<ExactExtremes>(array), kind == 'V');
     case Field::extremes: return as(data_of<Extremes>(array), kind == 'V');
   }
 }
@@ -103,7 +105,7 @@ nb::object moved(nb::handle name, nb::handle object, const std::vector<int64_t>&
       for (size_t slice = 0; slice < static_cast<size_t>(slices); ++slice) {
         if (flow) *sums++ = *cells++;
         for (int64_t row = 0; row < outer; ++row, cells += from * inner, sums += to * inner) {
-          if constexpr (std::is_same_v<Cell, Extremes>) std::fill_n(sums, to * inner, Cell{});
+          if constexpr (std::is_class_v<Cell>) std::fill_n(sums, to * inner, Cell{});
           for (const Move& move : all.subspan(slice * step, per_slice))
             mover.add(move, cells + flow * inner, sums + flow * inner);
           if (!flow) continue;

@@ -44,6 +44,8 @@ nb::dict run_count(const View& view, Count request, nb::handle names, size_t thr
       case Field::integer_sum:
         allocate(summaries.integer_sums, has_values && !is_float(summarised->type) && !has_float_weights, NPY_INT64);
         break;
+      case Field::scaled_sum: allocate(summaries.scaled_sums, has_values, NPY_FLOAT64); break;
+      case Field::exact_extremes: allocate(summaries.exact_extremes, has_values, NPY_FLOAT64, sizeof(ExactExtremes)); break;
       case Field::moments: allocate(summaries.moments, has_values, NPY_FLOAT64, sizeof(Moments)); break;
       case Field::extremes: allocate(summaries.extremes, has_values, NPY_FLOAT64, sizeof(Extremes)); break;
     }

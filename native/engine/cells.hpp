@@ -24,6 +24,28 @@ struct Extremes {
   }
 };
 
+// A 64-bit integer or a float without rounding: the nearest float64, and what that lacks.
+struct Unrounded {
+  double nearest, rest = 0;
+
+  bool operator<(const Unrounded& other) const {
+    return nearest < other.nearest || (nearest == other.nearest && rest < other.rest);
+  }
+};
+
+struct ExactExtremes {
+  Unrounded low{std::numeric_limits<double>::infinity()}, high{-low.nearest};
+
+  ExactExtremes& operator+=(const ExactExtremes& other) {
+    if (other.low < low) low = other.low;
+    if (high < other.high) high = other.high;
+    return *this;
+  }
+};
+
+// Once each of their two factors is multiplied by this, no sum of products overflows.
+inline constexpr double factor_scale = 0x1p-544;
+
 // Weighted sums of the distances from a centre, and of their squares. The centre moves to the mean
 // whenever the weight has doubled. That keeps the variance as accurate as Welford's method does,
 // without its division for each value.
@@ -32,16 +54,13 @@ struct Moments {
   double weight_to_pass = 0;
 
   void add(double value, double own_weight) {
-    const double total = weight + own_weight;
-    if (std::abs(total) > weight_to_pass) [[unlikely]] {
-      move_to(weight_to_pass == 0 ? value
-                                  : centre + (first + own_weight * (value - centre)) / total);
-      weight_to_pass = 2 * std::abs(total);
-    }
-    const double distance = value - centre, weighted = own_weight * distance;
-    weight = total;
-    first += weighted;
-    second += weighted * distance;
+    follow_mean(value, own_weight);
+    add_distance(value - centre, own_weight);
+  }
+
+  void add(Unrounded value, double own_weight) {
+    follow_mean(value.nearest, own_weight);
+    add_distance((value.nearest - centre) + value.rest, own_weight);
   }
 
   Moments& operator+=(Moments other) {
@@ -58,6 +77,22 @@ struct Moments {
   }
 
  private:
+  void follow_mean(double value, double own_weight) {
+    const double total = weight + own_weight;
+    if (std::abs(total) > weight_to_pass) [[unlikely]] {
+      move_to(weight_to_pass == 0 ? value
+                                  : centre + (first + own_weight * (value - centre)) / total);
+      weight_to_pass = 2 * std::abs(total);
+    }
+  }
+
+  void add_distance(double distance, double own_weight) {
+    const double weighted = own_weight * distance;
+    weight += own_weight;
+    first += weighted;
+    second += weighted * distance;
+  }
+
   void move_to(double point) {
     const double step = point - centre;
     second += step * (weight * step - 2 * first);

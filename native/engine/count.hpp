@@ -17,8 +17,10 @@ namespace truebin {
 struct Summaries {
   void* sums = nullptr;        // Of value times weight, in float64.
   void* integer_sums = nullptr;  // The same in int64, where both are integers.
+  void* scaled_sums = nullptr;  // The same in float64, with each factor times factor_scale.
   void* moments = nullptr;     // A Moments for each cell.
   void* extremes = nullptr;    // Likewise.
+  void* exact_extremes = nullptr;
 };
 
 // The results are contiguous, and overwritten. Each slice has a cell for each bin, in row-major

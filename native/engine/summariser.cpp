@@ -33,10 +33,20 @@ Buffer<Cell> empty_cells(size_t slots, Checkpoint checkpoint) {
 
 inline double Summariser::Numbers::operator[](size_t i) const { return element<double>(wide, i); }
 
+inline Unrounded Summariser::Numbers::exact(size_t i) const {
+  const double nearest = (*this)[i];
+  if (!are_long()) return {nearest};
+  // Each half is exact in float64, and so is each step from there.
+  const auto bits = element<std::uint64_t>(stored, i);
+  const double high = type == Type::uint64 ? static_cast<double>(bits >> 32) : static_cast<double>(static_cast<std::int64_t>(bits) >> 32);
+  return {nearest, (high * 0x1p32 - nearest) + static_cast<double>(bits & 0xffffffff)};
+}
+
 Summariser::Summariser(const Plan& plan, Checkpoint checkpoint)
     : plan_(plan), reader_(*plan.request.input.summarised, plan.layout, plan.kernels) {
   const std::optional<Operand>& weights = plan.request.input.weights;
-  values_.type = reader_.type();
+  const Type type = reader_.type();
+  values_.type = type == Type::time64 ? Type::int64 : type == Type::time32 ? Type::int32 : type;
   weights_.type = weights ? weights->type : Type::float64;
   const Summaries& wanted = plan.request.summaries;
   const bool striped = stripe_weights(plan.slots, plan.values_per_tally);
@@ -45,6 +55,8 @@ Summariser::Summariser(const Plan& plan, Checkpoint checkpoint)
     if (wanted.sums) sums_.emplace_back(plan.slots, striped, checkpoint);
     if (wanted.integer_sums)
       integer_sums_.emplace_back(plan.slots, is_unsigned, plan.kernels, checkpoint);
+    if (wanted.scaled_sums) scaled_sums_.push_back(empty_cells<double>(plan.slots, checkpoint));
+    if (wanted.exact_extremes) exact_extremes_.push_back(empty_cells<ExactExtremes>(plan.slots, checkpoint));
     if (wanted.moments) moments_.push_back(empty_cells<Moments>(plan.slots, checkpoint));
     if (wanted.extremes) extremes_.push_back(empty_cells<Extremes>(plan.slots, checkpoint));
   }
@@ -65,6 +77,11 @@ void Summariser::load(const Block& block, const std::byte* weights, Slot* slots)
   values_.wide = widen(values_, block.count, Working::f64, values_.widened);
   if (is_float(values_.type))
     plan_.kernels.skip_void[false](values_.wide, skipped, block.count, slots);
+  if (reader_.type() == Type::time64) {
+    for (size_t i = 0; i < block.count; ++i) {
+      if (element<std::int64_t>(values_.stored, i) == INT64_MIN) slots[i] = skipped;  // NaT.
+    }
+  }
   weights_.stored = weights;
   if (!weights) return;
   weights_.wide = widen(weights_, block.count, Working::f64, weights_.widened);
@@ -77,9 +94,20 @@ void Summariser::add(const Block& block, const Slot* slots, Increments& left) {
     Extremes* cells = extremes(block.column);
     for (size_t i = 0; i < count; ++i) cells[slots[i]] += {values_[i], values_[i]};
   }
+  const auto weight = [&](size_t i) { return weights_.stored ? weights_[i] : 1.0; };
+  if (!exact_extremes_.empty()) {
+    ExactExtremes* cells = exact_extremes(block.column);
+    for (size_t i = 0; i < count; ++i) cells[slots[i]] += {values_.exact(i), values_.exact(i)};
+  }
+  if (!scaled_sums_.empty()) {
+    double* cells = scaled_sums(block.column);
+    for (size_t i = 0; i < count; ++i) cells[slots[i]] += (values_[i] * factor_scale) * (weight(i) * factor_scale);
+  }
   if (!moments_.empty()) {
     Moments* cells = moments(block.column);
-    if (weights_.stored) {
+    if (values_.are_long()) {
+      for (size_t i = 0; i < count; ++i) cells[slots[i]].add(values_.exact(i), weight(i));
+    } else if (weights_.stored) {
       for (size_t i = 0; i < count; ++i) cells[slots[i]].add(values_[i], weights_[i]);
     } else {
       for (size_t i = 0; i < count; ++i) cells[slots[i]].add(values_[i], 1);

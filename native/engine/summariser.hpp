@@ -23,6 +23,8 @@ class Summariser {
 
   double* sums(std::size_t column) { return sums_[column].cells(); }
   WideSum* integer_sums(std::size_t column) { return integer_sums_[column].cells(); }
+  double* scaled_sums(std::size_t column) { return scaled_sums_[column].data(); }
+  ExactExtremes* exact_extremes(std::size_t column) { return exact_extremes_[column].data(); }
   Moments* moments(std::size_t column) { return moments_[column].data(); }
   Extremes* extremes(std::size_t column) { return extremes_[column].data(); }
 
@@ -36,6 +38,9 @@ class Summariser {
     alignas(cache_line) std::int64_t whole[block_size];
 
     double operator[](std::size_t i) const;
+    // Whether float64 may round them.
+    bool are_long() const { return type == Type::int64 || type == Type::uint64; }
+    Unrounded exact(std::size_t i) const;
   };
 
   const void* widen(const Numbers& numbers, std::size_t count, Working to, void* scratch) const;
@@ -46,7 +51,9 @@ class Summariser {
   Numbers values_, weights_;
   std::vector<FloatTally> sums_;
   std::vector<IntegerTally> integer_sums_;
+  std::vector<Buffer<double>> scaled_sums_;
   std::vector<Buffer<Moments>> moments_;
+  std::vector<Buffer<ExactExtremes>> exact_extremes_;
   std::vector<Buffer<Extremes>> extremes_;
 };
 

@@ -12,9 +12,11 @@ import numpy as np
 
 from truebin import _core
 from truebin._arguments import kept_axes
+from truebin._arrays import kept
 from truebin._arrays.number_type import Array
 from truebin._axes.axis import Axis, Move, Place, as_moves, require_within_limit
 from truebin._axes.thresholds import Edges
+from truebin._provenance import UNFILLED, Provenance
 from truebin._storage.storage import COUNT, SQUARES, Storage
 
 Assignment: TypeAlias = tuple[Any, Any, Any]  # Stands for `holder[key] = value`.
@@ -46,6 +48,7 @@ class Binned:
     # the others is still left to the first fill.
     reduced: tuple[Any, ...] | None = None
     is_blank: bool = False
+    provenance: Provenance = UNFILLED
 
     @staticmethod
     def empty(
@@ -56,7 +59,20 @@ class Binned:
         return Binned(axes, storage, True, None, reduced, reduced is not None)
 
     def having(self, axes: tuple[Axis, ...], storage: Storage) -> Binned:
-        return Binned(axes, storage, self.has_flow, self.slice_edges, self.reduced, self.is_blank)
+        return Binned(
+            axes,
+            storage,
+            self.has_flow,
+            self.slice_edges,
+            self.reduced,
+            self.is_blank,
+            self.provenance,
+        )
+
+    def with_provenance(self, provenance: Provenance) -> Binned:
+        changed = self.having(self.axes, self.storage)
+        changed.provenance = provenance
+        return changed
 
     # Reading
 
@@ -98,7 +114,12 @@ class Binned:
             return binned.storage[COUNT], binned.storage.get(SQUARES, binned.storage[COUNT])
 
         pairs = zip(rows(self), rows(other), strict=True)
-        return self.axes == other.axes and all(np.array_equal(*x, equal_nan=True) for x in pairs)
+        if self.axes != other.axes or not all(np.array_equal(*x, equal_nan=True) for x in pairs):
+            return False
+        try:  # The same cells may stand for other units or slices.
+            return self.matched(other)[1] is other and bool(self.outline().union(other.outline()))
+        except ValueError:
+            return False
 
     # Merging
 
@@ -107,6 +128,7 @@ class Binned:
 
         The sum has the union of their axes. It shares the cells of one if the other is blank.
         """
+        other = self.matched(other)[1]
         both = self.union(other)
         if self.is_blank != other.is_blank:
             return (other if self.is_blank else self).converted_like(both)
@@ -115,6 +137,7 @@ class Binned:
 
     def union(self, other: Binned) -> Binned:
         """Returns the outline of what `merge` gives, or raises the error that `merge` would."""
+        provenance, other = self.matched(other.outline())
         first = self if other.is_blank else self.outline().with_slices(other.shape)
         second = other if self.is_blank else other.outline().with_slices(self.shape)
         axes = tuple(map(Axis.union, first.axes, second.axes))
@@ -122,7 +145,24 @@ class Binned:
             require_within_limit(axis.size for axis in axes)
         storage = first.outline().storage.promoted_like(second.storage)
         reduced = other.reduced if self.reduced is None else self.reduced
-        return Binned(axes, storage, self.has_flow, self.slice_edges, reduced, first.is_blank)
+        return Binned(
+            axes, storage, self.has_flow, self.slice_edges, reduced, first.is_blank, provenance
+        )
+
+    def matched(self, other: Binned) -> tuple[Provenance, Binned]:
+        """Returns the provenance of a sum with `other`, and `other` with its slices in order."""
+        provenance = self.provenance.merge(other.provenance)
+        own, theirs = self.provenance.kept, other.provenance.kept
+        if own is None or theirs is None or any(one.name is None for one in own + theirs):
+            _require_same_kept(self, other)
+        if own is None or theirs is None:
+            return provenance, other
+        united, index = kept.matched(own, theirs, other.shape)
+        if index is not None:
+            axes = tuple([axis.at(index, other.shape) for axis in other.axes])
+            other = other.having(axes, other.storage.mapped(lambda cells: cells[index]))
+            other.provenance = other.provenance._replace(kept=united)
+        return provenance._replace(kept=united), other
 
     def outline(self) -> Binned:
         """Returns this histogram with its axes, slices, fields and types, but with no cell."""
@@ -130,7 +170,7 @@ class Binned:
 
     def converted_like(self, outline: Binned) -> Binned:
         """Gives the cells the axes, slices and types of a union that this histogram is part of."""
-        own = self if outline.is_blank else self.with_slices(outline.shape)
+        own = self if outline.is_blank else outline.matched(self)[1].with_slices(outline.shape)
         storage = own.reindex(outline.axes).storage.promoted_like(outline.storage)
         return outline.having(outline.axes, storage)
 
@@ -197,12 +237,14 @@ class Binned:
             return self
         axes = tuple([axis.for_slices(shape) for axis in self.axes])
         storage = self.storage.emptied((*shape, self.storage[COUNT].shape[-1]))
-        return Binned(axes, storage, self.has_flow, None, self.reduced)
+        return Binned(axes, storage, self.has_flow, None, self.reduced, False, self.provenance)
 
     def at(self, index: Place) -> Binned:
         """Views some of the slices. One slice alone is as if nothing else had been filled in."""
         axes = tuple([axis.at(index, self.shape) for axis in self.axes])
         some = Binned(axes, self.storage.mapped(lambda cells: cells[index]))
+        left = self.provenance.kept and kept.narrowed(self.provenance.kept, index)
+        some.provenance = self.provenance._replace(kept=left or None)
         if some.shape:
             assert self.reduced is not None
             some.reduced = _renumbered(self.reduced, len(self.shape), index)
@@ -214,6 +256,27 @@ class Binned:
 @lru_cache(maxsize=64)
 def _staying(size: int) -> Array:
     return as_moves([Move(0, size, 0)])
+
+
+def _require_same_kept(first: Binned, second: Binned) -> None:
+    """Refuses two histograms whose `axis` keeps different dimensions.
+
+    Their values may differ in their number of dimensions, so either end of the shape can count.
+    """
+    own, other = first.reduced, second.reduced
+    if own is None or other is None or own == other:
+        return
+    are_named = [any(isinstance(one, str) for one in each) for each in (own, other)]
+    count = len((second if first.is_blank else first).shape)
+    if all(are_named) or (first.is_blank and second.is_blank):
+        are_same = set(own) == set(other)
+    elif any(are_named):
+        return
+    else:
+        left, right = (kept_axes(each, count + len(each)) for each in (own, other))
+        are_same = left == right or [x - len(own) for x in left] == [x - len(other) for x in right]
+    if not are_same:
+        raise ValueError(f"histograms with axis={own} and with axis={other} keep different axes")
 
 
 def _renumbered(reduced: tuple[Any, ...], kept: int, index: Place) -> tuple[Any, ...]:

@@ -43,9 +43,10 @@ class Call:
     squares: bool = False  # Whether the squares of weights are summed too.
     name: str | None = None  # Of the node in a TensorFlow graph.
     statistics: tuple[str, ...] = ()  # Of one more array, which follows the coordinates.
-    # These two follow from the requests, if there are any.
+    # These three follow from the requests, if there are any.
     absolute: bool = False
     labelled: tuple[int, ...] = ()  # The dimensions whose values are read as labels.
+    null_labelled: tuple[int, ...] = ()  # Those among them in which a null is a label too.
     # The plans made so far, by their types and device. Only a call that is cached keeps any.
     plans: dict[Any, Any] | None = field(init=False)
 
@@ -54,6 +55,9 @@ class Call:
         if len(self.requests) > 0:
             self.absolute = self.requests[0].absolute
             self.labelled = tuple([i for i, x in enumerate(self.requests) if x.bins.has_labels])
+            self.null_labelled = tuple(
+                [i for i in self.labelled if self.requests[i].bins.counts_nulls()]
+            )
 
     def but(self, **changes: Any) -> Call:
         """Returns a copy with some fields changed. PyTorch 2.5 cannot trace `replace`."""
@@ -66,6 +70,11 @@ class Call:
         if len(self.plans) >= _MOST_PLANS_OF_A_CALL:
             self.plans.clear()
         self.plans[key] = plan
+
+    @property
+    def pairs_by_position(self) -> bool:
+        """Whether it follows another library's rule, and so disregards the indexes of pandas."""
+        return any(request.bins.joins_types for request in self.requests)
 
     @property
     def has_edges(self) -> bool:

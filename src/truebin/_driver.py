@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from truebin import _core, _parsing
-from truebin._arrays.column import CUDA, DASK, HOST, MESH, Foreign
+from truebin._arrays import intake, tensors
+from truebin._arrays.column import CUDA, DASK, DEVICE, HOST, MESH, Foreign
 from truebin._arrays.libraries import is_lazy
 from truebin._arrays.selection import Arrays, Selection
 from truebin._axes.bins import Request
@@ -106,5 +107,11 @@ def executor_for(plan: Plan, selection: Selection, is_deferred: bool = False) ->
         from truebin._executors.mesh import Mesh
 
         return Mesh(plan, selection, executor_for)
-    assert isinstance(selection.columns[0], Foreign)
-    raise selection.columns[0].not_on_host()
+    first = selection.columns[0]
+    assert isinstance(first, Foreign)
+    if place != DEVICE or not tensors.can_be_fetched(first.array):
+        raise first.not_on_host()
+    # We have no kernels for this device.
+    return Host(
+        plan, selection.with_operands([*map(intake.on_host, selection.operands)], selection.kept)
+    )

@@ -6,6 +6,11 @@ from collections.abc import Sequence
 
 
 def cannot_be_binned(argument: str, held: object) -> TypeError:
+    if held == "text":
+        return TypeError(
+            f"{argument} holds text data, which cannot be binned as numbers: to count labels, "
+            "pass bins=truebin.Categories()"
+        )
     return TypeError(f"{argument} holds {held} data, which cannot be binned")
 
 
@@ -16,6 +21,13 @@ def nan_in_values(*, is_time: bool = False) -> ValueError:
 
 def weights_overflow() -> OverflowError:
     return OverflowError("values or weights add up to more than int64 holds")
+
+
+def extremes_would_round(why_not_integers: str) -> ValueError:
+    return ValueError(
+        f"float64 would round the min or max of these 64-bit integers, and {why_not_integers}: "
+        "subtract an offset from the values, convert them to floats, or pass NumPy arrays"
+    )
 
 
 def shapes_differ(argument: str, own: Sequence[object], values: Sequence[object]) -> ValueError:
@@ -45,6 +57,13 @@ def range_is_no_pair(argument: str, given: str, condition: str = "") -> ValueErr
 def needs_floats(argument: str, type_name: object) -> TypeError:
     return TypeError(
         f"{argument} must be of a float type, for densities and float weights, not {type_name}"
+    )
+
+
+def no_gradient(function: str) -> RuntimeError:
+    return RuntimeError(
+        f"this result of {function} has no gradient: detach its weights and values, or sum plain "
+        "tensors as the weights of histogram, which can be differentiated"
     )
 
 

@@ -48,13 +48,16 @@ def histogram(
         if density and _kind_of_type(name) != "f":
             raise _errors.needs_floats(argument, name)
     requests = (request(bins, range, closed, rule, absolute),)
+    _refuse_idle(requests, (range,), axis, like_numpy=True)
     options = COUNTS, axes(axis), bool(density), name, argument, _threads(threads)
     return Call("histogram", requests, ("a",), *options)
 
 
 @cached
 def bin_edges(bins: Any, range: Any, rule: Any) -> Call:
-    return Call("histogram_bin_edges", (request(bins, range, "left", rule),), ("a",), EDGES)
+    requests = (request(bins, range, "left", rule),)
+    _refuse_idle(requests, (range,), None, like_numpy=True)
+    return Call("histogram_bin_edges", requests, ("a",), EDGES)
 
 
 @cached
@@ -62,6 +65,7 @@ def bin_indices(bins: Any, range: Any, dtype: Any, closed: Any, threads: Any) ->
     if _kind_of_type(name := type_name(dtype)) != "i":
         raise TypeError(f"dtype must be a signed integer type, to hold -1, not {shown(dtype)}")
     requests, threads = (request(bins, range, closed),), _threads(threads)
+    _refuse_idle(requests, (range,), None)
     return Call("histogram_bin_indices", requests, ("a",), INDICES, dtype=name, threads=threads)
 
 
@@ -80,7 +84,8 @@ def points(
     function = "histogram2d" if arguments == ("x", "y") else "histogramdd"
     # As in NumPy, anything but a pair is the edges of both dimensions.
     are_edges = function == "histogram2d" and _shape_of_bins(bins)[:1] not in ((), (2,))
-    each = _requests(len(arguments), [bins] * 2 if are_edges else bins, range, axis, closed, rule)
+    bins = [bins] * 2 if are_edges else bins
+    each = _requests(len(arguments), bins, range, axis, closed, rule, like_numpy=True)
     axis, threads = axes(axis), _threads(threads)
     return Call(function, each, arguments, axis=axis, density=bool(density), threads=threads)
 
@@ -101,6 +106,7 @@ def aggregate(
         one_of("statistic", name, *STATISTICS)
     if arguments[0] == "sample":
         requests: tuple[Request, ...] = (request(bins, range, closed),)
+        _refuse_idle(requests, (range,), axis)
     else:
         requests = _requests(len(arguments) - 1, bins, range, axis, closed, "exact")
     axis, threads = axes(axis), _threads(threads)
@@ -183,6 +189,7 @@ def empty_axis(bins: Any, range: Any, closed: Any, absolute: Any) -> Axis:
     asked = request(bins, range, closed, "exact", absolute)
     if asked.by_slice or any(one is None for one in asked.given):
         raise _errors.range_is_no_pair("range", shown(range), ", or None to grow at both ends")
+    _refuse_idle((asked,), (range,), None)
     units = (*map(parameters.unit_of, asked.given), asked.bins.own_unit())
     data = FLOAT64._replace(unit=next((one for one in units if one is not None), None))
     if asked.given or isinstance(bins, Bins):
@@ -235,7 +242,13 @@ def request(
 
 
 def _requests(
-    dimensions: int, bins: Any, range: Any, axis: Any, closed: Any, rule: Any
+    dimensions: int,
+    bins: Any,
+    range: Any,
+    axis: Any,
+    closed: Any,
+    rule: Any,
+    like_numpy: bool = False,
 ) -> tuple[Request, ...]:
     """Deals `bins` and `range` out to the dimensions."""
     all_bins = _entries("bins", bins, dimensions) if _shape_of_bins(bins) else [bins] * dimensions
@@ -245,7 +258,21 @@ def _requests(
     if dimensions > 1 and axis is not None and any([one.by_slice for one in each]):  # noqa: C419
         raise ValueError("range cannot differ from slice to slice in more than one dimension")
     require_within_limit([one.bins.constant_size() for one in each])
+    _refuse_idle(each, ranges, axis, like_numpy)
     return each
+
+
+def _refuse_idle(requests: Any, ranges: Any, axis: Any, like_numpy: bool = False) -> None:
+    """Refuses arguments that would have no effect, unless NumPy's function ignores them too."""
+    for asked, range in zip(requests, ranges):  # noqa: B905
+        if len(asked.given) == 1 and range is not None and not like_numpy:
+            raise ValueError(
+                f"range is {shown(range)}, but {asked.argument} lists the edges, so it has no effect"
+            )
+        if isinstance(range, str) and axis is None:
+            raise ValueError("range='slice' has no effect without axis=, which makes the slices")
+    if requests[0].right and all([one.bins.has_labels for one in requests]):  # noqa: C419
+        raise ValueError("closed='right' has no effect on Categories, which have no edges")
 
 
 def _shape_of_bins(bins: Any) -> tuple[Any, ...]:

@@ -14,10 +14,11 @@ import numpy as np
 
 from truebin import _errors
 from truebin._arguments import kept_axes
-from truebin._arrays import labels
+from truebin._arrays import frames, labels
 from truebin._arrays.column import GRAPH
+from truebin._arrays.kept import in_order_of, kept_dimensions
 from truebin._arrays.number_type import NumberType, Outline
-from truebin._arrays.selection import Arrays, Selection, select
+from truebin._arrays.selection import Arrays, Selection, require_uncrossed, select
 from truebin._axes.axis import Axis, require_within_limit
 from truebin._axes.bins import Request
 from truebin._axes.thresholds import MOST_BINS_CACHED
@@ -36,6 +37,7 @@ class Plan:
     kept: tuple[int, ...]  # The dimensions that tell slices apart.
     kept_shape: tuple[Any, ...]
     count_type: str  # It is float64 for float weights, and else int64.
+    weight_unit: Any
     requests: tuple[Request, ...]  # Those of the call, fitted to its arrays.
     axes: tuple[Axis | None, ...]  # None for each that the data or a lazy bound decides.
     sizes: tuple[Any, ...]  # The number of bins of each axis, or None if the data decides it.
@@ -67,7 +69,12 @@ def prepare(call: Call, arrays: Arrays) -> tuple[Plan, Selection]:
     """Reads the arrays, and makes every check that their shapes and types decide."""
     if "xarray" in sys.modules and labels.any_labelled(arrays):
         call, arrays = _lined_up_by_name(call, arrays)
-    selection = select(arrays, call.arguments, call.axis, call.labelled)
+    is_alone = len(arrays.coordinates) == 1 and arrays.weights is arrays.where is None
+    if not is_alone or call.axis is not None:
+        call, arrays = _lined_up_with_frames(call, arrays)
+    selection = select(arrays, call.arguments, call.axis, call.labelled, call.null_labelled)
+    if call.statistics:
+        require_uncrossed(selection)
     weights = selection.weights
     key: Any = selection.place, selection.kept, selection.kept_shape, weights and weights.type
     for column in selection.columns:
@@ -88,8 +95,6 @@ def _planned(call: Call, selection: Selection) -> Plan:
     thread_count(None)  # Which raises if the environment is wrong.
     columns, count_type = selection.columns, selection.sum_type
     is_plain = selection.place != GRAPH and all(one.type.is_plain for one in selection.operands)
-    if call.statistics and (time := columns[-1].type.time) is not None:
-        raise TypeError(f"values must be numbers, not {time}: divide durations by a unit first")
     needs_floats = call.dtype and call.result == COUNTS and count_type == "float64"
     if needs_floats and np.dtype(call.dtype).kind != "f":
         raise _errors.needs_floats(call.dtype_argument, call.dtype)
@@ -108,10 +113,12 @@ def _planned(call: Call, selection: Selection) -> Plan:
         sizes.append(size)
     require_within_limit(sizes)
 
-    are_integers = count_type == "int64" and not columns[-1].type.is_float
-    fields = statistics.fields_for(call.statistics, are_integers)
+    summarised = columns[-1].type
+    fields = statistics.fields_for(call.statistics, summarised, count_type)
     fields += (SQUARES,) * (call.squares and selection.weights is not None)
-    result_types = [statistics.result_type(name, fields, count_type) for name in call.statistics]
+    result_types = [
+        statistics.result_type(name, summarised, fields, count_type) for name in call.statistics
+    ]
     bins = math.prod([size or 1 for size in sizes])
     # An axis keeps its thresholds, which must not hold much memory for as long as the cache does.
     is_small = all(not x.by_slice and x.size <= MOST_BINS_CACHED for x in axes if x is not None)
@@ -124,6 +131,7 @@ def _planned(call: Call, selection: Selection) -> Plan:
         selection.kept,
         selection.kept_shape,
         count_type,
+        selection.weights and selection.weights.type.unit,
         tuple(requests),
         tuple(axes),
         tuple(sizes),
@@ -133,6 +141,22 @@ def _planned(call: Call, selection: Selection) -> Plan:
         are_simple and call.result == COUNTS and not call.labelled,
         call.plans is not None and is_plain and is_small,
     )
+
+
+def _lined_up_with_frames(call: Call, arrays: Arrays) -> tuple[Call, Arrays]:
+    """Matches the columns and rows of data frames in the arrays, and in bounds for each slice."""
+    operands = (*arrays.coordinates, arrays.weights, arrays.where)
+    if all(one is None or type(one) is np.ndarray for one in operands) or call.pairs_by_position:
+        return call, arrays
+    given = dict(zip((*call.arguments, "weights", "where"), operands, strict=True))
+    *coordinates, weights, where = frames.lined_up(given).values()
+    if call.axis is not None and any(one.by_slice and one.given for one in call.requests):
+        kept = kept_dimensions(coordinates, call.axis)
+        if kept is not None and len(kept) == 1:
+            each = (tuple([in_order_of(kept[0], x) for x in one.given]) for one in call.requests)
+            pairs = zip(call.requests, each, strict=True)
+            call = call.but(requests=tuple([replace(one, given=own) for one, own in pairs]))
+    return call, replace(arrays, coordinates=tuple(coordinates), weights=weights, where=where)
 
 
 def _lined_up_by_name(call: Call, arrays: Arrays) -> tuple[Call, Arrays]:

@@ -25,9 +25,19 @@ _TIE = 2.0**-40  # Divergences this close differ only by the rounding of their s
 def thresholds(
     binned: Binned, method: object, bits: object, unsigned: object, percentile: Any
 ) -> tuple[Array, bool]:
-    """Returns the threshold of each slice, and whether values above the range cast doubt on any."""
+    """Returns the threshold of each slice, and whether one lies outside a fixed range.
+
+    An argument that the caller has left out is None.
+    """
     name = one_of("method", method, "entropy", "mse", "percentile")
-    sign_bits = 1 - flag("unsigned", unsigned)
+    idle = (
+        {"bits": bits, "unsigned": unsigned} if name == "percentile" else {"percentile": percentile}
+    )
+    for argument, given in idle.items():
+        if given is not None:
+            raise ValueError(f"{argument} has no effect with method={name!r}")
+    bits, percentile = 8 if bits is None else bits, 99.99 if percentile is None else percentile
+    sign_bits = 1 - (unsigned is not None and flag("unsigned", unsigned))
     if not sign_bits < (width := integer("bits", bits)) <= _MOST_BITS:
         raise ValueError(f"bits must be from {sign_bits + 1} to {_MOST_BITS}, not {shown(bits)}")
     axis, levels = binned.axes[0], 2 ** (width - sign_bits)
@@ -38,12 +48,17 @@ def thresholds(
             raise TypeError(f"percentile must be a number, not {shown(percentile)}")
         if not 0 <= percentile <= 100:
             raise ValueError(f"percentile must be between 0 and 100, not {shown(percentile)}")
-        return quantiles(binned, percentile / 100)
+        return quantiles(binned, percentile / 100, always_interpolates=True)[:2]
 
     edges = edges_of(binned)
     if not axis.is_even or edges[..., 0].any():
         raise ValueError(
             f"method={name!r} needs even bins from 0, but the histogram has {axis.described()}"
+        )
+    if binned.counts(flow=True)[..., ABOVE].any():
+        raise ValueError(
+            f"method={name!r} must see every value, but some lie above the histogram's range: "
+            "leave the range out, and infinities with where="
         )
     counts, found = masses(binned.counts(), "thresholds"), np.full(binned.shape, np.nan)
     for index in np.ndindex(binned.shape):
@@ -53,8 +68,7 @@ def thresholds(
             below, above = edges[index][[math.floor(place), math.ceil(place)]]
             found[index] = below + (above - below) / 2
     highest = extremes_of(binned)[1].astype(np.float64)
-    in_doubt = axis.growth is None and bool(binned.counts(flow=True)[..., ABOVE].any())
-    return np.where(highest < found, highest, found), in_doubt
+    return np.where(highest < found, highest, found), False
 
 
 def _by_entropy(counts: Array, levels: int) -> float:

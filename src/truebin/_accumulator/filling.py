@@ -7,13 +7,11 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
-from typing import Any
+from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
-import numpy as np
-
 from truebin import _parsing
-from truebin._arrays.number_type import Array
+from truebin._arrays.kept import Kept, kept_dimensions, matched
 from truebin._arrays.selection import Arrays
 from truebin._axes.axis import Axis, Place
 from truebin._axes.probe import Extent
@@ -22,6 +20,7 @@ from truebin._driver import start
 from truebin._executors.executor import Deferred, Executor
 from truebin._float_mode import with_subnormals
 from truebin._plan import Plan
+from truebin._provenance import NO_VALUES, Provenance, integers_of
 from truebin._storage.storage import SQUARES
 
 _MOST_PLANS_REMEMBERED = 64
@@ -33,6 +32,8 @@ class Accumulator:
     A fill of few points adds to the cells in place, so readers take a `snapshot`. A larger one
     counts outside the lock, and merges.
     """
+
+    _token_for: ClassVar[Callable[[int], Any] | None] = None
 
     def __init__(
         self,
@@ -51,12 +52,19 @@ class Accumulator:
         # The plans whose fills need no change of the unit, the slices or the fields. With each are
         # the extremes up to which its values need no axis to grow, as `_core.fill` takes those.
         self._limits: dict[Plan, tuple[Any, ...]] = {}
-        # This stands for the accumulator in a graph, which holds only arrays.
-        self.token = np.array([number := int.from_bytes(os.urandom(7))])
-        _all[number] = self
+        _all[number := int.from_bytes(os.urandom(7))] = self
+        # This stands for the accumulator in a graph, which holds only tensors.
+        self.token = None if Accumulator._token_for is None else Accumulator._token_for(number)
 
     @staticmethod
-    def with_token(token: Array) -> Accumulator:
+    def issue_tokens(token_for: Callable[[int], Any]) -> None:
+        """Gives every accumulator, now and later, a tensor that holds its number."""
+        Accumulator._token_for = token_for
+        for number, accumulator in list(_all.items()):
+            accumulator.token = token_for(number)
+
+    @staticmethod
+    def with_token(token: Any) -> Accumulator:
         if (found := _all.get(token.item())) is None:
             raise RuntimeError("this graph fills a Histogram that does not exist in this process")
         return found
@@ -82,22 +90,29 @@ class Accumulator:
 
     @with_subnormals
     def fill(self, arrays: Arrays) -> None:
-        executor = start(self.call, arrays)
+        executor, kept = start(self.call, arrays), None
+        if (axis := self.call.axis) is not None:
+            kept = kept_dimensions(arrays.coordinates, axis, (arrays.weights, arrays.where)) or None
         with self._lock:
-            if (limits := self._limits.get(executor.plan)) is not None:
-                if executor.add_in_place(self._binned, limits):
+            if kept is None or kept == self._binned.provenance.kept:
+                if (limits := self._limits.get(executor.plan)) is not None:
+                    if executor.add_in_place(self._binned, limits):
+                        return
+                elif self._deferred is not None and executor.repeats(self._deferred):
                     return
-            elif self._deferred is not None and executor.repeats(self._deferred):
-                return
         with executor:
-            self._fill(executor)
+            self._fill(executor, kept)
 
-    def _fill(self, executor: Executor) -> None:
+    def _fill(self, executor: Executor, kept: Kept | None) -> None:
         """Makes the axes hold the values, and then counts in them."""
+        plan = executor.plan
+        is_empty = 0 in executor.shape  # Then its type says nothing: that of [] is float64.
+        integers = integers_of(plan.types[len(self._binned.axes) - 1], plan.call.absolute)
+        added = Provenance(kept, plan.weight_unit, NO_VALUES if is_empty else integers)
         with self._lock:
             current = self._binned
-            before = _admitting(current, executor.plan)
-            if (deferred := executor.defer(before, self._deferred)) is not None:
+            before, is_in_order = _admitting(current, plan, added)
+            if is_in_order and (deferred := executor.defer(before, self._deferred)) is not None:
                 # In one call, since Python could raise KeyboardInterrupt between two.
                 vars(self).update(_binned=before, _deferred=deferred, _limits={})
                 return
@@ -108,16 +123,17 @@ class Accumulator:
                 axis if growth is None else axis.grown(executor.plan.types[dimension], answer)
             )
             answers.append(answer)
-        if executor.can_add_in_place(before):
+        if is_in_order and executor.can_add_in_place(before):
             with self._lock:
                 if self.binned is not current:  # Another fill has come between.
-                    before = _admitting(self.binned, executor.plan)
-                if self._add_in_place(executor, before, axes):
-                    self._remember(executor.plan, answers)
+                    before, is_in_order = _admitting(self.binned, plan, added)
+                if is_in_order and self._add_in_place(executor, before, axes):
+                    if not is_empty:
+                        self._remember(plan, answers)
                     return
         # Other fills may make the axes grow meanwhile. These merge exactly into any such axes.
         part = executor.fetch(executor.count(tuple(axes)))
-        part.reduced = before.reduced
+        part.reduced, part.provenance = before.reduced, added
         with self._lock:
             self._binned = self.binned.merge(part)
 
@@ -150,13 +166,24 @@ class Accumulator:
             vars(self).update(_binned=binned, _deferred=None)  # In one call, as in `_fill`.
 
 
-def _admitting(binned: Binned, plan: Plan) -> Binned:
-    """Gives the contents the slices and the units of a fill, or refuses that fill."""
+def _admitting(binned: Binned, plan: Plan, added: Provenance) -> tuple[Binned, bool]:
+    """Gives the contents the slices and the units of a fill, or refuses that fill.
+
+    Also tells whether the slices were in the fill's order. If not, it returns a copy that is.
+    """
     if None in plan.kept_shape:
         raise ValueError("values has kept axes of unknown size: call compute_chunk_sizes()")
-    binned = binned.with_slices(plan.kept_shape)
-    pairs = zip(binned.axes, plan.types, strict=False)
-    return binned.having(tuple([axis.admitting(data) for axis, data in pairs]), binned.storage)
+    provenance, own, arranged = binned.provenance.merge(added), binned.provenance.kept, binned
+    if own is not None and added.kept is not None and own != added.kept:
+        matched(own, added.kept, plan.kept_shape)  # For an error from the histogram's side.
+        provenance, arranged = binned.with_provenance(added).matched(binned)
+    is_in_order, arranged = arranged is binned, arranged.with_slices(plan.kept_shape)
+    pairs = zip(arranged.axes, plan.types, strict=False)
+    admitted = arranged.having(
+        tuple([axis.admitting(data) for axis, data in pairs]), arranged.storage
+    )
+    admitted.provenance = provenance
+    return admitted, is_in_order
 
 
 def _collect_all() -> None:

@@ -201,8 +201,11 @@ class Histogram:
         """Estimate quantiles, by linear interpolation within a bin.
 
         For bins that grow the answer lies between `min` and `max`, and with `Log` within one bin's
-        ratio of the true one. Values below and above a fixed range count in the rank, but the
-        answer stays the bound, with a `UserWarning`.
+        ratio of the true one. A bin that can hold only one of the integers filled gives that one.
+
+        Where the bins cannot tell, the answer cannot be mistaken for a quantile. It is an infinity
+        outside the range or in a bin without an end, with a `UserWarning` if the range is fixed.
+        It is NaN, with a warning, where a count of bins grew so wide that one holds most values.
 
         Parameters
         ----------
@@ -214,9 +217,15 @@ class Histogram:
         float or array
             In the shape of `q`; NaN while nothing has been counted.
         """
-        found, is_outside = quantiles(self._snapshot, q)
+        found, is_outside, is_unresolved = quantiles(self._snapshot, q)
         if is_outside:
-            message = "a quantile lies outside the histogram's range, so its bound is returned"
+            message = "a quantile lies outside the histogram's range, so an infinity is returned"
+            warnings.warn(message, UserWarning, stacklevel=3)
+        if is_unresolved:
+            message = (
+                "one bin holds most of the values, so a quantile in it is NaN: fill a histogram "
+                "with Log bins, or call truebin.quantile on the values"
+            )
             warnings.warn(message, UserWarning, stacklevel=3)
         return _plain(found)  # type: ignore[no-any-return]
 
@@ -225,9 +234,9 @@ class Histogram:
         self,
         method: Literal["entropy", "mse", "percentile"] = "entropy",
         *,
-        bits: SupportsIndex = 8,
-        unsigned: bool = False,
-        percentile: float = 99.99,
+        bits: SupportsIndex | None = None,
+        unsigned: bool | None = None,
+        percentile: float | None = None,
     ) -> Any:
         """Find the magnitude at which a symmetric quantiser should clip. Needs ``absolute=True``.
 
@@ -235,23 +244,27 @@ class Histogram:
         ----------
         method : {"entropy", "mse", "percentile"}
             The least Kullback-Leibler divergence, the least squared error, or a quantile. The
-            first two need even bins from 0, and give `max` unless more of them are in use than
-            the quantiser has levels.
+            first two need even bins from 0 with no value above them, and give `max` unless more
+            of them are in use than the quantiser has levels.
         bits : int, default 8
+            The quantiser's width. Only the first two methods take it, or `unsigned`.
         unsigned : bool, default False
             Whether the quantiser spends no bit on the sign.
         percentile : float, default 99.99
+            Only the last method takes it.
 
         Returns
         -------
         float, or an array with one for each slice
-            Never above `max`; NaN while nothing has been counted.
+            NaN while nothing has been counted, and infinite for a percentile above the range.
         """
         from truebin._accumulator.clipping import thresholds
 
-        found, in_doubt = thresholds(self._snapshot, method, bits, unsigned, percentile)
-        if in_doubt:
-            message = "values lie outside the histogram's range, so the threshold may be too low"
+        found, is_outside = thresholds(self._snapshot, method, bits, unsigned, percentile)
+        if is_outside:
+            message = (
+                "the percentile lies outside the histogram's range, so an infinity is returned"
+            )
             warnings.warn(message, UserWarning, stacklevel=3)
         return _plain(found)
 
@@ -273,6 +286,7 @@ class Histogram:
     def to_tensorboard(self) -> dict[str, Any]:
         """Return the keyword arguments of ``SummaryWriter.add_histogram_raw``.
 
+        Values outside the range get one more bucket at their end, whose outer limit is nominal.
         ``sum`` and ``sum_squares``, from which TensorBoard draws nothing, are estimates.
         """
         if (binned := self._snapshot).shape:
@@ -284,7 +298,7 @@ class Histogram:
     @with_subnormals
     def to_dict(self) -> dict[str, Any]:
         """Return what `save` writes, in plain types that ``torch.load`` takes by default."""
-        return uhi.to_plain_document(self._snapshot)
+        return uhi.to_document(self._snapshot, for_json=True)
 
     @classmethod
     @with_subnormals
@@ -294,19 +308,14 @@ class Histogram:
 
     @with_subnormals
     def plot(self, ax: matplotlib.axes.Axes | None = None) -> matplotlib.axes.Axes:
-        """Draw the bins with matplotlib, on `ax` or else the current axes, and return those."""
-        if ax is None:
-            try:
-                from matplotlib import pyplot
-            except ImportError:
-                raise ImportError("plot needs matplotlib: pip install matplotlib") from None
-            ax = pyplot.gca()
-        binned = self._snapshot
-        counts, edges = binned.counts(), edges_of(binned)
-        for index in np.ndindex(binned.shape):
-            ax.stairs(counts[index], edges[index])
-        if not ax.get_ylabel():
-            ax.set_ylabel("sum of weights" if binned.is_weighted else "count")
+        """Draw the bins with matplotlib, on `ax` or else the current axes, and return those.
+
+        `Log` gets a logarithmic scale. A note above the plot counts what lies outside the bins.
+        """
+        from truebin._accumulator import drawing
+
+        ax = drawing.current_axes() if ax is None else ax
+        drawing.draw(self._snapshot, ax)
         return ax
 
     @with_subnormals
@@ -334,7 +343,8 @@ class Histogram:
         Raises
         ------
         ValueError
-            If the file is damaged or holds another kind of histogram.
+            If the file is damaged or holds another kind of histogram, or if another tool has
+            changed its cells.
         """
         from truebin._io import files
 

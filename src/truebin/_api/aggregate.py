@@ -8,7 +8,7 @@ import numpy as np
 
 from truebin import _errors, _parsing
 from truebin._api.dispatch import serve_with_labels, unconverted
-from truebin._arrays import points
+from truebin._arrays import frames, points
 from truebin._arrays.parameters import shape_of
 from truebin._arrays.selection import Arrays
 
@@ -69,7 +69,7 @@ def aggregate(
     sample : array_like, or a tuple of them for several dimensions
         What is binned.
     values : array_like
-        Numbers, which broadcast together with `sample`.
+        Numbers, times or durations. They broadcast to `sample`, or `sample` to them.
     statistic : {"count", "sum", "mean", "var", "std", "min", "max"}, or a list of these
         ``"var"`` divides by the count. Empty bins have a count and a sum of 0, and else NaN.
     bins, range
@@ -84,8 +84,9 @@ def aggregate(
     Returns
     -------
     result : array, or for a list a dict of arrays
-        Counts and sums of integers are exact int64, and all else is float64. With xarray it is
-        labelled.
+        Counts and sums of integers are exact int64, and statistics of times are times. All else is
+        float64, except that a min or max which that would round is a masked array of integers.
+        With xarray it is labelled.
     edges : array, or for a tuple a list of arrays
 
     Raises
@@ -101,10 +102,9 @@ def aggregate(
     >>> means.tolist(), edges.tolist()
     ([2.0, 5.0, nan, 20.0], [6.0, 7.0, 8.0, 9.0, 10.0])
     """
-    has_dimensions = isinstance(sample, tuple) and _has_dimensions(sample)
-    if isinstance(sample, list) and len(shape := shape_of(sample)) > len(shape_of(values)) > 0:
-        # It would broadcast, where SciPy takes each entry for a dimension.
-        raise _errors.coordinates_differ(("sample", "values"), [shape, shape_of(values)])
+    has_dimensions = points.has_dimensions(sample)
+    if type(sample) is not np.ndarray or type(values) is not np.ndarray:
+        _refuse_several_arrays(sample if has_dimensions else (sample,), values)
     names = (*points.named(sample), "values") if has_dimensions else ("sample", "values")
     given = (*sample, values) if has_dimensions else (sample, values)
     call = _parsing.aggregate(names, statistic, bins, range, axis, closed, threads)
@@ -115,9 +115,14 @@ def aggregate(
     )
 
 
-def _has_dimensions(sample: tuple[Any, ...]) -> bool:
-    """Tells a tuple of arrays, which may have no axes, from a tuple of numbers."""
-    if not sample:
-        return False
-    first = sample[0]
-    return bool(shape_of(first)) or (hasattr(first, "ndim") and not isinstance(first, np.generic))
+def _refuse_several_arrays(sample: tuple[Any, ...], values: Any) -> None:
+    """Refuses lists and frames that would be pooled, where SciPy takes them for several arrays."""
+    shapes, own = [shape_of(one) for one in sample], shape_of(values)
+    if isinstance(values, (list, tuple)) and len(own) > max(1, *map(len, shapes)):
+        raise ValueError(
+            f"values is a list of {own[0]} arrays, which would be pooled: make a call for each, or "
+            "stack them and pass axis="
+        )
+    holds_several = isinstance(sample[0], list) or len(frames.column_names(sample[0]) or ()) > 1
+    if len(sample) == 1 and holds_several and len(shapes[0]) > len(own) > 0:
+        raise _errors.coordinates_differ(("sample", "values"), [shapes[0], own])

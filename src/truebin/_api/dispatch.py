@@ -48,7 +48,7 @@ def plain_histogram(a: Any, bins: Any, range: Any, density: bool, weights: Any) 
     found = _core.plain_histogram(column.operand, bins, range, density, None)
     if found is None or framework is None:
         return found
-    return framework.result(found[0], a), framework.result(found[1], a)
+    return framework.result(found[0], a), framework.edges(found[1], a)
 
 
 def serve_with_labels(call: Call, arrays: Arrays) -> Any:

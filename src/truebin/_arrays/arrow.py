@@ -92,6 +92,8 @@ def unwrapped(array: Any, rows: Array | None = None) -> tuple[Any, Array | None]
         if rows is not None:
             rows = rows.repeat(array.value_lengths().fill_null(0).to_numpy())
         return unwrapped(array.flatten(), rows)
+    if pa.types.is_date64(kind):  # As milliseconds, its days would be taken for moments in UTC.
+        return array.cast(pa.date32(), safe=False), rows
     if pa.types.is_decimal(kind) and kind.scale == 0 and kind.precision <= _INT64_DIGITS:
         return array.cast(pa.decimal128(_INT64_DIGITS)).cast(pa.int64()), rows
     if pa.types.is_decimal(kind):
@@ -125,8 +127,7 @@ def _number_type(kind: Any, argument: str) -> NumberType:
     if kinds.is_duration(kind) or kinds.is_time(kind):
         return NumberType(f"time{kind.bit_width}", np.dtype(f"m8[{kind.unit}]"))
     if kinds.is_date(kind):
-        unit = "D" if kind.bit_width == 32 else "ms"
-        return NumberType(f"time{kind.bit_width}", np.dtype(f"M8[{unit}]"))
+        return NumberType("time32", np.dtype("M8[D]"))
     is_text = "string" in str(kind) and not kind.num_fields
     raise _errors.cannot_be_binned(argument, "text" if is_text else kind)
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from truebin._arrays import lazy
-from truebin._arrays.column import DASK, Column, Foreign, Strided
+from truebin._arrays import lazy, tables
+from truebin._arrays.column import DASK, HOST, Column, Foreign, Frame, Strided
 from truebin._arrays.libraries import is_instance, is_lazy
 from truebin._arrays.number_type import Array, Dictionary, NumberType
 from truebin._arrays.objects import Read
@@ -17,7 +17,53 @@ _DASKS_STAND_IN = "__UNKNOWN_CATEGORIES__"
 
 
 def read(given: Any, argument: str, read_numbers: Read) -> Column:
-    """Borrows the codes where there are any. What is neither text nor coded stays as it is."""
+    """Borrows the codes where there are any. Integers stay as they are, and floats become those."""
+    column = _read(given, argument, read_numbers)
+    if not column.type.is_float or column.place != HOST:
+        return column
+    # A missing value is enough to turn pandas's integers into floats.
+    values, is_null = column.as_numpy()
+    is_null = is_null | np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        whole = np.asarray(values.astype(np.int64))
+    if (is_odd := ~is_null & ((whole != values) | (values >= np.float64(2**63)))).any():
+        raise _no_label(argument, f"the float {values[is_odd][0]}")
+    return _in_place_of(column, Strided.with_nulls(whole, NumberType("int64"), is_null))
+
+
+def with_nulls_coded(column: Column) -> Column:
+    """Gives nulls the code -1, so that they are counted like any other label."""
+    if column.place != HOST or column.type.time is not None or column.dense().nulls is None:
+        return column
+    codes, is_null = column.as_numpy()
+    if (dictionary := column.type.dictionary) is None:
+        labels, codes = np.unique(codes, return_inverse=True)
+        dictionary = Dictionary(tuple(labels.tolist()))
+    codes = np.where(is_null, -1, codes.astype(np.int64).reshape(is_null.shape))
+    return _in_place_of(column, _coded(codes, dictionary))
+
+
+def with_nulls_flagged(column: Column) -> Column:
+    """Flags the codes that stand for nulls, so that they drop their points from every step."""
+    if column.place != HOST or (dictionary := column.type.dictionary) is None:
+        return column
+    is_borrowed = type(column) is Strided and column.nulls is None
+    if None not in dictionary.labels and not (
+        is_borrowed and column.as_numpy()[0].min(initial=0) < 0
+    ):
+        return column
+    codes, is_null = column.as_numpy()
+    stands_for_null = np.array([label is None for label in (*dictionary.labels, None)])
+    is_null = stands_for_null[np.where(is_null, -1, codes.astype(np.intp))]
+    return _in_place_of(column, Strided.with_nulls(codes, column.type, is_null))
+
+
+def _in_place_of(old: Column, new: Column) -> Column:
+    new.lists = old.lists
+    return new
+
+
+def _read(given: Any, argument: str, read_numbers: Read) -> Column:
     if is_instance(given, "xarray", "DataArray", "Variable"):
         given = given.data
     if is_lazy(given) and lazy.shape_of(given):
@@ -25,6 +71,12 @@ def read(given: Any, argument: str, read_numbers: Read) -> Column:
         if declared.dictionary is not None and _DASKS_STAND_IN in declared.dictionary.labels:
             declared = declared._replace(dictionary=Dictionary(()))
         return Foreign(given, lazy.shape_of(given), declared, DASK, argument)
+    if is_instance(given, "awkward", "Array"):
+        given = tables.from_awkward(given, argument)
+    if columns := tables.columns_of(given):
+        return _from_frame(
+            given, [read(one, argument, read_numbers) for one in columns], argument, read_numbers
+        )
     if is_instance(given, "pandas", "Series", "Index"):
         given = given.values if isinstance(given.dtype, np.dtype) else given.array
     if is_instance(given, "pandas", "Categorical"):
@@ -50,14 +102,23 @@ def read(given: Any, argument: str, read_numbers: Read) -> Column:
 
 def decoded(column: Column) -> Array:
     """Returns the labels as Python's objects, with None for nulls."""
-    assert column.type.dictionary is not None
     codes, is_null = column.as_numpy()
+    if column.type.dictionary is None:
+        return np.where(is_null, None, codes.astype(object))  # type: ignore[call-overload, no-any-return]
     labels = np.fromiter((*column.type.dictionary.labels, None), object)
     return labels[np.where(is_null, -1, codes.astype(np.intp))]
 
 
 def _coded(codes: Array, dictionary: Dictionary) -> Strided:
     return Strided(codes, NumberType(codes.dtype.name, dictionary=dictionary))
+
+
+def _from_frame(frame: Any, columns: list[Column], argument: str, read_numbers: Read) -> Column:
+    if any(one.type.time is not None or one.lists for one in columns):
+        return read_numbers(frame, argument)
+    if all(one.type == columns[0].type and one.type.dictionary is None for one in columns):
+        return Frame(columns)
+    return _from_objects(np.stack([*map(decoded, columns)], axis=1), argument)
 
 
 def _has_a_number_type(items: Array) -> bool:
@@ -85,9 +146,15 @@ def _label(item: Any, argument: str) -> Any:
         return item
     if (item == item) is not True:  # NaN, and pandas's NA and NaT.
         return None
-    raise TypeError(
-        f"{argument} holds a {type(item).__name__}, but Categories takes text, categorical, bool "
-        "and integer data"
+    if isinstance(item, float) and item.is_integer():
+        return int(item)
+    raise _no_label(argument, f"a {type(item).__name__}")
+
+
+def _no_label(argument: str, held: str) -> TypeError:
+    return TypeError(
+        f"{argument} holds {held}, but Categories takes text, categorical and bool data, and whole "
+        "numbers"
     )
 
 

@@ -25,13 +25,22 @@ def coordinates_of(sample: Any) -> tuple[dict[str, Any], Any]:
     """
     like = sample
     if isinstance(sample, (list, tuple)):
-        like = sample[0] if sample else sample
-        coordinates = list(sample) if sample and shape_of(like) else None
+        arrays = [one for one in sample[:_MOST_DIMENSIONS] if shape_of(one)]
+        like = (arrays or sample or [sample])[0]
+        coordinates = list(sample) if arrays else None
     elif lazy.is_table(sample) and sample.ndim == 2:
         coordinates = _columns_of_lazy_frame(sample)
     else:
         coordinates = tables.columns_of(sample) or _columns_of_array(sample)
     return named(coordinates) if coordinates else {"sample": sample}, like
+
+
+def has_dimensions(sample: Any) -> bool:
+    """Tells a tuple of arrays, which may have no axes, from a tuple of numbers."""
+    return isinstance(sample, tuple) and any(
+        shape_of(one) or (hasattr(one, "ndim") and not isinstance(one, np.generic))
+        for one in sample[:_MOST_DIMENSIONS]
+    )
 
 
 def named(coordinates: Sequence[Any]) -> dict[str, Any]:
@@ -40,9 +49,15 @@ def named(coordinates: Sequence[Any]) -> dict[str, Any]:
 
 
 def leader_of(arrays: Sequence[Any]) -> Any:
-    """Returns the one whose library the results are of: the first lazy one, or else the first."""
+    """Returns the one whose library the results are of: the first lazy one, or else the first.
+
+    Python's numbers and text are passed over, since they belong to no library.
+    """
     for one in arrays:
         if type(one) is not np.ndarray and is_lazy(one):
+            return one
+    for one in arrays:
+        if not isinstance(one, (int, float, str)):
             return one
     return arrays[0]
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+import importlib
+from typing import Any, NamedTuple
 
 # Each class, with the attribute that holds its unit and the one that holds its plain numbers.
 CLASSES = {
@@ -11,6 +12,17 @@ CLASSES = {
     ("pint.facets.plain", "PlainQuantity"): ("units", "magnitude"),
     ("unyt", "unyt_array"): ("units", "ndview"),
 }
+_MODULES = {"astropy": "astropy.units", "pint": "pint", "unyt": "unyt"}  # Those that have `Unit`.
+
+
+class StoredUnit(NamedTuple):
+    """A stored unit is the form that files hold, and that needs no library to be read."""
+
+    library: str
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
 
 
 def in_unit(quantity: Any, own: Any, wanted: Any, argument: str) -> Any:
@@ -27,14 +39,62 @@ def in_unit(quantity: Any, own: Any, wanted: Any, argument: str) -> Any:
         raise ValueError(f"{argument} is in {own}, but the values {theirs}") from None
 
 
-def common_unit(own: Any, added: Any) -> Any:
-    """Returns a histogram's unit once values in another are added. Plain ones are in its own."""
+def difference_in_unit(quantity: Any, own: Any, wanted: Any, argument: str) -> Any:
+    """Converts a step between two values, without the offset of a scale such as degC."""
+    if wanted is None or _library_of(own) != _library_of(wanted) or own == wanted:
+        return in_unit(quantity, own, wanted, argument)
+    make, attribute = type(quantity), "unit" if _library_of(own) == "astropy" else "units"
+    try:
+        step_unit = getattr(make(0.0, wanted) - make(0.0, wanted), attribute)
+        return (quantity - make(0, own)).to(step_unit)
+    except Exception:  # Each library has errors of its own.
+        raise ValueError(f"{argument} is in {own}, but the values are in {wanted}") from None
+
+
+def unit_of_values(step_unit: Any) -> Any:
+    """Returns the unit of values whose differences have this unit, such as degC for delta_degC."""
+    if step_unit is None or _library_of(step_unit) == "astropy":
+        return step_unit
+    text = str(getattr(step_unit, "expr", None) or stored(step_unit).text)
+    is_step = text.startswith("delta_") and text.isidentifier()
+    return type(step_unit)(text.removeprefix("delta_")) if is_step else step_unit
+
+
+def common_unit(own: Any, added: Any, argument: str = "values") -> Any:
+    """Returns a histogram's unit once numbers in another are added. Plain ones are in its own."""
     if own is None or added is None:
         return added if own is None else own
-    if _library_of(own) != _library_of(added) or own != added:
-        raise ValueError(f"values in {added} cannot be added to a histogram in {own}: convert them")
+    if not are_same(own, added):
+        raise ValueError(
+            f"{argument} in {added} cannot be added to a histogram in {own}: convert them"
+        )
     return own
 
 
+def are_same(first: Any, second: Any) -> bool:
+    """Tells whether two units are equal, however each is spelled. None is like any unit."""
+    if first is second or first is None or second is None:
+        return True
+    if (library := _library_of(first)) != _library_of(second):
+        return False
+    # pint refuses to compare the units of two registries, and unpickles into one of its choice.
+    if library != "pint" and type(first) is not StoredUnit and type(second) is not StoredUnit:
+        return bool(first == second)
+    if (texts := (stored(first).text, stored(second).text))[0] == texts[1]:
+        return True
+    try:
+        module = importlib.import_module(_MODULES[library])
+        return bool(module.Unit(texts[0]) == module.Unit(texts[1]))
+    except Exception:  # The library is missing, or does not know one of the two.
+        return False
+
+
+def stored(unit: Any) -> StoredUnit:
+    if type(unit) is StoredUnit:
+        return unit
+    library = _library_of(unit)
+    return StoredUnit(library, format(unit, "D") if library == "pint" else str(unit))
+
+
 def _library_of(unit: object) -> str:
-    return type(unit).__module__.partition(".")[0]
+    return unit.library if type(unit) is StoredUnit else type(unit).__module__.partition(".")[0]

@@ -40,6 +40,11 @@ def converted(totals: Array, dtype: np.dtype[Any]) -> Array:
     return narrow
 
 
+def are_rounded_together(edges: Any, narrow: Any) -> Any:
+    """Tells for each row of edges whether a narrower type has made two different ones equal."""
+    return ((narrow[..., 1:] == narrow[..., :-1]) & (edges[..., 1:] != edges[..., :-1])).any(-1)
+
+
 def require_writable(out: Any, like: object) -> None:
     """Checks the argument `out`: a NumPy array, or one of the library of the values, `like`."""
     if isinstance(out, np.ndarray):

@@ -89,12 +89,25 @@ def select(
     names: Sequence[str],
     axis: tuple[Any, ...] | None,
     labelled: Sequence[int] = (),
+    null_labelled: Sequence[int] = (),
 ) -> Selection:
-    """Reads the arrays of a call. The coordinates have `names`, and some may hold labels."""
+    """Reads the arrays of a call, whose coordinates have `names`.
+
+    Those that are `labelled` may hold text, and in the `null_labelled` ones a null is a label too.
+    """
     columns, weights, where = [], arrays.weights, arrays.where
     for index, given in enumerate(arrays.coordinates):
-        read = intake.read_labels if index in labelled else intake.read
-        columns.append(read(given, names[index]))
+        if index not in labelled:
+            columns.append(intake.read(given, names[index]))
+            continue
+        from truebin._arrays import coded
+
+        column = intake.read_labels(given, names[index])
+        if index in null_labelled:
+            column = coded.with_nulls_coded(column)
+        elif len(names) > 1:  # A point with a null label must not widen another's range.
+            column = coded.with_nulls_flagged(column)
+        columns.append(column)
     weights = None if weights is None else intake.read(weights, "weights")
     where = None if where is None else intake.read(where, "where")
     selection = Selection(columns, weights, where)
@@ -130,6 +143,16 @@ def select(
 _kept_axes = lru_cache(maxsize=256)(_arguments.kept_axes)
 
 
+def require_uncrossed(selection: Selection) -> None:
+    """Refuses a sample and values that would each be repeated along the other's dimensions."""
+    *sample, values = selection.columns
+    if selection.shape not in (shapes := (_common_shape(sample), values.shape)):
+        raise ValueError(
+            f"sample has the shape {shapes[0]} and values {shapes[1]}, which would pair every row "
+            "with every other: one of them must have the full shape"
+        )
+
+
 def without_nulls(selection: Selection) -> tuple[Selection, Any]:
     """Takes the nulls out of the arrays in host memory, for an executor that knows none.
 
@@ -162,6 +185,9 @@ def _spread_over_lists(selection: Selection) -> Selection:
     if lists is None or selection.place == DASK:
         return selection
     rows, find_rows = lists
+    for other in [one.lists for one in selection.operands if one.lists][1:]:
+        if other[0] != rows or not np.array_equal(other[1](), find_rows()):
+            raise ValueError("the arrays hold lists whose lengths differ from one array to another")
 
     def spread(column: Column) -> Column:
         if column.lists or column.shape != (rows,):

@@ -52,6 +52,16 @@ def from_pandas_array(array: Any, argument: str) -> Any:
     return np.asarray(array)
 
 
+def from_awkward(array: Any, argument: str) -> Any:
+    """Hands lists of any length and text to Arrow, even if all happen to be equally long."""
+    awkward = sys.modules["awkward"]
+    if array.fields:
+        raise TypeError(f"{argument} holds records: pass one of their fields, {array.fields}")
+    if any(word in str(array.type) for word in ("var *", "string", "bytes")):
+        return awkward.to_arrow(array, extensionarray=False)
+    return awkward.to_numpy(array)
+
+
 def in_64_bits(series: Any) -> Any:
     """Converts Polars' Int128, which Arrow lacks, to integers if they fit, and else to floats."""
     if not str(series.dtype).endswith("Int128"):

@@ -50,8 +50,9 @@ def number_type_in(dtype: Any, argument: str) -> NumberType:
 def from_torch(tensor: Any, argument: str) -> Column:
     """Reads a tensor that has strides."""
     number_type = number_type_in(tensor.dtype, argument)
-    if type(tensor).__name__ != "Tensor" and is_dtensor(tensor):
-        return foreign(tensor, argument, MESH)
+    plain = sys.modules["torch"].Tensor
+    if type(tensor) is not plain and tensor.__torch_dispatch__ is not plain.__torch_dispatch__:
+        return _from_wrapper(tensor, argument)
     if not tensor.is_cpu:
         is_cuda = tensor.is_cuda and sys.modules["torch"].version.hip is None
         return foreign(tensor, argument, CUDA if is_cuda else DEVICE)
@@ -63,6 +64,32 @@ def from_torch(tensor: Any, argument: str) -> Column:
         return Strided(patterns.numpy(force=True), number_type)
     except RuntimeError:  # It is a fake tensor, or inside a transform of torch.func.
         return foreign(tensor, argument, GRAPH)
+
+
+def _from_wrapper(tensor: Any, argument: str) -> Column:
+    """Reads a subclass that takes over dispatch. Its own data pointer must never be used."""
+    if is_dtensor(tensor):
+        return foreign(tensor, argument, MESH)
+    if is_instance(tensor, "torch.distributed._functional_collectives", "AsyncCollectiveTensor"):
+        return from_torch(tensor.wait(), argument)
+    if type(tensor).__module__.startswith("torch._subclasses."):  # PyTorch traces with these.
+        return foreign(tensor, argument, GRAPH)
+    raise TypeError(
+        f"{argument} is a {type(tensor).__name__}, a kind of tensor that does not own its memory: "
+        "pass the plain tensor that it stands for"
+    )
+
+
+def from_cupy(array: Any, argument: str) -> Column:
+    return foreign(array, argument, DEVICE if sys.modules["cupy"].cuda.runtime.is_hip else CUDA)
+
+
+def can_be_fetched(array: object) -> bool:
+    """Tells whether `fetched` knows how to copy an array that is on some device."""
+    if is_torch(array):
+        return not array.is_meta  # type: ignore[attr-defined]
+    is_known = is_instance(array, "jax", "Array") or is_instance(array, "cupy", "ndarray")
+    return is_known or is_tensorflow(array)
 
 
 def from_jax(array: Any, argument: str) -> Any:

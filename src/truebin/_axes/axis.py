@@ -54,8 +54,10 @@ class Axis:
     """
 
     stored_as: ClassVar[str]  # The key that marks it in a file, if that needs one.
+    first_format: ClassVar[int] = 1  # No older format of files can hold it.
     has_labels: ClassVar[bool] = False  # Whether it takes text, and shows labels in place of edges.
     is_even: ClassVar[bool] = False  # Whether all bins have one width.
+    chooses_width: ClassVar[bool] = False  # Whether its bins widen to reach the furthest value.
     closes_both_ends: ClassVar[bool] = False  # Whether it includes both of its outer edges.
     follows_clock: ClassVar[bool] = False  # Whether its edges lie at local times.
     # Whether the core can build each slice's thresholds from its `slice_bounds`.
@@ -116,6 +118,10 @@ class Axis:
     def bins_per_power(self) -> int | None:
         """The number of bins for each power of the base, if the axis is logarithmic."""
         return None
+
+    @property
+    def is_logarithmic(self) -> bool:
+        return self.bins_per_power is not None
 
     def spelled(self) -> str:
         """Returns the arguments `bins` and `range` that make this axis, as they would be typed."""

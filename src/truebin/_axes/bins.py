@@ -44,6 +44,10 @@ class Bins:
         """Returns the number of bins, if neither the range nor the data decides it."""
         return None
 
+    def counts_nulls(self) -> bool:
+        """Tells whether nulls have a bin of their own."""
+        return False
+
     def passes(self, request: Request) -> int:
         """Returns the most questions that `resolve` asks. Each is a pass over the data."""
         return int(request.is_automatic)

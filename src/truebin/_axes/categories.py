@@ -26,9 +26,10 @@ _MOST_IN_A_ROW = 2**16  # Integers this close get a threshold each, which needs 
 
 @dataclass(frozen=True)
 class Categories(Bins):
-    """One bin for each distinct value of text, categorical, bool or integer data.
+    """One bin for each distinct value of text, categorical or bool data, or of whole numbers.
 
-    The labels of the bins are returned in place of edges. Nulls are not counted.
+    The labels of the bins are returned in place of edges. Nulls are not counted, unless None is
+    listed among the labels.
 
     Parameters
     ----------
@@ -56,6 +57,9 @@ class Categories(Bins):
     def constant_size(self) -> int | None:
         return None if self.labels is None else len(self.labels)
 
+    def counts_nulls(self) -> bool:
+        return self.labels is not None and None in self.labels
+
     def passes(self, request: Request) -> int:
         return int(self.labels is None)
 
@@ -75,7 +79,7 @@ class Categories(Bins):
         if data.is_float or data.time is not None or data.mixed:
             raise TypeError(
                 "Categories takes text, categorical, bool and integer data of one type, not "
-                f"{data.dtype}; convert it, or use Width(1) for whole floats"
+                f"{data.dtype}; floats that are whole must be in host memory or in Dask's chunks"
             )
         coordinate = request.coordinate(data)
         if self.labels is None:
@@ -146,14 +150,16 @@ class CategoryAxis(Axis):
             starts, routes = np.array(places, object), self._bins_of(places)
             shown_as = np.array(self.labels, _type_holding(self.labels, data))
         thresholds = integer_thresholds(starts, data.name)
-        routes = np.concatenate([[-1], routes[: len(thresholds)]])
+        below = -1 if data.dictionary is None else routes[-1]  # A negative code is a null.
+        routes = np.concatenate([[below], routes[: len(thresholds)]])
         ends = float(starts[0]), float(starts[-1])
         binning = Binning.from_routes(data.code, thresholds, routes, self.size, *ends)
         return Thresholds(binning, shown_as, routes=routes)
 
     def _require_like(self, values: Iterable[Any]) -> None:
         """Refuses labels that no value could equal, which would silently count nothing."""
-        if self.is_listed and (sorts := _sorts_of(values)) and not sorts & _sorts_of(self.labels):
+        listed = _sorts_of(self.labels) if self.is_listed else set()
+        if listed and (sorts := _sorts_of(values)) and not sorts & listed:
             raise TypeError(f"labels is {shown(self.labels)}, but the values are {max(sorts)}")
 
 
@@ -203,8 +209,8 @@ def _checked(given: Any) -> tuple[Any, ...]:
         raise ValueError("labels must not be empty")
     if not all(isinstance(one, Hashable) for one in labels):
         raise TypeError(f"labels must be single values, such as text or integers: {shown(labels)}")
-    if any(one is None or (one == one) is not True for one in labels):
-        raise ValueError(f"labels holds a null, which is never counted: {shown(labels)}")
+    if any((one == one) is not True for one in labels):
+        raise ValueError(f"labels holds a null, but only None stands for those: {shown(labels)}")
     if len(set(labels)) < len(labels):
         raise ValueError(
             f"labels holds {shown(Counter(labels).most_common(1)[0][0])} more than once"

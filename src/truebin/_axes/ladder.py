@@ -20,7 +20,7 @@ from truebin._axes.axis import Axis, Coordinate, Move, as_moves
 from truebin._axes.bins import Bins, Request
 from truebin._axes.document import field
 from truebin._axes.growing import GrowingAxis
-from truebin._axes.listed import ListedAxis, listed_axis
+from truebin._axes.listed import ListedAxis
 from truebin._axes.probe import EXTENT, Extent, ExtentQuestion, Probe, without_data
 from truebin._axes.scale import Marks, Scale
 from truebin._axes.thresholds import Thresholds, integer_thresholds
@@ -85,6 +85,10 @@ class LadderAxis(GrowingAxis):
 
     def ladder(self) -> Ladder:
         """Returns the bins that this axis was resolved from."""
+        raise NotImplementedError
+
+    def marks(self, type_name: str) -> Marks:
+        """Returns the edges as values of one type meet them."""
         raise NotImplementedError
 
     def _scale(self, part: int) -> Scale:
@@ -246,7 +250,13 @@ class LadderAxis(GrowingAxis):
         return as_moves(moves)
 
     def rebinned(self, factor: int) -> Axis:
-        return listed_axis(self.coordinate, self._numbers()[::factor])
+        from truebin._axes.joined import JoinedAxis
+
+        return JoinedAxis.of(self.fixed(), factor)
+
+    def fixed(self) -> Self:
+        """Returns the same bins as an axis that no longer grows."""
+        return self._with_extremes(math.inf, -math.inf).but(grows=False, is_open=False)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
         own = {
@@ -262,11 +272,7 @@ class LadderAxis(GrowingAxis):
     def from_stored(
         cls, plain: ListedAxis, extra: Mapping[str, Any], shape: tuple[int, ...]
     ) -> Axis:
-        axis = None
-        with suppress(TypeError, KeyError, ValueError, ZeroDivisionError):
-            empty = cls._ladder_from(extra[cls.stored_as]).without_bins(plain.coordinate)
-            runs: Any = tuple(tuple(map(operator.index, run)) or None for run in extra["runs"])
-            axis = empty.over(runs) if empty._can_have(runs) else None
+        axis = cls.on_stored_ladder(plain.coordinate, extra)
         if (
             axis is None
             or axis.size != plain.size
@@ -277,6 +283,17 @@ class LadderAxis(GrowingAxis):
         if not field(extra, "growing", bool):
             return axis.but(is_open=False)
         return axis.but(grows=True)._with_stored_extremes(extra, shape)
+
+    @classmethod
+    def on_stored_ladder(
+        cls, coordinate: Coordinate, extra: Mapping[str, Any]
+    ) -> LadderAxis | None:
+        """Makes the axis that a stored ladder and its runs describe, if they describe one."""
+        with suppress(TypeError, KeyError, ValueError, ZeroDivisionError):
+            empty = cls._ladder_from(extra[cls.stored_as]).without_bins(coordinate)
+            runs: Any = tuple(tuple(map(operator.index, run)) or None for run in extra["runs"])
+            return empty.over(runs) if empty._can_have(runs) else None
+        return None
 
     def unreachable_bins(self) -> Array:
         """Flags the bins that lie in no run, and stand only for the sake of the edges."""

@@ -41,7 +41,7 @@ class _Lattice(NamedTuple):
 class LatticeAxis(GrowingAxis):
     """A lattice axis follows from its extremes alone, and so not from the order of the fills."""
 
-    is_even = has_slice_bounds = True
+    is_even = has_slice_bounds = chooses_width = True
 
     @property
     def by_slice(self) -> bool:  # type: ignore[override]

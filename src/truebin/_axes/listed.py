@@ -44,6 +44,11 @@ class Listed(Bins):
 
     def resolve(self, request: Request, data: NumberType, probe: Probe) -> ListedAxis:
         (given,), argument = request.given, request.argument
+        if str(getattr(given, "dtype", "")).startswith("interval"):
+            raise TypeError(
+                f"{argument} holds intervals: pass their edges, as in [*x.left, x.right[-1]], and "
+                "their side as closed="
+            )
         edges = parameters.read(given, data, argument)
         if edges is None and len(parameters.shape_of(given)) == 1 and not _is_ragged(given):
             if data.time is None:

@@ -182,6 +182,9 @@ class LogAxis(LadderAxis):
         middle = bool(zeros or (below and above))  # Neighbouring bins share an edge.
         return [0, below, below + middle], max(below + middle + above, 1)
 
+    def marks(self, type_name: str) -> Marks:
+        return _marks(self.base, self.per, self.runs, type_name, self.coordinate.right)
+
     def _thresholds(self, data: NumberType) -> Thresholds:
         return _build(self.size, self.base, self.per, self.runs, data.name, self.coordinate.right)
 
@@ -201,6 +204,10 @@ def _span_by_sign(data: NumberType, absolute: bool) -> Extent:
 
 @cached
 def _build(size: int, base: int, per: int, runs: Runs, name: str, right: bool) -> Thresholds:
+    return half_open_thresholds(_marks(base, per, runs, name, right), NumberType(name), right)
+
+
+def _marks(base: int, per: int, runs: Runs, name: str, right: bool) -> Marks:
     negative, zeros, positive = runs if any(runs) else (None, None, (0, 1))
 
     def side(sign: int, first: int, last: int) -> Marks:
@@ -216,7 +223,7 @@ def _build(size: int, base: int, per: int, runs: Runs, name: str, right: bool) -
         parts.insert(0, end_of_zeros(-1, positive[0] if positive else 0))
     if zeros and not positive:
         parts.append(end_of_zeros(1, negative[1] if negative else 0))
-    return half_open_thresholds(Marks.joined(parts), NumberType(name), right)
+    return Marks.joined(parts)
 
 
 @lru_cache(maxsize=2048)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from truebin import _arguments
+from truebin._arrays import quantities
 from truebin._arrays.number_type import FLOAT64, NumberType
 from truebin._axes import import_every_kind
 from truebin._axes.axis import STORED_AXES, Axis, Coordinate
@@ -27,6 +28,8 @@ def written(axis: Axis) -> tuple[dict[str, Any], dict[str, Any]]:
     extra["growing"] = axis.growth is not None
     if absolute:
         extra["absolute"] = True
+    if (unit := axis.coordinate.type.unit) is not None:
+        extra["unit"] = quantities.stored(unit)._asdict()
     described, own = axis.stored()
     return described, extra | own
 
@@ -47,7 +50,7 @@ def read(described: Mapping[str, Any], extra: Mapping[str, Any], shape: tuple[in
     else:
         numbers(described, "edges", "float64")
         request = Request(Listed(None), (described["edges"],), False, right, "edges", absolute)
-    axis = request.bins.empty_axis(request, FLOAT64)
+    axis = request.bins.empty_axis(request, FLOAT64._replace(unit=unit_in(extra, "unit")))
 
     import_every_kind()
     for key, kind in STORED_AXES.items():
@@ -58,6 +61,13 @@ def read(described: Mapping[str, Any], extra: Mapping[str, Any], shape: tuple[in
     if not isinstance(axis, EvenAxis):
         raise ValueError("it is said to grow, but names no ladder")
     return LatticeAxis.from_stored(axis, extra, shape)
+
+
+def unit_in(holder: Mapping[str, Any], key: str) -> quantities.StoredUnit | None:
+    if key not in holder:
+        return None
+    stated = field(holder, key, Mapping)
+    return quantities.StoredUnit(field(stated, "library", str), field(stated, "text", str))
 
 
 def storable(axis: Axis) -> Axis:

@@ -16,7 +16,7 @@ import numpy as np
 
 from truebin import _core
 from truebin._arguments import shown
-from truebin._arrays import objects, parameters, times
+from truebin._arrays import objects, parameters, quantities, times
 from truebin._arrays.number_type import FLOAT64, Array, NumberType
 from truebin._axes import scale
 from truebin._axes.axis import Coordinate
@@ -77,7 +77,8 @@ class Width(Ladder):
         return _meaning_of(self.width), _meaning_of(self.origin)
 
     def own_unit(self) -> Any:
-        return parameters.unit_of(self.width)
+        unit = parameters.unit_of(self.origin)
+        return quantities.unit_of_values(parameters.unit_of(self.width)) if unit is None else unit
 
     def arguments(self) -> dict[str, Any]:
         return {"width": _for_json(self.width), "origin": _for_json(self.origin)}
@@ -94,9 +95,7 @@ class Width(Ladder):
                 _ticks_of_origin(self.origin, data), _ticks_of_width(self.width, data), 1
             )
         else:
-            steps = _Steps.of(
-                _exact(self.width, data, "width"), _exact(self.origin, data, "origin")
-            )
+            steps = _Steps.of(_exact_width(self.width, data), _exact(self.origin, data, "origin"))
         return WidthAxis.without_bins(coordinate, steps)
 
 
@@ -189,9 +188,17 @@ class WidthAxis(LadderAxis):
         first, last = runs[0] or (0, 1)
         return [0], last - first
 
+    @property
+    def _first(self) -> int:
+        return self.runs[0][0] if self.runs[0] else self.steps.number_near(0)
+
+    def marks(self, type_name: str) -> scale.Marks:
+        return scale.marks(self.steps, self._first, self._first + self.size, type_name)
+
     def _thresholds(self, data: NumberType) -> Thresholds:
-        first = self.runs[0][0] if self.runs[0] else self.steps.number_near(0)
-        return _build(self.size, self.steps, first, data.name, data.time, self.coordinate.right)
+        return _build(
+            self.size, self.steps, self._first, data.name, data.time, self.coordinate.right
+        )
 
 
 @cached
@@ -266,6 +273,16 @@ def _exact(given: Any, data: NumberType, argument: str) -> Fraction:
         raise TypeError(f"{argument} is {shown(given)}, but the values are numbers, not times")
     number = plain(number)
     return _typed(number) if isinstance(number, float) else Fraction(number)
+
+
+def _exact_width(given: Any, data: NumberType) -> Fraction:
+    """Reads a width. A quantity is converted as a difference."""
+    if (unit := parameters.unit_of(given)) is None:
+        return _exact(given, data, "width")
+    step = quantities.difference_in_unit(given, unit, data.unit, "width")
+    if not 0 < (size := _size_of(step)) <= _LARGEST:
+        raise ValueError(f"width is {given}, which in the unit of the values is {size}")
+    return _exact(size, data, "width")
 
 
 def _ticks_of_width(given: Any, data: NumberType) -> int:

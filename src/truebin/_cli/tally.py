@@ -11,7 +11,7 @@ import numpy as np
 from truebin import Histogram
 from truebin._accumulator.quantiles import quantiles
 from truebin._arrays.column import Strided
-from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.number_type import FLOAT64, Array, NumberType
 from truebin._axes.axis import Axis
 from truebin._binned import ABOVE, BELOW, Binned
 from truebin._cli.messages import InputError, quoted
@@ -97,14 +97,15 @@ class GroupTally:
             return None
         binned = self._statistics[self._uses[use]]._snapshot
         binned = binned.clamped() if clamps else binned
-        found = binned.in_bins(STATISTICS[self._options.stat.name].finish(binned.storage))
+        cells = binned.storage.mapped(binned.in_bins)
+        found = STATISTICS[self._options.stat.name].finish(cells, FLOAT64)
         pairs = zip(found.tolist(), binned.counts().tolist(), strict=True)
         return [value if count and math.isfinite(value) else None for value, count in pairs]
 
     def _quantile(self, share: float, summary: Summary) -> Any:
         """Returns None where there is no value, or where the quantile is infinite."""
-        estimate, is_infinite = quantiles(self._binned(QUANTILES), share)
-        if is_infinite or np.isnan(estimate) or not (extremes := summary.extremes):
+        estimate = quantiles(self._binned(QUANTILES), share).values
+        if not math.isfinite(estimate) or not (extremes := summary.extremes):
             return None
         time, found = self._summary.time, min(max(float(estimate), extremes[0]), extremes[1])
         if time is None or time.kind == "m":

@@ -45,6 +45,11 @@ class Executor(ABC):
     def __exit__(self, *_: object) -> None:  # noqa: B027
         pass
 
+    @property
+    def shape(self) -> tuple[Any, ...]:
+        """The shape to which all the arrays broadcast."""
+        return self.selection.shape  # type: ignore[no-any-return]
+
     def perform(self, steps: Callable[[Executor], Any]) -> Any:
         """Runs all the steps of the plan, and returns their results."""
         return steps(self)
@@ -119,7 +124,7 @@ def finished(plan: Plan, binned: Binned) -> tuple[Array, ...]:
     for axis in axes if call.outside == DROP else ():
         edges.append(binned.slice_edges or axis.edges())
     for name in call.statistics:
-        found.append(binned.in_bins(STATISTICS[name].finish(binned.storage)))
+        found.append(STATISTICS[name].finish(binned.storage.mapped(binned.in_bins), plan.types[-1]))
     if not found:
         counts = binned.in_bins(binned.storage[COUNT])
         if call.density:

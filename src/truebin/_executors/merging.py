@@ -46,6 +46,7 @@ def counts(
     storage = first.storage.emptied((*shape, first.storage[COUNT].shape[-1]))
     storage, placed_edges = storage.promoted(False, count_type == "float64"), []
     for place, part in chain([(place, first)], rest):  # noqa: B020
+        storage = storage.promoted_like(part.storage)
         before = part.having(part.axes, storage.mapped(lambda cells: cells[place]))  # noqa: B023
         for name, cells in before.merge(part).storage.items():
             storage[name][place] = cells

@@ -19,7 +19,7 @@ from truebin._call import DROP, KEEP, Call
 from truebin._executors.executor import Executor
 from truebin._plan import Plan
 from truebin._settings import thread_count
-from truebin._storage.storage import COUNT, SQUARES, Storage
+from truebin._storage.storage import COUNT, SCALED_SUM, SQUARES, Storage
 
 # The shape, the order of the dimensions, the number that are kept, the coordinates, the masks, the
 # weights, the values of statistics, and whether to take magnitudes. See native/bindings/view.hpp.
@@ -68,18 +68,28 @@ class OnView(Executor):
     def __init__(self, plan: Plan, view: View, types: Sequence[NumberType]) -> None:
         self.plan, self._view, self._types = plan, view, types
 
+    @property
+    def shape(self) -> tuple[Any, ...]:
+        return self._view[0]  # type: ignore[no-any-return]
+
     def answer(self, dimension: int, question: Any) -> Extent:
         (by_slice, by_sign, headroom), threads = question, thread_count(self.plan.call.threads)
         return Extent(*_core.extents(self._view, dimension, by_slice, by_sign, headroom, threads))
 
     def count(self, axes: tuple[Axis, ...]) -> Binned:
-        plan = self.plan
-        has_flow, threads = plan.call.outside != DROP, thread_count(plan.call.threads)
+        fields = self.plan.fields
+        binned = self._count(axes, fields)
+        if self.plan.call.statistics and binned.storage.needs_scaled_sum:
+            return self._count(axes, (*fields, SCALED_SUM))
+        return binned
+
+    def _count(self, axes: tuple[Axis, ...], fields: Sequence[str]) -> Binned:
+        call = self.plan.call
+        has_flow, threads = call.outside != DROP, thread_count(call.threads)
         if axes[0].by_slice:
-            how = has_flow, plan.fields, threads
-            return _count_by_slice(self._view, axes[0], self._types[0], *how)
-        fields = _core.count(self._view, self._binnings(axes), has_flow, plan.fields, threads)
-        return Binned(axes, Storage.from_core(fields), has_flow)
+            return _count_by_slice(self._view, axes[0], self._types[0], has_flow, fields, threads)
+        counted = _core.count(self._view, self._binnings(axes), has_flow, fields, threads)
+        return Binned(axes, Storage.from_core(counted), has_flow)
 
     def can_add_in_place(self, binned: Binned) -> bool:
         return are_few(self._view[0], binned) and not self.plan.call.statistics

@@ -6,6 +6,7 @@ torch.compile traces this file, so it keeps to plain Python.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Rational
 from typing import Any
@@ -16,12 +17,14 @@ from truebin import _driver, _errors
 from truebin._arrays import intake, objects, parameters
 from truebin._arrays.libraries import is_keras_variable, untraced
 from truebin._arrays.number_type import FLOAT64
+from truebin._arrays.results import are_rounded_together
 from truebin._arrays.selection import Arrays
 from truebin._axes.bins import Request
-from truebin._call import WIDTHS, Call
+from truebin._call import EDGES, WIDTHS, Call
 from truebin._executors.lowered import sums
 from truebin._executors.lowered.ops import Ops, Tensor
 from truebin._frameworks.node import Node, is_constant
+from truebin._storage.statistics import unmasked
 
 
 class Framework(ABC):
@@ -41,6 +44,10 @@ class Framework(ABC):
 
     @abstractmethod
     def needs_gradient(self, weights: object) -> bool: ...
+
+    def without_gradient(self, result: Tensor, inputs: Sequence[Any], error: Exception) -> Tensor:
+        """Makes a backward pass through `result` raise, if one of the inputs tracks gradients."""
+        return result
 
     @abstractmethod
     def result(self, array: Any, like: Tensor) -> Tensor:
@@ -81,10 +88,47 @@ class Framework(ABC):
                 )
             if not (can_measure and self.is_concrete(weights)):
                 return self.outside_the_graph(call, arrays)
-            arrays = readable
-        first, *rest = _driver.run(call, arrays)
-        first = first if isinstance(arrays.out, np.ndarray) else self.result(first, like)
-        return first, *[one if _is_for_numpy(one) else self.result(one, like) for one in rest]
+            return self._delivered(call, arrays, _driver.run(call, readable))
+        return self._delivered(call, arrays, _driver.run(call, arrays))
+
+    def _delivered(self, call: Call, arrays: Arrays, found: Sequence[Any]) -> list[Any]:
+        """Makes tensors of the results of an eager call, except where only NumPy can hold them."""
+        like, delivered = arrays.like, []
+        names = call.statistics or (() if call.result == EDGES else ("count",))
+        for name, one in zip(names, found):  # noqa: B905
+            one = unmasked(one, "a tensor") if call.statistics else one
+            is_picked = name in ("min", "max")
+            if isinstance(arrays.out, np.ndarray) or self._needs_numpy(
+                one, like, is_picked and _rounds
+            ):
+                delivered.append(one)
+                continue
+            one = self.result(one, like)
+            if arrays.weights is not None or name != "count":
+                inputs = _leaves(
+                    [arrays.weights, None if name == "count" else arrays.coordinates[-1]]
+                )
+                one = self.without_gradient(one, inputs, _errors.no_gradient(call.function))
+            delivered.append(one)
+        return delivered + [self.edges(one, like) for one in found[len(names) :]]
+
+    def edges(self, array: Any, like: Tensor) -> Any:
+        """Makes edges a tensor, unless the framework's types would round them together."""
+        is_kept = self._needs_numpy(array, like, are_rounded_together)
+        return array if is_kept else self.result(array, like)
+
+    def _needs_numpy(self, result: Any, like: Tensor, is_spoilt: Any) -> bool:
+        """Tells labels, times, and floats that a framework without float64 would spoil."""
+        if type(result) is not np.ndarray:
+            return False
+        if (
+            is_spoilt
+            and result.dtype.char == "d"
+            and self.ops(like).available("float64") != "float64"
+        ):
+            with np.errstate(over="ignore", under="ignore"):
+                return bool(is_spoilt(result, result.astype(np.float32)).any())
+        return result.dtype.kind in "OmM"
 
     def outside_the_graph(self, call: Call, arrays: Arrays) -> Any:
         """Serves a call that no node can hold while a graph is being traced, or refuses it."""
@@ -177,9 +221,15 @@ def _is_plain(given: Any) -> bool:
     return given is None or type(given) in (bool, int, float)
 
 
-def _is_for_numpy(result: Any) -> bool:
-    """Tells labels and times, for which frameworks have no type."""
-    return type(result) is np.ndarray and result.dtype.kind in "OmM"
+def _rounds(exact: Any, narrow: Any) -> Any:
+    return (narrow != exact) & ~np.isnan(exact)
+
+
+def _leaves(given: Any) -> list[Any]:
+    """Flattens nested lists, and leaves out Python's numbers and None."""
+    if isinstance(given, (list, tuple)):
+        return [leaf for one in given if not _is_plain(one) for leaf in _leaves(one)]
+    return [given.value if is_keras_variable(given) else given]
 
 
 def _reads_as_numbers(given: Any, argument: str, request: Request) -> bool:

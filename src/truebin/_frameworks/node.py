@@ -13,10 +13,11 @@ import numpy as np
 
 from truebin import _arguments, _driver
 from truebin._arrays.column import GRAPH, Foreign
-from truebin._arrays.number_type import Outline, number_type_named
+from truebin._arrays.number_type import Array, Outline, number_type_named
+from truebin._arrays.results import are_rounded_together
 from truebin._arrays.selection import Arrays, Selection
 from truebin._axes.bins import Request
-from truebin._call import INDICES, WIDTHS, Call
+from truebin._call import EDGES, INDICES, WIDTHS, Call
 from truebin._executors.lowered.executor import Lowered
 from truebin._executors.lowered.ops import Ops, Tensor
 from truebin._float_mode import with_subnormals
@@ -137,6 +138,23 @@ class Node:
 
     def on_kernels(self) -> Any:
         return _driver.run(*self.bound())
+
+    def in_types(self, found: Any, dtypes: Iterable[str], cast: Any, where: Any) -> list[Tensor]:
+        """Gives the results the types that a graph has declared, with its `cast` and `where`.
+
+        Edges that this would round together become NaN, since a graph cannot take a wider type.
+        """
+        typed = []
+        for index, (one, dtype) in enumerate(zip(found, dtypes, strict=True)):
+            narrow = cast(one, dtype)
+            is_edges = index > 0 or self.call.result == EDGES
+            if is_edges and "float" in dtype and narrow.dtype != one.dtype:
+                narrow = where(are_rounded_together(one, narrow)[..., None], math.nan, narrow)
+            typed.append(narrow)
+        return typed
+
+    def on_kernels_as(self, dtypes: Iterable[str]) -> list[Array]:
+        return self.in_types(self.on_kernels(), dtypes, np.asarray, np.where)
 
     @with_subnormals
     def lowered(self, ops: Ops) -> list[Tensor]:

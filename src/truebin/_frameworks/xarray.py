@@ -16,6 +16,7 @@ from truebin._arrays.number_type import Array
 from truebin._arrays.selection import Arrays
 from truebin._call import INDICES, Call
 from truebin._plan import prepare
+from truebin._storage.statistics import unmasked
 
 
 def serve(call: Call, arrays: Arrays) -> Sequence[Any]:
@@ -52,7 +53,7 @@ def serve(call: Call, arrays: Arrays) -> Sequence[Any]:
 
 
 def _array(data: Any, dims: Sequence[Hashable], coords: dict[Any, Any]) -> Any:
-    array = DataArray(data, coords, dims)
+    array = DataArray(unmasked(data, "a DataArray"), coords, dims)
     array.name = None  # Or it would be that of Dask's tasks.
     return array
 

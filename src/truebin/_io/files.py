@@ -16,7 +16,9 @@ _SAVED_START = re.compile(rb'\s*\{\s*"(uhi_schema|writer_info|axes|storage)"')
 
 
 def save(binned: Binned, path: str | os.PathLike[str]) -> None:
-    write_safely(path, json.dumps(uhi.to_plain_document(binned)).encode() + b"\n")
+    write_safely(
+        path, json.dumps(uhi.to_document(binned, for_json=True), allow_nan=False).encode() + b"\n"
+    )
 
 
 def load(path: str | os.PathLike[str]) -> Binned:

@@ -4,65 +4,130 @@ from __future__ import annotations
 
 import json
 import math
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from truebin import _arguments
+from truebin._arrays import quantities
+from truebin._arrays.kept import Dimension
 from truebin._arrays.number_type import Array
 from truebin._axes import stored
 from truebin._axes.document import NUMBER, field, flattened, numbers
 from truebin._binned import Binned
 from truebin._core import VERSION
+from truebin._io import strict
+from truebin._provenance import NO_VALUES, Provenance
 from truebin._storage.storage import COUNT, SQUARES, Storage
 
-FORMATS = (1, 2)
+FORMATS = (1, 2, 3)
+_KEYS = {COUNT: ("values", "missing"), SQUARES: ("variances", "missing_variance")}
 
 
-def to_document(binned: Binned) -> dict[str, Any]:
-    """Writes a histogram in the oldest format that can hold it."""
-    counts = binned.counts(flow=True)
+def to_document(binned: Binned, for_json: bool = False) -> dict[str, Any]:
+    """Writes a histogram in the oldest format that can hold it.
+
+    `for_json` gives strict JSON data, with lists in place of arrays.
+    """
     axis, extra = stored.written(*binned.axes)
-    is_old = axis["type"] == "regular" and "absolute" not in extra and binned.reduced is None
-    ours = {"version": VERSION, "format": 1 if is_old else 2, **extra}
-    ours.update(dtype=counts.dtype.name, missing=binned.missing().tolist())
-    if binned.reduced is not None:
-        ours.update(axis=list(binned.reduced), filled=not binned.is_blank)
-    storage = {"type": "int" if counts.dtype.kind == "i" else "double", "values": counts.copy()}
-    if binned.is_weighted:
-        storage.update(type="weighted", variances=binned.variances(flow=True).copy())
-        ours["missing_variance"] = binned.missing(SQUARES).tolist()
-    # The schema allows no lists or objects here.
-    ours = {key: json.dumps(x) if isinstance(x, list | dict) else x for key, x in ours.items()}
     axis.update(underflow=True, overflow=True, circular=False)
+    if for_json and "edges" in axis and not strict.are_allowed(edges := axis["edges"]):
+        axis["edges"], extra["edges"] = strict.allowed_edges(edges), strict.spelled(edges)
+    storage, of_cells = _written_cells(binned, for_json)
+    ours = {**of_cells, **_written_provenance(binned), "checksum": _checksum(binned)}
+
+    number = binned.axes[0].first_format
+    if extra.keys() & {"unit", "edges"} or ours.keys() & {"weight_unit", "not_finite"}:
+        number = 3
+    elif axis["type"] != "regular" or "absolute" in extra or binned.reduced is not None:
+        number = max(number, 2)
+    if number < 3:
+        ours = extra | ours
+    else:
+        axis["writer_info"] = _writer_info(extra)
     kept = [
         {"type": "category_int", "categories": [*range(n)], "flow": False} for n in binned.shape
     ]
     return {
         "uhi_schema": 1,
-        "writer_info": {"truebin": ours},
+        "writer_info": _writer_info({"version": VERSION, "format": number, **ours}),
         "axes": [*kept, axis],
         "storage": storage,
     }
 
 
-def to_plain_document(binned: Binned) -> dict[str, Any]:
-    """Writes lists in place of arrays, so that reading depends on no version of NumPy."""
-    document = to_document(binned)
-    for key in document["storage"].keys() - {"type"}:
-        document["storage"][key] = document["storage"][key].tolist()
-    return document
+def _written_cells(binned: Binned, for_json: bool) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Returns UHI's storage, and what it has no place for."""
+    dtype = binned.storage[COUNT].dtype
+    kind = "weighted" if binned.is_weighted else "int" if dtype.kind == "i" else "double"
+    storage: dict[str, Any] = {"type": kind}
+    ours: dict[str, Any] = {"dtype": dtype.name}
+    for name, (key, missing_key) in _KEYS.items():
+        if (cells := binned.storage.get(name)) is None:
+            continue
+        cells, places = strict.finite(cells) if for_json else (cells, {})
+        if places:
+            ours.setdefault("not_finite", {})[key] = places
+        storage[key] = binned.grid(cells).tolist() if for_json else binned.grid(cells).copy()
+        ours[missing_key] = cells[..., 0].tolist()
+    if for_json and binned.missing().any() and not binned.variances(flow=True).any():
+        # Adding this file to another would change no cell, and lose all it holds without a trace.
+        # UHI refuses to add storages of two types.
+        storage = {"type": "double", "values": storage["values"]}
+    return storage, ours
+
+
+def _written_provenance(binned: Binned) -> dict[str, Any]:
+    kept, weight_unit, integers = binned.provenance
+    ours: dict[str, Any] = {}
+    if binned.reduced is not None:
+        ours.update(axis=list(binned.reduced), filled=not binned.is_blank)
+    if kept is not None:
+        ours["kept"] = [one._asdict() for one in kept]
+    if weight_unit is not None:
+        ours["weight_unit"] = quantities.stored(weight_unit)._asdict()
+    if integers not in (None, NO_VALUES):
+        ours["integers"] = list(integers or ())
+    return ours
+
+
+def _writer_info(ours: Mapping[str, Any]) -> dict[str, Any]:
+    """Writes lists and objects as JSON text, since the schema allows only scalars here."""
+    return {
+        "truebin": {
+            key: json.dumps(x) if isinstance(x, list | dict) else x for key, x in ours.items()
+        }
+    }
+
+
+def _ours_in(holder: object) -> dict[str, Any]:
+    """Undoes `_writer_info` for a document or an axis."""
+    ours = field(field(holder, "writer_info", Mapping, {}), "truebin", Mapping, {})
+    return {key: json.loads(x) if _is_json(x) else x for key, x in ours.items()}
+
+
+def _checksum(binned: Binned) -> str:
+    """Returns the CRC-32 of all cells and then the extremes, as little-endian 64-bit numbers."""
+    extremes = [
+        np.asarray(one, np.float64) for axis in binned.axes for one in axis.extremes() or ()
+    ]
+    total = 0
+    for one in (*(binned.storage[name] for name in sorted(binned.storage)), *extremes):
+        if one.dtype.kind == "f":  # JSON may keep neither the sign of a zero nor that of a NaN.
+            one = np.where(np.isnan(one), np.nan, one + 0.0)
+        total = zlib.crc32(one.astype(one.dtype.newbyteorder("<")).tobytes(), total)
+    return f"{total:08x}"
 
 
 def from_document(document: object) -> Binned:
     """Reads our document, or another library's with one numeric axis, or raises a ValueError."""
     if (schema := field(document, "uhi_schema", int)) != 1:
         raise ValueError(f"uhi_schema is {schema}, but only 1 is known")
-    ours = field(field(document, "writer_info", Mapping, {}), "truebin", Mapping, {})
+    ours = _ours_in(document)
     if ours and (number := field(ours, "format", int)) not in FORMATS:
         raise ValueError(f"its format is {number}, which needs a newer truebin than {VERSION}")
-    ours = {key: json.loads(x) if _is_json(x) else x for key, x in ours.items()}
     *kept, axis = field(document, "axes", (list, tuple)) or [{"type": "none"}]
     is_numeric = field(axis, "type", str) in ("regular", "variable") and not axis.get("circular")
     if not is_numeric or (kept and not ("axis" in ours and ours.get("filled"))):
@@ -79,12 +144,16 @@ def from_document(document: object) -> Binned:
     dtype = _arguments.one_of(
         "dtype", field(ours, "dtype", str) if ours else natural, "int64", "float64"
     )
-    binned = Binned.empty((stored.read(axis, ours, shape),))
+    extra = _ours_in(axis) if ours.get("format") == 3 else ours
+    if "edges" in extra:
+        axis = {**axis, "edges": strict.unspelled(field(extra, "edges", list))}
+    binned = Binned.empty((stored.read(axis, extra, shape),))
     size, unreachable = binned.axes[0].size, binned.axes[0].unreachable_bins()
 
     def cells(key: str, missing_key: str, dtype: str) -> Array:
         # Others may leave out the numbers of an empty histogram.
-        found = numbers(storage, key, dtype, shape) if ours or len(storage) > 1 else None
+        is_written = (ours or len(storage) > 1) and (key == "values" or storage_type == "weighted")
+        found = numbers(storage, key, dtype, shape) if is_written else None
         if shape and found is not None and found.size != math.prod(shape) * (size + 2):
             raise ValueError(f"{key} must hold {size + 2} numbers for each slice")
         result = np.zeros((*shape, binned.storage[COUNT].size), dtype)
@@ -103,6 +172,7 @@ def from_document(document: object) -> Binned:
                 field(ours, missing_key, list if shape else NUMBER), shape, missing_key
             )
             result[..., 0] = numbers({missing_key: each}, missing_key, dtype).reshape(shape)
+            strict.restore(result, field(field(ours, "not_finite", Mapping, {}), key, Mapping, {}))
         if unreachable is not None and (unreachable & (binned.in_bins(result) != 0)).any():
             raise ValueError(
                 f"{key} has entries in a bin that no value so far can have fallen into"
@@ -110,12 +180,46 @@ def from_document(document: object) -> Binned:
         return result
 
     fields = Storage({COUNT: cells("values", "missing", dtype)})
-    if storage_type == "weighted":
+    if storage_type == "weighted" or "missing_variance" in ours:
         fields[SQUARES] = cells("variances", "missing_variance", "float64")
-    if "axis" not in ours:
-        return Binned(binned.axes, fields)
-    is_blank = not field(ours, "filled", bool)
-    return Binned(binned.axes, fields, reduced=_reduced_axes(ours), is_blank=is_blank)
+    binned = Binned(binned.axes, fields, provenance=_read_provenance(ours, shape, fields))
+    if "axis" in ours:
+        binned.reduced, binned.is_blank = _reduced_axes(ours), not field(ours, "filled", bool)
+    if "checksum" in ours and ours["checksum"] != _checksum(binned):
+        raise ValueError(
+            "its cells or extremes have changed since truebin wrote it, as in `uhi add`, so "
+            "its extremes and its count of missing values no longer hold. Add the parts with + "
+            'instead, or read it as a foreign file: delete "writer_info" from the JSON data, and '
+            "pass the rest to Histogram.from_dict"
+        )
+    return binned
+
+
+def _read_provenance(ours: Mapping[str, Any], shape: tuple[int, ...], cells: Storage) -> Provenance:
+    integers: Any = None if any(one.any() for one in cells.values()) else NO_VALUES
+    if "integers" in ours:
+        integers = tuple(field(ours, "integers", list))
+        if [*map(type, integers)] != [int, int] or not -(2**63) <= integers[0] < integers[
+            1
+        ] < 2**64:
+            raise ValueError(f"integers must be two bounds, not {_arguments.shown(integers)}")
+    kept = None
+    if "kept" in ours:
+        if len(listed := field(ours, "kept", list)) != len(shape):
+            raise ValueError(f"kept must have an entry for each dimension of the shape {shape}")
+        kept = tuple(map(_read_dimension, listed, shape))
+    return Provenance(kept, stored.unit_in(ours, "weight_unit"), integers)
+
+
+def _read_dimension(stated: Any, size: int) -> Dimension:
+    if isinstance(stated, Mapping):
+        name, labels = stated.get("name"), stated.get("labels")
+        are_labels = isinstance(labels, list) and set(map(type, labels)) <= {str, int, float}
+        if isinstance(name, str | None) and (
+            labels is None or (are_labels and len(labels) == size)
+        ):
+            return Dimension(name, None if labels is None else tuple(labels))
+    raise ValueError(f"kept must hold a name and {size} labels, not {_arguments.shown(stated)}")
 
 
 def _is_json(entry: object) -> bool:

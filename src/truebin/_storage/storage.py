@@ -17,8 +17,12 @@ COUNT = "count"  # The number of points, or the sum of their weights. Every stor
 SQUARES = "squares"  # The sum of the squared weights. It is absent while all weights are 1.
 SUM = "sum"  # The weighted sum of a further array, in float64.
 INTEGER_SUM = "integer_sum"  # The same sum exactly, in int64.
+SCALED_SUM = "scaled_sum"  # The same sum times 2**SCALE. It is absent unless that could overflow.
 MOMENTS = "moments"  # Weighted sums of the distances from a centre, and of their squares.
 EXTREMES = "extremes"
+EXACT_EXTREMES = "exact_extremes"  # Each as the nearest float64 and the rest, for 64-bit integers.
+
+SCALE = -1088
 
 _MOMENTS = ("weight", "centre", "first", "second", "weight_to_pass")
 _TYPES: dict[str, np.dtype[Any]] = {
@@ -26,8 +30,12 @@ _TYPES: dict[str, np.dtype[Any]] = {
     SQUARES: np.dtype(np.float64),
     SUM: np.dtype(np.float64),
     INTEGER_SUM: np.dtype(np.int64),
+    SCALED_SUM: np.dtype(np.float64),
     MOMENTS: np.dtype([(name, np.float64) for name in _MOMENTS]),
     EXTREMES: np.dtype([("low", np.float64), ("high", np.float64)]),
+    EXACT_EXTREMES: np.dtype(
+        [(name, np.float64) for name in ("low", "low_rest", "high", "high_rest")]
+    ),
 }
 
 
@@ -46,7 +54,7 @@ class Storage(dict[str, Array]):
         """Wraps what the core has counted, in which a record is a run of float64 numbers."""
         storage = Storage(fields)
         if len(storage) > 1:
-            for name in storage.keys() & (MOMENTS, EXTREMES):
+            for name in storage.keys() & (MOMENTS, EXTREMES, EXACT_EXTREMES):
                 storage[name] = storage[name].view(_TYPES[name])
         return storage
 
@@ -73,7 +81,18 @@ class Storage(dict[str, Array]):
         if SUM in other and INTEGER_SUM in storage:
             storage = Storage(storage)
             storage[SUM] = copied(storage.pop(INTEGER_SUM), np.float64)
+        if SCALED_SUM in other and SCALED_SUM not in storage:
+            with np.errstate(under="ignore"):
+                storage = Storage(storage | {SCALED_SUM: np.ldexp(storage[SUM], SCALE)})
+        if EXACT_EXTREMES in other and EXTREMES in storage:
+            storage = Storage(storage | Storage.empty(self[COUNT].shape, EXACT_EXTREMES))
+            storage[EXACT_EXTREMES][["low", "high"]] = storage.pop(EXTREMES)
         return storage
+
+    @property
+    def needs_scaled_sum(self) -> bool:
+        """Whether a sum has overflowed, or is so large that merging it with others might."""
+        return SUM in self and not np.abs(self[SUM]).max(initial=0) < 2.0**960
 
     def merge(self, other: Storage) -> Storage:
         """Adds two storages cell by cell, and writes to neither. Integers never wrap."""
@@ -85,6 +104,6 @@ class Storage(dict[str, Array]):
 
 def _empty_cells(name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
     cells = np.zeros(shape, dtype)
-    if name == EXTREMES:
-        cells[...] = (math.inf, -math.inf)
+    if name in (EXTREMES, EXACT_EXTREMES):
+        cells["low"], cells["high"] = math.inf, -math.inf
     return cells

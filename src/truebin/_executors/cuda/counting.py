@@ -27,6 +27,7 @@ class Tally(NamedTuple):
     sum: str
     lowest: float = -math.inf  # Known without looking at the sums.
     highest: float = math.inf
+    is_scaled: bool = False  # Whether both factors are made so small that no sum overflows.
 
     @classmethod
     def of(cls, operands: Operands, *factors: str, in_floats: bool = False) -> Tally:
@@ -78,7 +79,7 @@ def count(
     queue: Queue, operands: Operands, tables: Sequence[Table], totals: Totals, outside: str
 ) -> Totals:
     """Adds to `totals`, and returns them."""
-    array, tally, _ = totals
+    array, tally = totals.array, totals.tally
     slots = math.prod(totals.sums.shape[len(operands.kept_shape) :])
     if operands.columns[0].size == 0 or slots == 0:
         return totals
@@ -86,6 +87,8 @@ def count(
     layout, readers, sum_bytes = operands.layout(), operands.readers(), _SUM_BYTES[tally.sum]
     team = team_with_sums(layout, slots, queue.gpu.shared_bytes // sum_bytes)
     first, second, *_ = [getattr(readers, name) for name in tally.factors] + [variants.ABSENT] * 2
+    if tally.is_scaled:
+        first, second = f"Scaled<{first}>", f"Scaled<{second}>"
     parameters = [
         f"Products<{tally.sum}, {first}, {second}>"
         if tally.factors

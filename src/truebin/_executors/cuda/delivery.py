@@ -54,11 +54,13 @@ def deliver(
     return destination
 
 
-def means(queue: Queue, sums: DeviceArray, counts: DeviceArray) -> DeviceArray:
-    """Divides two arrays that `deliver` has returned."""
+def means(
+    queue: Queue, sums: DeviceArray, counts: DeviceArray, scaled: DeviceArray | None
+) -> DeviceArray:
+    """Divides arrays that `deliver` has returned. `scaled` stands in for sums that overflowed."""
     destination = queue.empty(sums.shape, "float64")
     if sums.size:
-        meaning: _Meaning = f"AsMeans<{variants.SCALARS[counts.type.name]}>", [counts]
+        meaning: _Meaning = f"AsMeans<{variants.SCALARS[counts.type.name]}>", [counts, scaled or 0]
         _launch(queue, sums, False, meaning, "float64", [destination, 0])
     return destination
 

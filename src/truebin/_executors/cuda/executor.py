@@ -28,7 +28,7 @@ from truebin._executors.cuda.replay import Replays
 from truebin._executors.cuda.table import Table, table_between, table_of
 from truebin._executors.executor import Deferred, Executor
 from truebin._plan import Plan
-from truebin._storage.storage import COUNT, INTEGER_SUM, SQUARES, SUM, Storage
+from truebin._storage.storage import COUNT, INTEGER_SUM, SCALED_SUM, SQUARES, SUM, Storage
 
 _MOST_DIMENSIONS = 32  # A kernel's arguments end at 4 KiB.
 _STATISTICS = ("count", "sum", "mean")
@@ -56,6 +56,10 @@ class Cuda(Executor):
     def __init__(self, plan: Plan, selection: Selection) -> None:
         super().__init__(plan, selection)
         points.require_few(len(plan.requests), _MOST_DIMENSIONS)
+        if plan.call.statistics and (time := plan.types[-1].time) is not None:
+            raise TypeError(
+                f"values holds {time} data, which a GPU lacks: copy the sample to the host"
+            )
         for name in plan.call.statistics:
             if name not in _STATISTICS:
                 raise TypeError(
@@ -133,7 +137,9 @@ class Cuda(Executor):
             sums = cells.get(SUM) or cells.get(INTEGER_SUM)
             plain: dict[str, Any] = {"count": cells[COUNT], "sum": sums}
             found = [
-                means(queue, plain["sum"], cells[COUNT]) if name == "mean" else plain[name]
+                means(queue, plain["sum"], cells[COUNT], cells.get(SCALED_SUM))
+                if name == "mean"
+                else plain[name]
                 for name in call.statistics
             ]
         else:
@@ -183,10 +189,14 @@ class Cuda(Executor):
 
     def _tallies(self) -> dict[str, Tally]:
         wanted = ((name, *_FIELDS[name]) for name in self.plan.fields)
-        return {
+        tallies = {
             name: Tally.of(self._operands, *factors, in_floats=in_floats)
             for name, factors, in_floats in wanted
         }
+        factors = filter(None, (self._operands.summarised, self._operands.weights))
+        if "mean" in self.plan.call.statistics and any(x.type.name == "float64" for x in factors):
+            tallies[SCALED_SUM] = tallies[SUM]._replace(is_scaled=True)
+        return tallies
 
     def _table(self, axis: Axis, dimension: int) -> tuple[Table, Edges]:
         shape = self._operands.kept_shape if axis.by_slice else ()

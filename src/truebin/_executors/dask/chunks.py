@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from truebin._arrays import intake
+from truebin._arrays import frames, intake
 from truebin._arrays.column import Column, Frame, Strided
 from truebin._arrays.number_type import Array, NumberType
 from truebin._arrays.selection import Arrays, Selection, select
+from truebin._call import Call
 
 
 class BlockReader(NamedTuple):
@@ -19,9 +20,11 @@ class BlockReader(NamedTuple):
     pick: int | None  # For a block that holds the partitions of several tables.
     is_broadcast: tuple[bool, ...]  # For each of its axes.
 
-    def read(self, block: Any) -> Column:
-        own = block if self.pick is None else block[self.pick]
-        if self.declared.dictionary is not None:  # Each chunk has codes of its own.
+    def own(self, block: Any) -> Any:
+        return block if self.pick is None else block[self.pick]
+
+    def read(self, own: Any, has_labels: bool) -> Column:
+        if has_labels:  # Each chunk has codes of its own.
             return intake.read_labels(own, self.argument)
         return self._as_declared(intake.read(own, self.argument), self.declared)
 
@@ -62,16 +65,23 @@ class BlockReader(NamedTuple):
 class ChunkReader(NamedTuple):
     readers: tuple[BlockReader, ...]  # The coordinates come first.
     reduced: tuple[int, ...]
+    pairs_by_position: bool  # Whether the indexes of pandas are disregarded.
 
-    def select(self, blocks: Sequence[Any]) -> Selection:
-        pairs = zip(self.readers, blocks, strict=True)
-        columns = {reader.argument: reader.read(block) for reader, block in pairs}
+    def select(self, call: Call, blocks: Sequence[Any]) -> Selection:
+        given = {x.argument: x.own(block) for x, block in zip(self.readers, blocks, strict=True)}
+        if not self.pairs_by_position:
+            frames.require_same_rows_in_partitions(given)
+        columns = {
+            reader.argument: reader.read(given[reader.argument], index in call.labelled)
+            for index, reader in enumerate(self.readers)
+        }
         own = zip(self.readers, map(_shape_of, columns.values()), strict=True)
         sizes: dict[int, int] = {}
         for reader, shape in own:
             reader.require_fit(shape, sizes)
         weights, where = columns.pop("weights", None), columns.pop("where", None)
-        return select(Arrays(tuple(columns.values()), weights, where), list(columns), self.reduced)
+        arrays = Arrays(tuple(columns.values()), weights, where)
+        return select(arrays, list(columns), self.reduced, call.labelled, call.null_labelled)
 
 
 def _shape_of(column: Column) -> tuple[int, ...]:

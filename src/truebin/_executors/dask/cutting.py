@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import dask.array as da
@@ -17,14 +17,15 @@ from truebin._arrays import coded, lazy
 from truebin._arrays.column import DASK, Column, Foreign
 from truebin._arrays.number_type import Array
 from truebin._arrays.selection import Selection
+from truebin._call import Call
 from truebin._executors.dask.chunks import BlockReader, ChunkReader
 from truebin._executors.dask.grid import Chunks, Grid, as_array, tupled
 
 
-def cut(selection: Selection, names: Sequence[str]) -> tuple[Chunks, list[Grid], ChunkReader]:
+def cut(selection: Selection, call: Call) -> tuple[Chunks, list[Grid], ChunkReader]:
     """Returns the chunks of the values, a grid for each operand, and what reads their blocks."""
     optional = {"weights": selection.weights, "where": selection.where}
-    columns = dict(zip(names, selection.columns, strict=True))
+    columns = dict(zip(call.arguments, selection.columns, strict=True))
     columns |= {name: one for name, one in optional.items() if one is not None}
     arrays = {name: _array_of(one, name) for name, one in columns.items()}
     tables = {name: one for name, one in arrays.items() if lazy.is_table(one)}
@@ -59,7 +60,7 @@ def cut(selection: Selection, names: Sequence[str]) -> tuple[Chunks, list[Grid],
             for size, whole in zip(column.shape, selection.shape[first:], strict=True)
         )
         readers.append(BlockReader(name, column.type._replace(unit=None), pick, is_broadcast))
-    return chunks, grids, ChunkReader(tuple(readers), selection.reduced)
+    return chunks, grids, ChunkReader(tuple(readers), selection.reduced, call.pairs_by_position)
 
 
 def aligned(array: da.Array | Array, chunks: Chunks, argument: str) -> Any:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import dask.array as da
 import numpy as np
 
+from truebin import _errors
 from truebin._arrays import lazy, parameters
 from truebin._arrays.libraries import is_lazy
 from truebin._arrays.number_type import Array, NumberType
@@ -64,7 +65,7 @@ class LazyDask(Passes):
     def resolve(self, dimension: int) -> _LazyAxis:
         """Makes a pass for each question. A task finds the next by resolving as far as it can."""
         request, data = self.plan.requests[dimension], self.plan.types[dimension]
-        edges_type, size = request.edges_type(data), self.plan.sizes[dimension]
+        edges_type, size = _declared_edges_type(request, data), self.plan.sizes[dimension]
         given = grid.per_block(
             "given", grid.tupled, *(self._given(x, request, data) for x in request.given)
         )
@@ -112,7 +113,8 @@ class LazyDask(Passes):
 
     def edges(self, axis: _LazyAxis) -> da.Array:
         chunks = ((axis.size + (not axis.request.bins.has_labels),),)
-        return grid.result("edges", _edges, axis.blocks, chunks=chunks, dtype=axis.edges_type)
+        task = partial(_edges, axis.edges_type)
+        return grid.result("edges", task, axis.blocks, chunks=chunks, dtype=axis.edges_type)
 
     def _given(self, given: Any, request: Request, data: NumberType) -> Grid:
         """Cuts a bound for each slice like the kept dimensions. All else is one block."""
@@ -126,15 +128,11 @@ class LazyDask(Passes):
         return Grid(array, self.selection.kept[-array.ndim :])
 
     def _slice_edges(self, axis: _LazyAxis, counted: Grid) -> da.Array:
-        usual = axis.edges_type
-        edges = grid.per_block("edges", partial(_slice_edges, usual), counted)
-        dtype = grid.constant("dtype", usual)
-        if usual.itemsize < 8:
-            # One slice may need wider edges, and Dask would round them to the first chunk's type.
-            own = grid.per_block("dtype", np.result_type, edges)
-            dtype = grid.merged("dtype", np.promote_types, own, own.axes)
-        chunks = (*self._kept_chunks, (axis.size + 1,))
-        return grid.result("edges", np.asarray, edges, dtype, chunks=chunks, dtype=usual)
+        task, chunks = (
+            partial(_slice_edges, axis.edges_type),
+            (*self._kept_chunks, (axis.size + 1,)),
+        )
+        return grid.result("edges", task, counted, chunks=chunks, dtype=axis.edges_type)
 
 
 def _resolved(request: Request, data: NumberType, given: Any, *answers: _Answer) -> Axis:
@@ -178,14 +176,23 @@ def _united(first: Sequence[Axis], second: Sequence[Axis]) -> tuple[Axis, ...]:
 
 
 def _first_result(plan: Plan, binned: Binned) -> Array:
-    return finished(plan, binned)[0]
+    found = finished(plan, binned)[0]
+    if np.ma.isMaskedArray(found):
+        raise _errors.extremes_would_round("a Dask array has declared its type already")
+    return found
 
 
-def _edges(axis: Axis) -> Array:
-    return axis.edges().values
+def _declared_edges_type(request: Request, data: NumberType) -> np.dtype[Any]:
+    """Takes float64 for float edges that are not known yet, since float32 may not part them."""
+    usual = request.edges_type(data)
+    is_known = request.is_known and not request.by_slice
+    return np.dtype(np.float64) if usual.kind == "f" and not is_known else usual
 
 
-def _slice_edges(usual: np.dtype[Any], binned: Binned) -> Array:
+def _edges(dtype: np.dtype[Any], axis: Axis) -> Array:
+    return axis.edges().values.astype(dtype, copy=False)
+
+
+def _slice_edges(dtype: np.dtype[Any], binned: Binned) -> Array:
     assert binned.slice_edges is not None
-    edges = binned.slice_edges.values
-    return edges if edges.size else edges.astype(usual)
+    return binned.slice_edges.values.astype(dtype, copy=False)

@@ -27,7 +27,7 @@ class Passes(Executor):
         # Dask already runs a task on each core. Requests may be lazy, and so travel as blocks.
         call = plan.call.but(requests=(), threads=plan.call.threads or 1)
         self._plan_of_tasks = replace(plan, call=call, requests=(), axes=())
-        self._chunks, self._grids, self._reader = cutting.cut(selection, call.arguments)
+        self._chunks, self._grids, self._reader = cutting.cut(selection, plan.call)
         self._dimensions = tuple(range(len(self._chunks)))
         self._kept_chunks = tuple(self._chunks[one] for one in selection.kept)
 
@@ -49,7 +49,7 @@ class Passes(Executor):
 def _on_chunk(
     step: Callable[..., Any], plan: Plan, reader: ChunkReader, inputs: int, *blocks: Any
 ) -> Any:
-    return step(Host(plan, reader.select(blocks[inputs:])), *blocks[:inputs])
+    return step(Host(plan, reader.select(plan.call, blocks[inputs:])), *blocks[:inputs])
 
 
 def _locate(chunk: Host, axis: Axis) -> Array:

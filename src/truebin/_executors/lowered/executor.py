@@ -12,6 +12,7 @@ from truebin import _errors
 from truebin._arrays import parameters
 from truebin._arrays.column import Column, Foreign
 from truebin._arrays.number_type import FLOAT64, Array, NumberType, Outline
+from truebin._arrays.results import are_rounded_together
 from truebin._arrays.selection import Selection
 from truebin._axes.probe import Extent
 from truebin._call import CLAMP, INDICES, WIDTHS
@@ -139,7 +140,15 @@ class Lowered(Executor):
             Outline((*slices, count + 1), self._ops.available(request.edges_type(data).name)),
             Outline((*slices, count), self._ops.available("float64")),
         ]
-        return KeyTable(*self._ops.on_host(lambda *known: build(*known)[:4], inputs, outlines))
+
+        def build_in_types(*known: Array) -> tuple[Array, ...]:
+            found, reachable, edges, widths, _ = build(*known)
+            narrow = edges.astype(outlines[2].dtype)
+            if narrow.dtype.kind == "f":
+                narrow[are_rounded_together(edges, narrow)] = math.nan
+            return found, reachable, narrow, widths
+
+        return KeyTable(*self._ops.on_host(build_in_types, inputs, outlines))
 
     def _guess(self, dimension: int, table: KeyTable, space: keys.KeySpace) -> guesses.Guess | None:
         count, clamps = self.plan.sizes[dimension], self._call.outside == CLAMP

@@ -56,6 +56,7 @@ def _array(buffer: memoryview, outline: Any) -> Array:
 
 def _serve(description: bytes, arguments: list[memoryview], results: list[memoryview]) -> None:
     text, inputs, outlines = _read(description)
-    found = Node.from_text(text, map(_array, arguments, inputs)).on_kernels()
+    node = Node.from_text(text, map(_array, arguments, inputs))
+    found = node.on_kernels_as(dtype for _, dtype in outlines)
     for one, buffer, outline in zip(found, results, outlines, strict=True):
         _array(buffer, outline)[...] = one

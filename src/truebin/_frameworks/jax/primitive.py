@@ -62,8 +62,7 @@ def _lowered(node: Node, dtypes: tuple[str, ...], own: JaxOps) -> list[Tensor]:
         jax.numpy_rank_promotion("allow"),
         jax.numpy_dtype_promotion("standard"),
     ):
-        found = node.lowered(own)
-        return [one.astype(dtype) for one, dtype in zip(found, dtypes, strict=True)]
+        return node.in_types(node.lowered(own), dtypes, own.cast, jnp.where)
 
 
 def _compute(*tensors: Any, call: _Parameter) -> list[Tensor]:
@@ -71,8 +70,7 @@ def _compute(*tensors: Any, call: _Parameter) -> list[Tensor]:
     values = node.tensors()[0]
     if node.needs_lowering or not ops.has_kernels(values):
         return _lowered(node, call.dtypes, JaxOps())
-    pairs = zip(node.on_kernels(), call.dtypes, strict=True)
-    return [ops.as_tensor(one.astype(dtype, copy=False), values) for one, dtype in pairs]
+    return [ops.as_tensor(one, values) for one in node.on_kernels_as(call.dtypes)]
 
 
 def _infer(*avals: Any, call: _Parameter) -> list[Any]:
@@ -104,8 +102,9 @@ def _lower(ctx: mlir.LoweringRuleContext, *inputs: Any, call: _Parameter) -> Any
     in_blocks = has_one_device and tuple(module.platforms) == ("cpu",)
 
     def compute(*tensors: Tensor) -> list[Tensor]:
-        node = call.node(tensors).asking(refuses_nan=False)
+        node = call.node(tensors)
         if not natively:
+            node = node.asking(refuses_nan=False)  # XLA's own operations cannot raise.
             return _lowered(node, call.dtypes, JaxOps(can_raise=False, in_blocks=in_blocks))
         avals: Any = ctx.avals_out
         return custom_call.run(node, [Outline(aval.shape, aval.dtype.name) for aval in avals])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -37,6 +37,16 @@ class TensorFlow(Framework):
 
     def needs_gradient(self, weights: Any) -> bool:
         return self.is_tensor(weights) and weights.dtype.is_floating  # A tape may be watching.
+
+    def without_gradient(self, result: Tensor, inputs: Sequence[Any], error: Exception) -> Tensor:
+        each = (getattr(one, "flat_values", getattr(one, "values", one)) for one in inputs)
+        if not (watched := [tf.convert_to_tensor(one) for one in each if self.needs_gradient(one)]):
+            return result
+
+        def refuse(_: Tensor) -> None:
+            raise error
+
+        return tf.custom_gradient(lambda *_: (tf.identity(result), refuse))(*watched)
 
     def result(self, array: Any, like: Tensor) -> Tensor:
         with tf.device(getattr(like, "device", None)):
@@ -95,8 +105,9 @@ def _called_back(node: Node) -> list[Tensor]:
     @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
     @with_subnormals  # TensorFlow's threads flush them.
     def work(*tensors: Tensor) -> list[Tensor]:
-        pairs = zip(_eagerly(constants.with_tensors(tensors)), outlines, strict=True)
-        return [x if x.dtype == t else tf.constant(x.numpy().astype(t)) for x, (_, t) in pairs]
+        found = [one.numpy() for one in _eagerly(constants.with_tensors(tensors))]
+        typed = constants.in_types(found, [x.dtype for x in outlines], np.asarray, np.where)
+        return [*map(tf.constant, typed)]
 
     dtypes = [tf.as_dtype(outline.dtype) for outline in outlines]
     # If the graph reaches XLA by another road, the operation's name is in the error.

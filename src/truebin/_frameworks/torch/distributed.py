@@ -65,8 +65,9 @@ def _gathered(own: Any, group: Any) -> list[Any]:
 
 def _all_reduced(arrays: Sequence[Array], group: Any) -> list[Array]:
     flat = torch.from_numpy(np.concatenate(arrays, None))
-    backend = distributed.get_backend(group)
-    flat = flat.cuda() if "nccl" in backend and "gloo" not in backend else flat
+    # The configuration reads like "cpu:gloo,cuda:nccl", whatever the backend was named.
+    devices = [one.partition(":")[0] for one in distributed.get_backend_config(group).split(",")]
+    flat = flat if "cpu" in devices else flat.to(devices[0])
     distributed.all_reduce(flat, group=group)
     totals, ends = flat.numpy(force=True), accumulate(one.size for one in arrays)
     # Each gets memory of its own, so that keeping one histogram does not keep all.

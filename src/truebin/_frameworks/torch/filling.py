@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -22,12 +23,18 @@ def record(accumulator: Accumulator, *operands: Any) -> bool:
         if one is not None and type(one) is not Tensor and type(one) is not torch.nn.Parameter:
             return False
     detached = [None if one is None else one.detach() for one in operands]
-    torch.ops.truebin.fill(torch.as_tensor(accumulator.token), *detached)
+    torch.ops.truebin.fill(accumulator.token, *detached)
     return True
 
 
+def _token_for(number: int) -> Tensor:
+    """Makes a tensor that stays on the host, and that a graph may write to in any mode."""
+    with torch.inference_mode(False):
+        return torch.from_numpy(np.array([number]))
+
+
 def _fill(token: Tensor, values: Tensor, weights: Tensor | None, where: Tensor | None) -> None:
-    Accumulator.with_token(token.numpy()).fill(Arrays((values,), weights, where))
+    Accumulator.with_token(token).fill(Arrays((values,), weights, where))
 
 
 _library = torch.library.Library("truebin", "FRAGMENT")  # type: ignore[no-untyped-call]
@@ -37,3 +44,4 @@ _library.define(
 )  # type: ignore[no-untyped-call]
 _library.impl("fill", _fill, "CompositeExplicitAutograd")  # type: ignore[no-untyped-call]
 torch.library.register_fake("truebin::fill", lambda *_: None, lib=_library)
+Accumulator.issue_tokens(_token_for)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -21,6 +22,23 @@ from truebin._frameworks.node import Node
 from truebin._frameworks.torch import ops
 
 _PLAIN = Tensor.__torch_dispatch__
+
+
+class _WithoutGradient(torch.autograd.Function):
+    """This ties a result to its inputs, so that its gradient is an error rather than zero."""
+
+    @staticmethod
+    def forward(ctx: Any, error: Exception, result: Tensor, *_: Tensor) -> Tensor:
+        ctx.error = error
+        return result.clone()
+
+    @staticmethod
+    def backward(ctx: Any, *_: Tensor) -> Any:
+        raise ctx.error
+
+    @staticmethod
+    def jvp(ctx: Any, *_: Tensor) -> Any:
+        raise ctx.error
 
 
 class Torch(Framework):
@@ -52,6 +70,11 @@ class Torch(Framework):
         if not isinstance(weights, Tensor) or is_dtensor(weights):
             return False
         return (weights.requires_grad and torch.is_grad_enabled()) or _has_tangent(weights)
+
+    def without_gradient(self, result: Tensor, inputs: Sequence[Any], error: Exception) -> Tensor:
+        tensors = [one for one in inputs if isinstance(one, Tensor)]
+        tracked = [one for one in tensors if one.requires_grad or _has_tangent(one)]
+        return _WithoutGradient.apply(error, result, *tracked) if tracked else result  # type: ignore[no-untyped-call]
 
     def result(self, array: Any, like: Tensor) -> Tensor:
         if type(array) is not np.ndarray:

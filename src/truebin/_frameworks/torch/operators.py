@@ -28,8 +28,8 @@ def _compute(tensors: list[Tensor], text: str) -> list[Tensor]:
         found = [*map(ops.as_tensor, node.on_kernels())]
     else:
         found = node.mapped(lambda one: one.to(own.device)).lowered(own)
-    pairs = zip(found, node.outlines(own), strict=True)
-    return [own.cast(one, outline.dtype).contiguous() for one, outline in pairs]
+    dtypes = [outline.dtype for outline in node.outlines(own)]
+    return [one.contiguous() for one in node.in_types(found, dtypes, own.cast, torch.where)]
 
 
 def _infer(tensors: list[Tensor], text: str) -> list[Tensor]:

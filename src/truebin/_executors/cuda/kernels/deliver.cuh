@@ -54,11 +54,18 @@ struct AsCounts {
 template <class Weight>
 struct AsMeans {
   const Weight* counts;
+  const double* scaled_sums;  // Of Scaled factors. It is null where no sum can overflow.
 
   template <class Total>
   double apply(Total total, u64 index) const {
     const auto count = static_cast<double>(counts[index]);
-    return count == 0 ? bit_cast<float>(float_nan) : static_cast<double>(total) / count;
+    constexpr double largest = 0x1.fffffffffffffp1023;
+    if (count == 0 || !(fabs(count) <= largest)) return bit_cast<float>(float_nan);
+    const auto sum = static_cast<double>(total);
+    if (!scaled_sums || fabs(sum) <= largest) return sum / count;
+    const double scaled = scaled_sums[index], mean = scaled / (count * 0x1p-544) * 0x1p544;
+    if (!(fabs(scaled) <= largest)) return mean;
+    return mean > largest ? largest : mean < -largest ? -largest : mean;
   }
 };
 

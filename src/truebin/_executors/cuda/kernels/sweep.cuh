@@ -239,5 +239,16 @@ struct Absent {
   }
 };
 
+// Once each of their two factors is scaled like this, no sum of products overflows.
+template <class Factor>
+struct Scaled {
+  using Value = double;
+
+  template <class Batch>
+  static Value at(const Batch& batch, int i) {
+    return static_cast<double>(Factor::at(batch, i)) * 0x1p-544;
+  }
+};
+
 // As many bytes as the launch asked for.
 extern __shared__ u64 shared_memory[];
