@@ -267,7 +267,7 @@ def _refuse_idle(requests: Any, ranges: Any, axis: Any, like_numpy: bool = False
     for asked, range in zip(requests, ranges):  # noqa: B905
         if len(asked.given) == 1 and range is not None and not like_numpy:
             raise ValueError(
-                f"range is {shown(range)}, but {asked.argument} lists the edges, so it has no effect"
+                f"range has no effect, since {asked.argument} lists the edges: {shown(range)}"
             )
         if isinstance(range, str) and axis is None:
             raise ValueError("range='slice' has no effect without axis=, which makes the slices")

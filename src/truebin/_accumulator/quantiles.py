@@ -92,7 +92,7 @@ def _sole_integers(
     span, (axis,) = binned.provenance.integers, binned.axes
     if span is None or span[0] > span[1] or not cells.size:
         return None
-    offset = 2**63 if span[1] >= 2**63 else 0  # The core's thresholds for uint64 lack this.
+    offset = 2**63 if span[1] >= 2**63 else 0  # The core's integer thresholds for uint64 lack this.
     if offset and span[0] < 0:
         return None
     data, slices = (
@@ -103,13 +103,18 @@ def _sole_integers(
     for own, thresholds in zip(rows, axis.slice_thresholds(data, slices), strict=True):
         starts = thresholds.binning.thresholds()
         places = np.stack([own - 1, own])
-        found = np.append(starts, 0)[places.clip(0, len(starts))].astype(object) + offset
+        found = np.append(starts, 0)[places.clip(0, len(starts))]
+        found = _ceiling(found) if starts.dtype.kind == "f" else found.astype(object) + offset
         ends.append(np.where(places < len(starts), found, math.inf))
     first, stop = np.stack(ends, 1).reshape(2, *cells.shape)
     is_known = lowest == lowest
     first = np.maximum(first, np.where(is_known, lowest, span[0]))
     last = np.minimum(stop - 1, np.where(is_known, highest, span[1]))
     return first, (first == last) & (cells > 0) & (cells <= axis.size)
+
+
+def _ceiling(numbers: Array) -> Array:
+    return np.frompyfunc(math.ceil, 1, 1)(numbers.clip(-(2.0**65), 2.0**65))  # type: ignore[no-any-return]
 
 
 def masses(sums: Array, who: str) -> Array:
