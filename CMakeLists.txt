@@ -29,6 +29,7 @@ if(SKBUILD)
     native/bindings/module.cpp
     native/bindings/operations.cpp
     native/bindings/plain_call.cpp
+    native/bindings/quantiles.cpp
     native/bindings/settings.cpp
     native/bindings/view.cpp
     native/bindings/xla_handler.cpp)

@@ -7,6 +7,7 @@ add_library(truebin_native STATIC
   edges/lattice.cpp
   edges/rule.cpp
   edges/table.cpp
+  engine/brackets.cpp
   engine/buckets.cpp
   engine/count.cpp
   engine/entries.cpp
@@ -14,12 +15,16 @@ add_library(truebin_native STATIC
   engine/layout.cpp
   engine/locator.cpp
   engine/measure.cpp
+  engine/narrowing.cpp
+  engine/network.cpp
   engine/reader.cpp
+  engine/select.cpp
   engine/slice_ranges.cpp
   engine/slot_reader.cpp
   engine/strategy.cpp
   engine/summariser.cpp
   engine/tallies.cpp
+  engine/windows.cpp
   isa/isa.cpp
   isa/scalar.cpp
   pool.cpp

@@ -78,8 +78,9 @@ class Checkpoint {
     work(begin, total);
   }
 
- private:
   void throw_if_cancelled() const;
+
+ private:
   Team* team_ = nullptr;
 };
 

@@ -14,9 +14,13 @@ struct Tuning {
   std::size_t scan_max_thresholds;
   std::size_t values_per_thread;  // The fewest that pay for waking one.
 
-  // For tests and tuning: a Method or Strategy to use wherever it can be, or -1.
+  // What selection may keep of the values, unless the input is so large that it may keep more.
+  std::size_t selection_bytes = std::size_t{20} << 20;
+
+  // For tests and tuning: a Method, Strategy or Selection to use wherever it can be, or -1.
   int forced_method = -1;
   int forced_strategy = -1;
+  int forced_selection = -1;
 };
 
 }  // namespace truebin

@@ -96,7 +96,6 @@ CALLS = {
     "bad unsigned indices": ("int8", lambda x: histogram_bin_indices(x, 2, (0, 1), dtype="u4")),
     "bad range for log": ("float32", lambda x: histogram(x, Log(per_octave=1), (0, 1))),
     "bad length of ladder": ("float32", lambda x: histogram(x, Width(1e-9), (0, 1))),
-    "bad floats as labels": ("float32", lambda x: histogram(x, Categories([1]))),
     "bad numbers as dates": ("int64", lambda x: histogram(x, Calendar("day"), (0, 1))),
     "bad count": ("float32", lambda x: histogram(x, 2.5, (0, 1))),
     "bad bool as count": ("float32", lambda x: histogram_fixed_width(x, (0, 1), True)),
@@ -152,7 +151,7 @@ UNCOUNTED = {
 }
 
 
-def assert_like_host(name, run, *, wraps_errors=False):
+def assert_like_host(name, run, *, wraps_errors=False, widens_edges=False):
     """`run(call, values)` returns a list of NumPy arrays. A compiler may wrap errors in its own."""
     dtype, call = (CALLS | MEASURING | UNCOUNTED)[name]
 
@@ -163,7 +162,8 @@ def assert_like_host(name, run, *, wraps_errors=False):
     if not name.startswith("bad"):
         pairs = zip(run(listed, VALUES[dtype]), listed(VALUES[dtype]), strict=True)
         for found, expected in pairs:
-            np.testing.assert_array_equal(found, expected, strict=True)
+            is_wider = widens_edges and (found.dtype, expected.dtype) == ("f8", "f4")
+            np.testing.assert_array_equal(found, expected, strict=not is_wider)
         return
     expected = _error_of(lambda: call(VALUES[dtype]))
     found = _error_of(lambda: run(listed, VALUES[dtype]))

@@ -40,6 +40,7 @@ NB_MODULE(_core, module) {
   truebin::bind_binning(module);
   truebin::bind_operations(module);
   truebin::bind_cells(module);
+  truebin::bind_quantiles(module);
   truebin::bind_key(module);
   truebin::bind_plain_call(module);
   truebin::bind_xla_handler(module);

@@ -30,6 +30,7 @@ void bind_settings(nb::module_& module);
 void bind_binning(nb::module_& module);
 void bind_operations(nb::module_& module);
 void bind_cells(nb::module_& module);
+void bind_quantiles(nb::module_& module);
 void bind_key(nb::module_& module);
 void bind_plain_call(nb::module_& module);
 void bind_xla_handler(nb::module_& module);

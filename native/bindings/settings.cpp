@@ -22,6 +22,8 @@ void for_each_field(Tuning& tuning, Visit visit) {
   visit("word_patterns_min_values", tuning.word_patterns_min_values);
   visit("scan_max_thresholds", tuning.scan_max_thresholds);
   visit("values_per_thread", tuning.values_per_thread);
+  visit("selection_bytes", tuning.selection_bytes);
+  visit("forced_selection", tuning.forced_selection);
   visit("forced_method", tuning.forced_method);
   visit("forced_strategy", tuning.forced_strategy);
 }

@@ -219,6 +219,48 @@ struct Bytes {
   }
 };
 
+// For each mask, the 32-bit lanes to gather so that the chosen keys come first.
+template <size_t lanes>
+struct Compressions {
+  uint8_t sources[1 << lanes][8] = {};
+
+  consteval Compressions() {
+    for (size_t mask = 0; mask < 1 << lanes; ++mask) {
+      for (size_t source = 0, taken = 0; source < 8; ++source) {
+        if (mask >> (source * lanes / 8) & 1) sources[mask][taken++] = static_cast<uint8_t>(source);
+      }
+    }
+  }
+};
+
+#define TRUEBIN_KEY_VECTORS
+template <class Key>
+struct Keys {
+  using Vec = __m256i;
+  static constexpr size_t lanes = 32 / sizeof(Key);
+  static constexpr bool is_long = sizeof(Key) == 8;
+  static constexpr Compressions<lanes> compressions{};
+
+  static Vec load(const Key* from) { return read<Vec>(from); }
+  static Vec broadcast(Key key) { return is_long ? _mm256_set1_epi64x(key) : _mm256_set1_epi32(static_cast<int>(key)); }
+  static unsigned less(Vec a, Vec b) {
+    return static_cast<unsigned>(is_long ? _mm256_movemask_pd(_mm256_castsi256_pd(_mm256_cmpgt_epi64(b, a)))
+                   : _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpgt_epi32(b, a))));
+  }
+  static size_t count(unsigned mask) { return static_cast<size_t>(_mm_popcnt_u32(mask)); }
+  static void store_chosen(Key* to, unsigned mask, Vec keys) {
+    const __m128i sources = _mm_cvtsi64_si128(read<int64_t>(compressions.sources[mask]));
+    store(to, _mm256_permutevar8x32_epi32(keys, _mm256_cvtepu8_epi32(sources)));
+  }
+  static void order(Key* first, Key* second) {
+    const Vec a = load(first), b = load(second);
+    const Vec low = is_long ? _mm256_blendv_epi8(a, b, _mm256_cmpgt_epi64(a, b)) : _mm256_min_epi32(a, b);
+    store(first, low);
+    store(second, _mm256_xor_si256(_mm256_xor_si256(a, b), low));
+  }
+  static void store(Key* to, Vec keys) { _mm256_storeu_si256(reinterpret_cast<Vec*>(to), keys); }
+};
+
 #include "kernels/table.hpp"
 
 }  // namespace

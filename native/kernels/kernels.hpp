@@ -137,6 +137,27 @@ struct Increments {
   std::size_t queue_count = 0;
 };
 
+// Both belong to the keys that they enclose.
+struct KeyLimits {
+  std::int64_t lowest, highest;
+};
+
+// Two keys, and how many others have been seen on each side of them.
+struct Bracket {
+  std::int64_t low, high;
+  std::size_t below_low, up_to_low, up_to_high;
+};
+
+struct Sides {
+  std::size_t lower, higher;
+};
+
+// A network sorts rows of this many bytes, each lane by itself.
+inline constexpr std::size_t lane_bytes = 64;
+struct Comparator {
+  std::uint16_t first, second;
+};
+
 struct Kernels {
   using Pack = void (*)(const std::byte* from, std::ptrdiff_t stride, std::size_t count,
                         std::byte* to);
@@ -158,6 +179,11 @@ struct Kernels {
   using MeasureNearZero = void (*)(const void* values, const std::uint8_t* dropped,
                                    std::size_t count, NearZero&);
   using StoreIndices = void (*)(const Slot*, std::size_t count, Slot bins, void* to, IndexRange&);
+
+  // Returns how many values are dropped. With flags, which it updates, those get the highest key.
+  using MakeKeys = std::size_t (*)(const void* values, std::size_t count, KeyLimits, std::uint8_t* dropped, void* keys);
+  // Moves the lower keys to the front, and copies the higher ones.
+  using PartitionKeys = Sides (*)(void* keys, std::size_t count, std::int64_t pivot, void* higher);
 
   // Load. The first five are indexed by the logarithm of the element's size.
   Pack pack[4];
@@ -206,6 +232,16 @@ struct Kernels {
   // Minimum and maximum: of raw integers, and of floats in their working type.
   Measure measure[type_count];
   MeasureNearZero measure_near_zero[type_count];
+
+  // Select. Small floats are widened first. The pairs are for keys of 32 and of 64 bits.
+  MakeKeys make_keys[type_count];
+  PartitionKeys partition_keys[2];
+  // Copies the keys that lie strictly between the two, and returns their number.
+  std::size_t (*keep_between[2])(const void* keys, std::size_t count, Bracket&, void* kept, Ahead);
+  // Gives 0 to keys below the range, then a slot to each 2**shift keys, and one more to the rest.
+  void (*bucket_keys[2])(const void* keys, std::size_t count, KeyLimits, int shift, Slot*, Ahead);
+  void (*sort_lanes[2])(void* rows, const Comparator*, std::size_t comparators);
+  void (*prefetch)(Ahead, std::size_t values);
 };
 
 }  // namespace truebin

@@ -3,6 +3,7 @@
 #include "kernels/load.hpp"
 #include "kernels/locate.hpp"
 #include "kernels/measure.hpp"
+#include "kernels/select.hpp"
 #include "kernels/tally.hpp"
 // After the two stages that they join.
 #include "kernels/overlap.hpp"
@@ -28,6 +29,8 @@ constexpr void add_size(Kernels& k, int log_size) {
 template <class From>
 constexpr void add_type(Kernels& k, Type type) {
   const int t = static_cast<int>(type);
+  constexpr bool is_widened = std::is_class_v<From> && !std::is_same_v<From, Bool>;
+  k.make_keys[t] = make_keys<std::conditional_t<is_widened, float, From>>;
   if constexpr (!std::is_floating_point_v<From>) {
     k.widen[static_cast<int>(Working::f32)][t] = widen<float, From>;
   }
@@ -49,6 +52,15 @@ constexpr void add_type(Kernels& k, Type type) {
     k.measure_near_zero[t] =
         measure_near_zero<std::conditional_t<sizeof(From) == 8, uint64_t, uint32_t>, Sign::top_bit>;
   }
+}
+
+template <class Key>
+constexpr void add_keys(Kernels& k) {
+  constexpr bool is_long = sizeof(Key) == 8;
+  k.partition_keys[is_long] = partition_keys<Key>;
+  k.keep_between[is_long] = keep_between<Key>;
+  k.bucket_keys[is_long] = bucket_keys<Key>;
+  k.sort_lanes[is_long] = sort_lanes<Key>;
 }
 
 constexpr void add_method(Kernels& k, Working working, Method method, Kernels::Locate either_side) {
@@ -135,6 +147,10 @@ consteval Kernels make_kernels() {
   k.tally_channels = tally_channels<>;
   k.sum_integers = sum_integers;
   k.square = square;
+
+  add_keys<int32_t>(k);
+  add_keys<int64_t>(k);
+  k.prefetch = prefetch_values;
 #ifdef TRUEBIN_PARTITIONING
   k.increment[Increments::queued] = partition_slots;
   k.partition_bytes = partition_bytes<>;

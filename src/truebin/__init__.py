@@ -7,6 +7,7 @@ from truebin._api.aggregate import aggregate
 from truebin._api.fixed_width import histogram_fixed_width, histogram_fixed_width_bins
 from truebin._api.histogram import histogram, histogram_bin_edges, histogram_bin_indices
 from truebin._api.multidimensional import histogram2d, histogramdd
+from truebin._api.quantile import median, quantile
 from truebin._core import VERSION as _VERSION
 from truebin._settings import info
 
@@ -18,6 +19,7 @@ __all__ = [
     "Histogram",
     "Log",
     "Nice",
+    "Quantiles",
     "Width",
     "aggregate",
     "all_reduce",
@@ -30,6 +32,8 @@ __all__ = [
     "histogram_fixed_width_bins",
     "histogramdd",
     "info",
+    "median",
+    "quantile",
 ]
 
 if _typing.TYPE_CHECKING:
@@ -39,6 +43,7 @@ if _typing.TYPE_CHECKING:
     from truebin._axes.categories import Categories
     from truebin._axes.log import Log
     from truebin._axes.nice import Nice
+    from truebin._axes.quantiles import Quantiles
     from truebin._axes.width import Width
 else:
 
@@ -58,6 +63,8 @@ else:
                 from truebin._axes.log import Log as found
             case "Nice":
                 from truebin._axes.nice import Nice as found
+            case "Quantiles":
+                from truebin._axes.quantiles import Quantiles as found
             case "Width":
                 from truebin._axes.width import Width as found
             case _:

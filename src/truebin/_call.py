@@ -14,11 +14,13 @@ from typing import Any, TypeVar
 from truebin._arrays.libraries import is_being_compiled
 from truebin._axes.bins import Bins, Request
 from truebin._core import key_of
+from truebin._quantiles.shares import Shares
 
 _Parse = TypeVar("_Parse", bound=Callable[..., Any])
 
 # What a call yields. Only the gradients of a graph ask for the widths of the bins.
 COUNTS, INDICES, EDGES, WIDTHS = "counts", "indices", "edges", "widths"
+QUANTILES = "quantiles"
 # What becomes of values outside the range: they go nowhere, to the nearest bin, or to flow cells.
 DROP, CLAMP, KEEP = "drop", "clamp", "keep"
 
@@ -43,6 +45,9 @@ class Call:
     squares: bool = False  # Whether the squares of weights are summed too.
     name: str | None = None  # Of the node in a TensorFlow graph.
     statistics: tuple[str, ...] = ()  # Of one more array, which follows the coordinates.
+    shares: Shares = ()  # The quantiles that are the result, or that follow the statistics.
+    shares_shape: tuple[int, ...] = ()
+    keepdims: bool = False
     # These three follow from the requests, if there are any.
     absolute: bool = False
     labelled: tuple[int, ...] = ()  # The dimensions whose values are read as labels.

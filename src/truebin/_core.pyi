@@ -83,6 +83,39 @@ def indices(
 def extents(
     view: _View, dimension: int, by_slice: bool, by_sign: bool, headroom: float, threads: int, /
 ) -> tuple[_Array, _Array]: ...
+def select(
+    view: _View,
+    binnings: tuple[Binning, ...],
+    lowest: int,
+    highest: int,
+    counts: _Array,
+    ranks: _Array,
+    threads: int,
+    /,
+) -> tuple[_Array, _Array, bool]:
+    """Returns each cell's count, its keys of some ranks, and whether all have the last count.
+
+    `ranks` has a row for each of the ascending `counts`. A cell with another count gets no keys.
+    With binnings each bin of each slice is a cell, and the summarised values are ranked. Keys
+    outside `lowest` and `highest` are left out.
+    """
+
+def count_windows(
+    view: _View,
+    binnings: tuple[Binning, ...],
+    lowest: int,
+    highest: int,
+    starts: _Array,
+    bits: int,
+    shift: int,
+    threads: int,
+    /,
+) -> _Array:
+    """Answers a `WindowsQuestion`. `starts` has a row for each cell."""
+
+def interpolate(keys: _Array, kind: str, fractions: _Array, /) -> _Array:
+    """Returns the numbers at `fractions` of the way between each two rows of keys."""
+
 def add(field: str, first: _Array, second: _Array, /) -> _Array: ...
 def moved(
     field: str,

@@ -14,7 +14,7 @@ from truebin._arrays.libraries import is_lazy
 from truebin._arrays.selection import Arrays, Selection
 from truebin._axes.bins import Request
 from truebin._axes.probe import Probe
-from truebin._call import COUNTS, INDICES, Call
+from truebin._call import COUNTS, INDICES, QUANTILES, Call
 from truebin._executors.executor import Executor
 from truebin._executors.host import Host
 from truebin._executors.view import OnView, assembled, view_of
@@ -50,7 +50,10 @@ def steps(executor: Executor) -> Any:
     """Carries out a plan. This is the one order of the steps, wherever the arrays lie."""
     call, axes = executor.plan.call, executor.resolve_all()
     if call.result == COUNTS:
-        return executor.finish(axes, executor.count(axes))
+        found, first = executor.finish(axes, executor.count(axes)), len(call.statistics)
+        return (*found[:first], *executor.quantiles(axes), *found[first:]) if call.shares else found
+    if call.result == QUANTILES:
+        return executor.quantiles(axes)
     if call.result != INDICES:
         return tuple(map(executor.edges, axes))
     indices = executor.locate(axes[0])

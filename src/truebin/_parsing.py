@@ -16,8 +16,9 @@ from truebin._axes.axis import Axis, require_within_limit
 from truebin._axes.bins import Bins, Request
 from truebin._axes.even import Even
 from truebin._axes.listed import Listed
-from truebin._call import CLAMP, COUNTS, EDGES, INDICES, KEEP, Call, cached
+from truebin._call import CLAMP, COUNTS, EDGES, INDICES, KEEP, QUANTILES, Call, cached
 from truebin._core import MAX_BINS
+from truebin._quantiles import shares
 from truebin._storage.statistics import STATISTICS
 
 DEFAULT_BINS = 10
@@ -102,15 +103,62 @@ def aggregate(
 ) -> Call:
     """Parses `aggregate`. The last of the `arguments` names the values."""
     names = tuple(statistic) if isinstance(statistic, (list, tuple)) and statistic else (statistic,)
+    percentiles = tuple([one for one in map(shares.named, names) if one is not None])
+    names = tuple([name for name in names if shares.named(name) is None]) or ("count",)
     for name in names:
-        one_of("statistic", name, *STATISTICS)
+        if not isinstance(name, str) or name not in STATISTICS:
+            known = ", ".join(map(repr, STATISTICS))
+            raise ValueError(
+                f"statistic must be {known}, 'median' or a percentile such as 'p99.9', not "
+                f"{shown(name)}"
+            )
     if arguments[0] == "sample":
         requests: tuple[Request, ...] = (request(bins, range, closed),)
         _refuse_idle(requests, (range,), axis)
     else:
         requests = _requests(len(arguments) - 1, bins, range, axis, closed, "exact")
     axis, threads = axes(axis), _threads(threads)
-    return Call("aggregate", requests, arguments, axis=axis, threads=threads, statistics=names)
+    return Call(
+        "aggregate",
+        requests,
+        arguments,
+        axis=axis,
+        threads=threads,
+        statistics=names,
+        shares=percentiles,
+    )
+
+
+@cached
+def quantile(
+    function: str,
+    q: Any,
+    axis: Any,
+    method: Any,
+    is_weighted: bool,
+    absolute: Any,
+    keepdims: Any,
+    threads: Any,
+) -> Call:
+    """Parses `quantile` or `median`."""
+    if method is not None:
+        one_of("method", method, *shares.METHODS)
+        if is_weighted:
+            one_of("with weights, method", method, *shares.WEIGHTED_METHODS)
+    numbers = parameters.as_given(q, "q")
+    methods = () if method is None else (method, method)
+    return Call(
+        function,
+        (),
+        ("a",),
+        QUANTILES,
+        axes(axis),
+        threads=_threads(threads),
+        shares=(shares.MEDIAN,) if function == "median" else shares.of_numbers(numbers, methods),
+        shares_shape=numbers.shape,
+        keepdims=flag("keepdims", keepdims),
+        absolute=flag("absolute", absolute),
+    )
 
 
 @cached

@@ -22,7 +22,7 @@ from truebin._arrays.selection import Arrays, Selection, require_uncrossed, sele
 from truebin._axes.axis import Axis, require_within_limit
 from truebin._axes.bins import Request
 from truebin._axes.thresholds import MOST_BINS_CACHED
-from truebin._call import COUNTS, INDICES, WIDTHS, Call
+from truebin._call import COUNTS, INDICES, QUANTILES, WIDTHS, Call
 from truebin._settings import thread_count
 from truebin._storage import statistics
 from truebin._storage.storage import SQUARES
@@ -37,7 +37,7 @@ class Plan:
     kept: tuple[int, ...]  # The dimensions that tell slices apart.
     kept_shape: tuple[Any, ...]
     count_type: str  # It is float64 for float weights, and else int64.
-    weight_unit: Any
+    weights: NumberType | None
     requests: tuple[Request, ...]  # Those of the call, fitted to its arrays.
     axes: tuple[Axis | None, ...]  # None for each that the data or a lazy bound decides.
     sizes: tuple[Any, ...]  # The number of bins of each axis, or None if the data decides it.
@@ -47,6 +47,11 @@ class Plan:
     # Whether it asks for no more than the extents and the counts of numbers, in shared bins.
     needs_only_a_view: bool
     is_cached: bool
+
+    def ranked_type(self, dimension: int = -1) -> NumberType:
+        """Returns the type in which the values of one array are put in order."""
+        data = self.types[dimension]
+        return data.magnitudes if self.call.absolute else data
 
     def outlines(self, selection: Selection) -> list[Outline]:
         """Foresees the shapes and types of the results, and raises what needs no values."""
@@ -95,6 +100,8 @@ def _planned(call: Call, selection: Selection) -> Plan:
     thread_count(None)  # Which raises if the environment is wrong.
     columns, count_type = selection.columns, selection.sum_type
     is_plain = selection.place != GRAPH and all(one.type.is_plain for one in selection.operands)
+    if call.absolute and (time := columns[0].type.time) is not None and time.kind == "M":
+        raise TypeError(f"absolute=True cannot go with {time} data, which has no sign")
     needs_floats = call.dtype and call.result == COUNTS and count_type == "float64"
     if needs_floats and np.dtype(call.dtype).kind != "f":
         raise _errors.needs_floats(call.dtype_argument, call.dtype)
@@ -125,20 +132,21 @@ def _planned(call: Call, selection: Selection) -> Plan:
     are_simple = all(
         not one.by_slice and (one.bins.constant_size() or one.bins.is_mergeable) for one in requests
     )
+    needs_slabs = bool(call.shares) and selection.weights is not None
     return Plan(
         call,
         tuple([column.type for column in columns]),
         selection.kept,
         selection.kept_shape,
         count_type,
-        selection.weights and selection.weights.type.unit,
+        selection.weights and selection.weights.type,
         tuple(requests),
         tuple(axes),
         tuple(sizes),
         bins * math.prod([size for size in selection.kept_shape if type(size) is int]),
         fields,
         tuple(result_types or [call.dtype or ("float64" if call.density else count_type)]),
-        are_simple and call.result == COUNTS and not call.labelled,
+        are_simple and call.result in (COUNTS, QUANTILES) and not (call.labelled or needs_slabs),
         call.plans is not None and is_plain and is_small,
     )
 

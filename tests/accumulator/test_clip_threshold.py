@@ -75,8 +75,9 @@ def test_a_percentile_is_a_quantile_on_any_bins(rng):
 
 
 @pytest.mark.parametrize("method", ["entropy", "mse", "percentile"])
-def test_values_above_a_fixed_range_give_a_warning(method):
-    with pytest.warns(UserWarning, match="may be too low"):
+def test_values_above_a_fixed_range_are_never_overlooked(method):
+    warns = pytest.warns(UserWarning, match="an infinity is returned")
+    with warns if method == "percentile" else pytest.raises(ValueError, match="lie above"):
         Histogram(10, (0, 1), absolute=True).fill([0.5, 7]).clip_threshold(method)
 
 

@@ -43,7 +43,7 @@ def test_files_validate_and_keep_everything(kind, tmp_path):
     KINDS[kind]().save(tmp_path / "h.json")
     document = json.loads((tmp_path / "h.json").read_text())
     jsonschema.validate(document, SCHEMA)
-    assert document["writer_info"]["truebin"]["format"] == 2
+    assert document["writer_info"]["truebin"]["format"] == (3 if kind == "listed" else 2)  # It has -inf.
     assert_same_and_stays_so(Histogram.load(tmp_path / "h.json"), kind)
     assert_same_and_stays_so(pickle.loads(pickle.dumps(KINDS[kind]())), kind)
 
@@ -111,7 +111,8 @@ def test_a_variable_axis_of_another_library_opens(tmp_path):
 )
 def test_a_damaged_document_gives_a_clear_error(kind, key, value, cause):
     document = KINDS[kind]().to_dict()
-    document["writer_info"]["truebin"][key] = (
+    holder = document["axes"][-1] if "writer_info" in document["axes"][-1] else document
+    holder["writer_info"]["truebin"][key] = (
         json.dumps(value) if isinstance(value, list | dict) else value
     )
     with pytest.raises(ValueError, match=cause):

@@ -79,11 +79,11 @@ def test_each_quantile_of_a_log_ladder_is_within_one_bins_ratio(closed, rng):
     assert found[[0, -1]].tolist() == [values.min(), 1e300]
 
 
-def test_a_quantile_in_an_endless_bin_is_its_finite_edge():
+def test_a_quantile_in_an_endless_bin_is_infinite():
     endless = Histogram([-math.inf, 0, 2, math.inf]).fill([-5, 1, 1, 50])
     assert endless.quantile(0.5) == 1
     with pytest.warns(UserWarning, match="outside"):
-        assert endless.quantile([0.1, 0.9]).tolist() == [0, 2]
+        assert endless.quantile([0.1, 0.9]).tolist() == [-math.inf, math.inf]
 
 
 def test_an_outlier_beyond_the_limit_leaves_the_histogram_as_it_was():
@@ -132,9 +132,10 @@ def test_listed_edges_are_copied():
     assert listed.fill([1.5]).values().tolist() == [0, 1]
 
 
-def test_a_ladder_is_rebinned_into_listed_edges():
+def test_a_ladder_is_rebinned_into_fixed_bins():
     coarse = Histogram(Log(per_octave=1)).fill([1, 3, 3, 9]).rebin(2)
-    assert coarse == Histogram([1.0, 4, 16]).fill([1, 3, 3, 9])
+    assert coarse.edges.tolist() == [1, 4, 16]
+    assert coarse.fill([16]).values(flow=True).tolist() == [0, 3, 1, 1]
 
 
 def test_a_width_with_a_unit_takes_only_that_unit():

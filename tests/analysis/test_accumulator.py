@@ -1,6 +1,7 @@
 """A Histogram filled in pieces equals one call of `histogram`, or arithmetic on fractions."""
 
 import math
+import warnings
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -176,13 +177,13 @@ def test_rebinning_equals_counting_in_fewer_bins(bounds, rng):
         fine.rebin(5)
 
 
-def test_quantiles_interpolate_within_a_bin_and_stay_within_the_range():
+def test_quantiles_interpolate_within_a_bin_and_are_infinite_outside():
     histogram = Histogram(4, (0, 8)).fill([-5, -5, 1, 1, 5, 5, 5, 5, 99, 99, np.nan])
     shares = [0, 0.1, 0.3, 0.4, 0.5, 0.8, 0.9, 1]
     with pytest.warns(UserWarning, match="outside") as caught:
-        assert histogram.quantile(shares).tolist() == [0, 0, 1, 2, 4.5, 6, 8, 8]
+        assert histogram.quantile(shares).tolist() == [-np.inf, -np.inf, 1, 2, 4.5, 6, np.inf, np.inf]
     assert [one.filename for one in caught] == [__file__]
-    assert Histogram(4, (0, 8)).fill([3]).quantile([0, 1]).tolist() == [2, 4]
+    assert Histogram(4, (0, 8)).fill([3.0]).quantile([0, 1]).tolist() == [2, 4]
     assert Histogram(1, (-1e308, 1e308)).fill([0]).quantile(0.5) == 0
     assert math.isnan(Histogram().quantile(0.5))
     with pytest.raises(ValueError, match="between 0 and 1"):
@@ -296,6 +297,7 @@ def test_small_fills_are_added_in_place_to_growing_bins(dtype, closed, isa, in_p
 def test_a_small_fill_that_overflows_changes_nothing(weights):
     document = Histogram(10**5, (0, 1))._to_uhi_()
     document["storage"]["values"][1] = 2**63 - 1
+    del document["writer_info"]["truebin"]["checksum"]
     histogram = Histogram._from_uhi_(document).fill(np.zeros(0))
     with pytest.raises(OverflowError):
         histogram.fill(np.array([0.5, 0]), weights)
@@ -313,5 +315,7 @@ def test_small_and_large_fills_from_several_threads_are_all_counted(bins, bounds
 
 @given(st.lists(st.floats(-1e300, 1e300), min_size=1, max_size=6), CLOSED)
 def test_the_quantiles_of_a_growing_histogram_lie_within_its_values(values, closed):
-    found = Histogram(8, closed=closed).fill(values).quantile([0, 0.3, 1])
-    assert found[0] == min(values) <= found[1] <= max(values) == found[2]
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        found = Histogram(8, closed=closed).fill(values).quantile([0, 0.3, 1])
+    assert (found[0], found[2]) == (min(values), max(values))
+    assert np.isnan(found[1]) if caught else found[0] <= found[1] <= found[2]

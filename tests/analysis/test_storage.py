@@ -119,7 +119,7 @@ def test_mplhep_draws_it():
     ("old", "new", "cause"),
     [
         ("}}\n", "", "not valid JSON"),
-        ('"format": 1', '"format": 3', "needs a newer truebin"),
+        ('"format": 1', '"format": 4', "needs a newer truebin"),
         ('"bins": 8', '"bins": 9', "does not follow"),
         ('"bins": 8', '"bins": 1000000000000', "limit is"),
         ('"values": [0, ', '"values": [', "must hold 10 numbers"),

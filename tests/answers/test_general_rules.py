@@ -226,7 +226,7 @@ def test_every_argument_of_an_accumulator_changes_the_result(kind, argument):
         lambda: truebin.histogram([1], 2, "slice"),
         lambda: truebin.aggregate(([1], [2]), [3], "sum", [[0, 1], 2], [(0, 1), None]),
         lambda: Histogram(9, absolute=True).clip_threshold(percentile=99.99),
-        lambda: Histogram(9, absolute=True).clip_threshold("percentile", bits=8),
+        lambda: Histogram(9, absolute=True).clip_threshold("percentile", bits=4),
         lambda: Histogram(9, absolute=True).clip_threshold("percentile", unsigned=True),
     ],
 )

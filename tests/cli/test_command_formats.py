@@ -220,7 +220,7 @@ BESIDE_TEXT = pa.StructArray.from_arrays([pa.array([1, 3]), NOT_UTF8], ["n", "te
         (pa.ListArray.from_arrays([0, 1, 2], BESIDE_TEXT), [1, 3]),
         (pa.array([1, 90_000], pa.int32()).view(pa.time32("s")), [1, 90_000]),
         (pa.array([1, 999], pa.decimal128(9, 0)).view(pa.decimal128(2, 0)), [1, 999]),
-        (pa.array([1, 3]).view(pa.date64()), [f"1970-01-01T00:00:00.00{n}" for n in (1, 3)]),
+        (pa.array([1, 3]).view(pa.date64()), ["1970-01-01", "1970-01-02"]),
     ],
 )
 def test_an_odd_value_does_not_spoil_an_arrow_file(truebin, odd, edges, new):

@@ -18,7 +18,9 @@ def assert_same(lazy, expected, *, as_declared=True):
     assert all(isinstance(array, da.Array) for array in arrays)
     assert not isinstance(expected, tuple) or type(lazy) is type(expected)
     for array, got, wanted in zip(arrays, dask.compute(*arrays), arrays_in(expected), strict=True):
-        assert_array_equal(got, wanted, strict=True)
+        # Edges that the data decides are float64, since their type is declared beforehand.
+        is_wider = (array.dtype, wanted.dtype) == ("f8", "f4") and array.name.startswith("edges")
+        assert_array_equal(got, wanted.astype("f8") if is_wider else wanted, strict=True)
         sizes = zip(array.shape, got.shape, strict=True)
         assert all(np.isnan(claimed) or claimed == size for claimed, size in sizes)
         assert not as_declared or array.dtype == got.dtype

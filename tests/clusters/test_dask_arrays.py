@@ -79,6 +79,7 @@ def test_axes_weights_and_masks_give_the_result_of_one_machine(rng, axis, range,
     values = tenths(rng, (4, 5, 6), np.float32)
     values = np.ma.masked_array(values, rng.random(values.shape) < 0.1)
     weights, where = rng.integers(-9, 99, (5, 1)), rng.random((4, 1, 6)) < 0.8
+    range = None if (range, axis) == ("slice", None) else range
     call = partial(truebin.histogram, bins=10, range=range, axis=axis, rule=rule)
     assert_same(
         call(chunked(rng, values), weights=chunked(rng, weights), where=where),
@@ -174,7 +175,7 @@ def test_chunk_sizes_may_be_unknown(rng):
     keep, lazy_keep = values[:, 0] > 0.2, x[:, 0] > 0.2
     assert np.isnan(x[lazy_keep].shape[0])
     for axis in (None, 0, 1):
-        call = partial(truebin.histogram, range="slice", axis=axis)
+        call = partial(truebin.histogram, range=None if axis is None else "slice", axis=axis)
         assert_same(
             call(x[lazy_keep], weights=w[lazy_keep], where=[True, False, True]),
             call(values[keep], weights=weights[keep], where=[True, False, True]),
@@ -216,7 +217,7 @@ def test_arrays_with_few_or_no_values_work(rng, shape):
     values = np.full(shape, 3, np.float32)
     lazy, weights = chunked(rng, values), chunked(rng, values)
     for axis in (None, *range(len(shape))):
-        call = partial(truebin.histogram, range="slice", axis=axis)
+        call = partial(truebin.histogram, range=None if axis is None else "slice", axis=axis)
         assert_same(call(lazy, weights=weights), call(values, weights=values))
     assert_same(
         truebin.histogram_fixed_width_bins(lazy, (0, 5), 5), np.full(shape, 3, dtype=np.int32)

@@ -172,7 +172,6 @@ def test_chunks_that_lie_too_far_apart_are_refused(call):
     ("bins", "bounds", "error"),
     [
         (Calendar("day"), None, TypeError),
-        (Categories(), None, TypeError),
         (Log(per_decade=1), (0, None), ValueError),
         (Width(1), (0, 1e18), ValueError),
     ],

@@ -35,7 +35,8 @@ def in_order(data, *names):
 def assert_labelled(found, expected, dims, like):
     assert found.dims == dims
     assert (found.chunks is None) == (like.temp.chunks is None)
-    assert_array_equal(found.to_numpy(), expected, strict=True)
+    is_wider = found.chunks is not None and dims[-1].endswith("_edge")
+    assert_array_equal(found.to_numpy(), expected, strict=not is_wider)
     for name in LABELS:
         assert name not in dims or found[name].equals(like[name])
 

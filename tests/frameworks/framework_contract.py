@@ -370,4 +370,8 @@ def check_vmap(way, rng, vmap, function):
             example = given if axis is None else given[:, index]
             expected = function(example, weights[index], bounds[index], edges[index])
             for ours, theirs in zip(found, expected, strict=True):
-                assert_array_equal(ours[index], theirs.astype(ours.dtype))
+                narrow = theirs.astype(ours.dtype)
+                if narrow.dtype != theirs.dtype and narrow.dtype.kind == "f":
+                    are_together = (np.diff(narrow) == 0) & (np.diff(theirs) != 0)
+                    narrow[are_together.any(-1) & np.isnan(ours[index]).all(-1)] = np.nan
+                assert_array_equal(ours[index], narrow)

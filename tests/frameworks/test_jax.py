@@ -68,7 +68,7 @@ def run_exported(function, *arrays):
     return run_eagerly(jax.export.export(plain)(*arrays).call, *arrays)
 
 
-EAGER, JITTED, EXPORTED = Way(run_eagerly), Way(run_jitted, False), Way(run_exported, False)
+EAGER, JITTED, EXPORTED = Way(run_eagerly), Way(run_jitted), Way(run_exported, False)
 
 
 @pytest.fixture(params=[False, True], ids=["x32", "x64"])
@@ -114,7 +114,7 @@ class TestOnTheKernels(ConstantRanges, RunTimeRanges):
 class TestLoweredUnderJit(RunTimeRanges):
     @pytest.fixture
     def way(self):
-        return JITTED
+        return Way(run_jitted, False)
 
 
 class TestExported(ConstantRanges):

@@ -300,11 +300,11 @@ def test_meta_tensors_give_shapes_and_types():
     assert (edges.shape, edges.dtype) == ((3, 8), torch.float32)
 
 
-def test_cuda_tensors_go_to_the_cuda_kernels():
+def test_cuda_has_kernels_which_never_get_a_fake_tensor():
     with FakeTensorMode():
         tensor = torch.empty(3, device="cuda")
     assert ops.has_kernels(tensor)
-    assert intake.read(tensor, "a").place == "cuda"
+    assert intake.read(tensor, "a").place == "graph"  # A fake tensor has no memory to read.
 
 
 def test_a_bound_in_a_graph_may_have_any_number_of_digits():

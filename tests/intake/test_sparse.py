@@ -40,7 +40,7 @@ CALLS = [
     *(
         lambda a, axis=axis, bounds=bounds: histogram(a, 10, bounds, axis=axis)
         for axis in (None, 0, 1, ())
-        for bounds in (None, (0, 1), "slice")
+        for bounds in (None, (0, 1), "slice")[: 2 + (axis is not None)]
     ),
     lambda a: histogram(a, 4, (0.1, np.arange(1, 6)), True, axis=1),
     lambda a: histogram(a, 4, "slice", axis=0, rule="numpy"),

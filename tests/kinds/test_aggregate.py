@@ -290,7 +290,7 @@ def test_it_replaces_scipys_binned_statistics(name, rng):
     assert_allclose(edges, theirs.bin_edges, atol=1e-14)
     bins, bounds = [3, [-1, 0, 0.5, 2], 5], [(-2, 2), (-1, 2), (-1, 1)]
     theirs = scipy.stats.binned_statistic_dd([x, y, z], values, name, bins, bounds)
-    found, edges = aggregate((x, y, z), values, name, bins, bounds)
+    found, edges = aggregate((x, y, z), values, name, bins, [bounds[0], None, bounds[2]])
     assert_allclose(found, theirs.statistic, rtol=1e-11, atol=1e-14)
     assert_allclose(np.concatenate(edges), np.concatenate(theirs.bin_edges), atol=1e-14)
     assert isinstance(aggregate((x,), values, name)[1], list)

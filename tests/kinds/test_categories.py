@@ -205,8 +205,9 @@ def test_a_density_is_the_share_of_each_label():
     assert counted(list("abbb"), Categories(), density=True) == [("a", 0.25), ("b", 0.75)]
 
 
-def test_the_closed_side_does_not_matter():
-    assert counted([1, 2, 2], Categories(), closed="right") == [(1, 1), (2, 2)]
+def test_a_closed_side_is_refused():
+    with pytest.raises(ValueError, match="no effect"):
+        counted([1, 2, 2], Categories(), closed="right")
 
 
 def test_a_frame_of_text_is_grouped_in_two_dimensions():

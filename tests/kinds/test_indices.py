@@ -62,6 +62,7 @@ WITHOUT_NULLS = {"sparse": scipy.sparse.csr_array, "torch": torch.tensor, "xarra
 def test_indices_agree_with_the_counts(container, rng):
     for bins, bounds in KINDS:
         values, closed = rng.integers(-30, 31, (20, 3)), str(rng.choice(SIDES))
+        closed = "left" if isinstance(bins, truebin.Categories) else closed
         taken = rng.random(values.shape) < 0.8
         if container in CONTAINERS:
             values = np.ma.array(values, mask=rng.random(values.shape) < 0.1)

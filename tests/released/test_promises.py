@@ -15,8 +15,10 @@ PICKLED = pickle.loads((SAVED / "76e446f.pickle").read_bytes())
 
 
 def as_text(document):
-    """Leaves out the version that wrote it."""
-    document["writer_info"]["truebin"]["version"] = None
+    """Leaves out the version that wrote it, and the keys that the release does not know."""
+    ours = document["writer_info"]["truebin"]
+    for key in ("version", "checksum", "integers", "kept"):
+        ours.pop(key, None)
     return json.dumps(document)
 
 

@@ -68,7 +68,7 @@ def automatic_range(case):
     pool = inputs.hard_values(dtype, lo, hi, bins)
     values = case.values_from(case.rng.choice(pool, case.pick([3, 20, 200])))
     axis, closed = case.random_axis(), case.choose("closed", ["left", "right"])
-    bounds = case.choose("range", [None, "slice"])
+    bounds = case.choose("range", [None, None if axis is None else "slice"])
     (given, present), (arguments, weights, taken) = case.perhaps_masked(values), case.selection()
     counts, _ = truebin.histogram(given, bins, bounds, axis=axis, closed=closed, **arguments)
     taken = taken & present & np.isfinite(as_numbers(values))

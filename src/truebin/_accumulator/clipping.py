@@ -25,25 +25,17 @@ _TIE = 2.0**-40  # Divergences this close differ only by the rounding of their s
 def thresholds(
     binned: Binned, method: object, bits: object, unsigned: object, percentile: Any
 ) -> tuple[Array, bool]:
-    """Returns the threshold of each slice, and whether one lies outside a fixed range.
-
-    An argument that the caller has left out is None.
-    """
+    """Returns the threshold of each slice, and whether one lies outside a fixed range."""
     name = one_of("method", method, "entropy", "mse", "percentile")
-    idle = (
-        {"bits": bits, "unsigned": unsigned} if name == "percentile" else {"percentile": percentile}
-    )
-    for argument, given in idle.items():
-        if given is not None:
-            raise ValueError(f"{argument} has no effect with method={name!r}")
-    bits, percentile = 8 if bits is None else bits, 99.99 if percentile is None else percentile
-    sign_bits = 1 - (unsigned is not None and flag("unsigned", unsigned))
+    sign_bits = 1 - flag("unsigned", unsigned)
     if not sign_bits < (width := integer("bits", bits)) <= _MOST_BITS:
         raise ValueError(f"bits must be from {sign_bits + 1} to {_MOST_BITS}, not {shown(bits)}")
     axis, levels = binned.axes[0], 2 ** (width - sign_bits)
     if not axis.coordinate.absolute:
         raise ValueError("clip_threshold needs a histogram of magnitudes, with absolute=True")
     if name == "percentile":
+        if (width, sign_bits) != (8, 1):
+            raise ValueError("bits and unsigned have no effect with method='percentile'")
         if np.ndim(percentile) or np.asarray(percentile).dtype.kind not in "iuf":
             raise TypeError(f"percentile must be a number, not {shown(percentile)}")
         if not 0 <= percentile <= 100:

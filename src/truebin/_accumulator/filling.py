@@ -108,7 +108,9 @@ class Accumulator:
         plan = executor.plan
         is_empty = 0 in executor.shape  # Then its type says nothing: that of [] is float64.
         integers = integers_of(plan.types[len(self._binned.axes) - 1], plan.call.absolute)
-        added = Provenance(kept, plan.weight_unit, NO_VALUES if is_empty else integers)
+        added = Provenance(
+            kept, plan.weights and plan.weights.unit, NO_VALUES if is_empty else integers
+        )
         with self._lock:
             current = self._binned
             before, is_in_order = _admitting(current, plan, added)

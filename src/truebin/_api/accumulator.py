@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
     from truebin._api.hints import Axes
 
+_USUAL_PERCENTILE = 99.99
+
 
 class Histogram:
     """A histogram of one dimension that accumulates, over a fixed range or one that grows.
@@ -234,9 +236,9 @@ class Histogram:
         self,
         method: Literal["entropy", "mse", "percentile"] = "entropy",
         *,
-        bits: SupportsIndex | None = None,
-        unsigned: bool | None = None,
-        percentile: float | None = None,
+        bits: SupportsIndex = 8,
+        unsigned: bool = False,
+        percentile: float = _USUAL_PERCENTILE,
     ) -> Any:
         """Find the magnitude at which a symmetric quantiser should clip. Needs ``absolute=True``.
 
@@ -260,6 +262,8 @@ class Histogram:
         """
         from truebin._accumulator.clipping import thresholds
 
+        if percentile is not _USUAL_PERCENTILE and method in ("entropy", "mse"):
+            raise ValueError(f"percentile has no effect with method={method!r}")
         found, is_outside = thresholds(self._snapshot, method, bits, unsigned, percentile)
         if is_outside:
             message = (

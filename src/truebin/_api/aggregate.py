@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
@@ -15,14 +15,12 @@ from truebin._arrays.selection import Arrays
 if TYPE_CHECKING:
     from truebin._api.hints import Axes
 
-_Name: TypeAlias = Literal["count", "sum", "mean", "var", "std", "min", "max"]
-
 
 @overload
 def aggregate(
     sample: Any,
     values: Any,
-    statistic: _Name = ...,
+    statistic: str = ...,
     bins: Any = ...,
     range: Any = ...,
     *,
@@ -60,7 +58,7 @@ def aggregate(
     closed: Literal["left", "right"] = "left",
     threads: int | None = None,
 ) -> tuple[Any, Any]:
-    """Compute statistics of `values` in each bin of `sample`, in one pass.
+    """Compute statistics of `values` in each bin of `sample`.
 
     A point that is missing in `sample`, `values` or `weights` is left out of every statistic.
 
@@ -70,8 +68,11 @@ def aggregate(
         What is binned.
     values : array_like
         Numbers, times or durations. They broadcast to `sample`, or `sample` to them.
-    statistic : {"count", "sum", "mean", "var", "std", "min", "max"}, or a list of these
-        ``"var"`` divides by the count. Empty bins have a count and a sum of 0, and else NaN.
+    statistic : str, or a list of these
+        ``"count"``, ``"sum"``, ``"mean"``, ``"var"``, ``"std"``, ``"min"``, ``"max"``,
+        ``"median"``, or a percentile such as ``"p99.9"``. The last two are exact, as from `median`
+        and `quantile`. ``"var"`` divides by the count. Empty bins have a count and a sum of 0, and
+        else NaN.
     bins, range
         As for `histogram`, or with a tuple as for `histogramdd`.
     weights : array_like, optional
@@ -109,10 +110,15 @@ def aggregate(
     given = (*sample, values) if has_dimensions else (sample, values)
     call = _parsing.aggregate(names, statistic, bins, range, axis, closed, threads)
     found = serve_with_labels(call, Arrays(given, weights, where, points.leader_of(given)))
-    return (
-        found[0] if isinstance(statistic, str) else dict(zip(statistic, found, strict=False)),
-        list(found[len(call.statistics) :]) if has_dimensions else found[-1],
-    )
+    plain = len(call.statistics)
+    edges = list(found[plain + len(call.shares) :]) if has_dimensions else found[-1]
+    if isinstance(statistic, str):
+        return found[len(call.shares)], edges
+    # The quantiles follow the other statistics.
+    results, quantiles = dict(zip(call.statistics, found, strict=False)), iter(found[plain:])
+    return {
+        name: results[name] if name in results else next(quantiles) for name in statistic
+    }, edges
 
 
 def _refuse_several_arrays(sample: tuple[Any, ...], values: Any) -> None:

@@ -79,14 +79,29 @@ def _computed_entries(given: Any, length: int, argument: str) -> tuple[Any, ...]
     return entries
 
 
+def as_given(given: Any, argument: str) -> Any:
+    """Returns a NumPy array of a few numbers, each of which keeps its own type."""
+    if isinstance(given, list | tuple | int | float | str) or objects.is_decimal(given):
+        numbers = np.array(given, object)
+        for index, one in np.ndenumerate(numbers):
+            if not isinstance(one, np.generic) and hasattr(one, "shape"):
+                numbers[index] = as_given(one, argument)[()]
+        return numbers
+    if type(given) is np.ndarray:
+        return given
+    numbers, is_null = intake.on_host(intake.read(given, argument)).as_numpy()
+    if is_null.any():
+        raise ValueError(f"{argument} has a masked or null entry: {shown(given)}")
+    return numbers
+
+
 def is_deferred(given: Any) -> bool:
     """Tells whether a bound is known only when a graph of Dask or of a framework runs."""
     return isinstance(given, Foreign) or is_lazy(given)
 
 
 def unit_of(given: Any) -> Any:
-    is_quantity = any(is_instance(given, *name) for name in quantities.CLASSES)
-    return intake.read(given, "range").type.unit if is_quantity else None
+    return intake.read(given, "range").type.unit if quantities.is_one(given) else None
 
 
 def read(given: Any, data: NumberType, argument: str) -> Any:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import importlib
 from typing import Any, NamedTuple
 
+from truebin._arrays.libraries import is_instance
+
 # Each class, with the attribute that holds its unit and the one that holds its plain numbers.
 CLASSES = {
     ("astropy.units", "Quantity"): ("unit", "value"),
@@ -23,6 +25,22 @@ class StoredUnit(NamedTuple):
 
     def __str__(self) -> str:
         return self.text
+
+
+def is_one(given: object) -> bool:
+    return any(is_instance(given, *name) for name in CLASSES)
+
+
+def like(numbers: Any, quantity: Any) -> Any:
+    """Gives plain numbers the unit of a quantity."""
+    if (unit := getattr(quantity, "units" if hasattr(quantity, "units") else "unit")) is None:
+        return numbers
+    module = importlib.import_module(_MODULES[library := _library_of(unit)])
+    if library == "astropy":
+        return module.Quantity(numbers, unit, dtype=numbers.dtype, subok=True)
+    if library == "unyt":
+        return (module.unyt_array if numbers.ndim else module.unyt_quantity)(numbers, unit)
+    return type(quantity)(numbers, unit)
 
 
 def in_unit(quantity: Any, own: Any, wanted: Any, argument: str) -> Any:

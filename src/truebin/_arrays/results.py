@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from truebin import _arguments
-from truebin._arrays import intake, tensors
+from truebin._arrays import intake, quantities, tensors
 from truebin._arrays.column import GRAPH
 from truebin._arrays.libraries import is_instance, is_lazy
 from truebin._arrays.number_type import Array
@@ -43,6 +43,31 @@ def converted(totals: Array, dtype: np.dtype[Any]) -> Array:
 def are_rounded_together(edges: Any, narrow: Any) -> Any:
     """Tells for each row of edges whether a narrower type has made two different ones equal."""
     return ((narrow[..., 1:] == narrow[..., :-1]) & (edges[..., 1:] != edges[..., :-1])).any(-1)
+
+
+def with_unit_or_zone(found: Any, given: Any) -> Any:
+    """Gives values that were picked from `given` its unit or its time zone, as its library can."""
+    if is_instance(given, "xarray", "DataArray"):
+        has_unit = quantities.is_one(given.data)
+        return found.copy(data=quantities.like(found.data, given.data)) if has_unit else found
+    if quantities.is_one(given):
+        return quantities.like(found, given)
+    if not isinstance(found, np.ndarray | np.datetime64) or found.dtype.kind != "M":
+        return found
+    if (zone := intake.read(given, "a").type.zone) is None:
+        return found
+    if "pandas" in type(given).__module__:
+        flat = (
+            sys.modules["pandas"].DatetimeIndex(np.ravel(found)).tz_localize("UTC").tz_convert(zone)
+        )
+        return flat if found.ndim == 1 else flat.to_numpy(object).reshape(found.shape)[()]
+    import pyarrow as pa
+
+    plain = pa.array(np.ravel(found), from_pandas=True)
+    flat = plain.cast(pa.timestamp(plain.type.unit, zone))
+    if found.ndim != 1:
+        return np.array(flat.to_pylist(), object).reshape(found.shape)[()]
+    return sys.modules["polars"].Series(flat) if "polars" in type(given).__module__ else flat
 
 
 def require_writable(out: Any, like: object) -> None:

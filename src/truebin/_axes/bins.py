@@ -52,6 +52,10 @@ class Bins:
         """Returns the most questions that `resolve` asks. Each is a pass over the data."""
         return int(request.is_automatic)
 
+    def shares_asked(self) -> int:
+        """Returns the number of quantiles that one of those questions asks for, if any does."""
+        return 0
+
     def resolve(self, request: Request, data: NumberType, probe: Probe) -> Axis:
         """Checks the request's range, asks `probe` about the values, and makes the axis."""
         raise NotImplementedError
@@ -73,8 +77,8 @@ class Bins:
     def empty_axis(self, request: Request, data: NumberType) -> Axis:
         """Returns the axis of a `Histogram` that has no values yet."""
         raise TypeError(
-            "bins must be an integer, edges, a Width or a Log; Calendar, Nice and Categories go "
-            "with the function histogram"
+            "bins must be an integer, edges, a Width or a Log; Calendar, Nice, Categories and "
+            "Quantiles go with the function histogram"
         )
 
     def own_unit(self) -> Any:
@@ -137,9 +141,6 @@ class Request:
 
     def fitted(self, data: NumberType, selection: Selection) -> Request:
         """Checks the request against the types and shapes of a call's arrays."""
-        time = data.time
-        if self.absolute and time is not None and time.kind == "M":
-            raise TypeError(f"absolute=True cannot go with {time} data, which has no sign")
         bins = self.bins.fitted(self, data, selection)
         by_slice = self.by_slice and bins.takes_slices and bool(selection.kept)
         for shape in map(parameters.shape_of, self.given if self.by_slice else ()):

@@ -78,8 +78,8 @@ class Categories(Bins):
     def resolve(self, request: Request, data: NumberType, probe: Probe) -> Axis:
         if data.is_float or data.time is not None or data.mixed:
             raise TypeError(
-                "Categories takes text, categorical, bool and integer data of one type, not "
-                f"{data.dtype}; floats that are whole must be in host memory or in Dask's chunks"
+                "Categories takes text, categorical and bool data, and whole numbers of one type, "
+                f"not {data.dtype}; floats must be in host memory or in Dask's chunks"
             )
         coordinate = request.coordinate(data)
         if self.labels is None:

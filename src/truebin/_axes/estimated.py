@@ -17,8 +17,10 @@ from truebin._axes.bins import Bins, Request
 from truebin._axes.bounds import plain
 from truebin._axes.even import Even
 from truebin._axes.probe import VALUES, Probe, without_data
-from truebin._axes.sample import Sample
+from truebin._axes.sample import Quartiles, Sample
 from truebin._core import MAX_BINS
+from truebin._quantiles.keys import keys_of
+from truebin._quantiles.questions import FINITE, QuantilesQuestion
 
 
 class Estimated(Bins):
@@ -31,7 +33,11 @@ class Estimated(Bins):
         self.even: Even = even
 
     def passes(self, request: Request) -> int:
-        return 1 + self.even.passes(request)
+        is_asked_twice = self.follows_numpy and self.shares_asked() > 0
+        return 1 + is_asked_twice + self.even.passes(request)
+
+    def shares_asked(self) -> int:
+        return len(Quartiles.SHARES) if self.estimator in ("auto", "fd") else 0
 
     def fitted(self, request: Request, data: NumberType, selection: Selection) -> Bins:
         if selection.weights is not None:
@@ -55,14 +61,24 @@ class Estimated(Bins):
         )
 
     def resolve(self, request: Request, data: NumberType, probe: Probe) -> Axis:
-        parts = probe(VALUES)
+        parts = probe(VALUES) if self.follows_numpy or not self.shares_asked() else ()
         axis = self.even.resolve(request, data, probe)
         bounds = (plain(axis.lo), plain(axis.hi)) if request.given or request.absolute else None
-        dtype = np.result_type(*{one.dtype for one in parts})
+        data = data.magnitudes if request.absolute else data
+        dtype = (
+            np.result_type(*{one.dtype for one in parts}) if parts else keys_of(data.name).carrier
+        )
         dtype = np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("=")
         # The variance of a small float overflows in its own type.
-        is_small = dtype.kind not in "iu" and dtype.itemsize < 4
-        sample = Sample(parts, np.dtype(np.float64) if is_small else dtype, bounds)
+        is_small = data.is_float and data.name not in ("float32", "float64")
+        read_as = np.dtype(np.float64) if is_small else dtype
+        sample: Any
+        if self.shares_asked():
+            found = probe(QuantilesQuestion(Quartiles.SHARES, bounds=bounds or FINITE))
+            neighbours = keys_of(data.name).values(found.keys[:, 0])
+            sample = Quartiles(found.counts.item(), neighbours.astype(read_as))
+        else:
+            sample = Sample(parts, read_as, bounds)
         has_no_cap = self.follows_numpy and self.estimator == "auto" and _AUTO_HAS_NO_CAP
         count = _estimate("fd" if has_no_cap else self.estimator, sample, bounds)
         if count > MAX_BINS:
@@ -76,7 +92,7 @@ class Estimated(Bins):
         return axis.but(size=int(count))
 
 
-def _estimate(name: str, sample: Sample, bounds: tuple[float, float] | None) -> float:
+def _estimate(name: str, sample: Sample | Quartiles, bounds: tuple[float, float] | None) -> float:
     """Follows NumPy's arithmetic wherever that works, since the count is rounded up."""
     if sample.size == 0 or (lowest := sample.extremes[0]) == (highest := sample.extremes[1]):
         return 1
@@ -112,9 +128,8 @@ def _searched(values: Array, bounds: tuple[float, float] | None) -> int:
         return len(numpy_bin_edges(moved.astype(np.float64), "stone", halves)) - 1
 
 
-def _fd(sample: Sample, spread: Any) -> Any:
-    lower, upper = sample.quartiles()
-    return 2.0 * (upper - lower) * sample.size ** (-1 / 3)
+def _fd(sample: Quartiles, spread: Any) -> Any:
+    return 2.0 * sample.spread() * sample.size ** (-1 / 3)
 
 
 def _doane(sample: Sample, spread: Any) -> Any:
@@ -127,7 +142,7 @@ def _doane(sample: Sample, spread: Any) -> Any:
 
 
 # Each gives the width of a bin, from the values and the distance between their extremes.
-ESTIMATORS: dict[str, Callable[[Sample, Any], Any]] = {
+ESTIMATORS: dict[str, Callable[[Any, Any], Any]] = {
     # At most twice the bins of "sqrt", as since NumPy 2.3, so that an outlier does no harm.
     "auto": lambda x, d: min(max(_fd(x, d), d / np.sqrt(x.size) / 2), ESTIMATORS["sturges"](x, d)),
     "doane": _doane,

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from truebin._arrays.number_type import Array
+from truebin._quantiles.questions import QuantilesQuestion, WindowsQuestion
 
 
 class Extent:
@@ -98,13 +99,19 @@ class ValuesQuestion:
         return ()
 
 
-Question: TypeAlias = ExtentQuestion | LabelsQuestion | ValuesQuestion
-Probe: TypeAlias = Callable[[Question], Any]
+# An executor answers each of these in one pass, and quantiles in one or in several.
+Question: TypeAlias = ExtentQuestion | LabelsQuestion | ValuesQuestion | WindowsQuestion
+Probe: TypeAlias = Callable[[Question | QuantilesQuestion], Any]
 
 EXTENT, EXTENT_BY_SLICE = ExtentQuestion(), ExtentQuestion(by_slice=True)
 LABELS, VALUES = LabelsQuestion(), ValuesQuestion()
 
 
-def without_data(question: Question) -> Any:
+def narrowed(question: Question, place: tuple[Any, ...], shape: tuple[int, ...]) -> Question:
+    """Returns the question for some of the slices. Most questions are the same for all."""
+    return question.at(place, shape) if isinstance(question, WindowsQuestion) else question
+
+
+def without_data(question: Any) -> Any:
     """Answers as a probe of no values does."""
     return question.empty_answer()

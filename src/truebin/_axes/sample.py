@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from truebin._arrays.number_type import Array
+from truebin._quantiles.shares import Share
 
 _STRETCH = 2**16  # Several passes over so many values stay in the cache.
 
@@ -42,21 +42,6 @@ class Sample:
             filled += one.size
         return whole
 
-    def quartiles(self) -> list[Any]:
-        """Returns what `np.percentile` does, whose selection of several ranks is far slower."""
-        values, found, done = self.copy(), [], 0
-        for share in (0.25, 0.75):
-            fraction, rank = math.modf((self.size - 1) * share)
-            rest, below = values[done:], int(rank) - done
-            rest.partition(below)
-            lower, upper = rest[below], rest[below + 1 :].min()
-            gap = np.float64(upper - lower if self.dtype.kind == "f" else int(upper) - int(lower))
-            # From the nearer one, as NumPy rounds it.
-            near, way = (lower, fraction) if fraction < 0.5 else (upper, fraction - 1)
-            found.append(np.float64(near) + gap * way)
-            done = int(rank)
-        return found
-
     def _stretches(self) -> Iterator[tuple[Array, Any, Any]]:
         """Yields none that is empty, and each with its extremes."""
         lo, hi = map(np.float64, self._bounds or (-sys.float_info.max, sys.float_info.max))
@@ -71,3 +56,30 @@ class Sample:
                         continue
                     lowest, highest = one.min(), one.max()
                 yield one, lowest, highest
+
+
+class Quartiles:
+    """These stand for a sample in the estimators that need only its size and a few ranks."""
+
+    SHARES = Share(0, 1), Share(1, 4), Share(3, 4), Share(1, 1)
+
+    def __init__(self, size: int, neighbours: Array) -> None:
+        self.size, self._neighbours, self.dtype = size, neighbours, neighbours.dtype
+        self.extremes = neighbours[[0, -1]]
+
+    def changed(self, change: Callable[[Array], Array]) -> Quartiles:
+        """Applies a function that keeps the order of the values."""
+        return Quartiles(self.size, change(self._neighbours))
+
+    def spread(self) -> Any:
+        """Returns the distance between the quartiles, rounded as by `np.percentile`."""
+        found = []
+        for share, (lower, upper) in zip(
+            (0.25, 0.75), self._neighbours[2:6].reshape(2, 2), strict=True
+        ):
+            fraction = (self.size - 1) * share % 1
+            gap = np.float64(upper - lower if self.dtype.kind == "f" else int(upper) - int(lower))
+            # From the nearer one, as NumPy rounds it.
+            near, way = (lower, fraction) if fraction < 0.5 else (upper, fraction - 1)
+            found.append(np.float64(near) + gap * way)
+        return found[1] - found[0]

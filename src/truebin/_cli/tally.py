@@ -41,7 +41,7 @@ class GroupTally:
             self._counts[use] = Histogram._of(empty, squares=squares, threads=threads)
             if options.stat and use in (PICTURE, PROGRAM):
                 self._statistics[use] = Histogram._of(
-                    Binned.empty((axes[use],), fields_for([options.stat.name], are_integers=True)),
+                    Binned.empty((axes[use],), fields_for([options.stat.name], NumberType("int32"), "int64")),
                     ("values", "--stat"),
                     statistics=(options.stat.name,),
                     squares=False,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,6 +18,9 @@ from truebin._axes.probe import Question
 from truebin._binned import Assignment, Binned
 from truebin._call import CLAMP, DROP
 from truebin._plan import Plan
+from truebin._quantiles.narrowing import Narrowing
+from truebin._quantiles.questions import Neighbours, QuantilesQuestion
+from truebin._quantiles.values import quantiles_of, statistic_of
 from truebin._storage.statistics import STATISTICS, densities
 from truebin._storage.storage import COUNT
 
@@ -55,8 +59,23 @@ class Executor(ABC):
         return steps(self)
 
     def answer(self, dimension: int, question: Question) -> Any:
-        """Answers a question about one coordinate. This is the executor's probe."""
+        """Answers a question about one of the arrays, in one pass."""
         raise NotImplementedError
+
+    def neighbours(self, dimension: int, question: QuantilesQuestion) -> Neighbours:
+        """Finds the values beside some quantiles of one array, by repeated counts."""
+        slices = self.selection.kept_shape if question.by_slice else ()
+        cells = math.prod([*slices, *[axis.size for axis in question.axes]])
+        length = math.prod([size or math.inf for size in self.shape]) / max(cells, 1)
+        types = self.plan.ranked_type(dimension), self.plan.weights
+        narrowing = Narrowing.suiting(*types, len(question.shares), cells, length)
+        return narrowing.neighbours(partial(self.answer, dimension), question)
+
+    def probe(self, dimension: int, question: Question | QuantilesQuestion) -> Any:
+        """Answers any question that bins may ask about one coordinate."""
+        if isinstance(question, QuantilesQuestion):
+            return self.neighbours(dimension, question)
+        return self.answer(dimension, question)
 
     def resolve_all(self) -> tuple[Any, ...]:
         """Returns the axis of each dimension."""
@@ -68,7 +87,7 @@ class Executor(ABC):
     def resolve(self, dimension: int) -> Any:
         plan = self.plan
         return plan.requests[dimension].resolve(
-            plan.types[dimension], partial(self.answer, dimension)
+            plan.types[dimension], partial(self.probe, dimension)
         )
 
     @abstractmethod
@@ -82,6 +101,14 @@ class Executor(ABC):
     def finish(self, axes: tuple[Any, ...], counted: Any) -> tuple[Any, ...]:
         """Returns the counts, densities or statistics, and then the edges if the call has them."""
         return finished(self.plan, counted)
+
+    def quantiles(self, axes: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Returns the result of `quantile`, or the quantiles among `aggregate`'s statistics."""
+        plan, data = self.plan, self.plan.ranked_type()
+        found = self.neighbours(len(axes), QuantilesQuestion(plan.call.shares, True, axes))
+        if axes:
+            return tuple([statistic_of(found.only(i), data) for i in range(len(found.shares))])
+        return (shaped(plan, quantiles_of(found, data), found.shape, len(self.shape)),)
 
     def locate(self, axis: Any) -> Any:
         """Returns each value's bin."""
@@ -111,6 +138,23 @@ class Executor(ABC):
     def defer(self, binned: Binned, deferred: Deferred | None) -> Deferred | None:
         """Adds a fill of this histogram to `deferred`, or to a new one; or declines with None."""
         return None
+
+
+def shaped(plan: Plan, quantiles: Any, slices: tuple[int, ...] | None, ndim: int) -> Any:
+    """Gives quantiles, which have a first axis for the shares, the shape that NumPy's have.
+
+    Their other axis is split into the shape of the `slices`, unless that is None.
+    """
+    call = plan.call
+    if slices is not None or len(call.shares_shape) > 1:
+        quantiles = quantiles.reshape(
+            call.shares_shape + (quantiles.shape[1:] if slices is None else slices)
+        )
+    elif not call.shares_shape:
+        quantiles = quantiles[0]
+    if not call.keepdims:
+        return quantiles[()] if slices == () else quantiles
+    return quantiles[(..., *[slice(None) if one in plan.kept else None for one in range(ndim)])]
 
 
 def finished(plan: Plan, binned: Binned) -> tuple[Array, ...]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Sequence
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,11 @@ from truebin._axes.probe import EXTENT, ExtentQuestion, LabelsQuestion, Question
 from truebin._axes.thresholds import Edges
 from truebin._binned import Assignment, Binned
 from truebin._call import CLAMP
-from truebin._executors import merging, parts
+from truebin._executors import merging, parts, ranking
 from truebin._executors.executor import Executor
 from truebin._executors.view import OnView, are_few, slice_edges, view_of
 from truebin._plan import Plan
+from truebin._quantiles.questions import Neighbours, QuantilesQuestion, WindowsQuestion, WindowSums
 from truebin._settings import thread_count
 from truebin._storage.storage import COUNT, Storage
 
@@ -37,6 +39,8 @@ class Host(Executor):
 
     def answer(self, dimension: int, question: Question) -> Any:
         selection = self.selection
+        if isinstance(question, WindowsQuestion):
+            return self._window_sums(dimension, question)
         if selection.is_strided:
             return self._answer(selection, dimension, question)
         if not question.by_slice:
@@ -44,6 +48,50 @@ class Host(Executor):
         every = parts.of(selection, with_every_value=isinstance(question, ValuesQuestion))
         each = ((place, self._answer(part, dimension, question)) for place, part in every)
         return merging.answers(each, question, self.plan.types[dimension], selection.kept_shape)
+
+    def neighbours(self, dimension: int, question: QuantilesQuestion) -> Neighbours:
+        """Lets the core select where it can, and else counts repeatedly."""
+        selection, data = self.selection, self.plan.types[dimension]
+        if not selection.is_strided and ranking.is_worth_copying(selection, question):
+            dense = [one.dense() for one in selection.operands]
+            selection = ranking.in_type(
+                selection.with_operands(dense, selection.kept), dimension, data
+            )
+        if not selection.is_strided or any(axis.by_slice for axis in question.axes):
+            return super().neighbours(dimension, question)
+        if selection.weights is None:
+            return self._on_view(selection, self._unranked(question)).neighbours(
+                dimension, question
+            )
+        slabs = ranking.slabs(selection, question) if question.by_slice else [selection]
+        each = [Executor.neighbours(Host(self.plan, one), dimension, question) for one in slabs]
+        shape = (*selection.kept_shape, *[axis.size for axis in question.axes])
+        return each[0] if len(each) == 1 else ranking.concatenated(each, shape)
+
+    def _window_sums(self, dimension: int, question: WindowsQuestion) -> WindowSums:
+        whole, data = self.selection, self.plan.types[dimension]
+        whole = whole if question.by_slice else whole.with_operands(whole.operands, ())
+
+        def sums_of(place: Any, part: Selection) -> tuple[Any, WindowSums]:
+            executor = self._on_view(
+                ranking.in_type(part, dimension, data), self._unranked(question)
+            )
+            if whole.weights is not None and not question.is_weighted:
+                executor = executor.without_weights()
+            return place, executor.window_sums(dimension, question.at(place, whole.kept_shape))
+
+        if any(axis.by_slice for axis in question.axes) and 0 not in whole.kept_shape:
+            every = parts.each_slice(whole)
+        elif whole.is_strided:
+            return sums_of((), whole)[1]
+        else:
+            every = parts.of(whole)
+        return merging.answers(starmap(sums_of, every), question, data, whole.kept_shape)  # type: ignore[no-any-return]
+
+    def _unranked(self, question: Any) -> Container[int]:
+        """Returns the columns whose nulls drop nothing: the bins of `aggregate` ignore values."""
+        is_for_bins = self.plan.call.statistics and not question.axes
+        return (len(self.selection.columns) - 1,) if is_for_bins else ()
 
     def count(self, axes: tuple[Axis, ...]) -> Binned:
         selection = self.selection

@@ -14,6 +14,7 @@ from truebin._axes.axis import Axis, Place
 from truebin._axes.probe import Extent, ExtentQuestion, Question
 from truebin._axes.thresholds import Edges
 from truebin._binned import Binned
+from truebin._quantiles.questions import WindowsQuestion, WindowSums
 from truebin._storage.storage import COUNT
 
 
@@ -23,8 +24,11 @@ def answers(
     """Merges the parts' answers about values of this type, in slices of this shape."""
     if isinstance(question, ExtentQuestion) and data.mixed:
         each = ((place, extent.as_objects()) for place, extent in each)
-    if not (isinstance(question, ExtentQuestion) and question.by_slice):
+    if not question.by_slice:
         return reduce(question.merge, (answer for _, answer in each))
+    if isinstance(question, WindowsQuestion):
+        return _window_sums(each, question, shape)
+    assert isinstance(question, ExtentQuestion)
     whole = None
     for place, part in each:
         whole = whole or Extent.empty((*shape, *question.shape), part.lowest.dtype)
@@ -32,6 +36,17 @@ def answers(
         both = Extent(np.asarray(lowest[place], lowest.dtype), highest[place]).merge(part)
         lowest[place], highest[place] = both.lowest[()], both.highest[()]
     return whole
+
+
+def _window_sums(
+    each: Iterable[tuple[Place, WindowSums]], question: WindowsQuestion, shape: tuple[int, ...]
+) -> WindowSums:
+    sums, roundings = np.zeros(()), 0
+    for place, part in each:
+        if not sums.ndim:
+            sums = np.zeros((*shape, *part.sums.shape[-3:]), part.sums.dtype)
+        sums[place], roundings = question.merge(WindowSums(sums[place], roundings), part)
+    return WindowSums(sums, roundings)
 
 
 def counts(

@@ -15,7 +15,7 @@ from truebin._arrays.column import HOST, MESH, Column, Foreign
 from truebin._arrays.number_type import Array
 from truebin._arrays.selection import Selection
 from truebin._axes.axis import Axis, Place
-from truebin._axes.probe import Question
+from truebin._axes.probe import Question, narrowed
 from truebin._binned import Binned
 from truebin._executors import merging
 from truebin._executors.executor import Executor
@@ -56,7 +56,8 @@ class Mesh(Executor):
             return steps(self)
 
     def answer(self, dimension: int, question: Question) -> Any:
-        each = self._gathered(lambda: self._local.answer(dimension, question))
+        own = narrowed(question, self._place, self.selection.kept_shape)
+        each = self._gathered(lambda: self._local.answer(dimension, own))
         return merging.answers(
             each, question, self.plan.types[dimension], self.selection.kept_shape
         )

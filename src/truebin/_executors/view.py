@@ -18,6 +18,10 @@ from truebin._binned import Assignment, Binned
 from truebin._call import DROP, KEEP, Call
 from truebin._executors.executor import Executor
 from truebin._plan import Plan
+from truebin._quantiles.keys import keys_of
+from truebin._quantiles.questions import Neighbours, QuantilesQuestion, WindowsQuestion, WindowSums
+from truebin._quantiles.ranks import table_for, table_for_one
+from truebin._quantiles.values import table_with_places
 from truebin._settings import thread_count
 from truebin._storage.storage import COUNT, SCALED_SUM, SQUARES, Storage
 
@@ -75,6 +79,60 @@ class OnView(Executor):
     def answer(self, dimension: int, question: Any) -> Extent:
         (by_slice, by_sign, headroom), threads = question, thread_count(self.plan.call.threads)
         return Extent(*_core.extents(self._view, dimension, by_slice, by_sign, headroom, threads))
+
+    def neighbours(self, dimension: int, question: QuantilesQuestion) -> Neighbours:
+        """Selects in the core. It takes no weights."""
+        shares, (view, slices, binnings) = question.shares, self._ranked(dimension, question)
+        lowest, highest = keys_of(self.plan.ranked_type(dimension).name).within(question.bounds)
+        threads, cells = thread_count(self.plan.call.threads), math.prod(slices)
+
+        # The ranks depend on the counts, which are guessed at first.
+        length = math.prod(view[0]) // (cells or 1)
+        if binnings:
+            table = table_for(shares, np.zeros(0, np.int64))
+        elif cells > 16 * length * len(shares):
+            table = table_for(shares, np.arange(length + 1, dtype=np.int64))
+        else:
+            table = table_for_one(shares, length)
+        select = _core.select
+        counts, keys, are_alike = select(
+            view, binnings, lowest, highest, table[0], table[1], threads
+        )
+        if not are_alike and len(table.counts) <= length:
+            table, guessed = table_with_places(shares, counts)[0], counts
+            counts, keys, _ = select(view, binnings, lowest, highest, table[0], table[1], threads)
+            if not np.array_equal(counts, guessed):
+                raise RuntimeError("the values changed while their quantiles were being found")
+        shape = (*slices, *[axis.size for axis in question.axes]) if binnings else slices
+        return Neighbours(shares, shape, keys, counts, are_alike)
+
+    def window_sums(self, dimension: int, question: WindowsQuestion) -> WindowSums:
+        view, slices, binnings = self._ranked(dimension, question)
+        shape = (*slices, question.bins, *(question.starts.shape[-1:] or (1,)))
+        starts = np.broadcast_to(question.starts, shape).reshape(math.prod(shape[:-1]), shape[-1])
+        threads = thread_count(self.plan.call.threads)
+        how = np.ascontiguousarray(starts), question.bits, question.shift, threads
+        sums = _core.count_windows(view, binnings, *question.limits, *how)
+        return WindowSums(sums.reshape(*shape, 2**question.bits), roundings=2)
+
+    def _ranked(
+        self, dimension: int, question: Any
+    ) -> tuple[View, tuple[int, ...], tuple[_core.Binning, ...]]:
+        """Returns the view in which one array is ranked, the shape of its slices, and its bins."""
+        shape, order, kept, columns, masks, weights, _, absolute = view = self._view
+        kept *= question.by_slice
+        slices = tuple([shape[one] for one in order[:kept]]) if order else shape[:kept]
+        if question.axes:
+            return view, slices, self._binnings(question.axes)
+        return (
+            (shape, order, kept, (columns[dimension],), masks, weights, None, absolute),
+            slices,
+            (),
+        )
+
+    def without_weights(self) -> OnView:
+        """Returns the executor for the same points, each of which counts once."""
+        return OnView(self.plan, (*self._view[:5], None, *self._view[6:]), self._types)
 
     def count(self, axes: tuple[Axis, ...]) -> Binned:
         fields = self.plan.fields

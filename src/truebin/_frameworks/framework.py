@@ -20,11 +20,14 @@ from truebin._arrays.number_type import FLOAT64
 from truebin._arrays.results import are_rounded_together
 from truebin._arrays.selection import Arrays
 from truebin._axes.bins import Request
-from truebin._call import EDGES, WIDTHS, Call
+from truebin._call import COUNTS, EDGES, INDICES, QUANTILES, WIDTHS, Call
 from truebin._executors.lowered import sums
 from truebin._executors.lowered.ops import Ops, Tensor
 from truebin._frameworks.node import Node, is_constant
 from truebin._storage.statistics import unmasked
+
+# What comes before the edges, unless that is statistics. Indices are constants, as counts are.
+_RESULTS = {COUNTS: ("count",), INDICES: ("count",), EDGES: (), QUANTILES: ("quantile",)}
 
 
 class Framework(ABC):
@@ -94,9 +97,14 @@ class Framework(ABC):
     def _delivered(self, call: Call, arrays: Arrays, found: Sequence[Any]) -> list[Any]:
         """Makes tensors of the results of an eager call, except where only NumPy can hold them."""
         like, delivered = arrays.like, []
-        names = call.statistics or (() if call.result == EDGES else ("count",))
+        names = (
+            (*call.statistics, *["quantile"] * len(call.shares))
+            if call.statistics
+            else _RESULTS[call.result]
+        )
         for name, one in zip(names, found):  # noqa: B905
             one = unmasked(one, "a tensor") if call.statistics else one
+            one = np.asarray(one) if isinstance(one, np.generic) else one
             is_picked = name in ("min", "max")
             if isinstance(arrays.out, np.ndarray) or self._needs_numpy(
                 one, like, is_picked and _rounds
@@ -142,7 +150,7 @@ class Framework(ABC):
 
     def _obstacle(self, call: Call, arrays: Arrays) -> str | None:
         """Names what keeps a call out of every node, whatever its bins are."""
-        if call.statistics:
+        if call.statistics or call.result == QUANTILES:
             return call.function
         for given, argument, request in zip(arrays.coordinates, call.arguments, call.requests):  # noqa: B905
             if not self._holds_numbers(_simplified(given, False), argument, request):

@@ -14,7 +14,7 @@ from truebin._arrays import labels
 from truebin._arrays.libraries import is_lazy
 from truebin._arrays.number_type import Array
 from truebin._arrays.selection import Arrays
-from truebin._call import INDICES, Call
+from truebin._call import INDICES, QUANTILES, Call
 from truebin._plan import prepare
 from truebin._storage.statistics import unmasked
 
@@ -33,6 +33,10 @@ def serve(call: Call, arrays: Arrays) -> Sequence[Any]:
         axes = () if call.axis is None else kept_axes(named.numbered(call.axis), len(kept))
         kept = [named.names[axis] for axis in axes]
     coords, names = named.coords_along(kept), _names(call, arrays, named.names)
+    if call.result == QUANTILES:
+        return (
+            _labelled_quantiles(found[0], call, named.names if call.keepdims else kept, coords),
+        )
 
     results, all_edges = found[: -len(names)], []
     centres, known = {}, _known_edges(found[-len(names) :], call, arrays)
@@ -50,6 +54,23 @@ def serve(call: Call, arrays: Arrays) -> Sequence[Any]:
         return _array(results[0], kept, coords), *all_edges
     dims = [*kept, *(f"{name}_bin" for name in names)]
     return *(_array(one, dims, coords | centres) for one in results), *all_edges
+
+
+def _labelled_quantiles(
+    found: Any, call: Call, dims: Sequence[Hashable], coords: dict[Any, Any]
+) -> Any:
+    """Labels quantiles as xarray does: with a coordinate, and a first dimension for several."""
+    if len(call.shares_shape) > 1:
+        raise ValueError(
+            f"with xarray, q must be a number or a vector, not of shape {call.shares_shape}"
+        )
+    own = ["quantile"] * len(call.shares_shape)
+    q = np.reshape([one.numerator / one.denominator for one in call.shares], call.shares_shape)
+    return _array(
+        found,
+        [*own, *dims],
+        coords if call.function == "median" else coords | {"quantile": (own, q)},
+    )
 
 
 def _array(data: Any, dims: Sequence[Hashable], coords: dict[Any, Any]) -> Any:

@@ -16,11 +16,11 @@ from truebin._arrays.number_type import Array
 from truebin._arrays.results import require_fit
 from truebin._arrays.selection import Selection
 from truebin._axes.axis import Axis, require_within_limit
-from truebin._axes.probe import ExtentQuestion, LabelsQuestion, Question
+from truebin._axes.probe import LabelsQuestion, Question, ValuesQuestion
 from truebin._axes.thresholds import Edges
 from truebin._binned import Binned
 from truebin._call import CLAMP, KEEP
-from truebin._executors.cuda import counting, device_arrays, measuring
+from truebin._executors.cuda import counting, device_arrays, measuring, windows
 from truebin._executors.cuda.counting import Tally, Totals
 from truebin._executors.cuda.delivery import deliver, means, require_device_type
 from truebin._executors.cuda.fills import Fills
@@ -28,6 +28,8 @@ from truebin._executors.cuda.replay import Replays
 from truebin._executors.cuda.table import Table, table_between, table_of
 from truebin._executors.executor import Deferred, Executor
 from truebin._plan import Plan
+from truebin._quantiles.questions import WindowsQuestion, WindowSums
+from truebin._storage.statistics import unmasked
 from truebin._storage.storage import COUNT, INTEGER_SUM, SCALED_SUM, SQUARES, SUM, Storage
 
 _MOST_DIMENSIONS = 32  # A kernel's arguments end at 4 KiB.
@@ -89,24 +91,42 @@ class Cuda(Executor):
         return found
 
     def answer(self, dimension: int, question: Question) -> Any:
-        if not isinstance(question, ExtentQuestion | LabelsQuestion):
+        if isinstance(question, ValuesQuestion):
             raise TypeError(
-                "bins cannot name an estimator for data on a GPU, which that would copy to the "
-                "host: pass a number of bins, or the edges that histogram_bin_edges finds for a "
-                "host sample"
+                "bins cannot name this estimator for data on a GPU, which it would copy to the "
+                "host: take 'auto' or 'fd' by truebin's own rule, or pass a number of bins"
             )
+        if isinstance(question, WindowsQuestion) and question.axes:
+            return self._window_sums_in_bins(question)
         operands, columns = self._operands.dimension(dimension), self.selection.columns
         # The bins of `aggregate` do not depend on its values, nor labels on other coordinates.
         first = 0 if isinstance(question, LabelsQuestion) else len(self._operands.columns)
-        unmasked = {*range(first, len(columns))} - {dimension}
-        if any(columns[index].place == HOST for index in unmasked):
-            where = device_arrays.mask_of(self.queue, self.selection, unmasked)
+        spared = {*range(first, len(columns))} - {dimension}
+        if any(columns[index].place == HOST for index in spared):
+            where = device_arrays.mask_of(self.queue, self.selection, spared)
             operands = operands._replace(where=where)
         if isinstance(question, LabelsQuestion):
             return measuring.labels(self.queue, operands.pooled())
-        return measuring.extent(
-            self.queue, operands if question.by_slice else operands.pooled(), question
-        )
+        operands = operands if question.by_slice else operands.pooled()
+        if isinstance(question, WindowsQuestion):
+            return windows.sums(
+                self.queue, operands._replace(weights=self._operands.weights), (), question
+            )
+        return measuring.extent(self.queue, operands, question)
+
+    def _window_sums_in_bins(self, question: WindowsQuestion) -> WindowSums:
+        operands = self._operands
+        if question.axes[0].by_slice:
+            raise TypeError("on a GPU, quantiles in bins cannot go with a range for each slice")
+        assert operands.summarised is not None
+        groups = [self._table(axis, index)[0] for index, axis in enumerate(question.axes)]
+        ranked = operands._replace(columns=(*operands.columns, operands.summarised))
+        return windows.sums(self.queue, ranked, groups, question)
+
+    def quantiles(self, axes: tuple[Axis, ...]) -> tuple[Any, ...]:
+        each = (np.asarray(unmasked(one, "an array on a GPU")) for one in super().quantiles(axes))
+        # PyTorch's types that NumPy lacks are uploaded by the framework.
+        return tuple([x if x.dtype.kind == "V" else self.queue.upload(x).owner for x in each])
 
     def count(self, axes: tuple[Axis, ...]) -> _OnDevice:
         call, queue, operands = self.plan.call, self.queue, self._operands

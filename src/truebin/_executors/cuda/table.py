@@ -56,7 +56,7 @@ def table_between(
     edges = edges.astype("f4") if data.name == "float32" and are_single.all() else edges
     shape = bounds[0].shape
     shown = Edges(edges.reshape(*shape, edges.shape[1]), exact_widths.reshape(shape))
-    return _table(rows.astype(working, copy=False), reached, axis.size), shown
+    return table_of_thresholds(rows.astype(working, copy=False), reached, axis.size), shown
 
 
 @lru_cache(maxsize=32)
@@ -69,10 +69,10 @@ def _table_of_rows(rows: list[Array], bins: int) -> Table:
     padded = np.zeros((len(rows), bins + 1), rows[0].dtype)
     for place, row in zip(padded, rows, strict=True):
         place[: len(row)] = row
-    return _table(padded, np.array([*map(len, rows)]), bins)
+    return table_of_thresholds(padded, np.array([*map(len, rows)]), bins)
 
 
-def _table(rows: Array, reached: Array, bins: int) -> Table:
+def table_of_thresholds(rows: Array, reached: Array, bins: int) -> Table:
     """Packs the first thresholds of each row, as many as some value reaches."""
     records = np.zeros(len(rows), _record_type(rows.dtype, bins))
     records["bins"] = bins

@@ -17,7 +17,7 @@ from truebin._arrays import coded, lazy
 from truebin._arrays.column import DASK, Column, Foreign
 from truebin._arrays.number_type import Array
 from truebin._arrays.selection import Selection
-from truebin._call import Call
+from truebin._call import QUANTILES, Call
 from truebin._executors.dask.chunks import BlockReader, ChunkReader
 from truebin._executors.dask.grid import Chunks, Grid, as_array, tupled
 
@@ -45,6 +45,8 @@ def cut(selection: Selection, call: Call) -> tuple[Chunks, list[Grid], ChunkRead
         return (size,)
 
     chunks = tuple(map(chunks_along, range(-len(selection.shape), 0)))
+    if call.result == QUANTILES and not tables:
+        chunks = _with_whole_slices(chunks, selection.reduced)
     grids, readers = [], []
     for name, column in columns.items():
         first = len(chunks) - len(column.shape)
@@ -61,6 +63,16 @@ def cut(selection: Selection, call: Call) -> tuple[Chunks, list[Grid], ChunkRead
         )
         readers.append(BlockReader(name, column.type._replace(unit=None), pick, is_broadcast))
     return chunks, grids, ChunkReader(tuple(readers), selection.reduced, call.pairs_by_position)
+
+
+def _with_whole_slices(chunks: Chunks, reduced: tuple[int, ...]) -> Chunks:
+    """Cuts only between slices, if one fits a chunk. Short ones are not worth counting in parts."""
+    shape, largest = tuple(map(sum, chunks)), math.prod(map(max, chunks))
+    is_whole = all(len(chunks[axis]) == 1 for axis in reduced)
+    if is_whole or not 0 < math.prod([shape[axis] for axis in reduced]) <= largest or 0 in shape:
+        return chunks
+    wanted = tuple([-1 if axis in reduced else "auto" for axis in range(len(shape))])
+    return da.core.normalize_chunks(wanted, shape, limit=largest, dtype=np.dtype(np.uint8))  # type: ignore[no-any-return]
 
 
 def aligned(array: da.Array | Array, chunks: Chunks, argument: str) -> Any:

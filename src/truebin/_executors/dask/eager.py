@@ -12,7 +12,7 @@ import dask.array as da
 import numpy as np
 
 from truebin._axes.axis import Axis, Place
-from truebin._axes.probe import Question
+from truebin._axes.probe import Question, narrowed
 from truebin._binned import Binned
 from truebin._executors import merging
 from truebin._executors.dask import grid
@@ -23,15 +23,19 @@ from truebin._executors.host import Host
 
 class EagerDask(Passes):
     def answer(self, dimension: int, question: Question) -> Any:
-        each = self._each_chunk("measure", operator.methodcaller("answer", dimension, question))
+        own = grid.constant("question", question)
+        if question.by_slice:
+            for_block = partial(narrowed, shape=self.selection.kept_shape)
+            own = grid.per_block("question", for_block, own, self._places())
+        each = self._each_chunk("measure", partial(_answer, dimension), own)
         merged_along = self.selection.reduced if question.by_slice else self._dimensions
         answers = grid.merged("answer", question.merge, each, merged_along)
         data = self.plan.types[dimension]
         return self._computed(answers, partial(merging.answers, question=question, data=data))
 
     def count(self, axes: tuple[Axis, ...]) -> Binned:
-        narrowed = partial(_at, self.selection.kept_shape)
-        own = grid.per_block("bins", narrowed, grid.constant("bins", axes), self._places())
+        for_block = partial(_at, self.selection.kept_shape)
+        own = grid.per_block("bins", for_block, grid.constant("bins", axes), self._places())
         merge = partial(merging.counts, axes=axes, count_type=self.selection.sum_type)
         return self._computed(self._counted(Host.count, own), merge)  # type: ignore[no-any-return]
 
@@ -51,6 +55,10 @@ class EagerDask(Passes):
         placed = grid.per_block("place", _placed, self._places(), blocks)
         listed = grid.boxed(grid.merged("gather", operator.add, placed, placed.axes))
         return merge(listed.compute().item(), shape=self.selection.kept_shape)
+
+
+def _answer(dimension: int, chunk: Host, question: Question) -> Any:
+    return chunk.answer(dimension, question)
 
 
 def _at(shape: tuple[int, ...], axes: tuple[Axis, ...], place: Place) -> tuple[Axis, ...]:

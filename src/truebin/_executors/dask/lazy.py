@@ -19,14 +19,20 @@ from truebin._arrays.libraries import is_lazy
 from truebin._arrays.number_type import Array, NumberType
 from truebin._axes.axis import Axis, require_within_limit
 from truebin._axes.bins import Request
-from truebin._axes.probe import Question
+from truebin._axes.probe import Probe, Question
 from truebin._binned import Binned
 from truebin._executors.dask import cutting, grid
-from truebin._executors.dask.grid import Grid
+from truebin._executors.dask.grid import Function, Grid
 from truebin._executors.dask.passes import Passes
-from truebin._executors.executor import finished
+from truebin._executors.executor import finished, shaped
 from truebin._executors.host import Host
 from truebin._plan import Plan
+from truebin._quantiles.narrowing import Narrowing
+from truebin._quantiles.questions import Neighbours, QuantilesQuestion
+from truebin._quantiles.shares import Shares, for_weights
+from truebin._quantiles.values import quantiles_of, result_type, statistic_of
+
+_USUAL_BINS = 256  # What sizes the passes of quantiles, while the data has yet to decide the bins.
 
 
 @dataclass
@@ -55,7 +61,7 @@ class _Answer(NamedTuple):
 
 
 class _UnansweredError(Exception):
-    """This stops `resolve` in a task, when it asks a question that needs another pass."""
+    """This stops the work of a task, when it asks a question that needs another pass."""
 
 
 class LazyDask(Passes):
@@ -63,24 +69,75 @@ class LazyDask(Passes):
         return tuple(map(self.resolve, range(len(self.plan.requests))))
 
     def resolve(self, dimension: int) -> _LazyAxis:
-        """Makes a pass for each question. A task finds the next by resolving as far as it can."""
         request, data = self.plan.requests[dimension], self.plan.types[dimension]
         edges_type, size = _declared_edges_type(request, data), self.plan.sizes[dimension]
         given = grid.per_block(
             "given", grid.tupled, *(self._given(x, request, data) for x in request.given)
         )
-        known = (replace(request, given=()), data)
-        merged_along = self.selection.reduced if request.by_slice else self._dimensions
-        answers: list[Grid] = []
-        for _ in range(request.passes):
-            question = grid.per_block("question", partial(_next_question, *known), given, *answers)
-            each = self._each_chunk("measure", partial(_answer, dimension), question)
-            answers.append(grid.merged("answer", _Answer.merge, each, merged_along))
-        blocks = grid.per_block("bins", partial(_resolved, *known), given, *answers)
-        is_by_chunk = request.bins.is_mergeable and bool(answers) and not is_lazy(request.given)
+        passes, narrowing = request.passes, None
+        if shares := request.bins.shares_asked():
+            narrowing = self._narrowing(dimension, shares, cells=1)
+            passes += narrowing.passes - 1
+        work = partial(_resolved, replace(request, given=()), data, narrowing)
+        blocks = self._asking("bins", work, given, dimension, passes, request.by_slice)
+        is_by_chunk = request.bins.is_mergeable and passes > 0 and not is_lazy(request.given)
         return _LazyAxis(
             blocks, math.nan if size is None else size, request, edges_type, is_by_chunk
         )
+
+    def _asking(
+        self, label: str, work: Function, given: Grid, dimension: int, passes: int, by_slice: bool
+    ) -> Grid:
+        """Makes tasks for `work(probe, given)`, and a pass for each question that it may ask.
+
+        A task finds the next question by doing the work as far as the earlier answers take it.
+        """
+        merged_along = self.selection.reduced if by_slice else self._dimensions
+        answers: list[Grid] = []
+        for _ in range(passes):
+            question = grid.per_block("question", partial(_next_question, work), given, *answers)
+            each = self._each_chunk("measure", partial(_answer, dimension), question)
+            answers.append(grid.merged("answer", _Answer.merge, each, merged_along))
+        return grid.per_block(label, partial(_answered, work), given, *answers)
+
+    def _narrowing(self, dimension: int, shares: int, cells: int) -> Narrowing:
+        sizes = [max(chunks) for chunks in self._chunks]
+        length = math.inf if math.isnan(sum(sizes)) else math.prod(sizes) / max(cells, 1)
+        return Narrowing.suiting(
+            self.plan.ranked_type(dimension), self.plan.weights, shares, cells, length
+        )
+
+    def quantiles(self, axes: tuple[_LazyAxis, ...]) -> tuple[da.Array, ...]:
+        plan, data, reduced = self.plan, self.plan.ranked_type(), self.selection.reduced
+        shares = plan.call.shares if plan.weights is None else for_weights(plan.call.shares)
+        given = grid.per_block("bins", grid.tupled, *(axis.blocks for axis in axes))
+        if all(len(self._chunks[one]) == 1 for one in reduced):  # Each chunk has whole slices.
+            found = grid.merged(
+                "select", max, self._each_chunk("select", _selected, given), reduced
+            )
+        else:
+            sizes = [*map(max, self._kept_chunks), *(axis.size for axis in axes)]
+            cells = math.prod([_USUAL_BINS if math.isnan(size) else int(size) for size in sizes])
+            narrowing = self._narrowing(len(axes), len(shares), cells)
+            work = partial(_narrowed, narrowing, plan.call.shares)
+            found = self._asking("select", work, given, len(axes), narrowing.passes, by_slice=True)
+        if axes:
+            chunks, dtype = (
+                (*self._kept_chunks, *((x.size,) for x in axes)),
+                result_type("linear", data),
+            )
+            tasks = (partial(_statistic, index, data) for index in range(len(shares)))
+            return tuple(
+                [grid.result("quantile", x, found, chunks=chunks, dtype=dtype) for x in tasks]
+            )
+        chunks, dtype = (
+            (*self._kept_chunks, (len(shares),)),
+            result_type(shares[0].method if shares else "", data),
+        )
+        values = grid.result(
+            "quantile", partial(_quantiles, data), found, chunks=chunks, dtype=dtype
+        )
+        return (shaped(plan, da.moveaxis(values, -1, 0), None, len(self.shape)),)
 
     def count(self, axes: tuple[_LazyAxis, ...]) -> Grid:
         inputs = (grid.constant("bins", x.request) if x.is_by_chunk else x.blocks for x in axes)
@@ -135,7 +192,7 @@ class LazyDask(Passes):
         return grid.result("edges", task, counted, chunks=chunks, dtype=axis.edges_type)
 
 
-def _resolved(request: Request, data: NumberType, given: Any, *answers: _Answer) -> Axis:
+def _answered(work: Function, given: Any, *answers: _Answer) -> Any:
     remaining = iter(answers)
 
     def probe(question: Question) -> Any:
@@ -143,15 +200,34 @@ def _resolved(request: Request, data: NumberType, given: Any, *answers: _Answer)
             raise _UnansweredError(question)
         return answer.value
 
-    return replace(request, given=given).resolve(data, probe)
+    return work(probe, given)
 
 
-def _next_question(request: Request, data: NumberType, given: Any, *answers: _Answer) -> Any:
+def _next_question(work: Function, given: Any, *answers: _Answer) -> Any:
     try:
-        _resolved(request, data, given, *answers)
+        _answered(work, given, *answers)
     except _UnansweredError as unanswered:
         return unanswered.args[0]
     return None
+
+
+def _resolved(
+    request: Request, data: NumberType, narrowing: Narrowing | None, probe: Probe, given: Any
+) -> Axis:
+    def with_quantiles(question: Question | QuantilesQuestion) -> Any:
+        if narrowing is not None and isinstance(question, QuantilesQuestion):
+            return narrowing.neighbours(probe, question)
+        return probe(question)
+
+    return replace(request, given=given).resolve(data, with_quantiles)
+
+
+def _narrowed(narrowing: Narrowing, shares: Shares, probe: Probe, axes: Any) -> Neighbours:
+    return narrowing.neighbours(probe, QuantilesQuestion(shares, True, axes))
+
+
+def _selected(chunk: Host, axes: tuple[Axis, ...]) -> Neighbours:
+    return chunk.neighbours(len(axes), QuantilesQuestion(chunk.plan.call.shares, True, axes))
 
 
 def _answer(dimension: int, chunk: Host, question: Question | None) -> _Answer:
@@ -176,7 +252,18 @@ def _united(first: Sequence[Axis], second: Sequence[Axis]) -> tuple[Axis, ...]:
 
 
 def _first_result(plan: Plan, binned: Binned) -> Array:
-    found = finished(plan, binned)[0]
+    return _unmasked(finished(plan, binned)[0])
+
+
+def _statistic(index: int, data: NumberType, found: Neighbours) -> Array:
+    return _unmasked(statistic_of(found.only(index), data))
+
+
+def _quantiles(data: NumberType, found: Neighbours) -> Array:
+    return quantiles_of(found, data).T.reshape(*found.shape, len(found.shares))
+
+
+def _unmasked(found: Array) -> Array:
     if np.ma.isMaskedArray(found):
         raise _errors.extremes_would_round("a Dask array has declared its type already")
     return found

@@ -1,0 +1,134 @@
+// Selects a few ranks in one pass, after Floyd and Rivest: a sample says between which two keys
+// each most likely lies, and only the keys between those are kept.
+#include <atomic>
+#include <deque>
+
+#include "engine/long_slice.hpp"
+
+namespace truebin {
+namespace {
+
+using std::size_t;
+
+constexpr size_t most_brackets = 8;
+
+// The ranks in the sample of a bracket's ends, which may lie beyond the sample.
+struct Reach {
+  double first, last;
+};
+
+// Joins those that overlap. The ranks are nearly the same shares of any count.
+std::vector<Reach> reaches_of(const RankTable& table, size_t sampled, double deviations) {
+  const std::int64_t count = table.counts.back(), *row = table.row(static_cast<size_t>(count));
+  std::vector<Reach> each, joined;
+  const auto size = static_cast<double>(sampled);
+  for (size_t i = 0; row && i < table.width; ++i) {
+    const double share = (static_cast<double>(row[i]) + 0.5) / static_cast<double>(count);
+    const double margin = deviations * (std::sqrt(size * share * (1 - share)) + 1);
+    each.push_back({std::floor(share * size - margin), std::floor(share * size + margin)});
+  }
+  std::ranges::sort(each, {}, &Reach::first);
+  for (const Reach& reach : each) {
+    if (joined.empty() || reach.first > joined.back().last) joined.push_back(reach);
+    joined.back().last = std::max(joined.back().last, reach.last);
+  }
+  return joined;
+}
+
+template <class Key>
+struct Kept {
+  Key low = std::numeric_limits<Key>::min(), high = std::numeric_limits<Key>::max();
+  Buffer<Key> keys;
+  std::atomic<size_t> size{0};  // It passes the room that there is if the sample has misled.
+
+  void append(const Key* from, size_t count) {
+    const size_t place = size.fetch_add(count, std::memory_order_relaxed);
+    if (place + count <= keys.size()) std::copy_n(from, count, keys.data() + place);
+  }
+};
+
+}  // namespace
+
+template <class Key>
+bool select_by_brackets(const LongSlice<Key>& slice, std::vector<Key> sample, double deviations) {
+  const Select& request = slice.request;
+  if (sample.empty() || request.table.counts.empty()) return false;
+  const std::vector<Reach> reaches = reaches_of(request.table, sample.size(), deviations);
+  const auto sampled = static_cast<double>(sample.size());
+  double share = 0;
+  for (const Reach& reach : reaches) share += (reach.last - reach.first) / sampled;
+  const auto length = static_cast<double>(slice.layout.length());
+  if (reaches.size() > most_brackets || share * length > static_cast<double>(slice.capacity)) return false;
+
+  std::deque<Kept<Key>> kept(reaches.size());
+  std::vector<Want<Key>> ends;
+  for (size_t i = 0; i < reaches.size(); ++i) {
+    const auto [first, last] = reaches[i];
+    if (first >= 0) ends.push_back({static_cast<size_t>(first), &kept[i].low});
+    if (last < sampled) ends.push_back({static_cast<size_t>(last), &kept[i].high});
+    kept[i].keys.resize(static_cast<size_t>(1.5 * (last - first + 8) / sampled * length));
+  }
+  Picker<Key>(slice.kernels, Checkpoint(slice.team)).pick(sample.data(), sample.size(), 0, ends);
+
+  struct Counted {
+    Bracket brackets[most_brackets];
+    size_t drops;
+  };
+  std::vector<Counted> counted(slice.parts);
+  slice.pass([&](size_t part, KeyReader<Key>& reader, const auto& blocks) {
+    Counted own{};
+    for (size_t i = 0; i < kept.size(); ++i) own.brackets[i] = {kept[i].low, kept[i].high, 0, 0, 0};
+    // Keys wait here, since threads that take turns at the shared buffers hold one another up.
+    Buffer<Key> waiting(kept.size() * 2 * block_size);
+    size_t sizes[most_brackets] = {};
+    alignas(cache_line) Key keys[block_size];
+    blocks([&](const Block& block) {
+      own.drops += reader.read(block, keys);
+      Ahead ahead = reader.ahead();
+      for (size_t i = 0; i < kept.size(); ++i) {
+        Key* queue = waiting.data() + i * 2 * block_size;
+        sizes[i] += slice.kernels.keep_between[reader.is_long](keys, block.count, own.brackets[i], queue + sizes[i], ahead);
+        if (sizes[i] >= block_size) kept[i].append(queue, std::exchange(sizes[i], 0));
+      }
+    });
+    for (size_t i = 0; i < kept.size(); ++i) kept[i].append(waiting.data() + i * 2 * block_size, sizes[i]);
+    counted[part] = own;
+  });
+
+  Counted& total = counted[0];
+  for (const Counted& other : std::span(counted).subspan(1)) {
+    total.drops += other.drops;
+    for (size_t i = 0; i < kept.size(); ++i) {
+      total.brackets[i].below_low += other.brackets[i].below_low;
+      total.brackets[i].up_to_low += other.brackets[i].up_to_low;
+      total.brackets[i].up_to_high += other.brackets[i].up_to_high;
+    }
+  }
+  const size_t cell = slice.group.slice(0);
+  request.counts[cell] = static_cast<std::int64_t>(slice.layout.length() - total.drops);
+  std::vector<Want<Key>> all;
+  append_wants(request, cell, slice.layout.slices(), all);
+
+  // Keys that equal an end were only counted, so ties cost nothing.
+  std::span<const Want<Key>> wants = all, inside[most_brackets];
+  for (size_t i = 0; i < kept.size(); ++i) {
+    const Bracket& bracket = total.brackets[i];
+    if (!take_below(wants, bracket.below_low).empty() || kept[i].size > kept[i].keys.size()) return false;
+    answer(take_below(wants, bracket.up_to_low), kept[i].low);
+    inside[i] = take_below(wants, bracket.up_to_low + kept[i].size);
+    answer(take_below(wants, bracket.up_to_high), kept[i].high);
+  }
+  if (!wants.empty()) return false;
+  const size_t parts = std::clamp<size_t>(kept.size(), 1, slice.parts);
+  slice.team.run(parts, [&](size_t part) {
+    Picker<Key> picker(slice.kernels, Checkpoint(slice.team));
+    for (size_t i = part; i < kept.size(); i += parts)
+      picker.pick(kept[i].keys.data(), kept[i].size, total.brackets[i].up_to_low, inside[i]);
+  });
+  return true;
+}
+
+template bool select_by_brackets(const LongSlice<std::int32_t>&, std::vector<std::int32_t>, double);
+template bool select_by_brackets(const LongSlice<std::int64_t>&, std::vector<std::int64_t>, double);
+
+}  // namespace truebin

@@ -1,0 +1,116 @@
+// Reads values as keys: signed integers in the same order, of 64 bits for the types that have as
+// many, and else of 32. Small floats have the keys of float32.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <optional>
+#include <stdexcept>
+#include <utility>
+#include <span>
+#include <vector>
+
+#include "engine/slot_reader.hpp"
+
+namespace truebin {
+
+// The values that are put in order, each slice by itself. With `locators` they are the summarised
+// operand, and each bin of each slice is a cell by itself. Else a cell is a slice.
+struct Ranked {
+  const Input& input;
+  std::span<const Locator> locators;
+  KeyLimits limits;  // Other keys are dropped. Those of NaN and NaT lie outside all others.
+
+  const Operand& operand() const { return locators.empty() ? input.values[0] : *input.summarised; }
+  bool has_long_keys() const { return info(operand().type).size == 8; }
+  std::size_t bins() const { return joint_bins(locators, false); }
+};
+
+template <class Key>
+class KeyReader {
+ public:
+  static constexpr bool is_long = sizeof(Key) == 8;
+
+  KeyReader(const Ranked& ranked, const Layout& layout, const Kernels& kernels)
+      : ranked_(ranked), kernels_(kernels), values_(ranked.operand(), layout, kernels) {
+    const Type type = values_.type();
+    if (is_float(type) && info(type).size < 4)
+      widen_ = kernels.widen[static_cast<int>(Working::f32)][static_cast<int>(type)];
+    if (!ranked.locators.empty()) {
+      slot_reader_.emplace(ranked.input, layout, kernels);
+      bins_ = ranked.bins();
+      return;
+    }
+    for (const Mask& mask : ranked.input.masks) masks_.emplace_back(mask.flags, layout, kernels);
+  }
+
+  // Writes the block's keys, with the highest of all for each dropped value. Returns their number.
+  std::size_t read(const Block& block, Key* keys) {
+    const Type type = values_.type();
+    const void* values = values_.read(block);
+    if (widen_) {
+      widen_(static_cast<const std::byte*>(values), block.count, float8_values(type), widened_);
+      values = widened_;
+    }
+    const Kernels::MakeKeys make = kernels_.make_keys[static_cast<int>(type)];
+    if (!expects_drops_ && masks_.empty() && make(values, block.count, ranked_.limits, nullptr, keys) == 0)
+      return 0;
+    std::memset(dropped_, 0, block.count);
+    for (std::size_t i = 0; i < masks_.size(); ++i) {
+      kernels_.merge_flags(masks_[i].read_flags(block), ranked_.input.masks[i].drop_when, block.count, dropped_);
+    }
+    const std::size_t drops = make(values, block.count, ranked_.limits, dropped_, keys);
+    expects_drops_ = drops > 0;
+    return drops;
+  }
+
+  // A flag for each value of the last block, if that had any drops.
+  const std::uint8_t* dropped() const { return dropped_; }
+  Ahead ahead() const { return values_.ahead(); }
+
+  // The values of a block that belong to a cell.
+  struct Points {
+    std::size_t count;
+    const Key* keys;
+    const Slot* bins;             // Null without locators.
+    const std::uint16_t* places;  // Where each lies in the block; null if none is left out.
+  };
+
+  Points read_points(const Block& block) {
+    const bool has_drops = read(block, keys_) > 0;
+    if (!has_drops && !slot_reader_) return {block.count, keys_, nullptr, nullptr};
+    Slot* slots = slot_reader_ ? slot_reader_->read(block, ranked_.locators) : nullptr;
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < block.count; ++i) {
+      bool is_kept = !(has_drops && dropped_[i]);
+      if (slots) is_kept &= (slots[count] = slots[i] - first_bin_slot) < bins_;
+      keys_[count] = keys_[i];
+      places_[count] = static_cast<std::uint16_t>(i);
+      count += is_kept;
+    }
+    return {count, keys_, slots, places_};
+  }
+
+ private:
+  const Ranked& ranked_;
+  const Kernels& kernels_;
+  Reader values_;
+  std::vector<Reader> masks_;
+  std::optional<SlotReader> slot_reader_;
+  std::size_t bins_ = 1;
+  Kernels::Widen widen_ = nullptr;
+  bool expects_drops_ = false;
+  alignas(cache_line) float widened_[block_size];
+  alignas(cache_line) Key keys_[block_size];
+  alignas(cache_line) std::uint8_t dropped_[block_size];
+  std::uint16_t places_[block_size];
+};
+
+// Calls work(block) for the values of a group's first slice from `begin` to `end`.
+template <class Work>
+void for_each_block(const Group& group, std::size_t begin, std::size_t end, const Work& work) {
+  for (; begin < end; begin += block_size) work(Block{group, 0, begin, std::min(block_size, end - begin)});
+}
+
+}  // namespace truebin

@@ -1,0 +1,1 @@
+"""Finds exact quantiles: which ranks they need, the values of those, and what lies between."""

@@ -1,0 +1,147 @@
+"""Selects by repeated counts. Each pass finds the bucket of a rank, and the next looks inside it.
+
+This needs nothing of an executor but counts, which merge, and so it works wherever the data lies.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from truebin._arrays.number_type import Array, NumberType
+from truebin._quantiles.keys import keys_of
+from truebin._quantiles.questions import Neighbours, QuantilesQuestion, WindowsQuestion, WindowSums
+from truebin._quantiles.ranks import table_for
+from truebin._quantiles.shares import Shares, for_weights
+
+MOST_BUCKETS = 2**18  # Of one pass, unless the cells are so many that each window has only two.
+_MOST_BITS = 16
+_ROUNDING = 2.0**-53
+_OWN_ROUNDINGS = 32  # Of the weights themselves, the share, and the sums that are made here.
+
+
+class Narrowing(NamedTuple):
+    """A narrowing settles so many bits of each key in a pass, for values and weights of a type."""
+
+    data: NumberType
+    weights: NumberType | None
+    bits: int
+
+    @staticmethod
+    def suiting(
+        data: NumberType, weights: NumberType | None, shares: int, cells: int, length: float
+    ) -> Narrowing:
+        """Takes as few passes as are affordable, for so many cells that have `length` values."""
+        affordable = min(
+            MOST_BUCKETS / max(2 * shares * cells, 1), max(length / 2, 2**12 / max(cells, 1), 4)
+        )
+        most, whole = min(int(math.log2(max(affordable, 2))), _MOST_BITS), keys_of(data.name).bits
+        return Narrowing(data, weights, math.ceil(whole / math.ceil(whole / most)))
+
+    @property
+    def passes(self) -> int:
+        return math.ceil(keys_of(self.data.name).bits / self.bits) + self._has_single_weights
+
+    @property
+    def _has_single_weights(self) -> bool:
+        return self.weights is not None and self.weights.name == "float32"
+
+    def neighbours(
+        self, probe: Callable[[WindowsQuestion], WindowSums], question: QuantilesQuestion
+    ) -> Neighbours:
+        keys, is_weighted = keys_of(self.data.name), self.weights is not None
+        shares = for_weights(question.shares) if is_weighted else question.shares
+        limits, first = keys.within(question.bounds), np.array(keys.first, np.int64)
+        whole = WindowsQuestion(
+            question.by_slice,
+            question.axes,
+            limits,
+            first,
+            self.bits,
+            keys.bits - self.bits,
+            is_weighted,
+        )
+        sums, roundings = probe(whole)
+        totals = _running(sums)[..., -1:, -1]
+        if sums.dtype.kind == "i":
+            counts, rows = np.unique(totals, return_inverse=True)
+            targets = table_for(shares, counts).ranks[rows.reshape(totals.shape[:-1])] + 1
+        else:
+            slack = self._slack_of_weights(probe, whole)
+            targets = _weights_to_reach(
+                shares, totals, (roundings + _OWN_ROUNDINGS) * _ROUNDING, slack
+            )
+
+        # In ascending order, so that the windows are too.
+        order = np.argsort(targets, axis=-1)
+        targets, starts = np.take_along_axis(targets, order, -1), first
+        before, shift = np.zeros_like(targets), whole.shift
+        while True:
+            buckets, before = _first_reaching(sums, before, targets)
+            starts = (
+                starts.view(np.uint64) + (buckets.astype(np.uint64) << np.uint64(shift))
+            ).view(np.int64)
+            if shift == 0:
+                break
+            bits = min(self.bits, shift)
+            shift -= bits
+            sums = probe(whole._replace(starts=starts, bits=bits, shift=shift)).sums
+
+        found = np.empty(starts.shape, f"i{keys.carrier.itemsize}")
+        np.put_along_axis(found, order, np.where(totals > 0, starts, 0), -1)
+        shape = (*found.shape[:-2], *[axis.size for axis in question.axes])
+        counts = totals if totals.dtype.kind == "i" else (totals > 0).astype(np.int64)
+        return Neighbours(
+            shares, shape, found.reshape(counts.size, 2 * len(shares)).T.copy(), counts.ravel()
+        )
+
+    def _slack_of_weights(
+        self, probe: Callable[[WindowsQuestion], WindowSums], whole: WindowsQuestion
+    ) -> Array:
+        """Allows for the rounding of float32 weights, by far less than an average weight."""
+        if not self._has_single_weights:
+            return np.zeros(())
+        counts = probe(whole._replace(is_weighted=False)).sums.sum(-1)
+        return np.minimum(2.0**-23, 0.01 / np.maximum(counts, 1))  # type: ignore[no-any-return]
+
+
+def _weights_to_reach(shares: Shares, totals: Array, rounding: float, slack: Array) -> Array:
+    """Returns the weight up to each neighbour. Sums within their error of a rank count as equal."""
+    q = np.repeat([float(Fraction(one.numerator, one.denominator)) for one in shares], 2)
+    sides = np.array([(-1, 1 if one.method != "inverted_cdf" else -1) for one in shares]).ravel()
+    with np.errstate(over="ignore", under="ignore"):
+        targets = totals * (q + sides * (rounding * q + slack * q * (1 - q)))
+    # The highest value may weigh too little to change the total.
+    return np.where(q == 1, np.inf, targets)
+
+
+def _running(sums: Array) -> Array:
+    """Adds up the buckets of each window. Floats are rounded once, and integers never wrap."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        running = np.cumsum(sums, -1)
+        if sums.dtype.kind == "f":
+            earlier, added = running[..., :-1], sums[..., 1:]
+            errors = (np.maximum(earlier, added) - running[..., 1:]) + np.minimum(earlier, added)
+            running[..., 1:] += np.cumsum(errors, -1)
+        if not ((running >= 0) & (running < np.inf)).all():
+            raise OverflowError(f"the weights add up to more than {sums.dtype} holds")
+    return running
+
+
+def _first_reaching(sums: Array, before: Array, targets: Array) -> tuple[Array, Array]:
+    """Finds the first occupied bucket that reaches each target, or else the last occupied one.
+
+    `before` is the weight below each window. It also returns that below each of those buckets.
+    """
+    running, is_occupied = _running(sums), sums > 0
+    reaches = is_occupied & (running >= (targets - before)[..., np.newaxis])
+    last = sums.shape[-1] - 1 - is_occupied[..., ::-1].argmax(-1)
+    buckets = np.where(reaches.any(-1), reaches.argmax(-1), last)
+    earlier = np.take_along_axis(
+        np.broadcast_to(running, reaches.shape), buckets[..., np.newaxis] - 1, -1
+    )
+    return buckets, before + np.where(buckets > 0, earlier[..., 0], 0)
