@@ -45,6 +45,9 @@ def main() -> None:
     many, whole = np.broadcast_to(x, (2**12, len(x))), (x * 2**60).astype(np.int64)
     calls: dict[str, Callable[[], object]] = {
         "2\\*\\*32 values, automatic range": lambda: truebin.histogram(many, 100),
+        "255 quantiles of 2\\*\\*32 values": lambda: truebin.quantile(
+            many, np.arange(1, 256) / 256
+        ),
         "float64": lambda: truebin.histogram(x, bins, (0, 0.9)),
         "float32, whose edges collide": lambda: truebin.histogram(x.astype("f4"), bins, (1, 2)),
         "int64": lambda: truebin.histogram(whole, bins),

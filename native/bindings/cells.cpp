@@ -75,7 +75,8 @@ nb::object moved(nb::handle name, nb::handle object, const std::vector<int64_t>&
                  size_t dimension, int64_t new_size, nb::handle moves, bool flow, bool clamps) {
   const nb::object source = owned(PyArray_FROM_OF(object.ptr(), NPY_ARRAY_IN_ARRAY));
   PyArrayObject *array = as_array(source), *table = as_array(moves);
-  const int64_t padding = flow ? 2 : 0, from = sizes.at(dimension) + padding, to = new_size + padding;
+  const int64_t padding = flow ? 2 : 0, from = sizes.at(dimension) + padding,
+                to = new_size + padding;
   int64_t outer = 1, inner = 1;
   for (size_t d = 0; d < sizes.size(); ++d) {
     if (d != dimension) (d < dimension ? outer : inner) *= sizes[d] + padding;
@@ -89,14 +90,16 @@ nb::object moved(nb::handle name, nb::handle object, const std::vector<int64_t>&
     throw nb::value_error("expected moves for all slices or for each");
   }
   const std::span all(data_of<const Move>(moves), static_cast<size_t>(PyArray_SIZE(table) / 5));
-  if (!std::ranges::all_of(all, [&](const Move& one) { return one.fits(sizes[dimension], new_size); }))
+  if (!std::ranges::all_of(all,
+                           [&](const Move& one) { return one.fits(sizes[dimension], new_size); }))
     throw nb::value_error("a move leaves the bins");
   const auto per_slice = static_cast<size_t>(PyArray_DIM(table, 1));
   const size_t step = PyArray_DIM(table, 0) == 1 ? 0 : per_slice;
 
   shape.back() = flow + outer * to * inner;
   Py_INCREF(PyArray_DESCR(array));
-  const nb::object result = owned(PyArray_Zeros(static_cast<int>(shape.size()), shape.data(), PyArray_DESCR(array), 0));
+  const nb::object result =
+      owned(PyArray_Zeros(static_cast<int>(shape.size()), shape.data(), PyArray_DESCR(array), 0));
   const auto size = static_cast<size_t>(PyArray_SIZE(array) + PyArray_SIZE(as_array(result)));
   with_cells(name, result, [&]<class Cell>(Cell* sums) {
     const Cell* cells = data_of<Cell>(source);
@@ -147,8 +150,8 @@ class Limits {
     T *lows = found.data(), *highs = lows + size_;
     measure(input_, headroom_, by_sign_, lows, highs, current_isa(), team);
     for (size_t i = 0; i < size_; ++i) {
-      if (lows[i] <= highs[i] &&
-          (lows[i] < static_cast<const T*>(lows_)[i] || highs[i] > static_cast<const T*>(highs_)[i]))
+      if (lows[i] <= highs[i] && (lows[i] < static_cast<const T*>(lows_)[i] ||
+                                  highs[i] > static_cast<const T*>(highs_)[i]))
         return false;
     }
     return true;

@@ -7,11 +7,20 @@
 
 namespace truebin {
 
-enum class Field { count, squares, sum, integer_sum, scaled_sum, moments, extremes, exact_extremes };
+enum class Field {
+  count,
+  squares,
+  sum,
+  integer_sum,
+  scaled_sum,
+  moments,
+  extremes,
+  exact_extremes
+};
 
 inline Field field_named(nb::handle name) {
-  constexpr std::string_view names[] = {"count",       "squares", "sum",
-                                        "integer_sum", "scaled_sum", "moments", "extremes", "exact_extremes"};
+  constexpr std::string_view names[] = {"count",      "squares", "sum",      "integer_sum",
+                                        "scaled_sum", "moments", "extremes", "exact_extremes"};
   const std::string_view text = nb::cast<const char*>(name);
   for (std::size_t i = 0; i < std::size(names); ++i) {
     if (names[i] == text) return static_cast<Field>(i);

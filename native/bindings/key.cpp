@@ -18,7 +18,8 @@ class KeyWriter {
   // Returns false for an object whose value it cannot tell, or that would make the key too long.
   bool add(PyObject* object, int depth = 0) {
     if (depth > deepest_nesting || key_.size() > longest_key) return false;
-    if (object == Py_None || PyBool_Check(object) || is_static_type(object)) return add_word(object);
+    if (object == Py_None || PyBool_Check(object) || is_static_type(object))
+      return add_word(object);
     add_word(Py_TYPE(object));
     if (PyLong_CheckExact(object)) {
       int overflow;
@@ -82,7 +83,8 @@ class KeyWriter {
     add_word(type->type_num);
     add_word(type->byteorder);
     if (!PyTypeNum_ISDATETIME(type->type_num)) return PyTypeNum_ISNUMBER(type->type_num);
-    const auto* unit = reinterpret_cast<PyArray_DatetimeDTypeMetaData*>(PyDataType_C_METADATA(type));
+    const auto* unit =
+        reinterpret_cast<PyArray_DatetimeDTypeMetaData*>(PyDataType_C_METADATA(type));
     return add_word(unit->meta.base) && add_word(unit->meta.num);
   }
 
@@ -105,13 +107,16 @@ nb::object key_of(nb::handle arguments, nb::type_object record_type) {
 
 // Returns (key, shape, coordinates, weights, where) with the arrays as operands of a View, or None
 // unless all are plain ndarrays of one shape. A Python float is taken as an array too.
-nb::object plain_operands(nb::tuple coordinates, nb::handle weights, nb::handle where, bool with_shape) {
+nb::object plain_operands(nb::tuple coordinates, nb::handle weights, nb::handle where,
+                          bool with_shape) {
   std::string key;
   nb::object first;
   bool are_plain = true;
   const auto operand = [&](nb::handle given) -> nb::object {
     key += '-';
-    const nb::object array = PyFloat_CheckExact(given.ptr()) ? nb::steal(PyArray_FROM_O(given.ptr())) : nb::borrow(given);
+    const nb::object array = PyFloat_CheckExact(given.ptr())
+                                 ? nb::steal(PyArray_FROM_O(given.ptr()))
+                                 : nb::borrow(given);
     if (!array) throw nb::python_error();
     std::optional<Type> type;
     if (PyArray_CheckExact(array.ptr())) {
@@ -123,23 +128,31 @@ nb::object plain_operands(nb::tuple coordinates, nb::handle weights, nb::handle 
     key.back() = static_cast<char>(*type);
     return nb::make_tuple(array, static_cast<int>(*type));
   };
-  const nb::tuple operands = nb::steal<nb::tuple>(PyTuple_New(static_cast<Py_ssize_t>(coordinates.size())));
+  const nb::tuple operands =
+      nb::steal<nb::tuple>(PyTuple_New(static_cast<Py_ssize_t>(coordinates.size())));
   for (std::size_t i = 0; i < coordinates.size(); ++i)
     PyTuple_SET_ITEM(operands.ptr(), i, operand(coordinates[i]).release().ptr());
-  const auto optional = [&](nb::handle given) { return given.is_none() ? (key += '-', nb::none()) : operand(given); };
+  const auto optional = [&](nb::handle given) {
+    return given.is_none() ? (key += '-', nb::none()) : operand(given);
+  };
   const nb::object weights_operand = optional(weights), where_operand = optional(where);
   if (!are_plain || !first) return nb::none();
   const int dimensions = PyArray_NDIM(as_array(first));
   const npy_intp* sizes = PyArray_DIMS(as_array(first));
-  if (with_shape) key.append(reinterpret_cast<const char*>(sizes), static_cast<std::size_t>(dimensions) * sizeof *sizes);
-  return nb::make_tuple(nb::bytes(key.data(), key.size()), nb::steal(PyArray_IntTupleFromIntp(dimensions, sizes)), operands, weights_operand, where_operand);
+  if (with_shape)
+    key.append(reinterpret_cast<const char*>(sizes),
+               static_cast<std::size_t>(dimensions) * sizeof *sizes);
+  return nb::make_tuple(nb::bytes(key.data(), key.size()),
+                        nb::steal(PyArray_IntTupleFromIntp(dimensions, sizes)), operands,
+                        weights_operand, where_operand);
 }
 
 }  // namespace
 
 void bind_key(nb::module_& module) {
   module.def("key_of", key_of);
-  module.def("plain_operands", plain_operands, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg());
+  module.def("plain_operands", plain_operands, nb::arg(), nb::arg().none(), nb::arg().none(),
+             nb::arg());
 }
 
 }  // namespace truebin

@@ -38,16 +38,25 @@ nb::dict run_count(const View& view, Count request, nb::handle names, size_t thr
     Summaries& summaries = request.summaries;
     const bool has_values = summarised.has_value();
     switch (field_named(name)) {
-      case Field::count: allocate(request.sums, true, has_float_weights ? NPY_FLOAT64 : NPY_INT64); break;
+      case Field::count:
+        allocate(request.sums, true, has_float_weights ? NPY_FLOAT64 : NPY_INT64);
+        break;
       case Field::squares: allocate(request.squares, weights.has_value(), NPY_FLOAT64); break;
       case Field::sum: allocate(summaries.sums, has_values, NPY_FLOAT64); break;
       case Field::integer_sum:
-        allocate(summaries.integer_sums, has_values && !is_float(summarised->type) && !has_float_weights, NPY_INT64);
+        allocate(summaries.integer_sums,
+                 has_values && !is_float(summarised->type) && !has_float_weights, NPY_INT64);
         break;
       case Field::scaled_sum: allocate(summaries.scaled_sums, has_values, NPY_FLOAT64); break;
-      case Field::exact_extremes: allocate(summaries.exact_extremes, has_values, NPY_FLOAT64, sizeof(ExactExtremes)); break;
-      case Field::moments: allocate(summaries.moments, has_values, NPY_FLOAT64, sizeof(Moments)); break;
-      case Field::extremes: allocate(summaries.extremes, has_values, NPY_FLOAT64, sizeof(Extremes)); break;
+      case Field::exact_extremes:
+        allocate(summaries.exact_extremes, has_values, NPY_FLOAT64, sizeof(ExactExtremes));
+        break;
+      case Field::moments:
+        allocate(summaries.moments, has_values, NPY_FLOAT64, sizeof(Moments));
+        break;
+      case Field::extremes:
+        allocate(summaries.extremes, has_values, NPY_FLOAT64, sizeof(Extremes));
+        break;
     }
   }
   if (!request.sums) throw nb::value_error("expected the field count");
@@ -59,7 +68,7 @@ nb::dict run_count(const View& view, Count request, nb::handle names, size_t thr
 }
 
 nb::dict count_shared(nb::tuple object, nb::handle binnings, bool flow, nb::handle names,
-                       size_t threads) {
+                      size_t threads) {
   const View view(object);
   const std::vector<Locator> locators = view.locators(binnings);
   return run_count(view, {view.input, locators, nullptr, flow}, names, threads);

@@ -44,7 +44,8 @@ nb::tuple select_ranks(nb::tuple object, nb::tuple binnings, int64_t lowest, int
   const Ranked ranked{view.input, locators, {lowest, highest}};
   const std::span<const int64_t> all_ranks = integers_of(ranks);
   const RankTable table{integers_of(counts), all_ranks.data(), row_length(ranks)};
-  if (all_ranks.size() != table.counts.size() * table.width) throw nb::value_error("expected a row of ranks for each count");
+  if (all_ranks.size() != table.counts.size() * table.width)
+    throw nb::value_error("expected a row of ranks for each count");
   for (size_t i = 0; i < all_ranks.size(); ++i) {
     if (all_ranks[i] < 0 || all_ranks[i] >= std::max<int64_t>(table.counts[i / table.width], 1))
       throw nb::value_error("a rank is not below its count");
@@ -52,12 +53,14 @@ nb::tuple select_ranks(nb::tuple object, nb::tuple binnings, int64_t lowest, int
   const size_t cells = view.slices() * ranked.bins();
   const npy_intp shape[] = {static_cast<npy_intp>(cells)};
   const nb::object found = new_array(shape, NPY_INT64),
-                   keys = new_zeros(table.width, cells, ranked.has_long_keys() ? NPY_INT64 : NPY_INT32);
+                   keys = new_zeros(table.width, cells,
+                                    ranked.has_long_keys() ? NPY_INT64 : NPY_INT32);
   const Select request{ranked, table, data_of<int64_t>(found), data_of(keys)};
   bool are_full = !table.counts.empty() && table.counts.back() > 0;
   run_natively(view.size() + cells * table.width, threads, [&](Team& team) {
     select(request, current_isa(), team);
-    for (size_t i = 0; are_full && i < cells; ++i) are_full = request.counts[i] == table.counts.back();
+    for (size_t i = 0; are_full && i < cells; ++i)
+      are_full = request.counts[i] == table.counts.back();
   });
   return nb::make_tuple(found, keys, are_full);
 }
@@ -69,12 +72,15 @@ nb::object count_in_windows(nb::tuple object, nb::tuple binnings, int64_t lowest
   const Ranked ranked{view.input, locators, {lowest, highest}};
   const std::span<const int64_t> all_starts = integers_of(starts);
   const size_t windows = row_length(starts);
-  if (all_starts.size() != view.slices() * ranked.bins() * windows || bits < 0 || bits > 24 || shift < 0 || shift > 63)
+  if (all_starts.size() != view.slices() * ranked.bins() * windows || bits < 0 || bits > 24 ||
+      shift < 0 || shift > 63)
     throw nb::value_error("expected a row of windows for each cell");
   const bool has_floats = view.input.weights && is_float(view.input.weights->type);
-  const nb::object sums = new_zeros(all_starts.size(), size_t{1} << bits, has_floats ? NPY_FLOAT64 : NPY_INT64);
+  const nb::object sums =
+      new_zeros(all_starts.size(), size_t{1} << bits, has_floats ? NPY_FLOAT64 : NPY_INT64);
   const WindowCount request{ranked, all_starts.data(), windows, bits, shift, data_of(sums)};
-  run_natively(view.size() + (all_starts.size() << bits), threads, [&](Team& team) { count_windows(request, current_isa(), team); });
+  run_natively(view.size() + (all_starts.size() << bits), threads,
+               [&](Team& team) { count_windows(request, current_isa(), team); });
   return sums;
 }
 
@@ -89,8 +95,10 @@ template <class Key>
 double number_of(Key key, char kind) {
   using Float = std::conditional_t<sizeof(Key) == 8, double, float>;
   using Unsigned = std::make_unsigned_t<Key>;
-  if (kind == 'f') return std::bit_cast<Float>(key < 0 ? key ^ std::numeric_limits<Key>::max() : key);
-  if (kind == 'u') return static_cast<double>(static_cast<Unsigned>(key ^ std::numeric_limits<Key>::min()));
+  if (kind == 'f')
+    return std::bit_cast<Float>(key < 0 ? key ^ std::numeric_limits<Key>::max() : key);
+  if (kind == 'u')
+    return static_cast<double>(static_cast<Unsigned>(key ^ std::numeric_limits<Key>::min()));
   return static_cast<double>(key);
 }
 
@@ -110,11 +118,13 @@ nb::object interpolate(nb::handle keys, char kind, nb::handle fractions) {
   const double* all_fractions = data_of<const double>(fractions);
   const auto work = [&]<class Key, class Result>(const Key* from, Result* to) {
     run_natively(cells * static_cast<size_t>(shape[0]), 1, [&](Team& team) {
-      for (size_t row = 0; row < static_cast<size_t>(shape[0]); ++row, from += 2 * cells, to += cells) {
+      for (size_t row = 0; row < static_cast<size_t>(shape[0]);
+           ++row, from += 2 * cells, to += cells) {
         Checkpoint(team).in_stretches(cells, [&](size_t begin, size_t end) {
           for (size_t i = begin; i < end; ++i) {
             const double t = all_fractions[row * columns + (columns == 1 ? 0 : i)];
-            to[i] = static_cast<Result>(between(number_of(from[i], kind), number_of(from[cells + i], kind), t));
+            to[i] = static_cast<Result>(
+                between(number_of(from[i], kind), number_of(from[cells + i], kind), t));
           }
         });
       }

@@ -58,7 +58,8 @@ bool select_by_brackets(const LongSlice<Key>& slice, std::vector<Key> sample, do
   double share = 0;
   for (const Reach& reach : reaches) share += (reach.last - reach.first) / sampled;
   const auto length = static_cast<double>(slice.layout.length());
-  if (reaches.size() > most_brackets || share * length > static_cast<double>(slice.capacity)) return false;
+  if (reaches.size() > most_brackets || share * length > static_cast<double>(slice.capacity))
+    return false;
 
   std::deque<Kept<Key>> kept(reaches.size());
   std::vector<Want<Key>> ends;
@@ -84,14 +85,18 @@ bool select_by_brackets(const LongSlice<Key>& slice, std::vector<Key> sample, do
     alignas(cache_line) Key keys[block_size];
     blocks([&](const Block& block) {
       own.drops += reader.read(block, keys);
-      Ahead ahead = reader.ahead();
-      for (size_t i = 0; i < kept.size(); ++i) {
+      // Each bracket sees only what lies above the one before.
+      for (size_t i = 0, count = block.count; i < kept.size(); ++i) {
         Key* queue = waiting.data() + i * 2 * block_size;
-        sizes[i] += slice.kernels.keep_between[reader.is_long](keys, block.count, own.brackets[i], queue + sizes[i], ahead);
+        const auto keep = slice.kernels.keep_between[reader.is_long][i + 1 < kept.size()];
+        const Sides sides = keep(keys, count, own.brackets[i], queue + sizes[i], reader.ahead());
+        sizes[i] += sides.lower;
+        count = sides.higher;
         if (sizes[i] >= block_size) kept[i].append(queue, std::exchange(sizes[i], 0));
       }
     });
-    for (size_t i = 0; i < kept.size(); ++i) kept[i].append(waiting.data() + i * 2 * block_size, sizes[i]);
+    for (size_t i = 0; i < kept.size(); ++i)
+      kept[i].append(waiting.data() + i * 2 * block_size, sizes[i]);
     counted[part] = own;
   });
 
@@ -99,13 +104,13 @@ bool select_by_brackets(const LongSlice<Key>& slice, std::vector<Key> sample, do
   for (const Counted& other : std::span(counted).subspan(1)) {
     total.drops += other.drops;
     for (size_t i = 0; i < kept.size(); ++i) {
-      total.brackets[i].below_low += other.brackets[i].below_low;
-      total.brackets[i].up_to_low += other.brackets[i].up_to_low;
-      total.brackets[i].up_to_high += other.brackets[i].up_to_high;
+      total.brackets[i].from_low += other.brackets[i].from_low;
+      total.brackets[i].above_low += other.brackets[i].above_low;
+      total.brackets[i].above_high += other.brackets[i].above_high;
     }
   }
-  const size_t cell = slice.group.slice(0);
-  request.counts[cell] = static_cast<std::int64_t>(slice.layout.length() - total.drops);
+  const size_t cell = slice.group.slice(0), all_keys = slice.layout.length();
+  request.counts[cell] = static_cast<std::int64_t>(all_keys - total.drops);
   std::vector<Want<Key>> all;
   append_wants(request, cell, slice.layout.slices(), all);
 
@@ -113,17 +118,20 @@ bool select_by_brackets(const LongSlice<Key>& slice, std::vector<Key> sample, do
   std::span<const Want<Key>> wants = all, inside[most_brackets];
   for (size_t i = 0; i < kept.size(); ++i) {
     const Bracket& bracket = total.brackets[i];
-    if (!take_below(wants, bracket.below_low).empty() || kept[i].size > kept[i].keys.size()) return false;
-    answer(take_below(wants, bracket.up_to_low), kept[i].low);
-    inside[i] = take_below(wants, bracket.up_to_low + kept[i].size);
-    answer(take_below(wants, bracket.up_to_high), kept[i].high);
+    if (!take_below(wants, all_keys - bracket.from_low).empty() ||
+        kept[i].size > kept[i].keys.size())
+      return false;
+    answer(take_below(wants, all_keys - bracket.above_low), kept[i].low);
+    inside[i] = take_below(wants, all_keys - bracket.above_low + kept[i].size);
+    answer(take_below(wants, all_keys - bracket.above_high), kept[i].high);
   }
   if (!wants.empty()) return false;
   const size_t parts = std::clamp<size_t>(kept.size(), 1, slice.parts);
   slice.team.run(parts, [&](size_t part) {
     Picker<Key> picker(slice.kernels, Checkpoint(slice.team));
     for (size_t i = part; i < kept.size(); i += parts)
-      picker.pick(kept[i].keys.data(), kept[i].size, total.brackets[i].up_to_low, inside[i]);
+      picker.pick(kept[i].keys.data(), kept[i].size, all_keys - total.brackets[i].above_low,
+                  inside[i]);
   });
   return true;
 }

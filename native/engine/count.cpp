@@ -107,9 +107,12 @@ class Counting {
     offer(plan_.request.sums, [](Own& own, size_t i) { return own.cells(i); });
     offer(plan_.request.squares, [](Own& own, size_t i) { return own.squares(i); });
     offer(summaries.sums, [](Own& own, size_t i) { return own.summariser().sums(i); });
-    offer(summaries.integer_sums, [](Own& own, size_t i) { return own.summariser().integer_sums(i); });
-    offer(summaries.scaled_sums, [](Own& own, size_t i) { return own.summariser().scaled_sums(i); });
-    offer(summaries.exact_extremes, [](Own& own, size_t i) { return own.summariser().exact_extremes(i); });
+    offer(summaries.integer_sums,
+          [](Own& own, size_t i) { return own.summariser().integer_sums(i); });
+    offer(summaries.scaled_sums,
+          [](Own& own, size_t i) { return own.summariser().scaled_sums(i); });
+    offer(summaries.exact_extremes,
+          [](Own& own, size_t i) { return own.summariser().exact_extremes(i); });
     offer(summaries.moments, [](Own& own, size_t i) { return own.summariser().moments(i); });
     offer(summaries.extremes, [](Own& own, size_t i) { return own.summariser().extremes(i); });
   }

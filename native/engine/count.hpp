@@ -15,11 +15,11 @@ namespace truebin {
 // Of the operand that is summarised; each is null if not wanted. A point whose value or weight is
 // NaN, or whose weight is zero, is left out of these and of the count.
 struct Summaries {
-  void* sums = nullptr;        // Of value times weight, in float64.
+  void* sums = nullptr;          // Of value times weight, in float64.
   void* integer_sums = nullptr;  // The same in int64, where both are integers.
-  void* scaled_sums = nullptr;  // The same in float64, with each factor times factor_scale.
-  void* moments = nullptr;     // A Moments for each cell.
-  void* extremes = nullptr;    // Likewise.
+  void* scaled_sums = nullptr;   // The same in float64, with each factor times factor_scale.
+  void* moments = nullptr;       // A Moments for each cell.
+  void* extremes = nullptr;      // Likewise.
   void* exact_extremes = nullptr;
 };
 

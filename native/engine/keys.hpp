@@ -6,9 +6,9 @@
 #include <cstring>
 #include <limits>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <utility>
-#include <span>
 #include <vector>
 
 #include "engine/slot_reader.hpp"
@@ -54,11 +54,13 @@ class KeyReader {
       values = widened_;
     }
     const Kernels::MakeKeys make = kernels_.make_keys[static_cast<int>(type)];
-    if (!expects_drops_ && masks_.empty() && make(values, block.count, ranked_.limits, nullptr, keys) == 0)
+    if (!expects_drops_ && masks_.empty() &&
+        make(values, block.count, ranked_.limits, nullptr, keys) == 0)
       return 0;
     std::memset(dropped_, 0, block.count);
     for (std::size_t i = 0; i < masks_.size(); ++i) {
-      kernels_.merge_flags(masks_[i].read_flags(block), ranked_.input.masks[i].drop_when, block.count, dropped_);
+      kernels_.merge_flags(masks_[i].read_flags(block), ranked_.input.masks[i].drop_when,
+                           block.count, dropped_);
     }
     const std::size_t drops = make(values, block.count, ranked_.limits, dropped_, keys);
     expects_drops_ = drops > 0;
@@ -79,12 +81,17 @@ class KeyReader {
 
   Points read_points(const Block& block) {
     const bool has_drops = read(block, keys_) > 0;
-    if (!has_drops && !slot_reader_) return {block.count, keys_, nullptr, nullptr};
     Slot* slots = slot_reader_ ? slot_reader_->read(block, ranked_.locators) : nullptr;
+    const std::size_t size = block.count;
+    const auto bins = static_cast<Slot>(bins_);
+    Slot any_outside = 0;
+    for (std::size_t i = 0; slots && i < size; ++i)
+      any_outside |= (slots[i] -= first_bin_slot) >= bins;
+    if (!has_drops && !any_outside) return {size, keys_, slots, nullptr};
     std::size_t count = 0;
-    for (std::size_t i = 0; i < block.count; ++i) {
+    for (std::size_t i = 0; i < size; ++i) {
       bool is_kept = !(has_drops && dropped_[i]);
-      if (slots) is_kept &= (slots[count] = slots[i] - first_bin_slot) < bins_;
+      if (slots) is_kept &= (slots[count] = slots[i]) < bins;
       keys_[count] = keys_[i];
       places_[count] = static_cast<std::uint16_t>(i);
       count += is_kept;
@@ -110,7 +117,8 @@ class KeyReader {
 // Calls work(block) for the values of a group's first slice from `begin` to `end`.
 template <class Work>
 void for_each_block(const Group& group, std::size_t begin, std::size_t end, const Work& work) {
-  for (; begin < end; begin += block_size) work(Block{group, 0, begin, std::min(block_size, end - begin)});
+  for (; begin < end; begin += block_size)
+    work(Block{group, 0, begin, std::min(block_size, end - begin)});
 }
 
 }  // namespace truebin

@@ -11,11 +11,13 @@ namespace truebin {
 
 // Appends what is wanted of one of `cells`, in ascending order.
 template <class Key>
-void append_wants(const Select& request, std::size_t cell, std::size_t cells, std::vector<Want<Key>>& wants) {
+void append_wants(const Select& request, std::size_t cell, std::size_t cells,
+                  std::vector<Want<Key>>& wants) {
   const std::int64_t* row = request.table.row(static_cast<std::size_t>(request.counts[cell]));
   const auto first = static_cast<std::ptrdiff_t>(wants.size());
   for (std::size_t i = 0; row && i < request.table.width; ++i)
-    wants.push_back({static_cast<std::size_t>(row[i]), static_cast<Key*>(request.keys) + i * cells + cell});
+    wants.push_back(
+        {static_cast<std::size_t>(row[i]), static_cast<Key*>(request.keys) + i * cells + cell});
   std::ranges::sort(wants.begin() + first, wants.end(), {}, &Want<Key>::rank);
 }
 
@@ -36,7 +38,9 @@ struct LongSlice {
     team.run(parts, [&](std::size_t part) {
       KeyReader<Key> reader(request.ranked, layout, kernels);
       work(part, reader, [&](const auto& visit) {
-        chunks.for_each(part, [&](std::size_t begin, std::size_t end) { for_each_block(group, begin, end, visit); });
+        chunks.for_each(part, [&](std::size_t begin, std::size_t end) {
+          for_each_block(group, begin, end, visit);
+        });
       });
     });
     Checkpoint(team).throw_if_cancelled();
@@ -45,7 +49,8 @@ struct LongSlice {
   // Takes one value from each of many equal stretches. It steers the search, but not its result.
   std::vector<Key> sample() const {
     const std::size_t length = layout.length();
-    const auto wanted = static_cast<std::size_t>(std::pow(static_cast<double>(length), 2.0 / 3) / 12);
+    const auto wanted =
+        static_cast<std::size_t>(std::pow(static_cast<double>(length), 2.0 / 3) / 12);
     const std::size_t size = std::min(std::max<std::size_t>(wanted, 1024), length / 8 + 1);
     KeyReader<Key> reader(request.ranked, layout, kernels);
     std::vector<Key> keys;

@@ -45,12 +45,20 @@ class Narrowing {
 
     static Buckets of(Key low, Key high, size_t most) {
       const Distance span = static_cast<Distance>(high) - static_cast<Distance>(low);
-      const int shift = std::max(0, static_cast<int>(std::bit_width(span)) - static_cast<int>(std::bit_width(most) - 1));
+      const int shift = std::max(
+          0, static_cast<int>(std::bit_width(span)) - static_cast<int>(std::bit_width(most) - 1));
       return {low, high, shift, static_cast<size_t>(span >> shift) + 1};
     }
-    size_t index(Key key) const { return (static_cast<Distance>(key) - static_cast<Distance>(low)) >> shift; }
-    Key first(size_t bucket) const { return static_cast<Key>(static_cast<Distance>(low) + (static_cast<Distance>(bucket) << shift)); }
-    Key last(size_t bucket) const { return bucket + 1 == size ? high : static_cast<Key>(first(bucket + 1) - 1); }
+    size_t index(Key key) const {
+      return (static_cast<Distance>(key) - static_cast<Distance>(low)) >> shift;
+    }
+    Key first(size_t bucket) const {
+      return static_cast<Key>(static_cast<Distance>(low) +
+                              (static_cast<Distance>(bucket) << shift));
+    }
+    Key last(size_t bucket) const {
+      return bucket + 1 == size ? high : static_cast<Key>(first(bucket + 1) - 1);
+    }
   };
 
   // Keys of one cell, from `low` to `high`, of which the lowest has the rank `first`.
@@ -83,10 +91,14 @@ class Narrowing {
     blocks([&](const Block& block) {
       const auto points = reader.read_points(block);
       if (per_bin_ > 1) {
-        slice_.kernels.bucket_keys[reader.is_long](points.keys, points.count, {first_.low, first_.high}, first_.shift, origins, reader.ahead());
+        slice_.kernels.bucket_keys[reader.is_long](points.keys, points.count,
+                                                   {first_.low, first_.high}, first_.shift, origins,
+                                                   reader.ahead());
       }
-      for (size_t i = 0; points.bins && i < points.count; ++i)
-        origins[i] = points.bins[i] * static_cast<Slot>(per_bin_) + (per_bin_ > 1 ? origins[i] : 0);
+      if (per_bin_ == 1) return visit(points, points.bins ? points.bins : origins);
+      const auto per_bin = static_cast<Slot>(per_bin_);
+      for (size_t i = 0, size = points.bins ? points.count : 0; i < size; ++i)
+        origins[i] += points.bins[i] * per_bin;
       visit(points, origins);
     });
   }
@@ -116,18 +128,24 @@ class Narrowing {
     for (size_t bin = 0; bin < bins_; ++bin) {
       Checkpoint(slice_.team).pass(bin);
       const size_t* own = &counts[bin * per_bin_];
-      request.counts[first_cell + bin] = static_cast<std::int64_t>(std::reduce(own, own + per_bin_));
+      request.counts[first_cell + bin] =
+          static_cast<std::int64_t>(std::reduce(own, own + per_bin_));
       append_wants(request, first_cell + bin, slice_.layout.slices() * bins_, wants_);
       starts.push_back(wants_.size());
     }
     for (size_t bin = 0; bin < bins_; ++bin) {
       Wants wants = Wants(wants_).subspan(starts[bin], starts[bin + 1] - starts[bin]);
       for (size_t bucket = 0, rank = 0; !wants.empty(); ++bucket) {
-        const size_t origin = bin * per_bin_ + bucket, first = std::exchange(rank, rank + counts[origin]);
+        const size_t origin = bin * per_bin_ + bucket,
+                     first = std::exchange(rank, rank + counts[origin]);
         if (wants[0].rank >= rank) continue;
         const bool is_lowest = bucket == 0, is_highest = bucket + 1 == per_bin_;
-        const Key low = is_lowest ? Limits::min() : is_highest ? static_cast<Key>(first_.high + 1) : first_.first(bucket - 1);
-        const Key high = is_highest ? Limits::max() : is_lowest ? static_cast<Key>(first_.low - 1) : first_.last(bucket - 1);
+        const Key low = is_lowest    ? Limits::min()
+                        : is_highest ? static_cast<Key>(first_.high + 1)
+                                     : first_.first(bucket - 1);
+        const Key high = is_highest  ? Limits::max()
+                         : is_lowest ? static_cast<Key>(first_.low - 1)
+                                     : first_.last(bucket - 1);
         open({origin, low, high, first, counts[origin], take_below(wants, rank)}, windows_);
       }
     }
@@ -156,10 +174,17 @@ class Narrowing {
     for (size_t i = 0; i < windows_.size(); ++i) {
       const Window& window = windows_[i];
       if (is_large(window)) {
-        const Buckets own = Buckets::of(window.low, window.high, std::min(buckets, window.count + 16));
-        pass.jobs.push_back({own, i, 0, std::exchange(pass.counters, pass.counters + own.size), own.size, pass.extents++});
+        const Buckets own =
+            Buckets::of(window.low, window.high, std::min(buckets, window.count + 16));
+        pass.jobs.push_back({own, i, 0, std::exchange(pass.counters, pass.counters + own.size),
+                             own.size, pass.extents++});
       } else if (pass.keys + window.count <= slice_.capacity) {
-        pass.jobs.push_back({{window.low, window.high, 0, 0}, i, 0, std::exchange(pass.keys, pass.keys + window.count), window.count, 0});
+        pass.jobs.push_back({{window.low, window.high, 0, 0},
+                             i,
+                             0,
+                             std::exchange(pass.keys, pass.keys + window.count),
+                             window.count,
+                             0});
       }
     }
     return pass;
@@ -178,10 +203,12 @@ class Narrowing {
     std::vector<std::atomic<size_t>> sizes(jobs.size());
     std::vector<Counted> counted(slice_.parts);
     slice_.pass([&](size_t part, KeyReader<Key>& reader, const auto& blocks) {
-      Counted& own = counted[part] = {std::vector<size_t>(pass.counters), {pass.extents, {Limits::max(), Limits::min()}}};
+      Counted& own = counted[part] = {std::vector<size_t>(pass.counters),
+                                      {pass.extents, {Limits::max(), Limits::min()}}};
       const auto take = [&](Key key, size_t index) {
         if (const size_t end = jobs[index].end; end > index + 1) {
-          const auto found = std::partition_point(&jobs[index], &jobs[end - 1], [&](const Job& job) { return job.buckets.high < key; });
+          const auto found = std::partition_point(
+              &jobs[index], &jobs[end - 1], [&](const Job& job) { return job.buckets.high < key; });
           index = static_cast<size_t>(found - jobs.data());
         }
         const Job& job = jobs[index];
@@ -193,8 +220,10 @@ class Narrowing {
         }
         ++own.counters[job.place + job.buckets.index(key)];
         auto& [lowest, highest] = own.extents[job.extent];
-        if (key < lowest) [[unlikely]] lowest = key;
-        if (key > highest) [[unlikely]] highest = key;
+        if (key < lowest) [[unlikely]]
+          lowest = key;
+        if (key > highest) [[unlikely]]
+          highest = key;
       };
       for_each_located(reader, blocks, [&](const auto& points, const Slot* origins) {
         const std::uint32_t* firsts = first_jobs.data();
@@ -204,7 +233,8 @@ class Narrowing {
           wanted[count] = static_cast<std::uint16_t>(i);
           count += firsts[origins[i]] != 0;
         }
-        for (const size_t i : std::span(wanted, count)) take(points.keys[i], firsts[origins[i]] - 1);
+        for (const size_t i : std::span(wanted, count))
+          take(points.keys[i], firsts[origins[i]] - 1);
       });
     });
 
@@ -246,13 +276,15 @@ class Narrowing {
       const size_t first = rank;
       for (const Counted& own : counted) rank += own.counters[job.place + bucket];
       if (wants[0].rank >= rank) continue;
-      const Key low = std::max(lowest, job.buckets.first(bucket)), high = std::min(highest, job.buckets.last(bucket));
+      const Key low = std::max(lowest, job.buckets.first(bucket)),
+                high = std::min(highest, job.buckets.last(bucket));
       open({window.origin, low, high, first, rank - first, take_below(wants, rank)}, next);
     }
   }
 
   static void require_unchanged(bool holds) {
-    if (!holds) throw std::runtime_error("the values changed while their quantiles were being found");
+    if (!holds)
+      throw std::runtime_error("the values changed while their quantiles were being found");
   }
 
   const LongSlice<Key>& slice_;

@@ -31,7 +31,8 @@ std::vector<Comparator> network_for(size_t rows) {
 // The same input with its kept and its reduced axes exchanged.
 class Across {
  public:
-  explicit Across(const Input& along) : along_(along), strides_((along.masks.size() + 2) * along.shape.size()) {
+  explicit Across(const Input& along)
+      : along_(along), strides_((along.masks.size() + 2) * along.shape.size()) {
     const std::span<const std::ptrdiff_t> shape(turned(along.shape.data()), along.shape.size());
     values_ = along.values[0];
     values_.strides = turned(values_.strides);
@@ -71,7 +72,8 @@ void select_by_network(const Select& request, const Isa& isa, Team& team) {
   std::vector<const std::int64_t*> ranks(rows + 1);
   for (size_t count = 0; count <= rows; ++count) ranks[count] = request.table.row(count);
 
-  const size_t parts = std::clamp<size_t>(4 * rows * slices / isa.tuning.values_per_thread, 1, team.threads());
+  const size_t parts =
+      std::clamp<size_t>(4 * rows * slices / isa.tuning.values_per_thread, 1, team.threads());
   const size_t pitch = (rows | 1) * lanes;  // Odd, to spread the columns over the cache.
   Chunks chunks(team, slices, width * (1 + values_between_polls / (width * rows)), parts);
   team.run(parts, [&](size_t part) {
@@ -92,7 +94,8 @@ void select_by_network(const Select& request, const Isa& isa, Team& team) {
           for (size_t i = 0; i < count; i += lanes)
             std::memcpy(&tile[i / lanes * pitch + row * lanes], keys + i, lane_bytes);
         }
-        for (size_t i = 0; i < count; ++i) request.counts[first + i] = static_cast<std::int64_t>(rows - drops[i]);
+        for (size_t i = 0; i < count; ++i)
+          request.counts[first + i] = static_cast<std::int64_t>(rows - drops[i]);
         for (size_t start = 0; start < count; start += lanes) {
           Key* sorted = &tile[start / lanes * pitch];
           isa.kernels.sort_lanes[reader.is_long](sorted, network.data(), network.size());
@@ -100,7 +103,8 @@ void select_by_network(const Select& request, const Isa& isa, Team& team) {
           for (size_t column = 0; column < request.table.width; ++column) {
             Key* results = static_cast<Key*>(request.keys) + column * slices + first + start;
             if (!has_drops && ranks[rows] && used == lanes) {
-              std::memcpy(results, sorted + static_cast<size_t>(ranks[rows][column]) * lanes, lane_bytes);
+              std::memcpy(results, sorted + static_cast<size_t>(ranks[rows][column]) * lanes,
+                          lane_bytes);
               continue;
             }
             for (size_t lane = 0; lane < used; ++lane) {

@@ -46,7 +46,8 @@ class Picker {
     if (wants.empty()) return;
     spare_.resize(count);
     using Limits = std::numeric_limits<Key>;
-    pick({keys, spare_.data(), count, first, Limits::min(), Limits::max(), poor_pivots_allowed}, wants);
+    pick({keys, spare_.data(), count, first, Limits::min(), Limits::max(), poor_pivots_allowed},
+         wants);
   }
 
  private:
@@ -74,18 +75,24 @@ class Picker {
     const int left = patience - (std::max(lower, higher) > count - count / 8);
     const Wants below = take_below(wants, first + lower);
     answer(take_below(wants, first + count - higher), pivot);
-    if (!below.empty()) pick({keys, spare + higher, lower, first, low, static_cast<Key>(pivot - 1), left}, below);
+    if (!below.empty())
+      pick({keys, spare + higher, lower, first, low, static_cast<Key>(pivot - 1), left}, below);
     if (!wants.empty())
-      pick({spare, keys + lower, higher, first + count - higher, static_cast<Key>(pivot + 1), high, left}, wants);
+      pick({spare, keys + lower, higher, first + count - higher, static_cast<Key>(pivot + 1), high,
+            left},
+           wants);
   }
 
-  static Key middle(Key a, Key b, Key c) { return std::max(std::min(a, b), std::min(std::max(a, b), c)); }
+  static Key middle(Key a, Key b, Key c) {
+    return std::max(std::min(a, b), std::min(std::max(a, b), c));
+  }
 
   static Key typical(const Key* keys, std::size_t count) {
     if (count < 64) return middle(keys[0], keys[count / 2], keys[count - 1]);
     // The steps are uneven, so that they seldom meet a period of the data.
     const auto at = [&](std::size_t i) { return keys[i * (count / 9) + i * i % 7]; };
-    return middle(middle(at(0), at(3), at(6)), middle(at(1), at(4), at(7)), middle(at(2), at(5), at(8)));
+    return middle(middle(at(0), at(3), at(6)), middle(at(1), at(4), at(7)),
+                  middle(at(2), at(5), at(8)));
   }
 
   Kernels::PartitionKeys partition_;

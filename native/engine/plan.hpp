@@ -22,7 +22,8 @@ inline std::size_t further_bytes(const Count& request) {
   const Summaries& wanted = request.summaries;
   return (request.squares ? sizeof(double) : 0) + (wanted.sums ? sizeof(double) : 0) +
          (wanted.integer_sums ? sizeof(WideSum) : 0) + (wanted.moments ? sizeof(Moments) : 0) +
-         (wanted.extremes ? sizeof(Extremes) : 0) + (wanted.scaled_sums ? sizeof(double) : 0) + (wanted.exact_extremes ? sizeof(ExactExtremes) : 0);
+         (wanted.extremes ? sizeof(Extremes) : 0) + (wanted.scaled_sums ? sizeof(double) : 0) +
+         (wanted.exact_extremes ? sizeof(ExactExtremes) : 0);
 }
 
 // What is decided once for the call.

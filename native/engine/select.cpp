@@ -24,9 +24,12 @@ Selection choose(const Ranked& ranked, const Layout& layout, int forced) {
 
 template <class Key>
 void select_by_partition(const Select& request, size_t length, const Isa& isa, Team& team) {
-  const Layout layout(request.ranked.input, std::max<size_t>(1, most_copied_bytes / (length * sizeof(Key))));
+  const Layout layout(request.ranked.input,
+                      std::max<size_t>(1, most_copied_bytes / (length * sizeof(Key))));
   const size_t values = layout.width() * length, pitch = length + cache_line;
-  const size_t parts = std::clamp<size_t>(4 * layout.slices() * length / isa.tuning.values_per_thread, 1, std::min(team.threads(), layout.groups()));
+  const size_t parts =
+      std::clamp<size_t>(4 * layout.slices() * length / isa.tuning.values_per_thread, 1,
+                         std::min(team.threads(), layout.groups()));
   Chunks chunks(team, layout.groups(), 1 + values_between_polls / (4 * values), parts);
   team.run(parts, [&](size_t part) {
     KeyReader<Key> reader(request.ranked, layout, isa.kernels);
@@ -53,20 +56,27 @@ void select_by_partition(const Select& request, size_t length, const Isa& isa, T
 }
 
 template <class Key>
-void select_in_long_slices(const Select& request, const Layout& layout, Selection method, const Isa& isa, Team& team) {
+void select_in_long_slices(const Select& request, const Layout& layout, Selection method,
+                           const Isa& isa, Team& team) {
   const size_t bins = request.ranked.bins();
-  const Schedule schedule = choose_schedule(layout, bins, bins * sizeof(size_t), team.threads(), isa.tuning);
+  const Schedule schedule =
+      choose_schedule(layout, bins, bins * sizeof(size_t), team.threads(), isa.tuning);
   const size_t at_once = schedule.split_slices ? 1 : schedule.parts;
   // The keys that are kept need as much room again to be partitioned.
-  const size_t input_bytes = layout.slices() * layout.length() * info(request.ranked.operand().type).size;
-  const size_t capacity = std::max(isa.tuning.selection_bytes, input_bytes / 24) / sizeof(Key) / at_once + 1;
+  const size_t input_bytes =
+      layout.slices() * layout.length() * info(request.ranked.operand().type).size;
+  const size_t capacity =
+      std::max(isa.tuning.selection_bytes, input_bytes / 24) / sizeof(Key) / at_once + 1;
   Chunks chunks(team, layout.groups(), 1, at_once);
   team.run(at_once, [&](size_t part) {
     chunks.for_each(part, [&](size_t index, size_t) {
-      const LongSlice<Key> slice{request, layout, isa.kernels, team, layout.group(index), schedule.parts / at_once, capacity};
+      const LongSlice<Key> slice{
+          request, layout, isa.kernels, team, layout.group(index), schedule.parts / at_once,
+          capacity};
       const std::vector<Key> sample = slice.sample();
       const double deviations = method == Selection::brackets ? bracket_deviations : 0;
-      if (method == Selection::buckets || !select_by_brackets(slice, sample, deviations)) select_by_buckets(slice, sample);
+      if (method == Selection::buckets || !select_by_brackets(slice, sample, deviations))
+        select_by_buckets(slice, sample);
     });
   });
 }
@@ -89,7 +99,8 @@ void select_keys(const Select& request, const Isa& isa, Team& team) {
 }  // namespace
 
 void select(const Select& request, const Isa& isa, Team& team) {
-  (request.ranked.has_long_keys() ? select_keys<std::int64_t> : select_keys<std::int32_t>)(request, isa, team);
+  (request.ranked.has_long_keys() ? select_keys<std::int64_t>
+                                  : select_keys<std::int32_t>)(request, isa, team);
 }
 
 }  // namespace truebin

@@ -20,7 +20,8 @@ struct RankTable {
   // Null if the count is zero, or has no row.
   const std::int64_t* row(std::size_t count) const {
     const auto found = std::ranges::lower_bound(counts, static_cast<std::int64_t>(count));
-    if (count == 0 || found == counts.end() || *found != static_cast<std::int64_t>(count)) return nullptr;
+    if (count == 0 || found == counts.end() || *found != static_cast<std::int64_t>(count))
+      return nullptr;
     return ranks + static_cast<std::size_t>(found - counts.begin()) * width;
   }
 };

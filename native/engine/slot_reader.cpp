@@ -56,7 +56,8 @@ Slot* SlotReader::read(const Block& block, std::span<const Locator> locators,
   for (const Locator& locator : locators.subspan(1)) {
     locate(*reader++, block, locator, false, inner_slots_);
     const Slot inner_cells = locator.bins() + outside;
-    kernels_.nest(inner_slots_, flow_ ? below_slot : first_bin_slot, cells, inner_cells, block.count, slots_);
+    kernels_.nest(inner_slots_, flow_ ? below_slot : first_bin_slot, cells, inner_cells,
+                  block.count, slots_);
     cells *= inner_cells;
   }
   const Slot skipped_slot = cells - outside + Slot{extra_slots - 1};

@@ -38,7 +38,9 @@ inline Unrounded Summariser::Numbers::exact(size_t i) const {
   if (!are_long()) return {nearest};
   // Each half is exact in float64, and so is each step from there.
   const auto bits = element<std::uint64_t>(stored, i);
-  const double high = type == Type::uint64 ? static_cast<double>(bits >> 32) : static_cast<double>(static_cast<std::int64_t>(bits) >> 32);
+  const double high = type == Type::uint64
+                          ? static_cast<double>(bits >> 32)
+                          : static_cast<double>(static_cast<std::int64_t>(bits) >> 32);
   return {nearest, (high * 0x1p32 - nearest) + static_cast<double>(bits & 0xffffffff)};
 }
 
@@ -56,7 +58,8 @@ Summariser::Summariser(const Plan& plan, Checkpoint checkpoint)
     if (wanted.integer_sums)
       integer_sums_.emplace_back(plan.slots, is_unsigned, plan.kernels, checkpoint);
     if (wanted.scaled_sums) scaled_sums_.push_back(empty_cells<double>(plan.slots, checkpoint));
-    if (wanted.exact_extremes) exact_extremes_.push_back(empty_cells<ExactExtremes>(plan.slots, checkpoint));
+    if (wanted.exact_extremes)
+      exact_extremes_.push_back(empty_cells<ExactExtremes>(plan.slots, checkpoint));
     if (wanted.moments) moments_.push_back(empty_cells<Moments>(plan.slots, checkpoint));
     if (wanted.extremes) extremes_.push_back(empty_cells<Extremes>(plan.slots, checkpoint));
   }
@@ -101,7 +104,8 @@ void Summariser::add(const Block& block, const Slot* slots, Increments& left) {
   }
   if (!scaled_sums_.empty()) {
     double* cells = scaled_sums(block.column);
-    for (size_t i = 0; i < count; ++i) cells[slots[i]] += (values_[i] * factor_scale) * (weight(i) * factor_scale);
+    for (size_t i = 0; i < count; ++i)
+      cells[slots[i]] += (values_[i] * factor_scale) * (weight(i) * factor_scale);
   }
   if (!moments_.empty()) {
     Moments* cells = moments(block.column);
@@ -113,7 +117,8 @@ void Summariser::add(const Block& block, const Slot* slots, Increments& left) {
       for (size_t i = 0; i < count; ++i) cells[slots[i]].add(values_[i], 1);
     }
   }
-  if (!integer_sums_.empty()) integer_sums_[block.column].add(slots, integer_terms(slots, count), count);
+  if (!integer_sums_.empty())
+    integer_sums_[block.column].add(slots, integer_terms(slots, count), count);
   if (sums_.empty()) return;
   if (weights_.stored) {
     for (size_t i = 0; i < count; ++i) weights_.widened[i] = weights_[i] * values_[i];
@@ -133,7 +138,8 @@ const void* Summariser::integer_terms(const Slot* slots, size_t count) {
     const auto product =
         static_cast<std::int64_t>((element<std::uint64_t>(values, i) ^ flip_of(values_.type)) *
                                   (element<std::uint64_t>(weights, i) ^ flip_of(weights_.type)));
-    const bool is_counted = plan_.request.flow ? slots[i] - below_slot < plan_.bins + 2 : slots[i] - first_bin_slot < plan_.bins;
+    const bool is_counted = plan_.request.flow ? slots[i] - below_slot < plan_.bins + 2
+                                               : slots[i] - first_bin_slot < plan_.bins;
     fits &=
         !is_counted || std::abs(static_cast<double>(product) - values_[i] * weights_[i]) < 0x1p62;
     values_.whole[i] = product;

@@ -21,7 +21,8 @@ struct IntegerSum {
 
   void add(int64_t number) {
     sum += static_cast<uint64_t>(number);
-    if (sum >> 63) [[unlikely]] require_int64(false);
+    if (sum >> 63) [[unlikely]]
+      require_int64(false);
   }
   int64_t total() const { return static_cast<int64_t>(sum); }
 };
@@ -45,9 +46,13 @@ class WindowCounter {
   using Number = typename Sum::Number;
 
   WindowCounter(const WindowCount& request, const Layout& layout, const Kernels& kernels)
-      : request_(request), kernels_(kernels), reader_(request.ranked, layout, kernels),
-        per_slice_(request.ranked.bins() * request.windows), sums_(per_slice_ << request.bits) {
-    if (request.ranked.input.weights) weights_.emplace(*request.ranked.input.weights, layout, kernels);
+      : request_(request),
+        kernels_(kernels),
+        reader_(request.ranked, layout, kernels),
+        per_slice_(request.ranked.bins() * request.windows),
+        sums_(per_slice_ << request.bits) {
+    if (request.ranked.input.weights)
+      weights_.emplace(*request.ranked.input.weights, layout, kernels);
   }
 
   void add(const Block& block) {
@@ -67,8 +72,10 @@ class WindowCounter {
       size_t window = points.bins ? points.bins[i] * windows : 0;
       for (size_t left = windows; left > 1; left -= left / 2)
         window += starts[window + left / 2] <= key ? left / 2 : 0;
-      const uint64_t bucket = (static_cast<uint64_t>(key) - static_cast<uint64_t>(starts[window])) >> shift;
-      if (key >= starts[window] && bucket >> bits == 0) sums_[(window << bits) + bucket].add(weight);
+      const uint64_t bucket =
+          (static_cast<uint64_t>(key) - static_cast<uint64_t>(starts[window])) >> shift;
+      if (key >= starts[window] && bucket >> bits == 0)
+        sums_[(window << bits) + bucket].add(weight);
     }
   }
 
@@ -77,7 +84,8 @@ class WindowCounter {
     const size_t first = group.slice(0) * per_slice_, buckets = size_t{1} << request_.bits;
     Number* results = static_cast<Number*>(request_.sums) + first * buckets;
     for (size_t window = per_slice_; window-- > 0;) {
-      const bool repeats = (window + 1) % request_.windows != 0 && request_.starts[first + window] == request_.starts[first + window + 1];
+      const bool repeats = (window + 1) % request_.windows != 0 &&
+                           request_.starts[first + window] == request_.starts[first + window + 1];
       for (size_t i = window * buckets; i < (window + 1) * buckets; ++i) {
         sums_[i].add(results[i]);
         results[i] = repeats ? results[i + buckets] : sums_[i].total();
@@ -92,7 +100,8 @@ class WindowCounter {
     const Working working = std::is_same_v<Number, double> ? Working::f64 : Working::i64;
     const std::byte* stored = weights_->read(block);
     const Kernels::Widen widen = kernels_.widen[static_cast<int>(working)][static_cast<int>(type)];
-    if (widen && type != Type::uint64) return widen(stored, block.count, float8_values(type), loaded_);
+    if (widen && type != Type::uint64)
+      return widen(stored, block.count, float8_values(type), loaded_);
     std::memcpy(loaded_, stored, block.count * sizeof(Number));
     if (type == Type::uint64) require_int64(*std::min_element(loaded_, loaded_ + block.count) >= 0);
   }
@@ -112,7 +121,8 @@ void count_in(const WindowCount& request, const Isa& isa, Team& team) {
   const Layout layout(request.ranked.input);
   const size_t buckets = request.ranked.bins() * request.windows << request.bits;
   if (buckets == 0 || layout.slices() == 0) return;
-  const Schedule schedule = choose_schedule(layout, buckets, buckets * sizeof(Sum), team.threads(), isa.tuning, true);
+  const Schedule schedule =
+      choose_schedule(layout, buckets, buckets * sizeof(Sum), team.threads(), isa.tuning, true);
   const auto add = [&](Counter& counter, const Group& group, Chunks& chunks, size_t part) {
     chunks.for_each(part, [&](size_t begin, size_t end) {
       for_each_block(group, begin, end, [&](const Block& block) { counter.add(block); });
@@ -147,13 +157,15 @@ void count_in(const WindowCount& request, const Isa& isa, Team& team) {
 template <class Key>
 void count_keys(const WindowCount& request, const Isa& isa, Team& team) {
   const std::optional<Operand>& weights = request.ranked.input.weights;
-  (weights && is_float(weights->type) ? count_in<Key, FloatSum> : count_in<Key, IntegerSum>)(request, isa, team);
+  (weights && is_float(weights->type) ? count_in<Key, FloatSum>
+                                      : count_in<Key, IntegerSum>)(request, isa, team);
 }
 
 }  // namespace
 
 void count_windows(const WindowCount& request, const Isa& isa, Team& team) {
-  (request.ranked.has_long_keys() ? count_keys<int64_t> : count_keys<std::int32_t>)(request, isa, team);
+  (request.ranked.has_long_keys() ? count_keys<int64_t> : count_keys<std::int32_t>)(request, isa,
+                                                                                    team);
 }
 
 }  // namespace truebin

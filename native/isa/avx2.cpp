@@ -242,10 +242,13 @@ struct Keys {
   static constexpr Compressions<lanes> compressions{};
 
   static Vec load(const Key* from) { return read<Vec>(from); }
-  static Vec broadcast(Key key) { return is_long ? _mm256_set1_epi64x(key) : _mm256_set1_epi32(static_cast<int>(key)); }
+  static Vec broadcast(Key key) {
+    return is_long ? _mm256_set1_epi64x(key) : _mm256_set1_epi32(static_cast<int>(key));
+  }
   static unsigned less(Vec a, Vec b) {
-    return static_cast<unsigned>(is_long ? _mm256_movemask_pd(_mm256_castsi256_pd(_mm256_cmpgt_epi64(b, a)))
-                   : _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpgt_epi32(b, a))));
+    return static_cast<unsigned>(
+        is_long ? _mm256_movemask_pd(_mm256_castsi256_pd(_mm256_cmpgt_epi64(b, a)))
+                : _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpgt_epi32(b, a))));
   }
   static size_t count(unsigned mask) { return static_cast<size_t>(_mm_popcnt_u32(mask)); }
   static void store_chosen(Key* to, unsigned mask, Vec keys) {
@@ -254,7 +257,8 @@ struct Keys {
   }
   static void order(Key* first, Key* second) {
     const Vec a = load(first), b = load(second);
-    const Vec low = is_long ? _mm256_blendv_epi8(a, b, _mm256_cmpgt_epi64(a, b)) : _mm256_min_epi32(a, b);
+    const Vec low =
+        is_long ? _mm256_blendv_epi8(a, b, _mm256_cmpgt_epi64(a, b)) : _mm256_min_epi32(a, b);
     store(first, low);
     store(second, _mm256_xor_si256(_mm256_xor_si256(a, b), low));
   }

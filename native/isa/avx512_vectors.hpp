@@ -184,13 +184,18 @@ struct Keys {
   static constexpr bool is_long = sizeof(Key) == 8;
 
   static Vec load(const Key* from) { return _mm512_loadu_si512(from); }
-  static Vec broadcast(Key key) { return is_long ? _mm512_set1_epi64(key) : _mm512_set1_epi32(static_cast<int>(key)); }
-  static unsigned less(Vec a, Vec b) { return is_long ? _mm512_cmplt_epi64_mask(a, b) : _mm512_cmplt_epi32_mask(a, b); }
+  static Vec broadcast(Key key) {
+    return is_long ? _mm512_set1_epi64(key) : _mm512_set1_epi32(static_cast<int>(key));
+  }
+  static unsigned less(Vec a, Vec b) {
+    return is_long ? _mm512_cmplt_epi64_mask(a, b) : _mm512_cmplt_epi32_mask(a, b);
+  }
   static size_t count(unsigned mask) { return static_cast<size_t>(_mm_popcnt_u32(mask)); }
   // Compressing straight to memory is microcoded on Zen 4.
   static void store_chosen(Key* to, unsigned mask, Vec keys) {
-    _mm512_storeu_si512(to, is_long ? _mm512_mask_compress_epi64(keys, static_cast<__mmask8>(mask), keys)
-                                    : _mm512_mask_compress_epi32(keys, static_cast<__mmask16>(mask), keys));
+    _mm512_storeu_si512(
+        to, is_long ? _mm512_mask_compress_epi64(keys, static_cast<__mmask8>(mask), keys)
+                    : _mm512_mask_compress_epi32(keys, static_cast<__mmask16>(mask), keys));
   }
   static void order(Key* first, Key* second) {
     const Vec a = load(first), b = load(second);

@@ -142,10 +142,10 @@ struct KeyLimits {
   std::int64_t lowest, highest;
 };
 
-// Two keys, and how many others have been seen on each side of them.
+// Two keys, and how many others have been seen from the first on, and above each.
 struct Bracket {
   std::int64_t low, high;
-  std::size_t below_low, up_to_low, up_to_high;
+  std::size_t from_low, above_low, above_high;
 };
 
 struct Sides {
@@ -181,7 +181,8 @@ struct Kernels {
   using StoreIndices = void (*)(const Slot*, std::size_t count, Slot bins, void* to, IndexRange&);
 
   // Returns how many values are dropped. With flags, which it updates, those get the highest key.
-  using MakeKeys = std::size_t (*)(const void* values, std::size_t count, KeyLimits, std::uint8_t* dropped, void* keys);
+  using MakeKeys = std::size_t (*)(const void* values, std::size_t count, KeyLimits,
+                                   std::uint8_t* dropped, void* keys);
   // Moves the lower keys to the front, and copies the higher ones.
   using PartitionKeys = Sides (*)(void* keys, std::size_t count, std::int64_t pivot, void* higher);
 
@@ -204,7 +205,8 @@ struct Kernels {
   void (*route)(const Slot* routes, std::size_t count, Slot* slots);
   void (*redirect)(const std::uint8_t* flags, bool when, Slot to, std::size_t count, Slot* slots);
   void (*skip_void[2])(const void* numbers, Slot skipped, std::size_t count, Slot* slots);
-  void (*nest)(const Slot* inner, Slot first, Slot outer_cells, Slot inner_cells, std::size_t count, Slot* outer);
+  void (*nest)(const Slot* inner, Slot first, Slot outer_cells, Slot inner_cells, std::size_t count,
+               Slot* outer);
   StoreIndices store_indices[2][4];  // By whether they clamp, and by size.
 
   // Tally.
@@ -236,8 +238,9 @@ struct Kernels {
   // Select. Small floats are widened first. The pairs are for keys of 32 and of 64 bits.
   MakeKeys make_keys[type_count];
   PartitionKeys partition_keys[2];
-  // Copies the keys that lie strictly between the two, and returns their number.
-  std::size_t (*keep_between[2])(const void* keys, std::size_t count, Bracket&, void* kept, Ahead);
+  // Copies the keys that lie strictly between the two, and returns their number and that of the
+  // higher ones. The second of each pair also moves those higher ones to the front.
+  Sides (*keep_between[2][2])(void* keys, std::size_t count, Bracket&, void* kept, Ahead);
   // Gives 0 to keys below the range, then a slot to each 2**shift keys, and one more to the rest.
   void (*bucket_keys[2])(const void* keys, std::size_t count, KeyLimits, int shift, Slot*, Ahead);
   void (*sort_lanes[2])(void* rows, const Comparator*, std::size_t comparators);

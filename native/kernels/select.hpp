@@ -74,27 +74,36 @@ TRUEBIN_INLINE void over_keys(size_t count, Step step) {
   for (; i < count; ++i) step(SingleKeys<Key>{}, i);
 }
 
-template <class Key>
-size_t keep_between(const void* from, size_t count, Bracket& bracket, void* to, Ahead ahead) {
-  const Key* keys = static_cast<const Key*>(from);
+template <class Key, bool keeps_higher>
+Sides keep_between(void* from, size_t count, Bracket& bracket, void* to, Ahead ahead) {
+  Key* keys = static_cast<Key*>(from);
   Key* kept = static_cast<Key*>(to);
   const auto low = static_cast<Key>(bracket.low), high = static_cast<Key>(bracket.high);
-  size_t below = 0, above_low = 0, above = 0, size = 0;
+  size_t higher = 0, enclosed = 0;
   over_keys<Key>(count, [&]<class V>(V, size_t i) TRUEBIN_INLINE_LAMBDA {
     if (i % 16 == 0) prefetch_for<16>(ahead, i);
     const auto x = V::load(keys + i);
+    const unsigned above = V::less(V::broadcast(high), x);
+    const unsigned inside = ((1u << V::lanes) - 1) ^ (above | V::less(x, V::broadcast(low)));
+    if constexpr (keeps_higher) V::store_chosen(keys + higher, above, x);
+    higher += V::count(above);
+    V::store_chosen(kept + enclosed, inside, x);
+    enclosed += V::count(inside);
+  });
+  // Few keys are left, so this is the place to take out those that equal an end.
+  size_t above_low = 0, size = 0;
+  over_keys<Key>(enclosed, [&]<class V>(V, size_t i) TRUEBIN_INLINE_LAMBDA {
+    const auto x = V::load(kept + i);
     const unsigned past_low = V::less(V::broadcast(low), x);
     const unsigned inside = past_low & V::less(x, V::broadcast(high));
-    below += V::count(V::less(x, V::broadcast(low)));
-    above += V::count(V::less(V::broadcast(high), x));
     above_low += V::count(past_low);
     V::store_chosen(kept + size, inside, x);
     size += V::count(inside);
   });
-  bracket.below_low += below;
-  bracket.up_to_low += count - above_low;
-  bracket.up_to_high += count - above;
-  return size;
+  bracket.from_low += higher + enclosed;
+  bracket.above_low += higher + above_low;
+  bracket.above_high += higher;
+  return {size, higher};
 }
 
 template <class Key>
@@ -118,7 +127,8 @@ void prefetch_values(Ahead ahead, size_t count) {
 }
 
 template <class Key>
-void bucket_keys(const void* from, size_t count, KeyLimits range, int shift, Slot* __restrict slots, Ahead ahead) {
+void bucket_keys(const void* from, size_t count, KeyLimits range, int shift, Slot* __restrict slots,
+                 Ahead ahead) {
   prefetch_values(ahead, count);
   using Distance = std::make_unsigned_t<Key>;
   const Key* __restrict keys = static_cast<const Key*>(from);

@@ -58,7 +58,8 @@ template <class Key>
 constexpr void add_keys(Kernels& k) {
   constexpr bool is_long = sizeof(Key) == 8;
   k.partition_keys[is_long] = partition_keys<Key>;
-  k.keep_between[is_long] = keep_between<Key>;
+  k.keep_between[is_long][false] = keep_between<Key, false>;
+  k.keep_between[is_long][true] = keep_between<Key, true>;
   k.bucket_keys[is_long] = bucket_keys<Key>;
   k.sort_lanes[is_long] = sort_lanes<Key>;
 }

@@ -50,8 +50,11 @@ def steps(executor: Executor) -> Any:
     """Carries out a plan. This is the one order of the steps, wherever the arrays lie."""
     call, axes = executor.plan.call, executor.resolve_all()
     if call.result == COUNTS:
-        found, first = executor.finish(axes, executor.count(axes)), len(call.statistics)
-        return (*found[:first], *executor.quantiles(axes), *found[first:]) if call.shares else found
+        found = executor.finish(axes, counted := executor.count(axes))
+        if not call.shares:
+            return found
+        first = len(call.statistics)
+        return *found[:first], *executor.quantiles(axes, counted), *found[first:]
     if call.result == QUANTILES:
         return executor.quantiles(axes)
     if call.result != INDICES:

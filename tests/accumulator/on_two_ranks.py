@@ -9,7 +9,7 @@ import torch
 from torch import distributed
 from torch.distributed.fsdp import fully_shard
 
-from truebin import Histogram, Log, Width, all_reduce
+from truebin import Histogram, Log, Width, all_reduce, quantile
 
 
 def histograms_of(rank):
@@ -76,6 +76,8 @@ def check_sharded_model():
 
     for shard, whole in zip(trained(True), trained(False), strict=True):
         assert shard.to_local().shape[0] < whole.shape[0] or len(whole) == 1
+        for axis in (None, 0, -1):
+            assert torch.equal(quantile(shard, [0.3, 1], axis), quantile(whole, [0.3, 1], axis))
         for bins in (32, Log(per_decade=5)):
             for axis in (None, -1):
                 assert Histogram(bins, axis=axis).fill(shard) == Histogram(bins, axis=axis).fill(

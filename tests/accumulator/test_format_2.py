@@ -43,7 +43,9 @@ def test_files_validate_and_keep_everything(kind, tmp_path):
     KINDS[kind]().save(tmp_path / "h.json")
     document = json.loads((tmp_path / "h.json").read_text())
     jsonschema.validate(document, SCHEMA)
-    assert document["writer_info"]["truebin"]["format"] == (3 if kind == "listed" else 2)  # It has -inf.
+    assert document["writer_info"]["truebin"]["format"] == (
+        3 if kind == "listed" else 2
+    )  # It has -inf.
     assert_same_and_stays_so(Histogram.load(tmp_path / "h.json"), kind)
     assert_same_and_stays_so(pickle.loads(pickle.dumps(KINDS[kind]())), kind)
 

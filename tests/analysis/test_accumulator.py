@@ -1,9 +1,9 @@
 """A Histogram filled in pieces equals one call of `histogram`, or arithmetic on fractions."""
 
 import math
-import warnings
 import subprocess
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
@@ -181,7 +181,16 @@ def test_quantiles_interpolate_within_a_bin_and_are_infinite_outside():
     histogram = Histogram(4, (0, 8)).fill([-5, -5, 1, 1, 5, 5, 5, 5, 99, 99, np.nan])
     shares = [0, 0.1, 0.3, 0.4, 0.5, 0.8, 0.9, 1]
     with pytest.warns(UserWarning, match="outside") as caught:
-        assert histogram.quantile(shares).tolist() == [-np.inf, -np.inf, 1, 2, 4.5, 6, np.inf, np.inf]
+        assert histogram.quantile(shares).tolist() == [
+            -np.inf,
+            -np.inf,
+            1,
+            2,
+            4.5,
+            6,
+            np.inf,
+            np.inf,
+        ]
     assert [one.filename for one in caught] == [__file__]
     assert Histogram(4, (0, 8)).fill([3.0]).quantile([0, 1]).tolist() == [2, 4]
     assert Histogram(1, (-1e308, 1e308)).fill([0]).quantile(0.5) == 0

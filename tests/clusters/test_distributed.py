@@ -128,6 +128,20 @@ def test_dataframe_columns_give_the_result_of_one_machine(rng, tmp_path):
 
 
 @pytest.mark.usefixtures("client")
+def test_quantiles_read_large_arrays_anew_in_each_pass(rng, monkeypatch):
+    monkeypatch.setattr("truebin._executors.dask.passes._MOST_BYTES_HELD", 0)
+    values, weights = rng.normal(size=4000), rng.integers(1, 5, 4000)
+    lazy = da.from_array(values, 500) + 0
+    for given in (lazy, lazy.persist()):
+        assert truebin.median(given, weights=weights).compute() == truebin.median(
+            values.repeat(weights)
+        )
+    unseeded = lazy.map_blocks(lambda x: np.random.default_rng().random(x.shape), dtype=float)
+    with pytest.raises(RuntimeError, match="changed from one pass to the next"):
+        truebin.median(unseeded).compute()
+
+
+@pytest.mark.usefixtures("client")
 def test_an_error_in_a_worker_reaches_the_caller():
     with pytest.raises(ValueError, match="values holds NaN"):
         truebin.histogram_fixed_width(da.full(9, np.nan, chunks=3), (0, 1)).compute()

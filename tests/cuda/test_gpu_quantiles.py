@@ -13,7 +13,11 @@ Q = [0, 0.3, 0.3, 0.77, 1]
 @pytest.mark.parametrize("dtype", ["?", "i1", "u2", "u4", "i8", "u8", "f2", "f4", "f8"])
 def test_every_type(on_cupy, rng, dtype):
     size = np.dtype(dtype).itemsize
-    values = np.frombuffer(rng.bytes(300 * size), dtype).copy() if dtype != "?" else rng.random(300) < 0.4
+    values = (
+        np.frombuffer(rng.bytes(300 * size), dtype).copy()
+        if dtype != "?"
+        else rng.random(300) < 0.4
+    )
     if values.dtype.kind == "f":
         values[:4] = np.inf, -np.inf, 0, -0.0
     elif dtype != "?":
@@ -37,7 +41,9 @@ def test_bad_weights_are_refused(on_cupy, weight):
 
 def test_statistics_and_bins(on_cupy, rng):
     keys, values = rng.integers(0, 3, (2, 150)), tenths(rng, (2, 150))
-    assert_like_host(on_cupy, "aggregate", keys, values, ["median", "count", "p90"], Categories(), axis=1)
+    assert_like_host(
+        on_cupy, "aggregate", keys, values, ["median", "count", "p90"], Categories(), axis=1
+    )
     assert_like_host(on_cupy, "histogram", values, Quantiles(5))
     assert_like_host(on_cupy, "histogram", values, "fd", (-1, 2))
 

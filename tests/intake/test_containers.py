@@ -256,5 +256,8 @@ def test_odd_arguments_give_the_hosts_result_or_error(executor, name, monkeypatc
         outcome = pytest.raises(ValueError, match="a ladder with a constant range")
     with jax.enable_x64(True), outcome:
         odd_arguments.assert_like_host(
-            name, EXECUTORS[executor], wraps_errors=executor == "torch.compile", widens_edges=executor == "dask"
+            name,
+            EXECUTORS[executor],
+            wraps_errors=executor == "torch.compile",
+            widens_edges=executor == "dask",
         )

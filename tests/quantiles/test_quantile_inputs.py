@@ -60,7 +60,11 @@ def test_every_container_gives_the_same(rng, container, copies, monkeypatch):
     table = (rng.integers(-40, 40, (30, 3)) * (rng.random((30, 3)) < 0.6)).astype("f4")
     given, weights = CONTAINERS[container](table), rng.integers(1, 4, (1, 3))
     for axis in (None, 0, 1):
-        for options in ({"absolute": True}, {"weights": weights}, {"where": weights > 0, "keepdims": True}):
+        for options in (
+            {"absolute": True},
+            {"weights": weights},
+            {"where": weights > 0, "keepdims": True},
+        ):
             expected = quantile(table, Q, axis, **options)
             found = quantile(given, Q, axis, **options)
             found = found.double() if container == "bfloat16" else found
@@ -76,7 +80,13 @@ def test_q_is_the_decimal_that_was_typed():
 
 @pytest.mark.parametrize(
     ("dtype", "picked", "interpolated"),
-    [("?", "?", "f8"), ("i1", "u1", "f8"), ("i8", "u8", "f8"), ("f2", "f2", "f4"), ("m8[s]", "m8[s]", "m8[s]")],
+    [
+        ("?", "?", "f8"),
+        ("i1", "u1", "f8"),
+        ("i8", "u8", "f8"),
+        ("f2", "f2", "f4"),
+        ("m8[s]", "m8[s]", "m8[s]"),
+    ],
 )
 def test_the_types_of_the_results(dtype, picked, interpolated):
     values = np.ones(3, dtype)
@@ -87,7 +97,9 @@ def test_the_types_of_the_results(dtype, picked, interpolated):
 
 
 def test_where_nothing_is_left():
-    assert np.isnan([median([]), median([np.nan]), median([1], weights=[0]), median([1], where=False)]).all()
+    assert np.isnan(
+        [median([]), median([np.nan]), median([1], weights=[0]), median([1], where=False)]
+    ).all()
     assert np.isnat(median(np.array(["NaT"], "M8[s]")))
     assert median(np.zeros((0, 3)), axis=1).shape == (0,)
     assert quantile([1, 2], []).shape == (0,)
@@ -99,7 +111,9 @@ def test_where_nothing_is_left():
 def test_weights_may_have_the_shape_of_the_reduced_axes(rng, kind):
     values, weights = rng.normal(size=(3, 4, 5)), rng.integers(1, 9, (5, 3))
     expected = np.quantile(values, 0.3, (2, 0), weights=weights, method="inverted_cdf")
-    assert_array_equal(np.asarray(quantile(kind(values), 0.3, (2, 0), weights=kind(weights))), expected)
+    assert_array_equal(
+        np.asarray(quantile(kind(values), 0.3, (2, 0), weights=kind(weights))), expected
+    )
 
 
 def test_many_short_slices_with_weights(rng):
@@ -173,7 +187,12 @@ def test_xarray_gives_what_its_own_method_gives(rng, chunks):
 @pytest.mark.parametrize("kind", [np.asarray, lambda x: da.from_array(x, 40)])
 @pytest.mark.parametrize(
     "values",
-    [np.arange(91), 2**60 + np.arange(91), np.arange(91).astype("M8[s]"), 1 + np.arange(91, dtype="f4") * 2**-23],
+    [
+        np.arange(91),
+        2**60 + np.arange(91),
+        np.arange(91).astype("M8[s]"),
+        1 + np.arange(91, dtype="f4") * 2**-23,
+    ],
     ids=["small", "large", "times", "neighbours"],
 )
 def test_quantile_bins_hold_equal_shares(values, kind, closed):
@@ -210,7 +229,11 @@ def test_medians_by_group_are_those_of_pandas(rng, lazy):
     given = dd.from_pandas(frame, 4) if lazy else frame
     found, _ = aggregate(given.k, given.v, ["p25", "max", "median"], Categories())
     groups = frame.groupby("k").v
-    for name, expected in [("p25", groups.quantile(0.25)), ("max", groups.max()), ("median", groups.median())]:
+    for name, expected in [
+        ("p25", groups.quantile(0.25)),
+        ("max", groups.max()),
+        ("median", groups.median()),
+    ]:
         assert np.asarray(found[name]).tolist() == expected.tolist()
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reference import inputs
-from reference.quantiles import METHODS, PICKING, assert_quantiles
 
 import truebin
+from reference import inputs
+from reference.quantiles import METHODS, PICKING, assert_quantiles
 from truebin._executors.executor import Executor
 from truebin._executors.host import Host
 from truebin._plan import prepare
@@ -28,14 +28,20 @@ def selection(request, tune, monkeypatch):
         tune(values_per_thread=1024)
     else:
         room = 2**20 if "brackets" in request.param else 64
-        tune(values_per_thread=1024, selection_bytes=room, forced_selection=SELECTIONS.index(request.param))
+        tune(
+            values_per_thread=1024,
+            selection_bytes=room,
+            forced_selection=SELECTIONS.index(request.param),
+        )
 
 
 def patterns(rng, dtype, shape, distinct):
     """Any bits of the type, so with its NaN, infinities and extremes."""
     pool = np.frombuffer(rng.bytes(distinct * dtype.itemsize), f"u{dtype.itemsize}").copy()
     top = 2 ** (8 * dtype.itemsize - 1)
-    pool[: distinct // 2] = np.resize(np.array([0, top, top - 1, 2 * top - 1], pool.dtype), distinct // 2) ^ (pool[: distinct // 2] & 1)
+    pool[: distinct // 2] = np.resize(
+        np.array([0, top, top - 1, 2 * top - 1], pool.dtype), distinct // 2
+    ) ^ (pool[: distinct // 2] & 1)
     pool = (pool & 1).astype(bool) if dtype.kind == "b" else pool.view(dtype)
     if dtype.kind == "f" and distinct > 8:
         pool[-2:] = np.inf, -np.inf
@@ -60,10 +66,14 @@ def test_it_agrees_with_a_sort(selection, seed, dtype, shape, distinct, method, 
     taken = rng.random(shape) < (0.7 if is_masked else 2)
     taken[0] = True
     before, options = values.tobytes(), {"where": taken} if is_masked else {}
-    found = truebin.quantile(values, shares, 0, method=method, absolute=absolute, threads=3, **options)
+    found = truebin.quantile(
+        values, shares, 0, method=method, absolute=absolute, threads=3, **options
+    )
     assert values.tobytes() == before
     for column in rng.permutation(shape[1])[:6]:
-        assert_quantiles(found[:, column], values[:, column], shares, method, None, taken[:, column], absolute)
+        assert_quantiles(
+            found[:, column], values[:, column], shares, method, None, taken[:, column], absolute
+        )
 
 
 ORDERS = {
@@ -115,13 +125,29 @@ def test_weights_agree_with_exact_sums(isa, seed, dtype, shape, weight_type, met
 @pytest.mark.parametrize("groups", [1, 7, 3000])
 @pytest.mark.parametrize("is_weighted", [False, True])
 def test_statistics_are_the_quantiles_of_each_cell(rng, selection, groups, is_weighted):
-    keys, values = rng.integers(-1, groups, (2, 9000)), patterns(rng, np.dtype("f8"), (2, 9000), 4000)
+    keys, values = (
+        rng.integers(-1, groups, (2, 9000)),
+        patterns(rng, np.dtype("f8"), (2, 9000), 4000),
+    )
     weights = rng.integers(0, 3, 9000) if is_weighted else None
-    found, _ = truebin.aggregate(keys, values, ["p99.9", "count", "median"], groups + 1, (0, groups + 1), weights=weights, axis=1, threads=2)
+    found, _ = truebin.aggregate(
+        keys,
+        values,
+        ["p99.9", "count", "median"],
+        groups + 1,
+        (0, groups + 1),
+        weights=weights,
+        axis=1,
+        threads=2,
+    )
     methods = ["inverted_cdf", "averaged_inverted_cdf"] if is_weighted else ["linear"] * 2
     for row, key in zip([0, 1, 0, 1], [0, groups - 1, groups // 2, groups], strict=True):
-        for name, share, method in zip(["p99.9", "median"], [Fraction(999, 1000), Fraction(1, 2)], methods, strict=True):
-            assert_quantiles(found[name][row, [key]], values[row], [share], method, weights, keys[row] == key)
+        for name, share, method in zip(
+            ["p99.9", "median"], [Fraction(999, 1000), Fraction(1, 2)], methods, strict=True
+        ):
+            assert_quantiles(
+                found[name][row, [key]], values[row], [share], method, weights, keys[row] == key
+            )
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -130,10 +156,14 @@ def test_the_methods_are_numpys(rng, method):
     for axis in (None, 0, (2, 0), ()):
         expected = np.nanquantile(values, q[0], axis, method=method, keepdims=True)[None]
         found = truebin.quantile(values, q, axis, method=method, keepdims=True)
-        np.testing.assert_allclose(found, expected, atol=1e-14 * (method not in PICKING), strict=True)
+        np.testing.assert_allclose(
+            found, expected, atol=1e-14 * (method not in PICKING), strict=True
+        )
 
 
-@pytest.mark.parametrize("pair", [(-1e308, 1.7e308), (0.1, 0.1 + 2**-55), (-3.0, 1e-300), (1e-320, 1.0)])
+@pytest.mark.parametrize(
+    "pair", [(-1e308, 1.7e308), (0.1, 0.1 + 2**-55), (-3.0, 1e-300), (1e-320, 1.0)]
+)
 def test_interpolation_never_falls(pair):
     found = truebin.quantile(pair, np.sort(np.append(np.linspace(0, 1, 999), [1e-300, 1 - 2**-53])))
     assert (found[0], found[-1]) == pair

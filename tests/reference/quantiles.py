@@ -1,6 +1,7 @@
 """Quantiles by sorting and exact fractions, straight from Hyndman and Fan's definitions."""
 
 import math
+from bisect import bisect_left, bisect_right
 from fractions import Fraction
 from itertools import accumulate
 
@@ -40,10 +41,10 @@ def neighbours(ordered, q, method, weights=None):
     if weights is None:
         at = min(max(position(len(ordered), q, method), 1), len(ordered))
         return ordered[math.floor(at) - 1], ordered[math.ceil(at) - 1], Fraction(at % 1)
-    reached = list(accumulate(map(Fraction, weights)))
-    lower = next(x for x, sum in zip(ordered, reached, strict=True) if sum >= q * reached[-1])
-    past = (x for x, sum in zip(ordered, reached, strict=True) if sum > q * reached[-1])
-    return lower, lower if method == "inverted_cdf" else next(past, lower), Fraction(1, 2)
+    reached = list(accumulate(x if type(x) is int else Fraction(x) for x in weights))
+    lower = ordered[bisect_left(reached, q * reached[-1])]
+    upper = ordered[min(bisect_right(reached, q * reached[-1]), len(ordered) - 1)]
+    return lower, lower if method == "inverted_cdf" else upper, Fraction(1, 2)
 
 
 def as_numbers(values):

@@ -125,7 +125,9 @@ CALLS = {
     ),
     "quantiles": lambda: HISTOGRAMS["log"]().quantile([0.1, 0.5, 0.99]),
     "clipping": lambda: [
-        Histogram(512, absolute=True).fill(TENTHS**3).clip_threshold(method, **{} if method == "percentile" else {"bits": 4})
+        Histogram(512, absolute=True)
+        .fill(TENTHS**3)
+        .clip_threshold(method, **{} if method == "percentile" else {"bits": 4})
         for method in ("entropy", "mse", "percentile")
     ],
     "one channel": lambda: members(HISTOGRAMS["channels"]()[1]),

@@ -135,6 +135,9 @@ class Case:
             forced["forced_method"] = int(self.rng.integers(len(_core.METHODS)))
         if self.chance(0.5):
             forced["forced_strategy"] = int(self.rng.integers(len(_core.STRATEGIES)))
+        if self.chance(0.7):
+            forced["forced_selection"] = int(self.rng.integers(5))
+            forced["selection_bytes"] = self.pick([64, 4096, tuning["selection_bytes"]])
         _core.tune(self.note("tuning", forced))
         stretch = stretches._STRETCH
         stretches._STRETCH = self.choose("stretch", [17, 64, stretch])

@@ -1,13 +1,14 @@
-"""The comparisons for ladders, categories and statistics, in the manner of `fuzz_checks`."""
+"""The comparisons for ladders, categories, statistics and quantiles, in the manner of `fuzz_checks`."""
 
 import math
+from fractions import Fraction
 from zoneinfo import ZoneInfo
 
 import numpy as np
 from fuzz_checks import DROPPED, as_numbers, as_rows, require_equal, tallied
 
 import truebin
-from reference import inputs, ladders, statistics
+from reference import inputs, ladders, quantiles, statistics
 
 ZONES = ["UTC", "America/Sao_Paulo", "America/St_Johns", "Australia/Lord_Howe", "Europe/London"]
 DAYS_IN = {"hour": 1, "day": 9, "week": 30, "month": 90, "quarter": 200, "year": 500}
@@ -185,7 +186,31 @@ def aggregates(case):
         statistics.assert_close(own, expected)
 
 
+def exact_quantiles(case):
+    dtype, lo, hi, bins = case.random_grid()
+    values, axis = case.values_from(inputs.hard_values(dtype, lo, hi, bins)), case.random_axis()
+    (given, present), (arguments, weights, taken) = case.perhaps_masked(values), case.selection()
+    if "weights" in arguments and (weights < 0).any():
+        del arguments["weights"]
+    is_weighted = "weights" in arguments
+    method = case.choose(
+        "method", ["averaged_inverted_cdf"] if is_weighted else ["linear", "midpoint", "weibull"]
+    )
+    shares = [Fraction(int(n), 1000) for n in case.rng.integers(1001, size=case.pick([1, 3, 20]))]
+    absolute = case.choose("absolute", [False, False, True])
+    found = truebin.quantile(given, shares, axis, method=method, absolute=absolute, **arguments)
+    found = found.reshape(len(shares), -1)
+    rows = [as_rows(np.asarray(one), axis)[0] for one in (values, weights, taken & present)]
+    for index in case.rng.permutation(found.shape[1])[:2]:
+        row, own_weights, own_taken = (one[index] for one in rows)
+        own_weights = own_weights.astype(int) if is_weighted else None
+        quantiles.assert_quantiles(
+            found[:, index], row, shares, method, own_weights, own_taken, absolute
+        )
+
+
 CHECKS = [
+    exact_quantiles,
     widths,
     logarithms,
     round_widths,

@@ -28,6 +28,11 @@ LONG_CALLS = {
         axis=(1, 2),
         threads=threads,
     ),
+    "median": lambda threads: truebin.median(endless()[: 2**24], threads=threads),
+    "quantiles": lambda threads: truebin.quantile(
+        endless()[: 2**24], np.arange(99) / 99, threads=threads
+    ),
+    "weighted median": lambda threads: truebin.median(endless(), weights=2, threads=threads),
     "fill": lambda threads: truebin.Histogram().fill(endless()),
     # Edges that collide, or that are subnormal or huge, are each worked out in wide integers.
     "colliding edges": lambda threads: truebin.histogram([1.0], 2**25, (1, 1 + 2**-50)),

@@ -41,7 +41,9 @@ class GroupTally:
             self._counts[use] = Histogram._of(empty, squares=squares, threads=threads)
             if options.stat and use in (PICTURE, PROGRAM):
                 self._statistics[use] = Histogram._of(
-                    Binned.empty((axes[use],), fields_for([options.stat.name], NumberType("int32"), "int64")),
+                    Binned.empty(
+                        (axes[use],), fields_for([options.stat.name], NumberType("int32"), "int64")
+                    ),
                     ("values", "--stat"),
                     statistics=(options.stat.name,),
                     squares=False,

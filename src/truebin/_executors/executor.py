@@ -102,10 +102,13 @@ class Executor(ABC):
         """Returns the counts, densities or statistics, and then the edges if the call has them."""
         return finished(self.plan, counted)
 
-    def quantiles(self, axes: tuple[Any, ...]) -> tuple[Any, ...]:
+    def quantiles(self, axes: tuple[Any, ...], counted: Any = None) -> tuple[Any, ...]:
         """Returns the result of `quantile`, or the quantiles among `aggregate`'s statistics."""
         plan, data = self.plan, self.plan.ranked_type()
-        found = self.neighbours(len(axes), QuantilesQuestion(plan.call.shares, True, axes))
+        counts = counted.storage[COUNT].ravel() if isinstance(counted, Binned) else None
+        found = self.neighbours(
+            len(axes), QuantilesQuestion(plan.call.shares, True, axes, None, counts)
+        )
         if axes:
             return tuple([statistic_of(found.only(i), data) for i in range(len(found.shares))])
         return (shaped(plan, quantiles_of(found, data), found.shape, len(self.shape)),)

@@ -88,20 +88,20 @@ class OnView(Executor):
 
         # The ranks depend on the counts, which are guessed at first.
         length = math.prod(view[0]) // (cells or 1)
-        if binnings:
+        if question.counts is not None:
+            table = table_with_places(shares, question.counts)[0]
+        elif binnings:
             table = table_for(shares, np.zeros(0, np.int64))
         elif cells > 16 * length * len(shares):
             table = table_for(shares, np.arange(length + 1, dtype=np.int64))
         else:
             table = table_for_one(shares, length)
-        select = _core.select
-        counts, keys, are_alike = select(
-            view, binnings, lowest, highest, table[0], table[1], threads
-        )
-        if not are_alike and len(table.counts) <= length:
-            table, guessed = table_with_places(shares, counts)[0], counts
-            counts, keys, _ = select(view, binnings, lowest, highest, table[0], table[1], threads)
-            if not np.array_equal(counts, guessed):
+        how = view, binnings, lowest, highest
+        counts, keys, are_alike = _core.select(*how, table.counts, table.ranks, threads)
+        if not are_alike and not table.has_rows_for(counts):
+            table = table_with_places(shares, counts)[0]
+            counts, keys, _ = _core.select(*how, table.counts, table.ranks, threads)
+            if not table.has_rows_for(counts):
                 raise RuntimeError("the values changed while their quantiles were being found")
         shape = (*slices, *[axis.size for axis in question.axes]) if binnings else slices
         return Neighbours(shares, shape, keys, counts, are_alike)
@@ -111,7 +111,7 @@ class OnView(Executor):
         shape = (*slices, question.bins, *(question.starts.shape[-1:] or (1,)))
         starts = np.broadcast_to(question.starts, shape).reshape(math.prod(shape[:-1]), shape[-1])
         threads = thread_count(self.plan.call.threads)
-        how = np.ascontiguousarray(starts), question.bits, question.shift, threads
+        how = np.require(starts, None, ["C", "A"]), question.bits, question.shift, threads
         sums = _core.count_windows(view, binnings, *question.limits, *how)
         return WindowSums(sums.reshape(*shape, 2**question.bits), roundings=2)
 

@@ -89,7 +89,13 @@ class Narrowing(NamedTuple):
                 break
             bits = min(self.bits, shift)
             shift -= bits
+            expected = np.take_along_axis(
+                np.broadcast_to(sums, (*buckets.shape, sums.shape[-1])),
+                buckets[..., np.newaxis],
+                -1,
+            )
             sums = probe(whole._replace(starts=starts, bits=bits, shift=shift)).sums
+            _require_unchanged(sums.sum(-1, keepdims=True), expected)
 
         found = np.empty(starts.shape, f"i{keys.carrier.itemsize}")
         np.put_along_axis(found, order, np.where(totals > 0, starts, 0), -1)
@@ -117,6 +123,15 @@ def _weights_to_reach(shares: Shares, totals: Array, rounding: float, slack: Arr
         targets = totals * (q + sides * (rounding * q + slack * q * (1 - q)))
     # The highest value may weigh too little to change the total.
     return np.where(q == 1, np.inf, targets)
+
+
+def _require_unchanged(found: Array, expected: Array) -> None:
+    """Checks that the windows hold what the pass before found in them."""
+    if not np.allclose(found, expected, 1e-6 * (found.dtype.kind == "f"), 0):
+        raise RuntimeError(
+            "the values changed from one pass to the next while their quantiles were being found; "
+            "persist a Dask array that is computed from unseeded random numbers"
+        )
 
 
 def _running(sums: Array) -> Array:

@@ -23,6 +23,7 @@ class QuantilesQuestion(NamedTuple):
     by_slice: bool = False
     axes: tuple[Any, ...] = ()  # Those of the first coordinates. Then the last array is ranked.
     bounds: tuple[Any, Any] | None = None  # Only finite values between these count, if given.
+    counts: Array | None = None  # Of the values in each cell, if those are known. It saves a pass.
 
 
 class Neighbours(NamedTuple):

@@ -22,6 +22,9 @@ class RankTable(NamedTuple):
     denominators: Array
     fractions: Array
 
+    def has_rows_for(self, counts: Array) -> bool:
+        return bool(np.isin(counts, np.append(self.counts, 0)).all())
+
 
 @lru_cache(maxsize=256)
 def table_for_one(shares: Shares, count: int) -> RankTable:

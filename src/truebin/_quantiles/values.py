@@ -37,7 +37,8 @@ def quantiles_of(found: Neighbours, data: NumberType) -> Array:
     else:
         table, columns = _table_of(found)
         fractions = table.fractions if found.are_alike else table.fractions.take(columns, 1)
-        values = _core.interpolate(found.keys, keys_of(data.name).carrier.kind, fractions)
+        keys = found.keys if found.keys.flags.aligned else found.keys.copy()  # As from a cluster.
+        values = _core.interpolate(keys, keys_of(data.name).carrier.kind, fractions)
     if not found.are_alike and (is_empty := found.counts == 0).any():
         if values.dtype.kind in "biu":
             raise ValueError(

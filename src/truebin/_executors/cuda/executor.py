@@ -123,7 +123,7 @@ class Cuda(Executor):
         ranked = operands._replace(columns=(*operands.columns, operands.summarised))
         return windows.sums(self.queue, ranked, groups, question)
 
-    def quantiles(self, axes: tuple[Axis, ...]) -> tuple[Any, ...]:
+    def quantiles(self, axes: tuple[Axis, ...], counted: Any = None) -> tuple[Any, ...]:
         each = (np.asarray(unmasked(one, "an array on a GPU")) for one in super().quantiles(axes))
         # PyTorch's types that NumPy lacks are uploaded by the framework.
         return tuple([x if x.dtype.kind == "V" else self.queue.upload(x).owner for x in each])

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 import dask.array as da
 import numpy as np
 from dask.base import tokenize
+from dask.graph_manipulation import bind
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, List, Task, TaskRef
 
@@ -66,6 +67,12 @@ def over_chunks(label: str, function: Function, axes: tuple[int, ...], *grids: G
     uncut = dict.fromkeys(set(axes) - _numblocks(grids).keys(), 1)  # The columns of a dataframe.
     options = {"name": name, "align_arrays": False, "meta": meta, "new_axes": uncut}
     return Grid(da.blockwise(task, axes, *inputs, **options), axes)
+
+
+def repeated_after(grids: Sequence[Grid], earlier: Grid) -> list[Grid]:
+    """Copies the tasks of some grids, such that none of the copies starts before `earlier` ends."""
+    arrays = bind([one.array for one in grids], earlier.array, seed=earlier.array.name)
+    return [Grid(array, one.axes) for array, one in zip(arrays, grids, strict=True)]
 
 
 def per_block(label: str, function: Function, *grids: Grid) -> Grid:

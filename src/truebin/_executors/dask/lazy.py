@@ -96,7 +96,9 @@ class LazyDask(Passes):
         answers: list[Grid] = []
         for _ in range(passes):
             question = grid.per_block("question", partial(_next_question, work), given, *answers)
-            each = self._each_chunk("measure", partial(_answer, dimension), question)
+            each = self._each_chunk(
+                "measure", partial(_answer, dimension), question, anew=passes > 1
+            )
             answers.append(grid.merged("answer", _Answer.merge, each, merged_along))
         return grid.per_block(label, partial(_answered, work), given, *answers)
 
@@ -107,7 +109,7 @@ class LazyDask(Passes):
             self.plan.ranked_type(dimension), self.plan.weights, shares, cells, length
         )
 
-    def quantiles(self, axes: tuple[_LazyAxis, ...]) -> tuple[da.Array, ...]:
+    def quantiles(self, axes: tuple[_LazyAxis, ...], counted: Any = None) -> tuple[da.Array, ...]:
         plan, data, reduced = self.plan, self.plan.ranked_type(), self.selection.reduced
         shares = plan.call.shares if plan.weights is None else for_weights(plan.call.shares)
         given = grid.per_block("bins", grid.tupled, *(axis.blocks for axis in axes))

@@ -18,6 +18,8 @@ from truebin._executors.executor import Executor
 from truebin._executors.host import Host
 from truebin._plan import Plan
 
+_MOST_BYTES_HELD = 2**28
+
 
 class Passes(Executor):
     """This is what the lazy and the eager executor for Dask share."""
@@ -31,10 +33,21 @@ class Passes(Executor):
         self._dimensions = tuple(range(len(self._chunks)))
         self._kept_chunks = tuple(self._chunks[one] for one in selection.kept)
 
-    def _each_chunk(self, label: str, step: Callable[..., Any], *inputs: Grid) -> Grid:
-        """Makes tasks that call `step` with a chunk's executor, and a block of each input."""
-        task = partial(_on_chunk, step, self._plan_of_tasks, self._reader, len(inputs))
-        return grid.over_chunks(label, task, self._dimensions, *inputs, *self._grids)
+    def _each_chunk(
+        self, label: str, step: Callable[..., Any], *inputs: Grid, anew: bool = False
+    ) -> Grid:
+        """Makes tasks that call `step` with a chunk's executor, and a block of each input.
+
+        With `anew`, large arrays are computed once more after the first input, so that no chunk of
+        an earlier pass has to wait in memory.
+        """
+        task, grids = (
+            partial(_on_chunk, step, self._plan_of_tasks, self._reader, len(inputs)),
+            self._grids,
+        )
+        if anew and sum(one.array.nbytes for one in grids) > _MOST_BYTES_HELD:
+            grids = grid.repeated_after(grids, inputs[0])
+        return grid.over_chunks(label, task, self._dimensions, *inputs, *grids)
 
     def _counted(self, step: Callable[..., Binned], *inputs: Grid) -> Grid:
         """Counts each chunk, and merges the chunks of the same slices in a tree."""
