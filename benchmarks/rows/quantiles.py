@@ -79,6 +79,10 @@ def _row(
     return Row(name, work, ours, others, at_least, _are_close, is_a_job=True)
 
 
+def _work_of(make: Callable[[], Array]) -> Work:
+    return Work(make())
+
+
 def _groups() -> Work:
     keys = np.random.default_rng(1).integers(0, 100, 2**24)
     return Work(lognormal(2**24).astype(np.float64), other=keys)
@@ -130,11 +134,11 @@ ROWS = [
     *(
         _row(
             f"{what}, {order}",
-            lambda make=make: Work(make()),
+            partial(_work_of, make),
             partial(_flat, q),
             ["random values"],
             0.33,
-        )  # type: ignore[misc]
+        )
         for what, q in (("the median", ONE), ("255 quantiles", MANY))
         for order, make in HARD_ORDERS.items()
     ),

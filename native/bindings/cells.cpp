@@ -233,11 +233,31 @@ bool fill(nb::tuple object, nb::handle binnings, bool by_slice, nb::handle count
   return is_added;
 }
 
+// Returns each point's place in a row of cells with flow, or one past them if it is skipped.
+nb::object cells_of(nb::tuple object, nb::handle binnings) {
+  const View view(object);
+  const std::vector<Locator> locators = view.locators(binnings);
+  if (view.input.kept != 0) throw nb::value_error("expected no slices");
+  const nb::object result = new_array(view.shape(), NPY_UINT32);
+  Slot* cells = data_of<Slot>(result);
+  run_natively(view.size(), 1, [&](Team& team) {
+    const Layout layout(view.input, 1, Layout::Order::logical);
+    SlotReader reader(view.input, layout, current_isa().kernels, true);
+    for (size_t begin = 0; begin < layout.length(); begin += block_size) {
+      const size_t count = std::min(block_size, layout.length() - begin);
+      std::copy_n(reader.read({layout.group(0), 0, begin, count}, locators), count, cells + begin);
+      Checkpoint(team).pass(begin / block_size);
+    }
+  });
+  return result;
+}
+
 }  // namespace
 
 void bind_cells(nb::module_& module) {
   module.def("add", add);
   module.def("moved", moved);
+  module.def("cells", cells_of);
   module.def("fill", fill, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
              nb::arg());
 }

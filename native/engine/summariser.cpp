@@ -78,12 +78,18 @@ void Summariser::load(const Block& block, const std::byte* weights, Slot* slots)
   const auto skipped = static_cast<Slot>(plan_.slots - 1);
   values_.stored = reader_.read(block);
   values_.wide = widen(values_, block.count, Working::f64, values_.widened);
-  if (is_float(values_.type))
-    plan_.kernels.skip_void[false](values_.wide, skipped, block.count, slots);
+  // With flow, a point that lacks its value counts as missing, unless it is skipped already.
+  const Slot lacking = plan_.request.flow ? missing_slot : skipped;
   if (reader_.type() == Type::time64) {
     for (size_t i = 0; i < block.count; ++i) {
-      if (element<std::int64_t>(values_.stored, i) == INT64_MIN) slots[i] = skipped;  // NaT.
+      const bool is_nat = element<std::int64_t>(values_.stored, i) == INT64_MIN;
+      slots[i] = is_nat && slots[i] != skipped ? lacking : slots[i];
     }
+  } else if (is_float(values_.type) && plan_.request.flow) {
+    for (size_t i = 0; i < block.count; ++i)
+      slots[i] = std::isnan(values_[i]) && slots[i] != skipped ? lacking : slots[i];
+  } else if (is_float(values_.type)) {
+    plan_.kernels.skip_void[false](values_.wide, skipped, block.count, slots);
   }
   weights_.stored = weights;
   if (!weights) return;
@@ -130,7 +136,14 @@ void Summariser::add(const Block& block, const Slot* slots, Increments& left) {
 // A product that has wrapped is far from the same product in floats.
 const void* Summariser::integer_terms(const Slot* slots, size_t count) {
   const void* values = widen(values_, count, Working::i64, values_.whole);
-  if (!weights_.stored) return values;
+  if (!weights_.stored && !plan_.request.flow) return values;
+  if (!weights_.stored) {
+    // The ticks of NaT, or whatever lies under a null, would overflow the missing points' sum.
+    const std::int64_t zero = values_.type == Type::uint64 ? INT64_MIN : 0;
+    for (size_t i = 0; i < count; ++i)
+      values_.whole[i] = slots[i] == missing_slot ? zero : element<std::int64_t>(values, i);
+    return values_.whole;
+  }
   const void* weights = widen(weights_, count, Working::i64, weights_.whole);
   const auto flip_of = [](Type type) { return std::uint64_t{type == Type::uint64} << 63; };
   bool fits = true;
@@ -142,7 +155,7 @@ const void* Summariser::integer_terms(const Slot* slots, size_t count) {
                                                : slots[i] - first_bin_slot < plan_.bins;
     fits &=
         !is_counted || std::abs(static_cast<double>(product) - values_[i] * weights_[i]) < 0x1p62;
-    values_.whole[i] = product;
+    values_.whole[i] = is_counted ? product : 0;
   }
   require_int64(fits);
   return values_.whole;

@@ -114,6 +114,9 @@ class Binned:
             return binned.storage[COUNT], binned.storage.get(SQUARES, binned.storage[COUNT])
 
         pairs = zip(rows(self), rows(other), strict=True)
+        fields = sorted({*self.storage.statistic_fields} & {*other.storage.statistic_fields})
+        if any(self.storage[x].tobytes() != other.storage[x].tobytes() for x in fields):
+            return False
         if self.axes != other.axes or not all(np.array_equal(*x, equal_nan=True) for x in pairs):
             return False
         try:  # The same cells may stand for other units or slices.
@@ -140,9 +143,12 @@ class Binned:
         provenance, other = self.matched(other.outline())
         first = self if other.is_blank else self.outline().with_slices(other.shape)
         second = other if self.is_blank else other.outline().with_slices(self.shape)
+        names, others = ([axis.coordinate.name for axis in one.axes] for one in (self, other))
+        if names != others:
+            raise ValueError(f"histograms with the axes {names} and {others} cannot be added")
         axes = tuple(map(Axis.union, first.axes, second.axes))
         if len(axes) > 1:
-            require_within_limit(axis.size for axis in axes)
+            require_room(axes)
         storage = first.outline().storage.promoted_like(second.storage)
         reduced = other.reduced if self.reduced is None else self.reduced
         return Binned(
@@ -205,11 +211,14 @@ class Binned:
 
     def rebinned(self, factor: int) -> Binned:
         """Joins each `factor` neighbouring bins of the last axis."""
+        from truebin._axes.part import PartAxis
+
         axis = self.axes[-1]
         if axis.size % factor:
             raise ValueError(f"factor must divide the number of bins, {axis.size}, but is {factor}")
         moves = as_moves([Move(0, axis.size, 0, factor)])
-        return self._moved(len(self.axes) - 1, axis.rebinned(factor), moves)
+        coarse = axis.rebinned(factor) or PartAxis.of(axis, 0, axis.size, factor)
+        return self._moved(len(self.axes) - 1, coarse, moves)
 
     def clamped(self) -> Binned:
         """Moves what lies outside the range of the only axis into its outer bins."""
@@ -235,7 +244,8 @@ class Binned:
                     f"shape {shape}"
                 )
             return self
-        axes = tuple([axis.for_slices(shape) for axis in self.axes])
+        # Only an axis that is alone knows each slice's extremes, and can grow for each by itself.
+        axes = (self.axes[0].for_slices(shape),) if len(self.axes) == 1 else self.axes
         storage = self.storage.emptied((*shape, self.storage[COUNT].shape[-1]))
         return Binned(axes, storage, self.has_flow, None, self.reduced, False, self.provenance)
 
@@ -251,6 +261,12 @@ class Binned:
         elif len(axes) == 1:
             some.axes = (axes[0].shrunk((some.counts() != 0) | (some.variances() != 0)),)
         return some
+
+
+def require_room(axes: Sequence[Axis]) -> None:
+    """Refuses axes that have too many bins together, even without their room for growing."""
+    if math.prod([axis.size for axis in axes]) > _core.MAX_BINS:
+        require_within_limit([axis.size_in_use for axis in axes])
 
 
 @lru_cache(maxsize=64)

@@ -130,6 +130,9 @@ def moved(
 ) -> _Array:
     """Returns new cells, with the bins of one axis added to those that `moves` send them to."""
 
+def cells(view: _View, binnings: tuple[Binning, ...], /) -> _Array:
+    """Returns each point's place in a row of cells with flow, or one past them if it is skipped."""
+
 def fill(
     view: _View,
     binnings: tuple[Binning, ...],

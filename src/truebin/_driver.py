@@ -14,7 +14,7 @@ from truebin._arrays.libraries import is_lazy
 from truebin._arrays.selection import Arrays, Selection
 from truebin._axes.bins import Request
 from truebin._axes.probe import Probe
-from truebin._call import COUNTS, INDICES, QUANTILES, Call
+from truebin._call import COUNTS, INDICES, KEEP, QUANTILES, Call
 from truebin._executors.executor import Executor
 from truebin._executors.host import Host
 from truebin._executors.view import OnView, assembled, view_of
@@ -83,7 +83,7 @@ def resolved(call: Call, arrays: Arrays) -> Call:
 
 def probe_of(arrays: Arrays, absolute: bool = False, threads: int = 1) -> Probe:
     """Returns a probe of one coordinate in host memory, which is read as a fill would read it."""
-    call = _parsing.fill(("values",), None, absolute, (), (), False, threads)
+    call = _parsing.fill(("values",), None, absolute, (), (), (), False, threads)
     return partial(Host(*prepare(call, arrays)).answer, 0)
 
 
@@ -105,7 +105,7 @@ def executor_for(plan: Plan, selection: Selection, is_deferred: bool = False) ->
         from truebin._executors.dask.lazy import LazyDask
 
         return (LazyDask if is_deferred else EagerDask)(plan, selection)
-    if place == CUDA:
+    if place == CUDA and not (plan.call.outside == KEEP and _needs_the_host(plan, selection)):
         from truebin._executors.cuda.executor import Cuda
 
         return Cuda(plan, selection)
@@ -113,11 +113,18 @@ def executor_for(plan: Plan, selection: Selection, is_deferred: bool = False) ->
         from truebin._executors.mesh import Mesh
 
         return Mesh(plan, selection, executor_for)
-    first = selection.columns[0]
-    assert isinstance(first, Foreign)
-    if place != DEVICE or not tensors.can_be_fetched(first.array):
+    first = next(one for one in selection.columns if isinstance(one, Foreign))
+    if place not in (CUDA, DEVICE) or not tensors.can_be_fetched(first.array):
         raise first.not_on_host()
-    # We have no kernels for this device.
+    # We have no kernels for this work on this device.
     return Host(
         plan, selection.with_operands([*map(intake.on_host, selection.operands)], selection.kept)
+    )
+
+
+def _needs_the_host(plan: Plan, selection: Selection) -> bool:
+    """Tells a fill that a GPU cannot do: with statistics, times, or nulls that count as missing."""
+    hosted = [one for one in selection.columns if one.place == HOST]
+    return bool(plan.call.statistics) or any(
+        one.type.time is not None or one.as_numpy()[1].any() for one in hosted
     )

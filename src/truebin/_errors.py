@@ -2,7 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+
+@contextmanager
+def naming_axis(name: str | None) -> Iterator[None]:
+    """Adds the name of an axis, if it has one, to an error about its bins or its values."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        if name is not None and len(error.args) == 1:
+            error.args = (f"axis {name!r}: {error}",)
+        raise
 
 
 def cannot_be_binned(argument: str, held: object) -> TypeError:
@@ -39,6 +51,7 @@ def shapes_differ(argument: str, own: Sequence[object], values: Sequence[object]
 
 def coordinates_differ(names: Sequence[str], shapes: Sequence[object]) -> ValueError:
     who = "x and y" if names[0] == "x" else "the coordinates in sample"
+    who = ", ".join(names) if names[0].startswith("values[") else who
     hint = "; several dimensions are a tuple of arrays" * (names[0] == "sample")
     return ValueError(
         f"{'sample and values' if names[-1] == 'values' else who} must have the same length and "

@@ -6,6 +6,7 @@ where they are made, which keeps `import truebin` short.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from truebin import _arguments, _errors
@@ -206,6 +207,7 @@ def fill(
     axis: tuple[Any, ...] | None,
     absolute: bool,
     labelled: tuple[int, ...],
+    null_labelled: tuple[int, ...],
     statistics: tuple[str, ...],
     squares: bool,
     threads: int | None,
@@ -221,6 +223,7 @@ def fill(
         squares=squares,
         absolute=absolute,
         labelled=labelled,
+        null_labelled=null_labelled,
         statistics=statistics,
     )
 
@@ -228,23 +231,56 @@ def fill(
 @cached
 def empty_axis(bins: Any, range: Any, closed: Any, absolute: Any) -> Axis:
     """Parses the arguments of `Histogram`."""
+    from truebin._axes import empty
     from truebin._axes.lattice import LatticeAxis
 
     if isinstance(range, str):
         raise _errors.range_is_no_pair("range", shown(range))
     if isinstance(bins, str):
-        raise TypeError(f"bins must be an integer, edges, a Width or a Log, not {shown(bins)}")
+        raise TypeError(
+            f"bins={bins!r} needs all the values at once; a Histogram takes an integer, edges, "
+            "Width, Log, Calendar or Categories"
+        )
     asked = request(bins, range, closed, "exact", absolute)
     if asked.by_slice or any(one is None for one in asked.given):
         raise _errors.range_is_no_pair("range", shown(range), ", or None to grow at both ends")
     _refuse_idle((asked,), (range,), None)
-    units = (*map(parameters.unit_of, asked.given), asked.bins.own_unit())
-    data = FLOAT64._replace(unit=next((one for one in units if one is not None), None))
     if asked.given or isinstance(bins, Bins):
-        return asked.bins.empty_axis(asked, data)
+        return empty.empty_axis(asked)
     if (count := _count("bins", bins)) < 2:
         raise ValueError(f"bins must be 2 or more for a range that grows, not {count}")
-    return LatticeAxis(asked.coordinate(data), count)
+    return LatticeAxis(asked.coordinate(FLOAT64), count)
+
+
+def by_name(bins: Any, range: Any, closed: Any) -> dict[str, tuple[Any, Any, Any]]:
+    """Deals `range` and `closed` out to the axes that a dict of `bins` names."""
+    if not bins or not all(isinstance(name, str) and name for name in bins):
+        raise ValueError(f"bins must name one axis or more, by text: {shown([*bins])}")
+    if range is not None and not isinstance(range, Mapping):
+        raise TypeError(f"range must be a dict too, by the names in bins, not {shown(range)}")
+    for argument, given in (("range", range), ("closed", closed)):
+        for name in given if isinstance(given, Mapping) else ():
+            if name not in bins:
+                raise ValueError(f"{argument} names {name!r}, but the axes are {shown([*bins])}")
+    if not isinstance(closed, Mapping):  # One side is for all the axes that have edges.
+        with_edges = [name for name, one in bins.items() if not getattr(one, "has_labels", False)]
+        closed = dict.fromkeys(with_edges or bins, closed)
+    return {
+        name: (one, (range or {}).get(name), closed.get(name, "left")) for name, one in bins.items()
+    }
+
+
+def named_axes(bins: Any, range: Any, closed: Any, absolute: Any) -> tuple[Axis, ...]:
+    """Parses the arguments of a `Histogram` whose `bins` is a dict."""
+    each, found = by_name(bins, range, closed), []
+    if flag("absolute", absolute) and len(each) > 1:
+        raise ValueError("absolute=True takes a single axis: with several, fill in the magnitudes")
+    for name, arguments in each.items():
+        with _errors.naming_axis(name):
+            axis = empty_axis(*arguments, absolute)
+        found.append(axis.but(coordinate=axis.coordinate._replace(name=name)))
+    require_within_limit([axis.size for axis in found])
+    return tuple(found)
 
 
 def request(

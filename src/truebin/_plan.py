@@ -139,7 +139,7 @@ def _planned(call: Call, selection: Selection) -> Plan:
         selection.kept,
         selection.kept_shape,
         count_type,
-        selection.weights and selection.weights.type,
+        None if selection.weights is None else selection.weights.type,
         tuple(requests),
         tuple(axes),
         tuple(sizes),

@@ -19,7 +19,7 @@ def assert_same(lazy, expected, *, as_declared=True):
     assert not isinstance(expected, tuple) or type(lazy) is type(expected)
     for array, got, wanted in zip(arrays, dask.compute(*arrays), arrays_in(expected), strict=True):
         # Edges that the data decides are float64, since their type is declared beforehand.
-        is_wider = (array.dtype, wanted.dtype) == ("f8", "f4") and array.name.startswith("edges")
+        is_wider = (array.dtype, wanted.dtype) == ("f8", "f4") and "edges" in array.name
         assert_array_equal(got, wanted.astype("f8") if is_wider else wanted, strict=True)
         sizes = zip(array.shape, got.shape, strict=True)
         assert all(np.isnan(claimed) or claimed == size for claimed, size in sizes)

@@ -68,7 +68,7 @@ def test_errors_are_the_hosts(function, options, gpu):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"bins": "auto"}, "cannot name an estimator for data on a GPU"),
+        ({"bins": "scott"}, "cannot name this estimator for data on a GPU"),
         ({"dtype": ">i8"}, "a type that a GPU has"),
     ],
 )

@@ -299,12 +299,12 @@ def test_it_replaces_scipys_binned_statistics(name, rng):
 @pytest.mark.parametrize(
     ("arguments", "error", "cause"),
     [
-        (([1], [1], "median"), ValueError, "statistic must be 'count' or"),
+        (([1], [1], "mode"), ValueError, "statistic must be 'count', "),
         (([1], [1], np.mean), ValueError, "statistic must be"),
         (([1], [1], []), ValueError, "statistic must be"),
         (([1], None), TypeError, "values .*None"),
         (([1], ["a"]), TypeError, "values .*text"),
-        (([1], np.array([1], "m8[s]")), TypeError, "values must be numbers"),
+        (([1], np.array([1], "m8[s]"), "var"), TypeError, "has no 'var'"),
         (([1, 2], [1, 2, 3]), ValueError, "sample and values"),
         (([[1, 2], [3, 4]], [1, 2]), ValueError, "sample and values"),
         ((([1], [1]), [1], "sum", [2, 2, 2]), ValueError, "each of 2 dimensions"),

@@ -51,7 +51,8 @@ def as_numbers(values):
     """Python's, with ticks for times and None for NaN and NaT."""
     if values.dtype.kind in "mM":
         return [None if x == -(2**63) else x for x in values.astype(np.int64).tolist()]
-    plain = values.astype(np.float64) if values.dtype.kind in "fV" else values
+    with np.errstate(invalid="ignore"):  # For signalling NaN.
+        plain = values.astype(np.float64) if values.dtype.kind in "fV" else values
     return [x if x == x else None for x in plain.tolist()]
 
 

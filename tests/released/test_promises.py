@@ -55,7 +55,11 @@ def test_the_command_saves_the_same_file(line, tables):
 @pytest.mark.parametrize("name", HISTOGRAMS)
 def test_a_histogram_saves_the_same_file(name):
     released = as_saved(RELEASED["documents"][name])
-    assert as_text(HISTOGRAMS[name]().to_dict()) == as_text(released)
+    present = HISTOGRAMS[name]().to_dict()
+    if "Infinity" in json.dumps(released):  # Which is no strict JSON.
+        assert present["writer_info"]["truebin"]["format"] == 3
+    else:
+        assert as_text(present) == as_text(released)
 
 
 @pytest.mark.parametrize("name", HISTOGRAMS)

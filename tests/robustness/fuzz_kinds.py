@@ -1,4 +1,4 @@
-"""The comparisons for ladders, categories, statistics and quantiles, in the manner of `fuzz_checks`."""
+"""The comparisons for ladders, categories, statistics and quantiles, like `fuzz_checks`."""
 
 import math
 from fractions import Fraction

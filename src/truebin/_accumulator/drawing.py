@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from truebin._accumulator.readings import edges_of
+from truebin._accumulator.readings import edges_of_axis
+from truebin._arrays.number_type import Array
+from truebin._axes.axis import Axis
 from truebin._binned import Binned
 
 if TYPE_CHECKING:
@@ -21,26 +23,117 @@ def current_axes() -> Axes:
     return pyplot.gca()
 
 
-def draw(binned: Binned, ax: Axes) -> None:
-    """Draws each slice as steps, and says how much lies where no step can show it."""
-    cells, edges = binned.counts(flow=True), edges_of(binned)
-    below = above = 0
-    for index in np.ndindex(binned.shape):
-        own = edges[index]
-        # A bin with an infinite edge counts like a flow cell.
-        first, stop = np.count_nonzero(own == -np.inf), np.count_nonzero(own < np.inf)
+def draw(binned: Binned, ax: Axes, style: dict[str, Any]) -> None:
+    """Draws one axis as steps, labels by one axis as several lines, and else a heat map."""
+    *others, last = axes = binned.axes
+    with_edges = [index for index, axis in enumerate(axes) if not axis.has_labels]
+    quantity = "sum of weights" if binned.is_weighted else "count"
+    if len(axes) > 2 or (others and binned.shape):
+        raise ValueError("plot draws one or two axes: reduce the others with project, sel or h[i]")
+    if others and len(with_edges) != 1:
+        _heat_map(binned, ax, style, quantity)
+        return
+    if not with_edges:
+        for index in np.ndindex(binned.shape):
+            ax.stairs(binned.counts()[index], np.arange(last.size + 1) - 0.5, **style)
+        _describe(ax, "x", last)
+    else:
+        _lines(binned, with_edges[0], ax, style)
+    if not ax.get_ylabel():
+        ax.set_ylabel(quantity)
+
+
+def _lines(binned: Binned, dimension: int, ax: Axes, style: dict[str, Any]) -> None:
+    axis, cells = binned.axes[dimension], binned.counts(flow=True)
+    names = None
+    if len(binned.axes) > 1:
+        cells, names = (cells if dimension else cells.T)[1:-1], binned.axes[1 - dimension]
+    edges = np.broadcast_to(_positions(axis), (*cells.shape[:-1], axis.size + 1))
+    below, above, lines = 0, 0, []
+    for index in np.ndindex(cells.shape[:-1]):
+        first, stop = _finite_edges(edges[index])
         below += cells[index][: first + 1].sum()
         above += cells[index][max(stop, first + 1) :].sum()
         if stop - first > 1:
-            ax.stairs(cells[index][first + 1 : stop], own[first:stop])
-    if binned.axes[0].is_logarithmic and edges.size:
-        if edges.min() > 0:
-            ax.set_xscale("log")
-        else:
-            ax.set_xscale("symlog", linthresh=abs(edges[edges != 0]).min())
-    for amount, side, place, corner in ((below, "below", 0, "left"), (above, "above", 1, "right")):
-        if amount:
-            number = f"{amount:,}" if cells.dtype.kind == "i" else f"{amount:,.6g}"
-            ax.text(place, 1, f"{number} {side}", transform=ax.transAxes, ha=corner, va="bottom")
-    if not ax.get_ylabel():
-        ax.set_ylabel("sum of weights" if binned.is_weighted else "count")
+            lines.append(
+                ax.stairs(cells[index][first + 1 : stop], edges[index][first:stop], **style)
+            )
+    _describe(ax, "x", axis)
+    if names is not None and lines:
+        texts = [*map(_as_text, edges_of_axis(names).tolist())]
+        # A legend would leave out a label that starts with an underscore.
+        legend = ax.legend(lines, ["label"] * len(lines), title=_as_text(names.coordinate.name))
+        for line, entry, text in zip(lines, legend.get_texts(), texts, strict=True):
+            line.set_label(text)
+            entry.set_text(text)
+    _note(ax, below, "below", 0)
+    _note(ax, above, "above", 1)
+
+
+def _heat_map(binned: Binned, ax: Axes, style: dict[str, Any], quantity: str) -> None:
+    every = [_positions(axis) for axis in binned.axes]
+    ends = [_finite_edges(edges) for edges in every]
+    counts = binned.counts()[tuple(slice(first, stop - 1) for first, stop in ends)]
+    if counts.size:
+        x, y = (edges[first:stop] for edges, (first, stop) in zip(every, ends, strict=True))
+        ax.figure.colorbar(ax.pcolormesh(x, y, counts.T, **style), ax=ax, label=quantity)
+    for side, axis in zip("xy", binned.axes, strict=True):
+        _describe(ax, side, axis)
+    outside = binned.counts(flow=True).copy()
+    outside[tuple(slice(first + 1, stop) for first, stop in ends)] = 0
+    _note(ax, outside.sum(), "outside", 1)
+
+
+def _positions(axis: Axis) -> Array:
+    """Returns the edges as matplotlib's numbers. Labels get a unit each, and durations seconds."""
+    if axis.has_labels:
+        return np.arange(axis.size + 1) - 0.5
+    edges = edges_of_axis(axis)
+    if edges.dtype.kind == "M":
+        from matplotlib.dates import date2num
+
+        return date2num(edges)  # type: ignore[no-any-return, no-untyped-call]
+    return edges / np.timedelta64(1, "s") if edges.dtype.kind == "m" else edges
+
+
+def _finite_edges(edges: Array) -> tuple[int, int]:
+    """Returns the span of the edges that can be drawn. A bin with another counts as outside."""
+    return int(np.count_nonzero(edges == -np.inf)), int(np.count_nonzero(edges < np.inf))
+
+
+def _describe(ax: Axes, side: str, axis: Axis) -> None:
+    """Gives one side of a plot the name, the scale and the ticks of an axis."""
+    own, data = getattr(ax, f"{side}axis"), axis.coordinate.type
+    unit = (
+        "s"
+        if data.time is not None and data.time.kind == "m"
+        else data.zone
+        if data.unit is None
+        else data.unit
+    )
+    title = " ".join(filter(None, (axis.coordinate.name, None if unit is None else f"({unit})")))
+    if not own.get_label_text():
+        own.set_label_text(_as_text(title))
+    if axis.has_labels:
+        own.set_ticks(range(axis.size), [*map(_as_text, edges_of_axis(axis).tolist())])
+    elif data.time is not None and data.time.kind == "M":
+        from matplotlib import dates
+
+        own.set_major_locator(locator := dates.AutoDateLocator(data.zone))  # type: ignore[no-untyped-call]
+        own.set_major_formatter(dates.ConciseDateFormatter(locator, data.zone))  # type: ignore[no-untyped-call]
+    elif axis.is_logarithmic and (edges := _positions(axis)).size:
+        sizes, set_scale = abs(edges[edges != 0]), getattr(ax, f"set_{side}scale")
+        set_scale("log") if edges.min() > 0 else set_scale("symlog", linthresh=sizes.min())
+
+
+def _note(ax: Axes, amount: Any, where: str, side: int) -> None:
+    """Says above a plot how much lies where it cannot be drawn."""
+    if amount:
+        number = f"{amount:,}" if isinstance(amount, np.integer) else f"{amount:,.6g}"
+        corner = "right" if side else "left"
+        ax.text(side, 1, f"{number} {where}", transform=ax.transAxes, ha=corner, va="bottom")
+
+
+def _as_text(label: object) -> str:
+    """Keeps matplotlib from reading dollar signs as the start of a formula."""
+    return str(label).replace("$", r"\$")

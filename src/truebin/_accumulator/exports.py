@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from truebin._accumulator.readings import edges_of
+from truebin._accumulator.readings import edges_of, edges_of_axis, for_each_slice
 from truebin._arrays.number_type import Array
 from truebin._binned import ABOVE, BELOW, Binned
 
 
-def trimmed(binned: Binned, reaches_flow: bool = False) -> tuple[Array, Array]:
+def trimmed(
+    binned: Binned, reaches_flow: bool = False, edges: Array | None = None
+) -> tuple[Array, Array]:
     """Returns the counts and the edges, without the bins at either end that no slice occupies.
 
     If it `reaches_flow`, the empty bins before an occupied flow cell stay.
@@ -24,7 +26,26 @@ def trimmed(binned: Binned, reaches_flow: bool = False) -> tuple[Array, Array]:
     if reaches_flow and occupied.size:
         size = binned.axes[0].size
         first, stop = min(max(first - 1, 0), size - 1), max(min(stop - 1, size), 1)
-    return binned.counts()[..., first:stop], edges_of(binned)[..., first : stop + 1]
+    edges = edges_of(binned) if edges is None else edges
+    return binned.counts()[..., first:stop], edges[..., first : stop + 1]
+
+
+def as_numpy(binned: Binned, most_bins: int | None) -> tuple[Array, ...]:
+    """Returns the counts and each axis's edges, with neighbours joined until few are left."""
+    counts, every = binned.counts(), [edges_of_axis(axis) for axis in binned.axes]
+    if len(every) == 1 and not binned.axes[0].has_labels:
+        counts, every[0] = trimmed(binned, edges=for_each_slice(every[0], binned))
+    for index, axis in enumerate(binned.axes):
+        along = len(binned.shape) + index
+        if most_bins is not None and (size := counts.shape[along]) > most_bins:
+            if axis.has_labels:
+                raise ValueError(f"max_bins is {most_bins}, but {size} labels cannot be joined")
+            starts = np.arange(0, size, -(-size // most_bins))
+            counts, every[index] = (
+                np.add.reduceat(counts, starts, along),
+                every[index][..., [*starts, size]],
+            )
+    return counts, *every
 
 
 def for_tensorboard(binned: Binned) -> dict[str, Any]:

@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
+import math
+import operator
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
+from itertools import starmap
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
-from truebin import _parsing
+from truebin import _errors, _parsing
 from truebin._arrays.kept import Kept, kept_dimensions, matched
 from truebin._arrays.selection import Arrays
 from truebin._axes.axis import Axis, Place
 from truebin._axes.probe import Extent
-from truebin._binned import Binned
+from truebin._binned import Assignment, Binned, cells_for
+from truebin._core import MAX_BINS
 from truebin._driver import start
 from truebin._executors.executor import Deferred, Executor
 from truebin._float_mode import with_subnormals
 from truebin._plan import Plan
 from truebin._provenance import NO_VALUES, Provenance, integers_of
-from truebin._storage.storage import SQUARES
+from truebin._storage.storage import COUNT, SQUARES
 
 _MOST_PLANS_REMEMBERED = 64
 
@@ -46,7 +51,8 @@ class Accumulator:
     ) -> None:
         axes, self._binned, self._lock = binned.axes, binned, threading.RLock()
         labelled = tuple([dimension for dimension, axis in enumerate(axes) if axis.has_labels])
-        how = axes[0].coordinate.absolute, labelled, statistics, squares, threads
+        null_labelled = tuple([dimension for dimension in labelled if axes[dimension].counts_nulls])
+        how = axes[0].coordinate.absolute, labelled, null_labelled, statistics, squares, threads
         self.call = _parsing.fill(arguments, binned.reduced, *how)
         self._deferred: Deferred | None = None  # Fills that `_binned` still lacks.
         # The plans whose fills need no change of the unit, the slices or the fields. With each are
@@ -76,6 +82,7 @@ class Accumulator:
             self._collect()
         return self._binned
 
+    @with_subnormals
     def snapshot(self, index: Place = ()) -> Binned:
         """Returns a copy of the contents, or of some slices."""
         with self._lock:
@@ -105,33 +112,31 @@ class Accumulator:
 
     def _fill(self, executor: Executor, kept: Kept | None) -> None:
         """Makes the axes hold the values, and then counts in them."""
-        plan = executor.plan
-        is_empty = 0 in executor.shape  # Then its type says nothing: that of [] is float64.
-        integers = integers_of(plan.types[len(self._binned.axes) - 1], plan.call.absolute)
-        added = Provenance(
-            kept, plan.weights and plan.weights.unit, NO_VALUES if is_empty else integers
-        )
+        plan, is_empty = executor.plan, 0 in executor.shape
+        added = self._provenance_of(plan, kept, is_empty)
         with self._lock:
             current = self._binned
-            before, is_in_order = _admitting(current, plan, added)
+            before, is_in_order = _admitting(current, plan, added, is_empty)
             if is_in_order and (deferred := executor.defer(before, self._deferred)) is not None:
                 # In one call, since Python could raise KeyboardInterrupt between two.
                 vars(self).update(_binned=before, _deferred=deferred, _limits={})
                 return
-        axes, answers = [], []
-        for dimension, axis in enumerate(before.axes):
-            answer = None if (growth := axis.growth) is None else executor.answer(dimension, growth)
-            axes.append(
-                axis if growth is None else axis.grown(executor.plan.types[dimension], answer)
-            )
-            answers.append(answer)
+        if is_empty and any(axis.coordinate.type.time is not None for axis in before.axes):
+            return  # Its type may have no thresholds on such an axis.
+        axes, answers = _grown(before.axes, executor)
         if is_in_order and executor.can_add_in_place(before):
             with self._lock:
                 if self.binned is not current:  # Another fill has come between.
-                    before, is_in_order = _admitting(self.binned, plan, added)
+                    before, is_in_order = _admitting(self.binned, plan, added, is_empty)
                 if is_in_order and self._add_in_place(executor, before, axes):
                     if not is_empty:
                         self._remember(plan, answers)
+                    return
+        if plan.call.statistics and is_in_order:
+            with self._lock:
+                if self._add_scattered(
+                    executor, _admitting(self.binned, plan, added, is_empty)[0], axes
+                ):
                     return
         # Other fills may make the axes grow meanwhile. These merge exactly into any such axes.
         part = executor.fetch(executor.count(tuple(axes)))
@@ -139,15 +144,40 @@ class Accumulator:
         with self._lock:
             self._binned = self.binned.merge(part)
 
+    def _provenance_of(self, plan: Plan, kept: Kept | None, is_empty: bool) -> Provenance:
+        """Describes one fill. The types of an empty one say nothing: that of [] is float64."""
+        own, last = self._binned.provenance, len(self._binned.axes) - 1
+        integers = NO_VALUES if is_empty else integers_of(plan.types[last], plan.call.absolute)
+        of_type = (
+            None
+            if is_empty or own.of is None
+            else plan.types[-1]._replace(name="float64", mixed=())
+        )
+        return Provenance(kept, plan.weights and plan.weights.unit, integers, True, own.of, of_type)
+
+    def _add_scattered(self, executor: Executor, before: Binned, axes: Sequence[Axis]) -> bool:
+        """Adds a few points with their statistics to a large histogram, in time for the points."""
+        wider = tuple(map(Axis.union, before.axes, axes))
+        after = before if before.axes[0].by_slice else before.reindex(wider)
+        if (found := executor.scattered(after)) is None:
+            return False
+        cells, added = found
+        storage = after.storage.promoted_like(added)
+        sums = storage.mapped(lambda own: own[cells]).merge(added)
+        changes: list[Assignment] = [(storage[name], cells, sums[name]) for name in storage]
+        changes.append((vars(self), "_binned", after.having(wider, storage)))
+        deque(starmap(operator.setitem, changes), 0)  # No Python runs between, and so no Ctrl-C.
+        return True
+
     def _add_in_place(self, executor: Executor, before: Binned, axes: Sequence[Axis]) -> bool:
         plan, wider = executor.plan, tuple(map(Axis.union, before.axes, axes))
         storage = before.storage.promoted(SQUARES in plan.fields, plan.count_type == "float64")
         after, moves = before.having(before.axes, storage).reindex_in_place(wider)
         return executor.add_in_place(after, (), [*moves, (vars(self), "_binned", after)])
 
-    def _remember(self, plan: Plan, answers: list[Extent | None]) -> None:
+    def _remember(self, plan: Plan, answers: list[Any]) -> None:
         """Notes that the axes now hold values of this plan's types with these extents."""
-        if not plan.is_cached:
+        if not plan.is_cached or any(isinstance(one, frozenset) for one in answers):
             return
         earlier, limits = self._limits.get(plan), list[Any]()
         for dimension, extent in enumerate(answers):
@@ -168,7 +198,32 @@ class Accumulator:
             vars(self).update(_binned=binned, _deferred=None)  # In one call, as in `_fill`.
 
 
-def _admitting(binned: Binned, plan: Plan, added: Provenance) -> tuple[Binned, bool]:
+def _grown(axes: Sequence[Axis], executor: Executor) -> tuple[list[Axis], list[Any]]:
+    """Returns axes that hold the values of a fill, and what each has asked about them."""
+    grown, answers = list(axes), list[Any]([None] * len(axes))
+    for dimension, axis in enumerate(axes):
+        if (growth := axis.growth) is not None:
+            answers[dimension] = executor.answer(dimension, growth)
+            with _errors.naming_axis(axis.coordinate.name):
+                grown[dimension] = axis.grown(executor.plan.types[dimension], answers[dimension])
+    if len(axes) > 1 and math.prod([axis.size for axis in grown]) > MAX_BINS:
+        sizes = {axis.coordinate.name: axis.size_in_use for axis in grown}
+        if math.prod(sizes.values()) > MAX_BINS:
+            names = [
+                name
+                for name, axis in zip(sizes, axes, strict=True)
+                if sizes[name] > axis.size_in_use
+            ]
+            raise ValueError(
+                f"the axis {' and '.join(map(repr, names))} would grow until the bins, {sizes}, "
+                "make more than the limit of 2**28 cells: take wider bins, or give it a range"
+            )
+    return grown, answers
+
+
+def _admitting(
+    binned: Binned, plan: Plan, added: Provenance, is_empty: bool
+) -> tuple[Binned, bool]:
     """Gives the contents the slices and the units of a fill, or refuses that fill.
 
     Also tells whether the slices were in the fill's order. If not, it returns a copy that is.
@@ -180,10 +235,19 @@ def _admitting(binned: Binned, plan: Plan, added: Provenance) -> tuple[Binned, b
         matched(own, added.kept, plan.kept_shape)  # For an error from the histogram's side.
         provenance, arranged = binned.with_provenance(added).matched(binned)
     is_in_order, arranged = arranged is binned, arranged.with_slices(plan.kept_shape)
-    pairs = zip(arranged.axes, plan.types, strict=False)
-    admitted = arranged.having(
-        tuple([axis.admitting(data) for axis, data in pairs]), arranged.storage
-    )
+    axes, storage = [], arranged.storage
+    for axis, data in zip(arranged.axes, plan.types, strict=False):
+        if is_empty and axis.coordinate.type.time is not None:
+            axes.append(axis)
+        elif axis.coordinate.name is None:  # A context manager would cost a small fill dearly.
+            axes.append(axis.admitting(data))
+        else:
+            with _errors.naming_axis(axis.coordinate.name):
+                axes.append(axis.admitting(data))
+    # The zone of its first times can change the bins of an axis.
+    if (cells := cells_for([axis.size for axis in axes], True)) != storage[COUNT].shape[-1]:
+        storage = storage.emptied((*arranged.shape, cells))
+    admitted = arranged.having(tuple(axes), storage)
     admitted.provenance = provenance
     return admitted, is_in_order
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
@@ -16,6 +17,19 @@ if TYPE_CHECKING:
     from truebin._api.hints import Axes
 
 
+@overload
+def aggregate(
+    sample: Any,
+    values: str,
+    statistic: str | list[str] | tuple[str, ...] = ...,
+    bins: Mapping[str, Any] = ...,
+    range: Mapping[str, Any] | None = ...,
+    *,
+    weights: Any = ...,
+    where: Any = ...,
+    closed: Literal["left", "right"] | Mapping[str, str] = ...,
+    threads: int | None = ...,
+) -> Any: ...
 @overload
 def aggregate(
     sample: Any,
@@ -55,9 +69,9 @@ def aggregate(
     weights: Any = None,
     axis: Axes = None,
     where: Any = None,
-    closed: Literal["left", "right"] = "left",
+    closed: Any = "left",
     threads: int | None = None,
-) -> tuple[Any, Any]:
+) -> Any:
     """Compute statistics of `values` in each bin of `sample`.
 
     A point that is missing in `sample`, `values` or `weights` is left out of every statistic.
@@ -74,7 +88,9 @@ def aggregate(
         and `quantile`. ``"var"`` divides by the count. Empty bins have a count and a sum of 0, and
         else NaN.
     bins, range
-        As for `histogram`, or with a tuple as for `histogramdd`.
+        As for `histogram`, or with a tuple as for `histogramdd`. With dicts, as for `Histogram`,
+        `sample` is a table and `values` names a column, as `weights` and `where` may. The result
+        is then only a table of the same library, with a row for each occupied cell.
     weights : array_like, optional
         Each point counts that many times, and one of weight 0 not at all.
     axis : int, str or a tuple of these, optional
@@ -103,6 +119,17 @@ def aggregate(
     >>> means.tolist(), edges.tolist()
     ([2.0, 5.0, nan, 20.0], [6.0, 7.0, 8.0, 9.0, 10.0])
     """
+    if type(bins) is not int and isinstance(bins, Mapping):
+        from truebin._api.table_aggregate import aggregate_table
+
+        options = {
+            "weights": weights,
+            "axis": axis,
+            "where": where,
+            "closed": closed,
+            "threads": threads,
+        }
+        return aggregate_table(aggregate, sample, values, statistic, bins, range, options)
     has_dimensions = points.has_dimensions(sample)
     if type(sample) is not np.ndarray or type(values) is not np.ndarray:
         _refuse_several_arrays(sample if has_dimensions else (sample,), values)

@@ -10,6 +10,12 @@ from truebin._arguments import shown
 from truebin._arrays.libraries import is_instance
 
 
+class MissingColumnError(KeyError, ValueError):
+    """This error can be caught as pandas's is, or as any other about a wrong argument."""
+
+    __str__ = ValueError.__str__
+
+
 def column_names(given: Any) -> list[Any] | None:
     """Returns the names of the columns of a data frame or a table, and None for anything else."""
     if is_instance(given, "pyarrow", "Table", "RecordBatch"):
@@ -20,12 +26,37 @@ def column_names(given: Any) -> list[Any] | None:
     return list(given.columns) if is_frame else None
 
 
+def column_of(table: Any, name: str, argument: str) -> Any:
+    """Takes a column out of a dict, a table, an xarray Dataset or a structured array."""
+    names = column_names(table)
+    if is_instance(table, "xarray", "Dataset"):
+        names = [*table.variables, *table.dims]
+    elif names is None:
+        fields = getattr(getattr(table, "dtype", None), "names", None) or getattr(
+            table, "fields", None
+        )
+        names = list(table) if isinstance(table, Mapping) else fields
+    if not names and not isinstance(table, Mapping):
+        raise TypeError(
+            f"{argument} must be a dict or a table with the column {name!r}, not of type "
+            f"{type(table).__name__}"
+        )
+    if name not in (names or ()):
+        raise MissingColumnError(
+            f"{argument} has no column {name!r}, only {shown(list(names or ()))}"
+        )
+    column = table[name]
+    if column_names(column) is not None and not isinstance(table, Mapping):
+        raise ValueError(f"{argument} has several columns called {name!r}")
+    return column
+
+
 def lined_up(given: Mapping[str, Any]) -> dict[str, Any]:
     """Returns the arguments of a call, such that pairing them by position is right."""
     leader = next((name for name, one in given.items() if column_names(one) is not None), None)
     found = dict(given)
-    for name, one in given.items() if leader is not None else ():
-        if one is not None and name != leader:
+    for name, one in given.items():
+        if leader is not None and one is not None and name != leader:
             found[name] = _beside_frame(one, name, given[leader], leader)
     indexed = [
         (name, one.index)

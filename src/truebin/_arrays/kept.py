@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from truebin._arguments import kept_axes, shown
-from truebin._arrays import frames, labels
+from truebin._arrays import frames, labels, times
 from truebin._arrays.libraries import is_instance
 
 
@@ -18,6 +18,7 @@ class Dimension(NamedTuple):
 
     name: str | None = None
     labels: tuple[Any, ...] | None = None  # Text or numbers, as JSON holds them.
+    zone: str | None = None  # If the labels are the text of times: their zone, or "" for none.
 
 
 Kept: TypeAlias = tuple[Dimension, ...]
@@ -32,11 +33,11 @@ def kept_dimensions(
         for source in named.sources:
             indexes |= getattr(source, "indexes", {})
         names = [named.names[x] for x in kept_axes(named.numbered(axis), len(named.names))]
-        return tuple([Dimension(str(name), _plain(indexes.get(name))) for name in names])
+        return tuple([_dimension(str(name), indexes.get(name)) for name in names])
     for given in coordinates:
         if (columns := frames.column_names(given)) is not None:
             rows = given.index if is_instance(given, "pandas", "DataFrame") else None
-            return tuple([Dimension(None, _plain((rows, columns)[x])) for x in kept_axes(axis, 2)])
+            return tuple([_dimension(None, (rows, columns)[x]) for x in kept_axes(axis, 2)])
     return None
 
 
@@ -81,7 +82,7 @@ def matched(own: Kept, other: Kept, shape: tuple[int, ...]) -> tuple[Kept, tuple
                 f"ones for {shown(theirs.labels)}"
             )
         name = theirs.name if mine.name is None else mine.name
-        united.append(Dimension(name, theirs.labels if mine.labels is None else mine.labels))
+        united.append((theirs if mine.labels is None else mine)._replace(name=name))
         along.append(list(places))
     if all(one == sorted(one) for one in (order, *along)):
         return tuple(united), None
@@ -93,10 +94,26 @@ def narrowed(kept: Kept, index: Sequence[Any]) -> Kept:
     """Describes the dimensions that are left after indexing with integers and slices."""
     whole = [*index, *[slice(None)] * (len(kept) - len(index))]
     return tuple(
-        Dimension(one.name, None if one.labels is None else one.labels[entry])
+        one._replace(labels=None if one.labels is None else one.labels[entry])
         for one, entry in zip(kept, whole, strict=True)
         if isinstance(entry, slice)
     )
+
+
+def as_index(dimension: Dimension, size: int) -> tuple[Any, Any]:
+    """Returns a dimension's labels as an array, or else their numbers, with any time zone."""
+    if (listed := dimension.labels) is None:
+        return np.arange(size), None
+    if dimension.zone is not None:
+        return np.array([*map(times.as_numpy, listed)]), times.zone_named(dimension.zone)
+    is_numeric = set(map(type, listed)) in ({int}, {float})
+    return np.array(listed) if is_numeric else np.fromiter(listed, object, size), None
+
+
+def _dimension(name: str | None, index: Any) -> Dimension:
+    if not is_instance(index, "pandas", "DatetimeIndex"):
+        return Dimension(name, _plain(index))
+    return Dimension(name, _plain(index), "" if index.tz is None else times.name_of_zone(index.tz))
 
 
 def _places(wanted: tuple[Any, ...], held: tuple[Any, ...]) -> list[int] | None:

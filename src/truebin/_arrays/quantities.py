@@ -51,6 +51,8 @@ def in_unit(quantity: Any, own: Any, wanted: Any, argument: str) -> Any:
             f"{_library_of(wanted)}"
         )
     try:
+        if type(wanted) is StoredUnit:
+            return quantity.to(wanted.text)
         return quantity if own == wanted else quantity.to("" if wanted is None else wanted)
     except Exception:  # Each library has errors of its own.
         theirs = "have no unit" if wanted is None else f"are in {wanted}"

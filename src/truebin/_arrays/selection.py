@@ -12,7 +12,7 @@ import numpy as np
 
 from truebin import _arguments, _errors
 from truebin._arrays import intake, lazy
-from truebin._arrays.column import DASK, HOST, MESH, Column, Strided
+from truebin._arrays.column import CUDA, DASK, HOST, MESH, Column, Strided
 from truebin._arrays.libraries import is_lazy
 from truebin._arrays.number_type import BOOL
 
@@ -200,6 +200,8 @@ def _spread_over_lists(selection: Selection) -> Selection:
 def _placed(selection: Selection, results_are_lazy: bool) -> Selection:
     """Finds where the work is done, and brings along the arrays that cannot stay where they are."""
     operands, place = selection.operands, selection.columns[0].place
+    if place == HOST and any(one.place == CUDA for one in selection.columns):
+        place = CUDA  # Such as one label beside the tensors of a batch.
     has_lazy = place in (HOST, DASK) and any(one.place == DASK for one in operands)
     if has_lazy and (results_are_lazy or lazy.can_stream(operands)):
         for one in operands:
@@ -210,4 +212,6 @@ def _placed(selection: Selection, results_are_lazy: bool) -> Selection:
         intake.on_host(one) if one.place == DASK or one.place == MESH != place else one
         for one in operands
     ]
-    return selection.with_operands(brought, ())
+    selection = selection.with_operands(brought, ())
+    selection.place = CUDA if place == CUDA else selection.place
+    return selection

@@ -85,6 +85,24 @@ def zone_named(name: str | None) -> datetime.tzinfo | None:
     return ZoneInfo(name)
 
 
+def name_of_zone(zone: datetime.tzinfo) -> str:
+    """Undoes `zone_named`, for the zones of zoneinfo, pytz and dateutil."""
+    name = getattr(zone, "key", None) or getattr(zone, "zone", None)
+    name = name or getattr(zone, "_filename", "").rpartition("zoneinfo/")[2]
+    if name:
+        return str(name)
+    if (offset := zone.utcoffset(None)) is None:
+        raise ValueError(f"the time zone {zone!r} has no name: use a zoneinfo.ZoneInfo")
+    text = datetime.time(tzinfo=datetime.timezone(offset)).isoformat()
+    return text.removeprefix("00:00:00") if offset else "UTC"
+
+
+def are_same_zone(first: datetime.tzinfo | None, second: datetime.tzinfo | None) -> bool:
+    if first is second or first is None or second is None:
+        return first is second
+    return first == second or name_of_zone(first) == name_of_zone(second)
+
+
 def _parsed(text: str, zone: datetime.tzinfo | None) -> Any:
     aware = re.fullmatch(r"(.+[T ][\d:.]+) ?(?:Z|([+-])(\d\d):?(\d\d)?)", text.strip())
     clock = aware[1] if aware else text

@@ -11,10 +11,10 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from truebin import _arguments
-from truebin._arrays import quantities
+from truebin._arrays import quantities, times
 from truebin._arrays.number_type import Array, NumberType
-from truebin._axes.probe import Question
-from truebin._axes.thresholds import Edges, Thresholds
+from truebin._axes.probe import Extent, Question
+from truebin._axes.thresholds import Edges, Thresholds, lowest_past_edges, with_lowest
 
 Place: TypeAlias = tuple[Any, ...]  # The index of some slices among all.
 
@@ -63,6 +63,10 @@ class Axis:
     # Whether the core can build each slice's thresholds from its `slice_bounds`.
     has_slice_bounds: ClassVar[bool] = False
 
+    # For the times of a `Histogram`: whether the first fill has yet to fix the zone, and whether
+    # the bins have named one, so that the values' own does not matter.
+    zone_is_open = has_own_zone = False
+
     coordinate: Coordinate = field(compare=False)
     size: int  # The number of bins.
 
@@ -80,13 +84,28 @@ class Axis:
         if self is other:
             return True
         names = _compared_fields(type(self))
-        return self._is_like(other) and all(_same(vars(self)[x], vars(other)[x]) for x in names)
+        if not self._is_like(other) or str(self.coordinate.type.time) != str(
+            other.coordinate.type.time
+        ):
+            return False
+        return all(_same(vars(self)[x], vars(other)[x]) for x in names)
 
     def but(self, **changes: Any) -> Self:
         """Returns a copy with some fields changed, much faster than `dataclasses.replace` does."""
         copy = object.__new__(type(self))
         vars(copy).update(vars(self), _cache={}, **changes)
         return copy
+
+    def with_same_thresholds(self, **changes: Any) -> Self:
+        """Returns a copy with changes that move no edge, so that it builds no thresholds anew."""
+        copy = self.but(**changes)
+        copy._cache = self._cache
+        return copy
+
+    def with_type(self, **changes: Any) -> Self:
+        """Returns a copy in which some parts of the coordinate's type are changed."""
+        own = self.coordinate
+        return self.but(coordinate=own._replace(type=own.type._replace(**changes)))
 
     def _is_like(self, other: Any) -> bool:
         """Tells whether another axis is of the same kind, and values meet its edges alike."""
@@ -96,11 +115,39 @@ class Axis:
 
     def thresholds(self, data: NumberType) -> Thresholds:
         """Returns the thresholds that values of this type meet, if all slices share them."""
-        found: Thresholds | None = self._cache.get(data.name)
+        key = data.name if data.time is None else data[:2]
+        found: Thresholds | None = self._cache.get(key)
         if found is None:
             binned = data.magnitudes if self.coordinate.absolute else data
-            found = self._cache[data.name] = self._thresholds(binned)
+            build = self._thresholds if self._is_in_own_unit(data) else self._coarser_thresholds
+            found = self._cache[key] = build(binned)
         return found
+
+    def _is_in_own_unit(self, data: NumberType) -> bool:
+        """Tells numbers, and times that are no coarser than the ticks of this axis."""
+        own = self.coordinate.type.time
+        return own is None or data.time is None or own == data.time
+
+    def _coarser_thresholds(self, data: NumberType) -> Thresholds:
+        from truebin._arrays import ticks
+
+        own = NumberType("time64", self.coordinate.type.time)
+        fine = self.thresholds(own)
+        lowest = ticks.rounded_up(lowest_past_edges(fine, own), own.dtype, data.dtype)
+        return with_lowest(lowest, data, fine.edges().values)
+
+    def in_own_unit(self, data: NumberType, extent: Extent) -> Extent:
+        """Converts an extent of times to the ticks of this axis, which may be finer."""
+        if self._is_in_own_unit(data):
+            return extent
+        from truebin._arrays import ticks
+
+        exact, own = extent.as_objects(), self.coordinate.type.dtype
+        for ends in (exact.lowest, exact.highest):
+            ends.flat[:] = [
+                x if math.isinf(x) else ticks.in_finer(x, data.dtype, own) for x in ends.flat
+            ]
+        return exact
 
     def _thresholds(self, data: NumberType) -> Thresholds:
         raise NotImplementedError
@@ -123,15 +170,21 @@ class Axis:
     def is_logarithmic(self) -> bool:
         return self.bins_per_power is not None
 
+    @property
+    def counts_nulls(self) -> bool:
+        """Whether nulls have a bin of their own."""
+        return False
+
     def spelled(self) -> str:
         """Returns the arguments `bins` and `range` that make this axis, as they would be typed."""
         raise NotImplementedError
 
     def described(self) -> str:
         """Returns all the arguments that make this axis."""
-        _, right, absolute, _ = self.coordinate
-        closed = "right" if right else "left"
-        return f"{self.spelled()}, closed={closed!r}{', absolute=True' * absolute}"
+        _, right, absolute, name = self.coordinate
+        closed = "" if self.has_labels else f", closed={'right' if right else 'left'!r}"
+        text = f"{self.spelled()}{closed}{', absolute=True' * absolute}"
+        return text if name is None else f"{name!r}: ({text})"
 
     # Slices
 
@@ -162,13 +215,26 @@ class Axis:
         """Returns the axis into which the cells of both merge exactly, or raises a ValueError."""
         if self is other:
             return self
-        if (united := self._union(other) if self._is_like(other) else None) is None:
+        united = None
+        if self._is_like(other):
+            first = self._admitting_times_of(other)
+            united = first._union(other._admitting_times_of(first))
+        if united is None:
             raise ValueError(
                 f"histograms of {self.described()} and of {other.described()} cannot be merged "
                 "exactly"
             )
         unit = quantities.common_unit(self.coordinate.type.unit, other.coordinate.type.unit)
         return united._in_unit(unit)
+
+    def _admitting_times_of(self, other: Axis) -> Self:
+        own, theirs = self.coordinate.type, other.coordinate.type
+        if theirs.time is None or other.zone_is_open:
+            is_mixed = own.time is not None and theirs.time is None and other.extremes() is not None
+            return self._admitting_times(theirs) if is_mixed else self
+        if own.time is not None and own[1:3] == theirs[1:3] and not self.zone_is_open:
+            return self
+        return self._admitting_times(theirs)
 
     def _union(self, other: Self) -> Axis | None:
         return self if self == other else None
@@ -180,26 +246,67 @@ class Axis:
         """
         return None
 
-    def rebinned(self, factor: int) -> Axis:
-        """Returns a fixed axis in which each `factor` neighbouring bins are one."""
-        raise TypeError(f"the bins of {self.spelled()} cannot be joined")
+    def rebinned(self, factor: int) -> Axis | None:
+        """Returns a fixed axis in which each `factor` neighbours are one, if its kind has one."""
+        return None
+
+    def frozen(self) -> Self:
+        """Returns an axis with the same bins, and as little else as they need."""
+        return self
 
     # Filling a Histogram
 
     def admitting(self, data: NumberType) -> Self:
         """Returns the axis with the unit of some new values, or refuses those values."""
-        if data.time is not None and self.coordinate.type.time is None:
-            raise TypeError(
-                f"values holds {data.time} data, but a Histogram has no unit of time: use "
-                "truebin.histogram, or fill in the ticks of one unit as int64"
+        own = self.coordinate.type
+        if data.time is not None or own.time is not None:
+            return self._admitting_times(data)
+        return self._in_unit(quantities.common_unit(own.unit, data.unit))
+
+    def _admitting_times(self, data: NumberType) -> Self:
+        """Takes on the kind and the zone of the first times, and the finest unit of any."""
+        from truebin._arrays.ticks import is_finer, ticks_in
+
+        axis, own = self, self.coordinate.type.time
+        if data.time is None or own is None or own.kind != data.time.kind:
+            if data.time is None or (adapted := self.for_times(data.time)) is None:
+                held = "numbers" if own is None else "durations" if own.kind == "m" else "times"
+                raise TypeError(f"the values are {data.dtype}, but the bins are for {held}")
+            axis = adapted.but(zone_is_open=True)
+        axis = axis.in_zone_of(data)
+        own = axis.coordinate.type.dtype
+        if own == data.time or (is_finer(own, data.time) and not axis.chooses_width):
+            return axis
+        if (factor := ticks_in(own, data.time)) is None or (finer := axis.refined(factor)) is None:
+            raise TypeError(f"the values are {data.time}, but these bins take only {own}")
+        return finer.with_type(name="time64", time=data.time)
+
+    def for_times(self, time: np.dtype[Any]) -> Self | None:
+        """Turns an axis whose bins leave that open into one for this kind of time."""
+        return None
+
+    def in_zone_of(self, data: NumberType) -> Self:
+        """Fixes the zone by the first times, and refuses later ones in another."""
+        if self.zone_is_open:
+            return self.with_type(zone=data.zone).but(zone_is_open=False)
+        own = self.coordinate.type.zone
+        if not (self.has_own_zone or times.are_same_zone(own, data.zone)):
+            raise ValueError(
+                f"the values are in the time zone {data.zone}, but the histogram is in {own}: "
+                "convert them, or name the zone in the bins or their bounds"
             )
-        return self._in_unit(quantities.common_unit(self.coordinate.type.unit, data.unit))
+        return self
+
+    def refined(self, factor: int) -> Self | None:
+        """Returns the same bins in ticks that are so many times finer, if its kind allows that."""
+        return None
 
     def _in_unit(self, unit: Any) -> Self:
-        own = self.coordinate
-        if unit is None or own.type.unit is not None:
-            return self
-        return self.but(coordinate=own._replace(type=own.type._replace(unit=unit)))
+        return (
+            self
+            if unit is None or self.coordinate.type.unit is not None
+            else self.with_type(unit=unit)
+        )
 
     @property
     def growth(self) -> Question | None:
@@ -221,6 +328,11 @@ class Axis:
     def extremes(self) -> tuple[Any, Any] | None:
         """Returns the lowest and highest value in the bins, if the axis keeps track of those."""
         return None
+
+    @property
+    def size_in_use(self) -> int:
+        """The number of bins, without the room that the axis keeps for growing."""
+        return self.compact().size
 
     def compact(self) -> Self:
         """Drops the room that the axis keeps for growing."""

@@ -77,13 +77,21 @@ class Bins:
     def empty_axis(self, request: Request, data: NumberType) -> Axis:
         """Returns the axis of a `Histogram` that has no values yet."""
         raise TypeError(
-            "bins must be an integer, edges, a Width or a Log; Calendar, Nice, Categories and "
-            "Quantiles go with the function histogram"
+            f"bins={self!r} needs all the values at once, and so goes only with the function "
+            "histogram; a Histogram takes an integer, edges, Width, Log, Calendar or Categories"
         )
 
     def own_unit(self) -> Any:
         """Returns the unit of a quantity among the arguments, if there is one."""
         return None
+
+    def own_times(self) -> tuple[Any, ...]:
+        """Returns the arguments that may be times or durations."""
+        return ()
+
+    def zone_of_edges(self, data: NumberType) -> Any:
+        """Returns the time zone in which a table shows the edges for such values."""
+        return data.zone
 
     def arguments(self) -> dict[str, Any]:
         """Returns what a graph stores of these bins, as JSON data. Exported programs keep it."""

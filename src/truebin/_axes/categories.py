@@ -13,15 +13,14 @@ import numpy as np
 
 from truebin._arguments import bin_count, shown
 from truebin._arrays.number_type import Array, NumberType
-from truebin._arrays.objects import is_decimal
+from truebin._axes import labels
 from truebin._axes.axis import Axis, Coordinate, Move
 from truebin._axes.bins import Bins, Request
+from truebin._axes.growing_labels import GrowingLabelsAxis
 from truebin._axes.probe import LABELS, Probe
-from truebin._axes.thresholds import Thresholds, integer_thresholds
-from truebin._core import Binning
+from truebin._axes.thresholds import Edges, Thresholds
 
 _SORTS = {str: "text", bytes: "bytes", Number: "numbers"}  # Values of two sorts are never equal.
-_MOST_IN_A_ROW = 2**16  # Integers this close get a threshold each, which needs no search.
 
 
 @dataclass(frozen=True)
@@ -76,21 +75,24 @@ class Categories(Bins):
         return cls(stored["labels"])
 
     def resolve(self, request: Request, data: NumberType, probe: Probe) -> Axis:
-        if data.is_float or data.time is not None or data.mixed:
-            raise TypeError(
-                "Categories takes text, categorical and bool data, and whole numbers of one type, "
-                f"not {data.dtype}; floats must be in host memory or in Dask's chunks"
-            )
+        labels.require_label_type(data)
         coordinate = request.coordinate(data)
         if self.labels is None:
             return CategoryAxis.of(coordinate, probe(LABELS))
         return CategoryAxis(coordinate, len(self.labels), self.labels, is_listed=True)
+
+    def empty_axis(self, request: Request, data: NumberType) -> Axis:
+        if self.labels is None:
+            return GrowingLabelsAxis(request.coordinate(data), 0)
+        listed = tuple(map(labels.plain, self.labels))
+        return CategoryAxis(request.coordinate(data), len(listed), listed, is_listed=True)
 
 
 @dataclass(eq=False, repr=False)
 class CategoryAxis(Axis):
     """A category axis has a bin for each label. Values with no label fall into its flow cells."""
 
+    first_format = 3
     has_labels = True
 
     labels: tuple[Any, ...]
@@ -100,13 +102,15 @@ class CategoryAxis(Axis):
     def of(coordinate: Coordinate, found: frozenset[Any]) -> CategoryAxis:
         """Makes the axis of the labels that occur."""
         size = len(found) and bin_count("bins", len(found))
-        return CategoryAxis(coordinate, size, _sorted(found, coordinate.type))
+        dictionary = coordinate.type.dictionary
+        order = dictionary.labels if dictionary is not None and dictionary.is_ordered else ()
+        return CategoryAxis(coordinate, size, labels.in_order(found, order))
 
     def spelled(self) -> str:
         return f"bins=Categories({shown([*self.labels]) if self.is_listed else ''})"
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        return {"type": "category_int", "categories": [*self.labels]}, {}
+        return labels.stored(self.labels)
 
     def _union(self, other: Self) -> Axis | None:
         if self.is_listed or other.is_listed or self.labels == other.labels:
@@ -129,32 +133,33 @@ class CategoryAxis(Axis):
             _, thresholds = self._cache["codes"] = data, self._thresholds(data)
         return thresholds  # type: ignore[no-any-return]
 
-    def _bins_of(self, labels: Iterable[Any]) -> Array:
+    def _bins_of(self, listed: Iterable[Any]) -> Array:
         """Returns the bin of each label, or -1."""
         if "bins" not in self._cache:
             self._cache["bins"] = dict(zip(self.labels, range(self.size), strict=True))
-        return np.fromiter(map(self._cache["bins"].get, labels, repeat(-1)), np.int64)
+        return np.fromiter(map(self._cache["bins"].get, listed, repeat(-1)), np.int64)
 
     def _thresholds(self, data: NumberType) -> Thresholds:
         if data.dictionary is not None:
-            held = data.dictionary.labels
-            self._require_like(held)
-            starts, routes = np.arange(len(held) + 1), self._bins_of((*held, None))
+            self._require_like(data.dictionary.labels)
             shown_as = np.fromiter(self.labels, object, self.size)
         else:
             self._require_like([0])
-            numbers = [int(one) for one in self.labels if _is_integer(one)] or [0]
-            row = range(min(numbers), max(numbers) + 2)
-            are_close = row.stop - row.start <= _MOST_IN_A_ROW
-            places = row if are_close else sorted({*numbers, *(one + 1 for one in numbers)})
-            starts, routes = np.array(places, object), self._bins_of(places)
             shown_as = np.array(self.labels, _type_holding(self.labels, data))
-        thresholds = integer_thresholds(starts, data.name)
-        below = -1 if data.dictionary is None else routes[-1]  # A negative code is a null.
-        routes = np.concatenate([[below], routes[: len(thresholds)]])
-        ends = float(starts[0]), float(starts[-1])
-        binning = Binning.from_routes(data.code, thresholds, routes, self.size, *ends)
-        return Thresholds(binning, shown_as, routes=routes)
+        return labels.thresholds(data, self.labels, self._bins_of, self.size, shown_as)
+
+    def edges(self) -> Edges:
+        if self.coordinate.type.is_float:  # It is a `Histogram`'s, whose fills may have any type.
+            return Edges(labels.as_array(self.labels), are_labels=True)
+        return super().edges()
+
+    def admitting(self, data: NumberType) -> Self:
+        labels.require_label_type(data)
+        return self
+
+    @property
+    def counts_nulls(self) -> bool:
+        return None in self.labels
 
     def _require_like(self, values: Iterable[Any]) -> None:
         """Refuses labels that no value could equal, which would silently count nothing."""
@@ -163,39 +168,21 @@ class CategoryAxis(Axis):
             raise TypeError(f"labels is {shown(self.labels)}, but the values are {max(sorts)}")
 
 
-def _sorts_of(labels: Iterable[Any]) -> set[str]:
+def _sorts_of(listed: Iterable[Any]) -> set[str]:
     return {
         next((name for sort, name in _SORTS.items() if issubclass(kind, sort)), "of another type")
-        for kind in set(map(type, labels)) - {type(None)}
+        for kind in set(map(type, listed)) - {type(None)}
     }
 
 
-def _is_integer(label: Any) -> bool:
-    """Tells whether a value of some integer type can equal this label."""
-    is_real = isinstance(label, int | float) or is_decimal(label)
-    return is_real and -(2**63) <= label < 2**64 and label % 1 == 0
-
-
-def _type_holding(labels: tuple[Any, ...], data: NumberType) -> Any:
+def _type_holding(listed: tuple[Any, ...], data: NumberType) -> Any:
     """Returns the type for an array of labels, which is that of the data if it holds them all."""
     lo, hi = (0, 1) if data.name == "bool" else (np.iinfo(data.dtype).min, np.iinfo(data.dtype).max)
-    if all(_is_integer(label) and lo <= label <= hi for label in labels):
+    if all(labels.is_integer(label) and lo <= label <= hi for label in listed):
         return data.dtype
-    return np.int64 if all(_is_integer(label) and label < 2**63 for label in labels) else object
-
-
-def _sorted(labels: frozenset[Any], data: NumberType) -> tuple[Any, ...]:
-    if data.dictionary is not None and data.dictionary.is_ordered:
-        ordered = [one for one in dict.fromkeys(data.dictionary.labels) if one in labels]
-        if len(ordered) == len(labels):
-            return tuple(ordered)
-    try:
-        return tuple(sorted(labels))
-    except TypeError:
-        names = " and ".join(sorted({type(one).__name__ for one in labels}))
-        raise TypeError(
-            f"the values are of the types {names}, which have no order; list them in Categories"
-        ) from None
+    return (
+        np.int64 if all(labels.is_integer(label) and label < 2**63 for label in listed) else object
+    )
 
 
 def _checked(given: Any) -> tuple[Any, ...]:
@@ -204,15 +191,15 @@ def _checked(given: Any) -> tuple[Any, ...]:
             given = getattr(given, method)()
     if isinstance(given, str | bytes | set | frozenset) or not isinstance(given, Iterable):
         raise TypeError(f"labels must be a list of values in their order, not {shown(given)}")
-    labels = tuple([one.item() if isinstance(one, np.generic) else one for one in given])
-    if not labels:
+    listed = tuple([one.item() if isinstance(one, np.generic) else one for one in given])
+    if not listed:
         raise ValueError("labels must not be empty")
-    if not all(isinstance(one, Hashable) for one in labels):
-        raise TypeError(f"labels must be single values, such as text or integers: {shown(labels)}")
-    if any((one == one) is not True for one in labels):
-        raise ValueError(f"labels holds a null, but only None stands for those: {shown(labels)}")
-    if len(set(labels)) < len(labels):
+    if not all(isinstance(one, Hashable) for one in listed):
+        raise TypeError(f"labels must be single values, such as text or integers: {shown(listed)}")
+    if any((one == one) is not True for one in listed):
+        raise ValueError(f"labels holds a null, but only None stands for those: {shown(listed)}")
+    if len(set(listed)) < len(listed):
         raise ValueError(
-            f"labels holds {shown(Counter(labels).most_common(1)[0][0])} more than once"
+            f"labels holds {shown(Counter(listed).most_common(1)[0][0])} more than once"
         )
-    return labels
+    return listed

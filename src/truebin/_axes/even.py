@@ -118,6 +118,9 @@ class EvenAxis(Axis):
     def rebinned(self, factor: int) -> Axis:
         return self.but(size=self.size // factor)
 
+    def refined(self, factor: int) -> Self:
+        return self.but(lo=self.lo * factor, hi=self.hi * factor)
+
     def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
         return {"type": "regular", "lower": self.lo, "upper": self.hi, "bins": self.size}, {}
 

@@ -44,6 +44,16 @@ class GrowingAxis(Axis):
             return self
         return self._with_extremes(self.lowest[place], self.highest[place])
 
+    @property
+    def holds_values(self) -> bool:
+        return bool(np.any(self.lowest <= self.highest))
+
+    def frozen(self) -> Self:
+        return self._with_extremes(math.inf, -math.inf)
+
+    def _with_refined_extremes(self, factor: int) -> Self:
+        return self._with_extremes(self.lowest * factor, self.highest * factor)
+
     def _with_extremes(self, lowest: Any, highest: Any) -> Self:
         return self.but(lowest=lowest, highest=highest, has_slices=isinstance(lowest, np.ndarray))
 
@@ -58,7 +68,8 @@ class GrowingAxis(Axis):
         if self._reaches(lowest, highest):
             return self
         least, most = (np.minimum, np.maximum) if self.has_slices else (min, max)
-        return self.but(lowest=least(self.lowest, lowest), highest=most(self.highest, highest))
+        changed = self.but if self.chooses_width else self.with_same_thresholds
+        return changed(lowest=least(self.lowest, lowest), highest=most(self.highest, highest))
 
     def _stored_extremes(self) -> dict[str, Any]:
         if self.extremes() is None:

@@ -87,10 +87,6 @@ class LadderAxis(GrowingAxis):
         """Returns the bins that this axis was resolved from."""
         raise NotImplementedError
 
-    def marks(self, type_name: str) -> Marks:
-        """Returns the edges as values of one type meet them."""
-        raise NotImplementedError
-
     def _scale(self, part: int) -> Scale:
         raise NotImplementedError
 
@@ -124,17 +120,18 @@ class LadderAxis(GrowingAxis):
 
     def spanning(self, request: Request, data: NumberType, probe: Probe) -> Self:
         """Returns the axis on the same ladder for a request's range, or else for the values."""
-        limits = bounds.read_plain(request, data) if request.given else _AUTOMATIC
+        own = data if data.time is None else self.coordinate.type
+        limits = bounds.read_plain(request, own) if request.given else _AUTOMATIC
         if None not in limits:
             no_values = _parts_of(self.question.empty_answer())
             return self.over(self._runs_for(data, limits, no_values)).but(is_open=False)
-        runs = self._runs_for(data, limits, _parts_of(probe(self.question)))
+        runs = self._runs_for(data, limits, _parts_of(self.in_own_unit(data, probe(self.question))))
         # A plan asks the same axis again and again, and similar values need the same few runs.
         if (axis := self._cache.get(runs)) is None:
             axis = self.over(runs)
             if axis.size <= _MOST_BINS_REMEMBERED and len(self._cache) < _MOST_AXES_REMEMBERED:
                 self._cache[runs] = axis
-        return axis  # type: ignore[no-any-return]
+        return axis
 
     def over(self, runs: Runs) -> Self:
         """Returns the axis on the same ladder that has exactly these runs."""
@@ -176,6 +173,7 @@ class LadderAxis(GrowingAxis):
         return self.question._replace(by_slice=True) if self.has_slices else self.question
 
     def grown(self, data: NumberType, answer: Extent) -> Self:
+        answer = self.in_own_unit(data, answer)
         if self.has_slices:
             exact, shape = answer.as_objects(), (*self.lowest.shape, len(self.runs))
             lowest, highest = exact.lowest.reshape(shape), exact.highest.reshape(shape)
@@ -195,7 +193,7 @@ class LadderAxis(GrowingAxis):
     def _using(self, in_use: Runs) -> Self:
         """Puts these runs to use. Runs that must grow for it get room to grow further."""
         if _union(self.runs, in_use) == self.runs:
-            return self.but(in_use=in_use)
+            return self.with_same_thresholds(in_use=in_use)
 
         def roomy(used: Run, had: Run, part: int) -> Run:
             if used is None or self._is_one_bin(part):
@@ -208,9 +206,17 @@ class LadderAxis(GrowingAxis):
 
         runs = tuple(map(roomy, in_use, self.runs, range(len(in_use))))
         size = self._starts(runs)[1]
+        if (
+            self.coordinate.type.time is not None
+            and not self.but(size=size, runs=runs)._fits_its_times()
+        ):
+            return self.over(in_use)
         return (
             self.but(size=size, runs=runs, in_use=in_use) if size <= MAX_BINS else self.over(in_use)
         )
+
+    def _fits_its_times(self) -> bool:
+        return bool(abs(self._numbers()[[0, -1]]).max() < 2**63)
 
     def compact(self) -> Self:
         return self if self.runs == self.in_use else self.over(self.in_use)
@@ -249,14 +255,8 @@ class LadderAxis(GrowingAxis):
                 moves.append(Move(first, first + used[1] - used[0], to))
         return as_moves(moves)
 
-    def rebinned(self, factor: int) -> Axis:
-        from truebin._axes.joined import JoinedAxis
-
-        return JoinedAxis.of(self.fixed(), factor)
-
-    def fixed(self) -> Self:
-        """Returns the same bins as an axis that no longer grows."""
-        return self._with_extremes(math.inf, -math.inf).but(grows=False, is_open=False)
+    def frozen(self) -> Self:
+        return super().frozen().but(grows=False, is_open=False)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
         own = {
@@ -272,7 +272,11 @@ class LadderAxis(GrowingAxis):
     def from_stored(
         cls, plain: ListedAxis, extra: Mapping[str, Any], shape: tuple[int, ...]
     ) -> Axis:
-        axis = cls.on_stored_ladder(plain.coordinate, extra)
+        axis = None
+        with suppress(TypeError, KeyError, ValueError, ZeroDivisionError):
+            empty = cls._ladder_from(extra[cls.stored_as]).without_bins(plain.coordinate)
+            runs: Any = tuple(tuple(map(operator.index, run)) or None for run in extra["runs"])
+            axis = empty.over(runs) if empty._can_have(runs) else None
         if (
             axis is None
             or axis.size != plain.size
@@ -283,17 +287,6 @@ class LadderAxis(GrowingAxis):
         if not field(extra, "growing", bool):
             return axis.but(is_open=False)
         return axis.but(grows=True)._with_stored_extremes(extra, shape)
-
-    @classmethod
-    def on_stored_ladder(
-        cls, coordinate: Coordinate, extra: Mapping[str, Any]
-    ) -> LadderAxis | None:
-        """Makes the axis that a stored ladder and its runs describe, if they describe one."""
-        with suppress(TypeError, KeyError, ValueError, ZeroDivisionError):
-            empty = cls._ladder_from(extra[cls.stored_as]).without_bins(coordinate)
-            runs: Any = tuple(tuple(map(operator.index, run)) or None for run in extra["runs"])
-            return empty.over(runs) if empty._can_have(runs) else None
-        return None
 
     def unreachable_bins(self) -> Array:
         """Flags the bins that lie in no run, and stand only for the sake of the edges."""
@@ -316,9 +309,10 @@ def half_open_thresholds(marks: Marks, data: NumberType, right: bool) -> Thresho
     """Builds the thresholds of bins that all include one of their edges, the outer ones too."""
     edges: Array = marks.nearest
     if data.time is not None:
-        if not -(2**63) < marks.floor[0] <= marks.floor[-1] <= 2**63 - 1:
+        ticks = marks.floor if right else marks.ceiling  # On the side that moves no value.
+        if not -(2**63) < ticks[0] <= ticks[-1] <= 2**63 - 1:
             raise ValueError(f"the bins reach beyond the times that {shown(data.time)} can hold")
-        edges = marks.floor.astype(np.int64).view(data.time)
+        edges = ticks.astype(np.int64).view(data.time)
     elif data.name == "float32":
         with np.errstate(over="ignore", under="ignore"):
             single = edges.astype(np.float32)

@@ -78,7 +78,11 @@ class LatticeAxis(GrowingAxis):
 
     def edges(self) -> Edges:
         """Computes the edges of each slice without building thresholds. An empty one has (0, 1)."""
-        if not self.has_slices and self.lowest <= self.highest:
+        if (
+            not self.has_slices
+            and self.lowest <= self.highest
+            and self.coordinate.type.time is None
+        ):
             for built in self._cache.values():
                 if isinstance(built, Thresholds):  # Every type meets the same edges.
                     return built.edges()
@@ -114,6 +118,13 @@ class LatticeAxis(GrowingAxis):
         exact = answer.as_objects()
         return self._reaching(exact.lowest, exact.highest)
 
+    def for_times(self, time: np.dtype[Any]) -> Self | None:
+        is_free = self.coordinate.type.time is None and not self.holds_values
+        return self.with_type(name="time64", time=time) if is_free else None
+
+    def frozen(self) -> Self:
+        return self  # Its extremes are what places its bins.
+
     def _union(self, other: Self) -> Axis | None:
         if self.size != other.size:
             return None
@@ -140,7 +151,9 @@ class LatticeAxis(GrowingAxis):
         lo, hi = self.edges().values[[0, -1]].tolist()
         return int(lo) if lo.is_integer() else lo, int(hi) if hi.is_integer() else hi
 
-    def rebinned(self, factor: int) -> Axis:
+    def rebinned(self, factor: int) -> Axis | None:
+        if self.coordinate.type.time is not None:  # Its edges may lie between ticks.
+            return None
         return EvenAxis(self.coordinate, self.size // factor, *self._shown_bounds())
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:

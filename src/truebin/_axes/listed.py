@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -92,13 +92,18 @@ class ListedAxis(Axis):
     def rebinned(self, factor: int) -> Axis:
         return listed_axis(self.coordinate, self.listed[::factor])
 
+    def refined(self, factor: int) -> Self:
+        return self.but(listed=objects.exact_array([one * factor for one in self.listed.tolist()]))
+
     def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
         return {"type": "variable", "edges": self.listed.tolist()}, {}
 
 
 def listed_axis(coordinate: Coordinate, edges: Array, argument: str = "bins") -> ListedAxis:
     """Makes an axis for a `Histogram`, which has its own copy of the edges, in 64 bits."""
-    own = objects.exact_array(edges.tolist())
+    own = objects.exact_array(
+        (edges.view(np.int64) if edges.dtype.kind in "mM" else edges).tolist()
+    )
     require_ascending(own, argument)
     return ListedAxis(coordinate, len(own) - 1, own)
 

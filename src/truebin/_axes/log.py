@@ -12,6 +12,7 @@ import numpy as np
 
 from truebin._arguments import positive_integer, shown
 from truebin._arrays.number_type import Array, NumberType
+from truebin._arrays.ticks import tick_of
 from truebin._axes import scale
 from truebin._axes.axis import Coordinate
 from truebin._axes.ladder import Ends, Ladder, LadderAxis, Runs, TooManyBins, half_open_thresholds
@@ -30,7 +31,7 @@ class Log(Ladder):
     """Half-open bins with edges at ``10**(k / per_decade)`` or ``2**(k / per_octave)``.
 
     Without a range, negative values get the mirrored edges, and zeros one bin between the two
-    sides. A range must be positive.
+    sides. A range must be positive. For durations, the edges are multiples of a second.
 
     Parameters
     ----------
@@ -88,25 +89,29 @@ class Decades(Ladder):
 
 def _without_bins(coordinate: Coordinate, base: int, per: int) -> LadderAxis:
     if (time := coordinate.type.time) is not None:
-        raise TypeError(
-            f"Log cannot bin {time} data: divide durations by their unit first, as in "
-            "x / np.timedelta64(1, 'ms')"
-        )
+        if time.kind != "m" or np.datetime_data(time)[0] in ("M", "Y", "generic"):
+            raise TypeError(
+                f"Log cannot bin {time} data, only numbers and durations of a fixed length"
+            )
+        # In a coarser unit, neighbouring edges would be the same tick.
+        fine = coordinate.type._replace(name="time64", time=np.result_type(time, "m8[ns]"))
+        coordinate = coordinate._replace(type=fine)
     return LogAxis(coordinate, 1, runs=(None,) * 3, in_use=(None,) * 3, base=base, per=per)
 
 
 class _Powers(NamedTuple):
-    """This scale has edge k at sign * base**(sign * k / per)."""
+    """This scale has edge k at sign * unit * base**(sign * k / per)."""
 
     base: int
     per: int
     sign: int
+    unit: int  # For durations, the ticks in a second.
 
     def ratios(self, start: int, stop: int) -> tuple[Array, Array]:
         numerators, denominators = np.empty((2, stop - start), object)
         for index in range(stop - start):
             power, rest = divmod(self.sign * (start + index), self.per)
-            root = self.sign * _root(self.base, self.per, rest)
+            root = self.sign * self.unit * _root(self.base, self.per, rest)
             numerators[index] = root * _power(self.base, max(power, 0))
             denominators[index] = _ONE * _power(self.base, max(-power, 0))
         return numerators, denominators
@@ -116,7 +121,7 @@ class _Powers(NamedTuple):
         return np.asarray(spacings / abs(edges) < (ratio - _ONE) / ratio)
 
     def number_near(self, value: float) -> int:
-        return self.sign * round(math.log(abs(value), self.base) * self.per)
+        return self.sign * round(math.log(abs(value) / self.unit, self.base) * self.per)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -163,7 +168,13 @@ class LogAxis(LadderAxis):
         return self.but(size=whole.size, runs=whole.runs)
 
     def _scale(self, part: int) -> _Powers:
-        return _Powers(self.base, self.per, part - _ZERO)
+        return _Powers(self.base, self.per, part - _ZERO, _unit_of(self.coordinate.type.time))
+
+    def for_times(self, time: np.dtype[Any]) -> Self | None:
+        if self.coordinate.type.time is not None or self.holds_values or not self.grows:
+            return None
+        timed = self.coordinate._replace(type=self.coordinate.type._replace(time=time))
+        return self.but(coordinate=_without_bins(timed, self.base, self.per).coordinate)
 
     def _is_one_bin(self, part: int) -> bool:
         return part == _ZERO
@@ -182,11 +193,13 @@ class LogAxis(LadderAxis):
         middle = bool(zeros or (below and above))  # Neighbouring bins share an edge.
         return [0, below, below + middle], max(below + middle + above, 1)
 
-    def marks(self, type_name: str) -> Marks:
-        return _marks(self.base, self.per, self.runs, type_name, self.coordinate.right)
-
     def _thresholds(self, data: NumberType) -> Thresholds:
-        return _build(self.size, self.base, self.per, self.runs, data.name, self.coordinate.right)
+        how = data[:2], _unit_of(self.coordinate.type.time), self.coordinate.right
+        return _build(self.size, self.base, self.per, self.runs, *how)
+
+
+def _unit_of(time: np.dtype[Any] | None) -> int:
+    return 1 if time is None else int(1 / tick_of(time))
 
 
 def _span_by_sign(data: NumberType, absolute: bool) -> Extent:
@@ -203,15 +216,13 @@ def _span_by_sign(data: NumberType, absolute: bool) -> Extent:
 
 
 @cached
-def _build(size: int, base: int, per: int, runs: Runs, name: str, right: bool) -> Thresholds:
-    return half_open_thresholds(_marks(base, per, runs, name, right), NumberType(name), right)
-
-
-def _marks(base: int, per: int, runs: Runs, name: str, right: bool) -> Marks:
+def _build(
+    size: int, base: int, per: int, runs: Runs, data: Any, unit: int, right: bool
+) -> Thresholds:
     negative, zeros, positive = runs if any(runs) else (None, None, (0, 1))
 
     def side(sign: int, first: int, last: int) -> Marks:
-        return scale.marks(_Powers(base, per, sign), first, last, name)
+        return scale.marks(_Powers(base, per, sign, unit), first, last, data[0])
 
     def end_of_zeros(sign: int, opposite: int) -> Marks:
         """Ends their bin where no side follows: at 0 if that is closed, else at the mirror."""
@@ -223,7 +234,7 @@ def _marks(base: int, per: int, runs: Runs, name: str, right: bool) -> Marks:
         parts.insert(0, end_of_zeros(-1, positive[0] if positive else 0))
     if zeros and not positive:
         parts.append(end_of_zeros(1, negative[1] if negative else 0))
-    return Marks.joined(parts)
+    return half_open_thresholds(Marks.joined(parts), NumberType(*data), right)
 
 
 @lru_cache(maxsize=2048)

@@ -15,11 +15,13 @@ import numpy as np
 
 from truebin._arguments import bin_count
 from truebin._arrays.number_type import NumberType
+from truebin._arrays.ticks import SECONDS, tick_of
 from truebin._axes import bounds
 from truebin._axes.axis import Axis
 from truebin._axes.bins import Bins, Request
-from truebin._axes.calendar import SECONDS, Periods, divides, tick_of
+from truebin._axes.calendar import OnPeriods
 from truebin._axes.ladder import TooManyBins
+from truebin._axes.periods import Periods, divides
 from truebin._axes.probe import EXTENT, Probe, without_data
 from truebin._axes.width import ExactWidth
 
@@ -119,7 +121,7 @@ def _for_times(least: Fraction, time: np.dtype[Any]) -> Iterator[Bins]:
             continue
         if is_natural and is_date and SECONDS[unit] >= 60:
             if divides(time, (size, unit)):
-                yield Periods((size, unit))
+                yield OnPeriods(Periods((size, unit)))
         elif length.denominator == 1:
             yield ExactWidth(length)
 

@@ -30,7 +30,9 @@ class Resolved(Bins):
         return 0
 
     def resolve(self, request: Request, data: NumberType, probe: Probe) -> Axis:
-        return self.axis.but(coordinate=request.coordinate(data))
+        own = self.axis.coordinate.type
+        # The axis of durations may be in a finer unit than they are.
+        return self.axis.but(coordinate=request.coordinate(data if own.time is None else own))
 
     def arguments(self) -> dict[str, Any]:
         return {"axis": stored.written(self.axis)}
@@ -38,4 +40,5 @@ class Resolved(Bins):
     @classmethod
     def from_arguments(cls, arguments: Mapping[str, Any]) -> Bins:
         described, extra = arguments["axis"]
-        return cls(stored.read(described, extra, ()))
+        axis = stored.read(described, extra, ())
+        return cls(axis.but(is_listed=False) if axis.has_labels else axis)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from truebin import _arguments
-from truebin._arrays import quantities
+from truebin._arrays import quantities, times
 from truebin._arrays.number_type import FLOAT64, NumberType
 from truebin._axes import import_every_kind
 from truebin._axes.axis import STORED_AXES, Axis, Coordinate
@@ -17,50 +18,103 @@ from truebin._axes.bounds import plain
 from truebin._axes.categories import CategoryAxis
 from truebin._axes.document import NUMBER, field, numbers
 from truebin._axes.even import Even, EvenAxis
+from truebin._axes.ladder import LadderAxis
 from truebin._axes.lattice import LatticeAxis
 from truebin._axes.listed import Listed, listed_axis
 
 
 def written(axis: Axis) -> tuple[dict[str, Any], dict[str, Any]]:
     """Returns UHI's axis, and the entries for truebin's part of `writer_info`."""
-    _, right, absolute, _ = axis.coordinate
+    data, right, absolute, name = axis.coordinate
     extra: dict[str, Any] = {"closed": "right" if right else "left"}
     extra["growing"] = axis.growth is not None
     if absolute:
         extra["absolute"] = True
-    if (unit := axis.coordinate.type.unit) is not None:
-        extra["unit"] = quantities.stored(unit)._asdict()
+    extra |= written_type(data)
+    if axis.zone_is_open:
+        extra["zone_is_open"] = True
     described, own = axis.stored()
+    if name is not None:
+        described["metadata"] = {"name": name}
     return described, extra | own
+
+
+def written_type(data: NumberType) -> dict[str, Any]:
+    """Returns what the numbers of a type stand for: their unit, or their ticks and their zone."""
+    extra: dict[str, Any] = {}
+    if data.unit is not None:
+        extra["unit"] = quantities.stored(data.unit)._asdict()
+    if data.time is not None:
+        extra["time"] = data.time.name
+    if data.zone is not None:
+        extra["zone"] = times.name_of_zone(data.zone)
+    return extra
+
+
+def read_type(extra: Mapping[str, Any]) -> NumberType:
+    """Undoes `written_type`."""
+    if "time" not in extra:
+        return FLOAT64._replace(unit=unit_in(extra, "unit"))
+    name, zone = field(extra, "time", str), field(extra, "zone", str, "")
+    if not re.fullmatch(r"(datetime|timedelta)64\[\d{0,9}([YMWDhms]|[munpfa]s)]", name):
+        raise ValueError(f"time is {_arguments.shown(name)}, which is no unit of time")
+    try:
+        return NumberType("time64", np.dtype(name), times.zone_named(zone))
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"zone is {_arguments.shown(zone)}, which is no known time zone") from None
 
 
 def read(described: Mapping[str, Any], extra: Mapping[str, Any], shape: tuple[int, ...]) -> Axis:
     """Undoes `written`. For another library's axis, `extra` is empty."""
     closed = field(extra, "closed", str) if extra else "left"
     right = _arguments.one_of("closed", closed, "left", "right") == "right"
-    absolute = field(extra, "absolute", bool, False)
-    grows = bool(extra) and field(extra, "growing", bool)
-    if described["type"] == "category_int":
-        labels = tuple(field(described, "categories", list))
-        return CategoryAxis(Coordinate(FLOAT64, right), len(labels), labels)
-    if described["type"] == "regular":
-        size = _arguments.bin_count("bins", field(described, "bins", int))
-        stated = field(described, "lower", NUMBER), field(described, "upper", NUMBER)
-        request = Request(Even(size), stated, False, right, "range", absolute)
-    else:
-        numbers(described, "edges", "float64")
-        request = Request(Listed(None), (described["edges"],), False, right, "edges", absolute)
-    axis = request.bins.empty_axis(request, FLOAT64._replace(unit=unit_in(extra, "unit")))
+    name = field(field(described, "metadata", Mapping, {}), "name", str, "") or None
+    coordinate = Coordinate(read_type(extra), right, field(extra, "absolute", bool, False), name)
+    axis = _plain_axis(described, extra).but(coordinate=coordinate)
 
     import_every_kind()
-    for key, kind in STORED_AXES.items():
-        if key in extra:
-            return kind.from_stored(axis, extra, shape)
-    if not grows:
-        return axis
-    if not isinstance(axis, EvenAxis):
-        raise ValueError("it is said to grow, but names no ladder")
-    return LatticeAxis.from_stored(axis, extra, shape)
+    kind = next((kind for key, kind in STORED_AXES.items() if key in extra), None)
+    if kind is None and extra and field(extra, "growing", bool):
+        if not isinstance(axis, EvenAxis):
+            raise ValueError("it is said to grow, but names no ladder")
+        kind = LatticeAxis
+    axis = axis if kind is None else kind.from_stored(axis, extra, shape)
+    return axis.but(zone_is_open=True) if field(extra, "zone_is_open", bool, False) else axis
+
+
+def _plain_axis(described: Mapping[str, Any], extra: Mapping[str, Any]) -> Axis:
+    """Makes the even, listed or labelled axis that UHI's part describes."""
+    kind = field(described, "type", str)
+    if described.get("circular") or kind not in (
+        "regular",
+        "variable",
+        "category_int",
+        "category_str",
+        "boolean",
+    ):
+        raise ValueError(
+            f"it has an axis of type {_arguments.shown(kind)}, or one that is circular"
+        )
+    if kind == "regular":
+        size = _arguments.bin_count("bins", field(described, "bins", int))
+        stated = field(described, "lower", NUMBER), field(described, "upper", NUMBER)
+        request = Request(Even(size), stated)
+    elif kind == "variable":
+        numbers(described, "edges", "float64")
+        request = Request(Listed(None), (described["edges"],), argument="edges")
+    else:
+        listed = (
+            [False, True] if kind == "boolean" else field(described, "categories", (list, tuple))
+        )
+        listed = field(extra, "labels", list, list(listed))
+        if not set(map(type, listed)) <= {str, int, bool, type(None)} or len(set(listed)) < len(
+            listed
+        ):
+            raise ValueError(
+                f"its labels must be distinct text or integers: {_arguments.shown(listed)}"
+            )
+        return CategoryAxis(Coordinate(FLOAT64), len(listed), tuple(listed), is_listed=True)
+    return request.bins.empty_axis(request, FLOAT64)
 
 
 def unit_in(holder: Mapping[str, Any], key: str) -> quantities.StoredUnit | None:
@@ -80,6 +134,10 @@ def storable(axis: Axis) -> Axis:
             ticks = EvenAxis(coordinate._replace(type=NumberType("int64")), 1, lo, hi)
             lo, hi = (ticks.edges().values if is_time else edges)[[0, -1]].tolist()
         return EvenAxis(coordinate, axis.size, lo, hi)
-    if hasattr(axis, "stored_as") and getattr(axis, "base", 10) == 10:
+    if (
+        isinstance(axis, LadderAxis)
+        and getattr(axis, "base", 10) == 10
+        and not (is_time and axis.is_logarithmic)
+    ):
         return axis.but(coordinate=coordinate)
     return listed_axis(coordinate, edges.view(np.int64) if is_time else edges)

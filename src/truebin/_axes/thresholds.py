@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from truebin._arrays.number_type import Array
+from truebin._arrays.number_type import Array, NumberType
 from truebin._arrays.stretches import stretches
 from truebin._core import Binning
 
@@ -81,6 +81,28 @@ class Thresholds:
             return Edges(self._edges.copy(), self.exact_width, self.routes is not None)
         values = self.binning.edges()
         return Edges(values if self._time is None else values.view(self._time), self.exact_width)
+
+
+def lowest_past_edges(thresholds: Thresholds, data: NumberType) -> Array:
+    """Returns the lowest value past each edge that some value reaches.
+
+    They are float64 for floats, and Python's integers for integers and times.
+    """
+    lowest = thresholds.binning.thresholds()
+    if data.is_float:
+        return lowest.astype(np.float64)
+    if lowest.dtype.kind == "f":  # The core compares small integers as floats.
+        whole = np.ceil(lowest.astype(np.float64).clip(-(2.0**65), 2.0**65))
+        return np.array([*map(int, whole.tolist())], object)
+    return np.asarray(lowest.astype(object) + (2**63 if data.name == "uint64" else 0))
+
+
+def with_lowest(lowest: Array, data: NumberType, edges: Array) -> Thresholds:
+    """Undoes `lowest_past_edges`, for bins that show these edges."""
+    ends = edges[[0, -1]]
+    first, last = (ends.view(np.int64) if ends.dtype.kind in "mM" else ends).astype(float).tolist()
+    table = np.ascontiguousarray(lowest) if data.is_float else integer_thresholds(lowest, data.name)
+    return Thresholds(Binning.from_thresholds(data.code, table, len(edges) - 1, first, last), edges)
 
 
 def integer_thresholds(lowest: Array, type_name: str) -> Array:

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -80,6 +80,9 @@ class Width(Ladder):
         unit = parameters.unit_of(self.origin)
         return quantities.unit_of_values(parameters.unit_of(self.width)) if unit is None else unit
 
+    def own_times(self) -> tuple[Any, ...]:
+        return self.origin, self.width
+
     def arguments(self) -> dict[str, Any]:
         return {"width": _for_json(self.width), "origin": _for_json(self.origin)}
 
@@ -100,13 +103,13 @@ class Width(Ladder):
 
 
 class ExactWidth(Ladder):
-    """This ladder has an edge at 0, and a width that is on the scale of the values already."""
+    """This ladder has a width and an origin that are on the scale of the values already."""
 
-    def __init__(self, width: Fraction) -> None:
-        self.width = width
+    def __init__(self, width: Fraction, origin: Fraction | int = 0) -> None:
+        self.width, self.origin = width, origin
 
     def without_bins(self, coordinate: Coordinate) -> LadderAxis:
-        return WidthAxis.without_bins(coordinate, _Steps.of(self.width, Fraction(0)))
+        return WidthAxis.without_bins(coordinate, _Steps.of(self.width, Fraction(self.origin)))
 
 
 class _Steps(NamedTuple):
@@ -162,6 +165,9 @@ class WidthAxis(LadderAxis):
         return WidthAxis(coordinate, 1, runs=(None,), in_use=(None,), steps=steps)
 
     def ladder(self) -> Width:
+        if (time := self.coordinate.type.time) is not None and self.steps.denominator == 1:
+            width = np.array(self.steps.step).view(time.str.replace("M8", "m8"))[()]
+            return Width(width, self.steps.start and np.array(self.steps.start).view(time)[()])
         return Width(_as_shown(self.steps.width), _as_shown(self.steps.origin))
 
     def _stored_ladder(self) -> dict[str, Any]:
@@ -169,8 +175,9 @@ class WidthAxis(LadderAxis):
         return {name: [*one.as_integer_ratio()] for name, one in numbers.items()}
 
     @staticmethod
-    def _ladder_from(stored: Mapping[str, Any]) -> Width:
-        return Width(Fraction(*stored["width"]), Fraction(*stored["origin"]))
+    def _ladder_from(stored: Mapping[str, Any]) -> Ladder:
+        checked = Width(Fraction(*stored["width"]), Fraction(*stored["origin"]))
+        return ExactWidth(checked.width, checked.origin)
 
     def _scale(self, part: int) -> _Steps:
         return self.steps
@@ -192,8 +199,24 @@ class WidthAxis(LadderAxis):
     def _first(self) -> int:
         return self.runs[0][0] if self.runs[0] else self.steps.number_near(0)
 
-    def marks(self, type_name: str) -> scale.Marks:
-        return scale.marks(self.steps, self._first, self._first + self.size, type_name)
+    def for_times(self, time: np.dtype[Any]) -> Self | None:
+        """Lets a width that is a duration, and names no origin, bin times too."""
+        own = self.coordinate.type.time
+        if (
+            own is None
+            or own.kind != "m"
+            or self.steps.start
+            or not self.grows
+            or not self.zone_is_open
+        ):
+            return None
+        return self.with_type(time=np.dtype(own.str.replace("m8", "M8")))
+
+    def refined(self, factor: int) -> Self:
+        start, step, denominator = self.steps
+        return self._with_refined_extremes(factor).but(
+            steps=_Steps(start * factor, step * factor, denominator)
+        )
 
     def _thresholds(self, data: NumberType) -> Thresholds:
         return _build(

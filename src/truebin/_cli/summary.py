@@ -24,6 +24,7 @@ from truebin._cli.bounds import kind_of
 from truebin._cli.choice import LABELS, DataSet
 from truebin._cli.messages import InputError, cause_of, quoted
 from truebin._cli.options import Options
+from truebin._quantiles.questions import QuantilesQuestion
 
 # For each type that was met: the extent as Python's numbers, or for text the set of labels.
 Answers: TypeAlias = Mapping[NumberType, Any]
@@ -190,7 +191,7 @@ class Summary(NamedTuple):
         axis.edges()  # Whatever is wrong with the edges shows before a value is counted.
         return axis
 
-    def _answer(self, question: Question) -> Any:
+    def _answer(self, question: Question | QuantilesQuestion) -> Any:
         """Answers what bins ask about the data set, from what has been measured of it."""
         if not isinstance(question, ExtentQuestion):
             return self.labels

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from truebin import Histogram
+from truebin._accumulator.filling import Accumulator
 from truebin._accumulator.quantiles import quantiles
 from truebin._arrays.column import Strided
 from truebin._arrays.number_type import FLOAT64, Array, NumberType
+from truebin._arrays.selection import Arrays
 from truebin._axes.axis import Axis
 from truebin._binned import ABOVE, BELOW, Binned
 from truebin._cli.messages import InputError, quoted
@@ -34,13 +35,13 @@ class GroupTally:
         self._summary, self._options = summary, options
         self._size = self._more_missing = 0
         self._uses = {use: next(x for x in axes if axes[x] is axes[use]) for use in axes}
-        self._counts: dict[str, Histogram] = {}
-        self._statistics: dict[str, Histogram] = {}
+        self._counts: dict[str, Accumulator] = {}
+        self._statistics: dict[str, Accumulator] = {}
         for use in set(self._uses.values()):
             empty, squares = Binned.empty((axes[use],)), options.save is not None
-            self._counts[use] = Histogram._of(empty, squares=squares, threads=threads)
+            self._counts[use] = Accumulator(empty, squares=squares, threads=threads)
             if options.stat and use in (PICTURE, PROGRAM):
-                self._statistics[use] = Histogram._of(
+                self._statistics[use] = Accumulator(
                     Binned.empty(
                         (axes[use],), fields_for([options.stat.name], NumberType("int32"), "int64")
                     ),
@@ -58,9 +59,9 @@ class GroupTally:
             values = self._in_common_unit(values)
         for use, histogram in self._counts.items():
             binned = _as_ticks(values) if use == QUANTILES and self._summary.time else values
-            histogram.fill(binned, None if use == CENSUS else weights)
+            histogram.fill(Arrays((binned,), None if use == CENSUS else weights))
         for histogram in self._statistics.values():
-            histogram.fill({"values": values, **block.beside}, weights)
+            histogram.fill(Arrays((values, block.beside["--stat"]), weights))
         self._size += math.prod(values.shape) + block.more_missing
         self._more_missing += block.more_missing
 
@@ -86,7 +87,7 @@ class GroupTally:
         )
 
     def _binned(self, use: str) -> Binned:
-        binned = self._counts[self._uses[use]]._snapshot
+        binned = self._counts[self._uses[use]].snapshot()
         binned.missing()[...] += self._more_missing
         if not np.isfinite(binned.storage[COUNT]).all():
             raise InputError(
@@ -97,7 +98,7 @@ class GroupTally:
     def _statistic(self, use: str, clamps: bool) -> list[float | None] | None:
         if self._options.stat is None:
             return None
-        binned = self._statistics[self._uses[use]]._snapshot
+        binned = self._statistics[self._uses[use]].snapshot()
         binned = binned.clamped() if clamps else binned
         cells = binned.storage.mapped(binned.in_bins)
         found = STATISTICS[self._options.stat.name].finish(cells, FLOAT64)

@@ -22,7 +22,7 @@ from truebin._quantiles.narrowing import Narrowing
 from truebin._quantiles.questions import Neighbours, QuantilesQuestion
 from truebin._quantiles.values import quantiles_of, statistic_of
 from truebin._storage.statistics import STATISTICS, densities
-from truebin._storage.storage import COUNT
+from truebin._storage.storage import COUNT, Storage
 
 
 class Deferred(ABC):
@@ -134,6 +134,13 @@ class Executor(ABC):
         """
         return False
 
+    def scattered(self, binned: Binned) -> tuple[Array, Storage] | None:
+        """Returns the few cells of a histogram that the points fall into, and what they add there.
+
+        It declines with None unless that is quicker than counting into all the cells.
+        """
+        return None
+
     def repeats(self, deferred: Deferred) -> bool:
         """Adds a fill to `deferred` if it is just like an earlier one, and tells whether it was."""
         return False
@@ -171,7 +178,7 @@ def finished(plan: Plan, binned: Binned) -> tuple[Array, ...]:
     for axis in axes if call.outside == DROP else ():
         edges.append(binned.slice_edges or axis.edges())
     for name in call.statistics:
-        found.append(STATISTICS[name].finish(binned.storage.mapped(binned.in_bins), plan.types[-1]))
+        found.append(binned.in_bins(STATISTICS[name].finish(binned.storage, plan.types[-1])))
     if not found:
         counts = binned.in_bins(binned.storage[COUNT])
         if call.density:

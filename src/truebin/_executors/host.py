@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Container, Sequence
 from itertools import starmap
 from typing import Any
@@ -28,6 +29,8 @@ from truebin._storage.storage import COUNT, Storage
 
 _MOST_COUNTED_LABELS = 2**20  # Integers that lie further apart are sorted instead.
 _FIRST_ROWS = 2**14
+# Summarising points by their cells beats merging all cells for so few of them.
+_CELLS_FOR_A_POINT, _FEW_CELLS = 4, 2**10
 
 
 class Host(Executor):
@@ -78,7 +81,7 @@ class Host(Executor):
             )
             if whole.weights is not None and not question.is_weighted:
                 executor = executor.without_weights()
-            return place, executor.window_sums(dimension, question.at(place, whole.kept_shape))
+            return place, executor.answer(dimension, question.at(place, whole.kept_shape))
 
         if any(axis.by_slice for axis in question.axes) and 0 not in whole.kept_shape:
             every = parts.each_slice(whole)
@@ -135,6 +138,26 @@ class Host(Executor):
                 return False
             part = part.with_operands([one.dense() for one in part.operands], part.kept)
         return self._on_view(part).add_in_place(binned, limits, assignments)
+
+    def scattered(self, binned: Binned) -> tuple[Array, Storage] | None:
+        part = self.selection
+        has_one_type = not any(one.type.mixed for one in part.operands)
+        if (
+            part.kept
+            or not has_one_type
+            or _CELLS_FOR_A_POINT * math.prod(part.shape) > binned.storage[COUNT].size - _FEW_CELLS
+        ):
+            return None
+        executor = self._on_view(part.with_operands([one.dense() for one in part.operands], ()))
+        cells = executor.cells(binned.axes)
+        # The missing cell comes first, and is where a point without a value goes.
+        distinct = np.union1d(cells[cells < binned.storage[COUNT].size], [0])
+        numbers = np.asarray(distinct.searchsorted(cells), np.int64)
+        storage = executor.count_by_cell(numbers, len(distinct))
+        found = storage.mapped(lambda own: own[2 : 2 + len(distinct)].copy())
+        for name in found.keys() - found.statistic_fields:
+            found[name][0] += storage[name][0]
+        return distinct, found
 
     def _on_view(self, part: Selection, unmasked: Container[int] = ()) -> OnView:
         types = [column.type for column in part.columns]

@@ -116,9 +116,9 @@ class Mesh(Executor):
 
     def _shard_of(self, column: Column) -> Column:
         shape = self.selection.shape
-        tensor: Any = getattr(column, "array", None)
-        if column.place == MESH and column.shape == shape and tensor.device_mesh == self._mesh:
-            shard = tensor.detach().redistribute(self._mesh, self._placements).to_local()
+        is_sharded = column.place == MESH and column.shape == shape
+        if is_sharded and isinstance(column, Foreign) and column.array.device_mesh == self._mesh:
+            shard = column.array.detach().redistribute(self._mesh, self._placements).to_local()
             return intake.read(shard, column.argument)
         whole = column if column.place == HOST else intake.on_host(column)
         first = len(shape) - len(whole.shape)

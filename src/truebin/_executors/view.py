@@ -10,8 +10,9 @@ import numpy as np
 
 from truebin import _core
 from truebin._arrays.column import Strided
-from truebin._arrays.number_type import NumberType
-from truebin._axes.axis import Axis, require_within_limit
+from truebin._arrays.number_type import Array, NumberType
+from truebin._axes.axis import Axis, Coordinate, require_within_limit
+from truebin._axes.even import EvenAxis
 from truebin._axes.probe import Extent
 from truebin._axes.thresholds import Edges
 from truebin._binned import Assignment, Binned
@@ -23,7 +24,7 @@ from truebin._quantiles.questions import Neighbours, QuantilesQuestion, WindowsQ
 from truebin._quantiles.ranks import table_for, table_for_one
 from truebin._quantiles.values import table_with_places
 from truebin._settings import thread_count
-from truebin._storage.storage import COUNT, SCALED_SUM, SQUARES, Storage
+from truebin._storage.storage import COUNT, SCALED_SUM, SQUARES, SUM, Storage, are_huge
 
 # The shape, the order of the dimensions, the number that are kept, the coordinates, the masks, the
 # weights, the values of statistics, and whether to take magnitudes. See native/bindings/view.hpp.
@@ -76,7 +77,9 @@ class OnView(Executor):
     def shape(self) -> tuple[Any, ...]:
         return self._view[0]  # type: ignore[no-any-return]
 
-    def answer(self, dimension: int, question: Any) -> Extent:
+    def answer(self, dimension: int, question: Any) -> Any:
+        if type(question) is WindowsQuestion:
+            return self._window_sums(dimension, question)
         (by_slice, by_sign, headroom), threads = question, thread_count(self.plan.call.threads)
         return Extent(*_core.extents(self._view, dimension, by_slice, by_sign, headroom, threads))
 
@@ -106,13 +109,15 @@ class OnView(Executor):
         shape = (*slices, *[axis.size for axis in question.axes]) if binnings else slices
         return Neighbours(shares, shape, keys, counts, are_alike)
 
-    def window_sums(self, dimension: int, question: WindowsQuestion) -> WindowSums:
+    def _window_sums(self, dimension: int, question: WindowsQuestion) -> WindowSums:
         view, slices, binnings = self._ranked(dimension, question)
         shape = (*slices, question.bins, *(question.starts.shape[-1:] or (1,)))
         starts = np.broadcast_to(question.starts, shape).reshape(math.prod(shape[:-1]), shape[-1])
         threads = thread_count(self.plan.call.threads)
-        how = np.require(starts, None, ["C", "A"]), question.bits, question.shift, threads
-        sums = _core.count_windows(view, binnings, *question.limits, *how)
+        (lowest, highest), starts = question.limits, np.require(starts, None, ["C", "A"])
+        sums = _core.count_windows(
+            view, binnings, lowest, highest, starts, question.bits, question.shift, threads
+        )
         return WindowSums(sums.reshape(*shape, 2**question.bits), roundings=2)
 
     def _ranked(
@@ -137,7 +142,10 @@ class OnView(Executor):
     def count(self, axes: tuple[Axis, ...]) -> Binned:
         fields = self.plan.fields
         binned = self._count(axes, fields)
-        if self.plan.call.statistics and binned.storage.needs_scaled_sum:
+        # With flow, the sum of the missing points is NaN, and nobody reads it.
+        if SUM in fields and are_huge(
+            binned.storage[SUM][..., 1:] if binned.has_flow else binned.storage[SUM]
+        ):
             return self._count(axes, (*fields, SCALED_SUM))
         return binned
 
@@ -165,6 +173,19 @@ class OnView(Executor):
             binnings = self._binnings(axes)
         counts, squares = storage[COUNT], storage.get(SQUARES)
         return _core.fill(view, binnings, by_slice, counts, squares, limits, assignments)
+
+    def cells(self, axes: tuple[Axis, ...]) -> Array:
+        """Returns each point's place in a row of cells with flow, or one past them."""
+        return _core.cells(self._view, self._binnings(axes))
+
+    def count_by_cell(self, numbers: Array, size: int) -> Storage:
+        """Summarises the points by numbers from 0 to `size`, which stand for their cells."""
+        shape, order, _, _, masks, weights, summarised, _ = self._view
+        data = NumberType("int64")
+        view = shape, order, 0, (Strided(numbers, data).operand,), masks, weights, summarised, False
+        # It is one cell longer, since its last edge would otherwise be closed.
+        axis = EvenAxis(Coordinate(data), size + 1, 0, size + 1)
+        return OnView(self.plan, view, (data,)).count((axis,)).storage
 
     def _binnings(self, axes: tuple[Axis, ...]) -> tuple[_core.Binning, ...]:
         if len(axes) == 1:

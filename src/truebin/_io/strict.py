@@ -19,7 +19,7 @@ from truebin._arrays.number_type import Array
 from truebin._axes.document import field
 
 _LARGEST = sys.float_info.max
-_WORDS = {"inf": np.isposinf, "-inf": np.isneginf, "nan": np.isnan}
+_WORDS: dict[str, Any] = {"inf": np.isposinf, "-inf": np.isneginf, "nan": np.isnan}
 
 
 def finite(cells: Array) -> tuple[Array, dict[str, list[int]]]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import zlib
 from collections.abc import Mapping
 from typing import Any
@@ -13,17 +12,17 @@ import numpy as np
 from truebin import _arguments
 from truebin._arrays import quantities
 from truebin._arrays.kept import Dimension
-from truebin._arrays.number_type import Array
 from truebin._axes import stored
-from truebin._axes.document import NUMBER, field, flattened, numbers
+from truebin._axes.axis import Axis, require_within_limit
+from truebin._axes.document import field
 from truebin._binned import Binned
 from truebin._core import VERSION
-from truebin._io import strict
+from truebin._io import cells, strict
 from truebin._provenance import NO_VALUES, Provenance
-from truebin._storage.storage import COUNT, SQUARES, Storage
+from truebin._storage.storage import COUNT
 
 FORMATS = (1, 2, 3)
-_KEYS = {COUNT: ("values", "missing"), SQUARES: ("variances", "missing_variance")}
+_SINCE_FORMAT_3 = {"unit", "time", "edges", "weight_unit", "not_finite", "has_extremes", "of"}
 
 
 def to_document(binned: Binned, for_json: bool = False) -> dict[str, Any]:
@@ -31,21 +30,18 @@ def to_document(binned: Binned, for_json: bool = False) -> dict[str, Any]:
 
     `for_json` gives strict JSON data, with lists in place of arrays.
     """
-    axis, extra = stored.written(*binned.axes)
-    axis.update(underflow=True, overflow=True, circular=False)
-    if for_json and "edges" in axis and not strict.are_allowed(edges := axis["edges"]):
-        axis["edges"], extra["edges"] = strict.allowed_edges(edges), strict.spelled(edges)
-    storage, of_cells = _written_cells(binned, for_json)
+    each = [_written_axis(axis, for_json) for axis in binned.axes]
+    storage, of_cells = cells.written(binned, for_json)
     ours = {**of_cells, **_written_provenance(binned), "checksum": _checksum(binned)}
 
-    number = binned.axes[0].first_format
-    if extra.keys() & {"unit", "edges"} or ours.keys() & {"weight_unit", "not_finite"}:
+    (axis, extra), number = each[0], max(one.first_format for one in binned.axes)
+    if "metadata" in axis or len(each) > 1 or (extra.keys() | ours.keys()) & _SINCE_FORMAT_3:
         number = 3
     elif axis["type"] != "regular" or "absolute" in extra or binned.reduced is not None:
         number = max(number, 2)
     if number < 3:
         ours = extra | ours
-    else:
+    for axis, extra in each if number == 3 else ():
         axis["writer_info"] = _writer_info(extra)
     kept = [
         {"type": "category_int", "categories": [*range(n)], "flow": False} for n in binned.shape
@@ -53,43 +49,37 @@ def to_document(binned: Binned, for_json: bool = False) -> dict[str, Any]:
     return {
         "uhi_schema": 1,
         "writer_info": _writer_info({"version": VERSION, "format": number, **ours}),
-        "axes": [*kept, axis],
+        "axes": [*kept, *(axis for axis, _ in each)],
         "storage": storage,
     }
 
 
-def _written_cells(binned: Binned, for_json: bool) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Returns UHI's storage, and what it has no place for."""
-    dtype = binned.storage[COUNT].dtype
-    kind = "weighted" if binned.is_weighted else "int" if dtype.kind == "i" else "double"
-    storage: dict[str, Any] = {"type": kind}
-    ours: dict[str, Any] = {"dtype": dtype.name}
-    for name, (key, missing_key) in _KEYS.items():
-        if (cells := binned.storage.get(name)) is None:
-            continue
-        cells, places = strict.finite(cells) if for_json else (cells, {})
-        if places:
-            ours.setdefault("not_finite", {})[key] = places
-        storage[key] = binned.grid(cells).tolist() if for_json else binned.grid(cells).copy()
-        ours[missing_key] = cells[..., 0].tolist()
-    if for_json and binned.missing().any() and not binned.variances(flow=True).any():
-        # Adding this file to another would change no cell, and lose all it holds without a trace.
-        # UHI refuses to add storages of two types.
-        storage = {"type": "double", "values": storage["values"]}
-    return storage, ours
+def _written_axis(axis: Axis, for_json: bool) -> tuple[dict[str, Any], dict[str, Any]]:
+    described, extra = stored.written(axis)
+    described |= (
+        {"flow": False}
+        if axis.has_labels
+        else {"underflow": True, "overflow": True, "circular": False}
+    )
+    if for_json and "edges" in described and not strict.are_allowed(edges := described["edges"]):
+        described["edges"], extra["edges"] = strict.allowed_edges(edges), strict.spelled(edges)
+    return described, extra
 
 
 def _written_provenance(binned: Binned) -> dict[str, Any]:
-    kept, weight_unit, integers = binned.provenance
-    ours: dict[str, Any] = {}
+    own, ours = binned.provenance, dict[str, Any]()
     if binned.reduced is not None:
         ours.update(axis=list(binned.reduced), filled=not binned.is_blank)
-    if kept is not None:
-        ours["kept"] = [one._asdict() for one in kept]
-    if weight_unit is not None:
-        ours["weight_unit"] = quantities.stored(weight_unit)._asdict()
-    if integers not in (None, NO_VALUES):
-        ours["integers"] = list(integers or ())
+    if own.kept is not None:
+        ours["kept"] = [one._asdict() for one in own.kept]
+    if own.weight_unit is not None:
+        ours["weight_unit"] = quantities.stored(own.weight_unit)._asdict()
+    if own.integers not in (None, NO_VALUES):
+        ours["integers"] = list(own.integers or ())
+    if not own.has_extremes:
+        ours["has_extremes"] = False
+    if own.of is not None:
+        ours["of"] = {"name": own.of, "type": own.of_type and stored.written_type(own.of_type)}
     return ours
 
 
@@ -115,6 +105,7 @@ def _checksum(binned: Binned) -> str:
     ]
     total = 0
     for one in (*(binned.storage[name] for name in sorted(binned.storage)), *extremes):
+        one = cells.as_numbers(one)
         if one.dtype.kind == "f":  # JSON may keep neither the sign of a zero nor that of a NaN.
             one = np.where(np.isnan(one), np.nan, one + 0.0)
         total = zlib.crc32(one.astype(one.dtype.newbyteorder("<")).tobytes(), total)
@@ -122,67 +113,32 @@ def _checksum(binned: Binned) -> str:
 
 
 def from_document(document: object) -> Binned:
-    """Reads our document, or another library's with one numeric axis, or raises a ValueError."""
+    """Reads our document or another library's, or raises a ValueError."""
     if (schema := field(document, "uhi_schema", int)) != 1:
         raise ValueError(f"uhi_schema is {schema}, but only 1 is known")
     ours = _ours_in(document)
     if ours and (number := field(ours, "format", int)) not in FORMATS:
         raise ValueError(f"its format is {number}, which needs a newer truebin than {VERSION}")
-    *kept, axis = field(document, "axes", (list, tuple)) or [{"type": "none"}]
-    is_numeric = field(axis, "type", str) in ("regular", "variable") and not axis.get("circular")
-    if not is_numeric or (kept and not ("axis" in ours and ours.get("filled"))):
-        raise ValueError(
-            "it must have exactly one axis, which is regular or variable and not circular"
-        )
-    shape = tuple(len(field(one, "categories", list)) for one in kept)
-    storage = field(document, "storage", Mapping)
-
-    storage_type = _arguments.one_of(
-        "its storage", field(storage, "type", str), "int", "double", "weighted"
+    if not (described := list(field(document, "axes", (list, tuple)))):
+        raise ValueError("it must have one axis or more")
+    extras = [_ours_in(one) if ours.get("format") == 3 else {} for one in described]
+    if ours and ours["format"] < 3:
+        extras[-1] = ours
+    kept = [not one for one in extras].index(False) if ours and any(extras) else 0
+    if ours and (not all(extras[kept:]) or (kept and not ("axis" in ours and ours.get("filled")))):
+        raise ValueError("it has axes that truebin did not write")
+    shape = tuple(len(field(one, "categories", list)) for one in described[:kept])
+    axes = _named(
+        [
+            _read_axis(*pair, shape if len(described) == kept + 1 else ())
+            for pair in zip(described[kept:], extras[kept:], strict=True)
+        ]
     )
-    natural = "int64" if storage_type == "int" else "float64"
-    dtype = _arguments.one_of(
-        "dtype", field(ours, "dtype", str) if ours else natural, "int64", "float64"
+
+    binned = Binned(
+        axes, cells.read(field(document, "storage", Mapping), described[kept:], axes, ours, shape)
     )
-    extra = _ours_in(axis) if ours.get("format") == 3 else ours
-    if "edges" in extra:
-        axis = {**axis, "edges": strict.unspelled(field(extra, "edges", list))}
-    binned = Binned.empty((stored.read(axis, extra, shape),))
-    size, unreachable = binned.axes[0].size, binned.axes[0].unreachable_bins()
-
-    def cells(key: str, missing_key: str, dtype: str) -> Array:
-        # Others may leave out the numbers of an empty histogram.
-        is_written = (ours or len(storage) > 1) and (key == "values" or storage_type == "weighted")
-        found = numbers(storage, key, dtype, shape) if is_written else None
-        if shape and found is not None and found.size != math.prod(shape) * (size + 2):
-            raise ValueError(f"{key} must hold {size + 2} numbers for each slice")
-        result = np.zeros((*shape, binned.storage[COUNT].size), dtype)
-        first, stop = (
-            int(not field(axis, "underflow", bool)),
-            size + 1 + field(axis, "overflow", bool),
-        )
-        written = binned.grid(result)[..., first:stop]
-        if found is not None:
-            target = written[..., (places := _places(storage, written.shape[-1]))]
-            if found.size != target.size:
-                raise ValueError(f"{key} must hold {target.size} numbers, not {found.size}")
-            written[..., places] = found.reshape(target.shape)
-        if ours:
-            each = flattened(
-                field(ours, missing_key, list if shape else NUMBER), shape, missing_key
-            )
-            result[..., 0] = numbers({missing_key: each}, missing_key, dtype).reshape(shape)
-            strict.restore(result, field(field(ours, "not_finite", Mapping, {}), key, Mapping, {}))
-        if unreachable is not None and (unreachable & (binned.in_bins(result) != 0)).any():
-            raise ValueError(
-                f"{key} has entries in a bin that no value so far can have fallen into"
-            )
-        return result
-
-    fields = Storage({COUNT: cells("values", "missing", dtype)})
-    if storage_type == "weighted" or "missing_variance" in ours:
-        fields[SQUARES] = cells("variances", "missing_variance", "float64")
-    binned = Binned(binned.axes, fields, provenance=_read_provenance(ours, shape, fields))
+    binned.provenance = _read_provenance(ours, shape, binned)
     if "axis" in ours:
         binned.reduced, binned.is_blank = _reduced_axes(ours), not field(ours, "filled", bool)
     if "checksum" in ours and ours["checksum"] != _checksum(binned):
@@ -195,20 +151,51 @@ def from_document(document: object) -> Binned:
     return binned
 
 
-def _read_provenance(ours: Mapping[str, Any], shape: tuple[int, ...], cells: Storage) -> Provenance:
-    integers: Any = None if any(one.any() for one in cells.values()) else NO_VALUES
+def _read_axis(described: Any, extra: Mapping[str, Any], shape: tuple[int, ...]) -> Axis:
+    if "edges" in extra:
+        described = {**described, "edges": strict.unspelled(field(extra, "edges", list))}
+    return stored.read(described, extra, shape)
+
+
+def _named(axes: list[Axis]) -> tuple[Axis, ...]:
+    """Names the axes that another library has left without a name, unless there is only one."""
+    names = [axis.coordinate.name or f"axis_{index}" for index, axis in enumerate(axes)]
+    if len(set(names)) < len(names):
+        raise ValueError(f"its axes must have distinct names, not {_arguments.shown(names)}")
+    require_within_limit([axis.size for axis in axes])
+    if len(axes) == 1:
+        return (axes[0],)
+    return tuple(
+        [
+            x.but(coordinate=x.coordinate._replace(name=name))
+            for x, name in zip(axes, names, strict=True)
+        ]
+    )
+
+
+def _read_provenance(ours: Mapping[str, Any], shape: tuple[int, ...], binned: Binned) -> Provenance:
+    is_filled = binned.storage[COUNT].any() or binned.variances(flow=True).any()
+    integers: Any = None if is_filled else NO_VALUES
     if "integers" in ours:
         integers = tuple(field(ours, "integers", list))
-        if [*map(type, integers)] != [int, int] or not -(2**63) <= integers[0] < integers[
-            1
-        ] < 2**64:
+        are_bounds = [*map(type, integers)] == [int, int] and integers[0] < integers[1]
+        if not are_bounds or integers[0] < -(2**63) or integers[1] >= 2**64:
             raise ValueError(f"integers must be two bounds, not {_arguments.shown(integers)}")
     kept = None
     if "kept" in ours:
         if len(listed := field(ours, "kept", list)) != len(shape):
             raise ValueError(f"kept must have an entry for each dimension of the shape {shape}")
         kept = tuple(map(_read_dimension, listed, shape))
-    return Provenance(kept, stored.unit_in(ours, "weight_unit"), integers)
+    of, of_type = field(ours, "of", Mapping, {}), None
+    if of.get("type") is not None:
+        of_type = stored.read_type(field(of, "type", Mapping))._replace(name="float64")
+    has_extremes, name = (
+        field(ours, "has_extremes", bool, len(binned.axes) == 1),
+        field(of, "name", str) if of else None,
+    )
+    return Provenance(
+        kept, stored.unit_in(ours, "weight_unit"), integers, has_extremes, name, of_type
+    )
 
 
 def _read_dimension(stated: Any, size: int) -> Dimension:
@@ -218,7 +205,8 @@ def _read_dimension(stated: Any, size: int) -> Dimension:
         if isinstance(name, str | None) and (
             labels is None or (are_labels and len(labels) == size)
         ):
-            return Dimension(name, None if labels is None else tuple(labels))
+            zone = None if stated.get("zone") is None else field(stated, "zone", str)
+            return Dimension(name, None if labels is None else tuple(labels), zone)
     raise ValueError(f"kept must hold a name and {size} labels, not {_arguments.shown(stated)}")
 
 
@@ -230,14 +218,3 @@ def _reduced_axes(ours: Mapping[str, Any]) -> tuple[Any, ...]:
     if not set(map(type, axis := field(ours, "axis", list))) <= {int, str}:
         raise ValueError(f"axis must hold numbers or names, not {_arguments.shown(axis)}")
     return tuple(axis)
-
-
-def _places(storage: Mapping[str, Any], size: int) -> Array | slice:
-    """Sparse storage lists the places of the numbers that it holds."""
-    if "index" not in storage:
-        return slice(None)
-    rows = field(storage, "index", (list, np.ndarray))
-    places = numbers({"index": rows[0] if len(rows) == 1 else rows}, "index", "int64")
-    if ((places < 0) | (places >= size)).any() or len(np.unique(places)) != len(places):
-        raise ValueError(f"index must name distinct places below {size}")
-    return places

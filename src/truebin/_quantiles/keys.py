@@ -22,12 +22,12 @@ class Keys(NamedTuple):
         signed = np.dtype(f"i{self.carrier.itemsize}")
         bits, ends = keys.astype(signed), np.iinfo(signed)
         if self.carrier.kind == "f":
-            return np.where(bits < 0, bits ^ signed.type(ends.max), bits).view(
-                self.carrier
-            ) + self.carrier.type(0)  # type: ignore[no-any-return]
-        return (bits ^ signed.type(ends.min) if self.carrier.kind == "u" else bits).view(
-            self.carrier
-        )
+            floats = np.where(bits < 0, bits ^ signed.type(ends.max), bits).view(self.carrier)
+            floats += 0  # Of the two zeros, the positive one.
+            return floats
+        if self.carrier.kind == "u":
+            bits ^= signed.type(ends.min)
+        return bits.view(self.carrier)
 
     def within(self, bounds: tuple[Any, Any] | None) -> tuple[int, int]:
         """Returns the limits for the finite values between two bounds. None lets infinities in."""
@@ -54,7 +54,7 @@ class Keys(NamedTuple):
         bits = int(near.view(f"i{self.carrier.itemsize}"))
         key = bits if bits >= 0 else self.first - 1 - bits
         is_beyond = float(near) < bound if inward > 0 else float(near) > bound
-        return key + inward * is_beyond
+        return key + inward if is_beyond else key
 
 
 @cache

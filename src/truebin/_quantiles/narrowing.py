@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -117,7 +116,7 @@ class Narrowing(NamedTuple):
 
 def _weights_to_reach(shares: Shares, totals: Array, rounding: float, slack: Array) -> Array:
     """Returns the weight up to each neighbour. Sums within their error of a rank count as equal."""
-    q = np.repeat([float(Fraction(one.numerator, one.denominator)) for one in shares], 2)
+    q = np.repeat([one.numerator / one.denominator for one in shares], 2)
     sides = np.array([(-1, 1 if one.method != "inverted_cdf" else -1) for one in shares]).ravel()
     with np.errstate(over="ignore", under="ignore"):
         targets = totals * (q + sides * (rounding * q + slack * q * (1 - q)))

@@ -28,6 +28,7 @@ def result_type(method: str, data: NumberType) -> np.dtype[Any]:
 def quantiles_of(found: Neighbours, data: NumberType) -> Array:
     """Returns a row of quantiles for each share. All must pick values, or all interpolate."""
     is_picked = bool(found.shares) and found.shares[0].method in PICKING
+    values: Array
     if data.time is not None:
         lower, above, denominators = exactly(found, data)
         ticks = lower + (2 * above + denominators) // (2 * denominators)

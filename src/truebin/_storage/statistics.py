@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -55,14 +55,16 @@ def _sum(storage: Storage, data: NumberType) -> Array:
 
 
 def _mean(storage: Storage, data: NumberType) -> Array:
-    # Weights of both signs can cancel, and leave a sum.
-    counts = np.where((storage[COUNT] != 0) & np.isfinite(storage[COUNT]), storage[COUNT], np.nan)
+    # Weights of both signs can cancel and leave a sum, and their own sum can overflow.
+    counts = storage[COUNT]
+    is_known = counts if counts.dtype.kind == "i" else (counts != 0) & np.isfinite(counts)
+    counts = np.where(is_known, counts, np.nan)
     with np.errstate(all="ignore"):
         if data.time is not None:
             return _times(storage[MOMENTS]["centre"], storage[MOMENTS]["first"] / counts, data.time)
         sums = storage[INTEGER_SUM if INTEGER_SUM in storage else SUM]
         if SCALED_SUM not in storage:
-            return sums / counts  # type: ignore[no-any-return]
+            return sums / counts
         scaled = storage[SCALED_SUM]
         means = np.ldexp(scaled / np.ldexp(counts, SCALE // 2), -SCALE // 2)
         means = np.where(np.isfinite(scaled), means.clip(-_LARGEST, _LARGEST), means)
@@ -137,16 +139,31 @@ STATISTICS = {
 }
 
 
+ALL = ("all",)  # Stands for all the statistics that apply to the values.
+
+
+def applying_to(data: NumberType) -> list[str]:
+    return [
+        name for name, one in STATISTICS.items() if data.time is None or data.time.kind in one.times
+    ]
+
+
+def are_complete(fields: Iterable[str]) -> bool:
+    """Tells whether these are the fields of all the statistics of some column."""
+    own = set(fields) - {SUM, INTEGER_SUM, SCALED_SUM}
+    return own in ({MOMENTS, EXTREMES}, {MOMENTS, EXACT_EXTREMES})
+
+
 def fields_for(statistics: Sequence[str], data: NumberType, count_type: str) -> tuple[str, ...]:
     """Returns the fields that the statistics need for values and counts of these types."""
-    fields, time = [COUNT], data.time
+    fields, time, usable = [COUNT], data.time, applying_to(data)
+    statistics = usable if statistics == ALL else statistics
     # A sum is exact only if it is asked for itself, since an exact sum can overflow.
     is_exact = "sum" in statistics and count_type == "int64" and not data.is_float
     may_round = any(one.name in ("int64", "uint64", "time64") for one in data.mixed or (data,))
     for name in statistics:
         field = STATISTICS[name].field
-        if time is not None and time.kind not in STATISTICS[name].times:
-            usable = [one for one in STATISTICS if time.kind in STATISTICS[one].times]
+        if name not in usable:
             raise TypeError(f"values holds {time} data, which has no {name!r}, only {usable}")
         if time is not None and name == "mean":
             field = MOMENTS
@@ -160,7 +177,7 @@ def fields_for(statistics: Sequence[str], data: NumberType, count_type: str) -> 
 
 def result_type(statistic: str, data: NumberType, fields: Sequence[str], count_type: str) -> str:
     """Returns the type that a statistic has when it is computed from these fields."""
-    if statistic == "count":
+    if statistic in ("count", *ALL):
         return count_type
     if data.time is not None:
         return (_duration_of(data.time) if statistic == "std" else data.time).name

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from truebin import _core
+from truebin import _core, _errors
 from truebin._arrays.number_type import Array
 from truebin._arrays.stretches import copied
 
@@ -78,6 +78,10 @@ class Storage(dict[str, Array]):
     def promoted_like(self, other: Storage) -> Storage:
         """Gives the fields the types that they need for a merge with another storage."""
         storage = self.promoted(SQUARES in other, other[COUNT].dtype.kind == "f")
+        if (
+            len(other) > 1 and not self.statistic_fields and other.statistic_fields
+        ):  # It has had no fill yet.
+            storage = Storage(storage | Storage.empty(self[COUNT].shape, *other.statistic_fields))
         if SUM in other and INTEGER_SUM in storage:
             storage = Storage(storage)
             storage[SUM] = copied(storage.pop(INTEGER_SUM), np.float64)
@@ -90,9 +94,31 @@ class Storage(dict[str, Array]):
         return storage
 
     @property
-    def needs_scaled_sum(self) -> bool:
-        """Whether a sum has overflowed, or is so large that merging it with others might."""
-        return SUM in self and not np.abs(self[SUM]).max(initial=0) < 2.0**960
+    def statistic_fields(self) -> list[str]:
+        """The names of the fields that are about a further array."""
+        return [name for name in self if name not in (COUNT, SQUARES)]
+
+    def scaled(self, factor: int | float) -> Storage:
+        """Multiplies every weight by a factor. Integers stay exact, or raise an OverflowError."""
+        scaled = Storage(self.promoted(True, isinstance(factor, float)))
+        if isinstance(factor, float) and INTEGER_SUM in scaled:
+            scaled[SUM] = scaled.pop(INTEGER_SUM).astype(np.float64)
+        with np.errstate(over="ignore", under="ignore", invalid="ignore"):
+            if SUM in scaled and SCALED_SUM not in scaled and are_huge(scaled[SUM] * factor):
+                scaled[SCALED_SUM] = np.ldexp(scaled[SUM], SCALE)
+            for name, cells in scaled.items():
+                if (
+                    cells.dtype.kind == "i"
+                    and max(-int(cells.min(initial=0)), int(cells.max(initial=0)), 1) * abs(factor)
+                    >= 2**63
+                ):
+                    raise _errors.weights_overflow()
+                scaled[name] = cells.copy() if cells.dtype.names else cells * factor
+            scaled[SQUARES] *= factor
+            if MOMENTS in scaled:
+                for name in ("weight", "first", "second", "weight_to_pass"):
+                    scaled[MOMENTS][name] *= abs(factor) if name == "weight_to_pass" else factor
+        return scaled if factor else scaled.emptied(self[COUNT].shape)
 
     def merge(self, other: Storage) -> Storage:
         """Adds two storages cell by cell, and writes to neither. Integers never wrap."""
@@ -100,6 +126,11 @@ class Storage(dict[str, Array]):
         if first.keys() != second.keys():
             raise ValueError(f"cells with {sorted(self)} and with {sorted(other)} cannot be added")
         return Storage({name: _core.add(name, first[name], second[name]) for name in first})
+
+
+def are_huge(sums: Array) -> bool:
+    """Tells whether a sum has overflowed, or is so large that merging it with others might."""
+    return not math.isfinite(np.vdot(sums, sums))  # No test of each is as quick.
 
 
 def _empty_cells(name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:

@@ -70,8 +70,7 @@ class Cuda(Executor):
                 )
 
     def __enter__(self) -> Self:
-        first = self.selection.columns[0]
-        assert isinstance(first, Foreign)
+        first = next(one for one in self.selection.columns if isinstance(one, Foreign))
         with ExitStack() as stack:
             self.queue = stack.enter_context(device_arrays.queue_for(first.array))
             self._operands = device_arrays.operands_of(self.queue, self.plan.call, self.selection)
@@ -194,7 +193,9 @@ class Cuda(Executor):
         may_overflow = (weights is not None and not weights.type.is_float) or (
             counts.dtype.kind == "i" and counts.max(initial=0) > _FAR_FROM_OVERFLOW
         )
-        if may_overflow or (axis := binned.axes[0].covering(self.plan.types[0])) is None:
+        if may_overflow or len(binned.axes) > 1:
+            return None
+        if (axis := binned.axes[0].covering(self.plan.types[0])) is None:
             return None
         fills = deferred if isinstance(deferred, Fills) else Fills()
         if not fills.add(self.queue, self._operands, axis, self._tallies()):

@@ -25,7 +25,8 @@ def summed(own: Sequence[Binned], group: Any) -> list[Binned]:
     if len(lengths := {len(outlines) for outlines, _ in ranks}) > 1:
         raise ValueError(f"the ranks passed different numbers of histograms: {sorted(lengths)}")
     unions = [reduce(Binned.union, each) for each in zip(*(x for x, _ in ranks), strict=True)]
-    if sum(largest for _, largest in ranks) >= 2**63:  # The collective might wrap.
+    # The collective can add neither counts that might wrap, nor moments and extremes.
+    if sum(x for _, x in ranks) >= 2**63 or any(one.storage.statistic_fields for one in unions):
         return [reduce(Binned.merge, each) for each in zip(*_gathered(own, group), strict=True)]
 
     storages = [

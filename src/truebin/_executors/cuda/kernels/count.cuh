@@ -14,7 +14,7 @@ template <class Layout, class Tally, class Mask, Outside outside, class... Locat
 struct Count {
   using Sum = typename Tally::Sum;
   static constexpr int dimensions = sizeof...(Locators);
-  static_assert(dimensions == 1 || outside == Outside::drop);
+  static_assert(dimensions == 1 || outside != Outside::clamp);
   static constexpr bool is_light = Layout::is_light && Tally::direct && (Locators::is_light && ...);
 
   Layout layout;
@@ -86,17 +86,25 @@ struct Count {
     u32 of[count];
   };
 
-  // In row-major order over the dimensions.
+  // In row-major order over the dimensions. With flow cells, 0 is for a missing coordinate.
   template <class Batch>
   static Slots<Batch::count> slots_of(const AllLocators& locators, const Batch& batch) {
-    Slots<Batch::count> joint{};
+    constexpr bool has_flow = outside == Outside::keep;
+    Slots<Batch::count> joint;
+#pragma unroll
+    for (int i = 0; i < Batch::count; ++i) joint.of[i] = has_flow;
     const auto take_in = [&](const auto& locator) {
       u32 own[Batch::count];
       locator.template find_slots<outside>(batch, own);
 #pragma unroll
       for (int i = 0; i < Batch::count; ++i) {
-        const bool dropped = joint.of[i] == nowhere || own[i] == nowhere;
-        joint.of[i] = dropped ? nowhere : joint.of[i] * locator.bins() + own[i];
+        if constexpr (has_flow) {
+          const bool missing = joint.of[i] == 0 || own[i] == 0;
+          joint.of[i] = missing ? 0 : (joint.of[i] - 1) * (locator.bins() + 2) + own[i];
+        } else {
+          const bool dropped = joint.of[i] == nowhere || own[i] == nowhere;
+          joint.of[i] = dropped ? nowhere : joint.of[i] * locator.bins() + own[i];
+        }
       }
     };
     (take_in(static_cast<const Locators&>(locators)), ...);
