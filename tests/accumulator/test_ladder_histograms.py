@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from truebin import Calendar, Categories, Histogram, Log, Nice, Width, histogram
+from truebin import Histogram, Log, Nice, Width, histogram
 
 BINS = st.sampled_from(
     [
@@ -97,9 +97,7 @@ def test_an_outlier_beyond_the_limit_leaves_the_histogram_as_it_was():
 @pytest.mark.parametrize(
     ("arguments", "error", "cause"),
     [
-        ((Nice(),), TypeError, "a Width or a Log"),
-        ((Calendar("day"),), TypeError, "a Width or a Log"),
-        ((Categories(),), TypeError, "a Width or a Log"),
+        ((Nice(),), TypeError, "needs all the values at once"),
         ((Width(1), (0, None)), ValueError, "two numbers"),
         ((Log(per_decade=1), (0, 1)), ValueError, "must be positive"),
         (([1, 0],), ValueError, "must increase"),

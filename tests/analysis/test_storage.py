@@ -91,9 +91,7 @@ def test_files_of_boost_histogram_open(storage, underflow, overflow, sparse, tmp
 @pytest.mark.parametrize(
     ("theirs", "cause"),
     [
-        (boost.Histogram(boost.axis.IntCategory([0, 3])), "one axis, which is regular or variable"),
-        (boost.Histogram(boost.axis.Regular(2, 0, 1, circular=True)), "not circular"),
-        (boost.Histogram(*[boost.axis.Regular(2, 0, 1)] * 2), "exactly one axis"),
+        (boost.Histogram(boost.axis.Regular(2, 0, 1, circular=True)), "a circular axis"),
         (boost.Histogram(boost.axis.Regular(2, 0, 1), storage=boost.storage.Mean()), "'mean'"),
     ],
 )

@@ -77,7 +77,8 @@ def assert_lazy_and_same(call, arrays, rng):
 @every_kind
 def test_counts_edges_and_indices(make, bins, bounds, rng):
     arrays = make(rng), rng.random(SHAPE) < 0.7, rng.integers(4, size=SHAPE[1])
-    options = {"bins": bins, "range": bounds, "closed": str(rng.choice(["left", "right"]))}
+    closed = "left" if isinstance(bins, Categories) else str(rng.choice(["left", "right"]))
+    options = {"bins": bins, "range": bounds, "closed": closed}
 
     def call(a, where, weights):
         return [

@@ -122,7 +122,7 @@ def test_a_width_is_converted_to_the_unit_of_the_data():
         (lambda: Log(per_decade=0), ValueError, "per_decade must be positive"),
         (lambda: Log(per_octave=1.5), TypeError, "per_octave must be an integer"),
         (lambda: Log(per_decade=10**30), ValueError, r"per_decade .* 2\*\*28"),
-        (lambda: Calendar("days"), ValueError, "unit must be 'hour' or"),
+        (lambda: Calendar("days"), ValueError, "unit must be 'minute' or"),
         (lambda: Calendar("day", "Mars/Olympus"), ValueError, "no known time zone"),
         (lambda: Calendar("day", "Europe"), ValueError, "no known time zone"),
         (lambda: Calendar("day", "+25:00"), ValueError, "no known time zone"),

@@ -19,7 +19,7 @@ def as_text(document):
     ours = document["writer_info"]["truebin"]
     for key in ("version", "checksum", "integers", "kept"):
         ours.pop(key, None)
-    return json.dumps(document)
+    return json.dumps(document, sort_keys=True)
 
 
 @pytest.fixture
@@ -29,11 +29,13 @@ def tables(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", RELEASED["parameters"])
-def test_a_signature_may_only_gain_optional_keywords(name):
+def test_a_signature_may_only_gain_optional_parameters(name):
     released, present = RELEASED["parameters"][name], promises.parameters()[name]
     assert [one for one in present if one in released] == released
     added = [one for one in present if one not in released]
-    assert all(kind == "KEYWORD_ONLY" and "empty" not in default for _, kind, default in added)
+    assert all(kind == "VAR_KEYWORD" or "empty" not in default for _, kind, default in added)
+    before, now = ([one for one in each if "POSITIONAL" in one[1]] for each in (released, present))
+    assert now[: len(before)] == before
 
 
 @pytest.mark.parametrize("name", CALLS)

@@ -85,16 +85,10 @@ def read(described: Mapping[str, Any], extra: Mapping[str, Any], shape: tuple[in
 def _plain_axis(described: Mapping[str, Any], extra: Mapping[str, Any]) -> Axis:
     """Makes the even, listed or labelled axis that UHI's part describes."""
     kind = field(described, "type", str)
-    if described.get("circular") or kind not in (
-        "regular",
-        "variable",
-        "category_int",
-        "category_str",
-        "boolean",
-    ):
-        raise ValueError(
-            f"it has an axis of type {_arguments.shown(kind)}, or one that is circular"
-        )
+    if described.get("circular"):
+        raise ValueError("it has a circular axis")
+    if kind not in ("regular", "variable", "category_int", "category_str", "boolean"):
+        raise ValueError(f"it has an axis of type {_arguments.shown(kind)}")
     if kind == "regular":
         size = _arguments.bin_count("bins", field(described, "bins", int))
         stated = field(described, "lower", NUMBER), field(described, "upper", NUMBER)

@@ -124,11 +124,11 @@ class GroupTally:
         return Census(zeros, missing, below + above)
 
     def _in_common_unit(self, values: Strided) -> Strided:
-        if values.type[:2] == ("time64", self._summary.time):
+        """Gives times the unit and the zone that pooled columns have in common."""
+        common = self._summary.shown_type
+        if values.type == common:
             return values
-        return Strided(
-            self._summary.in_unit(_with_nat(values)), NumberType("time64", self._summary.time)
-        )
+        return Strided(self._summary.in_unit(_with_nat(values)), common)
 
 
 def _with_nat(values: Strided) -> Array:
