@@ -215,8 +215,8 @@ def _grown(axes: Sequence[Axis], executor: Executor) -> tuple[list[Axis], list[A
                 if sizes[name] > axis.size_in_use
             ]
             raise ValueError(
-                f"the axis {' and '.join(map(repr, names))} would grow until the bins, {sizes}, "
-                "make more than the limit of 2**28 cells: take wider bins, or give it a range"
+                f"{' and '.join(map(repr, names))} would grow until the axes have {sizes} bins, "
+                "which is more than the limit of 2**28 cells: take wider bins, or give a range"
             )
     return grown, answers
 
