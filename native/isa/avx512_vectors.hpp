@@ -177,6 +177,16 @@ struct Bytes {
 };
 
 #define TRUEBIN_KEY_VECTORS
+// GCC 12 can spill a comparison's mask in its own width and reload it in a greater one, with
+// whatever lay beside it. The empty statement keeps the comparison and the widening apart.
+template <class Mask>
+TRUEBIN_INLINE unsigned widened(Mask mask) {
+#if defined(__GNUC__) && !defined(__clang__)
+  asm("" : "+k"(mask));
+#endif
+  return mask;
+}
+
 template <class Key>
 struct Keys {
   using Vec = __m512i;
@@ -188,7 +198,8 @@ struct Keys {
     return is_long ? _mm512_set1_epi64(key) : _mm512_set1_epi32(static_cast<int>(key));
   }
   static unsigned less(Vec a, Vec b) {
-    return is_long ? _mm512_cmplt_epi64_mask(a, b) : _mm512_cmplt_epi32_mask(a, b);
+    if constexpr (is_long) return widened(_mm512_cmplt_epi64_mask(a, b));
+    return widened(_mm512_cmplt_epi32_mask(a, b));
   }
   static size_t count(unsigned mask) { return static_cast<size_t>(_mm_popcnt_u32(mask)); }
   // Compressing straight to memory is microcoded on Zen 4.
