@@ -65,8 +65,8 @@ nb::tuple select_ranks(nb::tuple object, nb::tuple binnings, int64_t lowest, int
   return nb::make_tuple(found, keys, are_full);
 }
 
-nb::object count_in_windows(nb::tuple object, nb::tuple binnings, int64_t lowest, int64_t highest,
-                            nb::handle starts, int bits, int shift, size_t threads) {
+nb::tuple count_in_windows(nb::tuple object, nb::tuple binnings, int64_t lowest, int64_t highest,
+                           nb::handle starts, int bits, int shift, bool marks, size_t threads) {
   const View view(object);
   const std::vector<Locator> locators = locators_of(view, binnings);
   const Ranked ranked{view.input, locators, {lowest, highest}};
@@ -78,10 +78,13 @@ nb::object count_in_windows(nb::tuple object, nb::tuple binnings, int64_t lowest
   const bool has_floats = view.input.weights && is_float(view.input.weights->type);
   const nb::object sums =
       new_zeros(all_starts.size(), size_t{1} << bits, has_floats ? NPY_FLOAT64 : NPY_INT64);
-  const WindowCount request{ranked, all_starts.data(), windows, bits, shift, data_of(sums)};
+  const nb::object flags = marks ? new_zeros(1, view.size(), NPY_BOOL) : nb::none();
+  bool* is_inside = marks ? data_of<bool>(flags) : nullptr;
+  const WindowCount request{ranked, all_starts.data(), windows,  bits,
+                            shift,  data_of(sums),     is_inside};
   run_natively(view.size() + (all_starts.size() << bits), threads,
                [&](Team& team) { count_windows(request, current_isa(), team); });
-  return sums;
+  return nb::make_tuple(sums, flags);
 }
 
 // Never leaves [a, b], and never falls as t rises.

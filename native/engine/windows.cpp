@@ -49,6 +49,7 @@ class WindowCounter {
       : request_(request),
         kernels_(kernels),
         reader_(request.ranked, layout, kernels),
+        length_(layout.length()),
         per_slice_(request.ranked.bins() * request.windows),
         sums_(per_slice_ << request.bits) {
     if (request.ranked.input.weights)
@@ -61,8 +62,11 @@ class WindowCounter {
     const size_t windows = request_.windows;
     const int bits = request_.bits, shift = request_.shift;
     const int64_t* starts = request_.starts + block.group.slice(0) * per_slice_;
+    bool* is_inside = request_.is_inside;
+    if (is_inside) is_inside += block.group.slice(0) * length_ + block.begin;
     for (size_t i = 0; i < points.count; ++i) {
-      const Number weight = weights_ ? loaded_[points.places ? points.places[i] : i] : 1;
+      const size_t place = points.places ? points.places[i] : i;
+      const Number weight = weights_ ? loaded_[place] : 1;
       if (!(weight >= 0 && weight <= std::numeric_limits<Number>::max())) [[unlikely]] {
         if (points.bins && weight != weight) continue;
         throw std::invalid_argument("weights must be finite and not negative, for quantiles");
@@ -74,8 +78,9 @@ class WindowCounter {
         window += starts[window + left / 2] <= key ? left / 2 : 0;
       const uint64_t bucket =
           (static_cast<uint64_t>(key) - static_cast<uint64_t>(starts[window])) >> shift;
-      if (key >= starts[window] && bucket >> bits == 0)
-        sums_[(window << bits) + bucket].add(weight);
+      if (key < starts[window] || bucket >> bits != 0) continue;
+      sums_[(window << bits) + bucket].add(weight);
+      if (is_inside) is_inside[place] = true;
     }
   }
 
@@ -110,7 +115,7 @@ class WindowCounter {
   const Kernels& kernels_;
   KeyReader<Key> reader_;
   std::optional<Reader> weights_;
-  size_t per_slice_;
+  size_t length_, per_slice_;
   std::vector<Sum> sums_;
   alignas(cache_line) Number loaded_[block_size];
 };
@@ -118,7 +123,8 @@ class WindowCounter {
 template <class Key, class Sum>
 void count_in(const WindowCount& request, const Isa& isa, Team& team) {
   using Counter = WindowCounter<Key, Sum>;
-  const Layout layout(request.ranked.input);
+  const Layout layout(request.ranked.input, 1,
+                      request.is_inside ? Layout::Order::logical : Layout::Order::any);
   const size_t buckets = request.ranked.bins() * request.windows << request.bits;
   if (buckets == 0 || layout.slices() == 0) return;
   const Schedule schedule =

@@ -18,6 +18,7 @@ struct WindowCount {
   std::size_t windows;
   int bits, shift;  // A window has 2**bits buckets, of 2**shift keys each.
   void* sums;       // For each bucket, starting at zero: int64, or float64 for float weights.
+  bool* is_inside;  // If not null, it is set for each value in a window, in the order of the input.
 };
 
 // Throws std::invalid_argument for a weight that is negative or not finite, except that with

@@ -108,10 +108,14 @@ def count_windows(
     starts: _Array,
     bits: int,
     shift: int,
+    marks: bool,
     threads: int,
     /,
-) -> _Array:
-    """Answers a `WindowsQuestion`. `starts` has a row for each cell."""
+) -> tuple[_Array, _Array | None]:
+    """Answers a `WindowsQuestion`. `starts` has a row for each cell.
+
+    If it `marks` them, it also returns a row that flags the values which lie in a window.
+    """
 
 def interpolate(keys: _Array, kind: str, fractions: _Array, /) -> _Array:
     """Returns the numbers at `fractions` of the way between each two rows of keys."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from truebin._arrays.column import CUDA, DASK, DEVICE, HOST, MESH, Foreign
 from truebin._arrays.libraries import is_lazy
 from truebin._arrays.selection import Arrays, Selection
 from truebin._axes.bins import Request
-from truebin._axes.probe import Probe
 from truebin._call import COUNTS, INDICES, KEEP, QUANTILES, Call
 from truebin._executors.executor import Executor
 from truebin._executors.host import Host
@@ -81,10 +79,15 @@ def resolved(call: Call, arrays: Arrays) -> Call:
     )
 
 
-def probe_of(arrays: Arrays, absolute: bool = False, threads: int = 1) -> Probe:
-    """Returns a probe of one coordinate in host memory, which is read as a fill would read it."""
-    call = _parsing.fill(("values",), None, absolute, (), (), (), False, threads)
-    return partial(Host(*prepare(call, arrays)).answer, 0)
+def on_host(arrays: Arrays, absolute: bool = False, threads: int = 1) -> Host:
+    """Returns an executor for arrays in host memory, which are read as a fill would read them.
+
+    A second coordinate is not binned: it holds the values that are ranked in the bins of the first.
+    """
+    statistics = ("count",) * (len(arrays.coordinates) - 1)
+    arguments = ("values", "ranked")[: len(arrays.coordinates)]
+    call = _parsing.fill(arguments, None, absolute, (), (), statistics, False, threads)
+    return Host(*prepare(call, arrays))
 
 
 def executor_for(plan: Plan, selection: Selection, is_deferred: bool = False) -> Executor:

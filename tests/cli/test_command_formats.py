@@ -17,7 +17,7 @@ from pyarrow import csv, parquet
 from safetensors.numpy import save_file
 
 from truebin._cli.readers import parquet as parquet_reader
-from truebin._cli.text import records, stream
+from truebin._cli.text import documents, stream
 
 VALUES = np.concatenate([np.arange(-30, 300) / 10, [np.nan] * 3])
 TABLE = pa.table({"x": pa.array(VALUES, from_pandas=True), "label": ["a"] * len(VALUES)})
@@ -69,7 +69,7 @@ COLUMNAR = {"x.parquet": parquet.write_table, "x.arrow": write_arrow}
 def small_blocks(monkeypatch):
     monkeypatch.setattr(stream, "FIRST_BYTES", 100)
     monkeypatch.setattr(stream, "CHUNK_BYTES", 500)
-    monkeypatch.setattr(records, "CHUNK_BYTES", 100)
+    monkeypatch.setattr(documents, "CHUNK_BYTES", 100)
     monkeypatch.setattr(parquet_reader, "_BATCH_VALUES", 33)
     monkeypatch.setattr(parquet_reader, "_TASK_ROWS", 80)
 

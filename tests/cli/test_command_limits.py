@@ -21,7 +21,7 @@ from command_reference import slots
 from pyarrow import feather, parquet
 from safetensors.numpy import save_file
 
-from truebin._cli.tally import GroupTally
+from truebin._cli.counting.tally import Tally
 from truebin._cli.text import records as records_module
 from truebin._cli.text import stream
 
@@ -220,7 +220,7 @@ def work(monkeypatch):
     count(reader, "cells_in", lambda found, *_: sum(map(len, found.values())))
     count(reader, "converted", lambda values, *_: len(values.array))
     count(reader, "_records", lambda found, *_: len(found))
-    count(GroupTally, "add", lambda _, tally, block: block.values.shape[0])
+    count(Tally, "__call__", lambda _, tally, block: block.values.shape[0])
     return done
 
 

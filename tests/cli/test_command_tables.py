@@ -9,7 +9,7 @@ import pytest
 from command_reference import expected, slots
 
 from truebin._cli import run
-from truebin._cli.tally import GroupTally
+from truebin._cli.counting.tally import Tally
 from truebin._cli.text import stream
 
 DELAYS = np.array([2, -4, 1301, 0, 33, 12000, -43])
@@ -334,9 +334,9 @@ def test_one_search_finds_the_late_decimal_marks_of_all_columns(truebin, monkeyp
 def test_ten_times_the_columns_are_read_in_no_more_chunks(truebin, monkeypatch):
     monkeypatch.setattr(stream, "CHUNK_BYTES", 2**14)
     monkeypatch.setattr(stream, "FIRST_BYTES", 2**12)
-    blocks, add = Counter(), GroupTally.add
+    blocks, add = Counter(), Tally.__call__
     monkeypatch.setattr(
-        GroupTally, "add", lambda one, *rest: blocks.update([one]) or add(one, *rest)
+        Tally, "__call__", lambda one, *rest: blocks.update([one]) or add(one, *rest)
     )
     most = []
     for columns in (127, 1270):

@@ -87,9 +87,9 @@ def _by_squared_error(counts: Array, levels: int) -> float:
     """Returns the centre of the best bin, in bins from 0."""
     steps = levels - 1
     mass, moment = _from(counts), _from(counts * (np.arange(len(counts)) + 0.5))
-    odd = 2 * np.arange(steps) + 1
+    odd = 2 * np.arange(steps, dtype=np.int64) + 1
     errors = []
-    for last in _in_parts(np.arange(levels, len(counts)), levels):
+    for last in _in_parts(np.arange(levels, len(counts), dtype=np.int64), levels):
         # From each of these bins on, the centres are rounded one level higher.
         starts = ((2 * last[:, np.newaxis] + 1) * odd + (2 * steps - 1)) // (4 * steps)
         step = (last + 0.5) / steps

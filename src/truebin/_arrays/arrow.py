@@ -77,13 +77,20 @@ def is_list(kind: Any) -> bool:
     return isinstance(kind, (*lists, pa.LargeListViewType)) and not pa.types.is_map(kind)
 
 
-def unwrapped(array: Any, rows: Array | None = None) -> tuple[Any, Array | None]:
-    """Decodes an Array and flattens its lists. `rows` has an entry for each, which is repeated."""
+def unwrapped(
+    array: Any, rows: Array | None = None, keeps_codes: bool = False
+) -> tuple[Any, Array | None]:
+    """Decodes an Array and flattens its lists. `rows` has an entry for each, which is repeated.
+
+    If it `keeps_codes`, text that is encoded by a dictionary stays so.
+    """
     kind = array.type
     if isinstance(kind, pa.BaseExtensionType):
         is_bool = kind.extension_name == "arrow.bool8"
         return unwrapped(array.storage.cast(pa.bool_()) if is_bool else array.storage, rows)
     if pa.types.is_dictionary(kind):
+        if keeps_codes and _is_text(kind.value_type):
+            return array, rows
         return unwrapped(array.dictionary_decode(), rows)
     if pa.types.is_run_end_encoded(kind):
         places = np.arange(array.offset, array.offset + len(array))
@@ -91,7 +98,7 @@ def unwrapped(array: Any, rows: Array | None = None) -> tuple[Any, Array | None]
     if is_list(kind):
         if rows is not None:
             rows = rows.repeat(array.value_lengths().fill_null(0).to_numpy())
-        return unwrapped(array.flatten(), rows)
+        return unwrapped(array.flatten(), rows, keeps_codes)
     if pa.types.is_date64(kind):  # As milliseconds, its days would be taken for moments in UTC.
         return array.cast(pa.date32(), safe=False), rows
     if pa.types.is_decimal(kind) and kind.scale == 0 and kind.precision <= _INT64_DIGITS:
@@ -128,8 +135,11 @@ def _number_type(kind: Any, argument: str) -> NumberType:
         return NumberType(f"time{kind.bit_width}", np.dtype(f"m8[{kind.unit}]"))
     if kinds.is_date(kind):
         return NumberType("time32", np.dtype("M8[D]"))
-    is_text = "string" in str(kind) and not kind.num_fields
-    raise _errors.cannot_be_binned(argument, "text" if is_text else kind)
+    raise _errors.cannot_be_binned(argument, "text" if _is_text(kind) else kind)
+
+
+def _is_text(kind: Any) -> bool:
+    return "string" in str(kind) and not kind.num_fields
 
 
 def strided(array: Any, argument: str, dictionary: Dictionary | None = None) -> Strided:

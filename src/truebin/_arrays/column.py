@@ -174,3 +174,12 @@ def joined(parts: Sequence[Column], join: Callable[..., Array], common: NumberTy
     plain = common._replace(name=common.name if common.time is None else "time64", mixed=())
     whole, nulls = join(values, dtype=plain.dtype, casting="unsafe"), join(is_null)
     return Strided.with_nulls(whole, plain, nulls) if nulls.any() else Strided(whole, plain)
+
+
+def converted(column: Column, data: NumberType) -> Strided:
+    """Copies one column into another type."""
+
+    def alone(arrays: Any, dtype: Any = None, casting: str = "") -> Array:
+        return np.asarray(arrays[0], dtype)
+
+    return joined([column], alone, data)

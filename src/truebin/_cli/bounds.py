@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import math
 import re
 from itertools import pairwise
@@ -12,11 +13,12 @@ import numpy as np
 from truebin._arrays import times
 from truebin._cli.messages import UsageError, quoted
 
-Bound: TypeAlias = "float | np.datetime64[Any] | np.timedelta64[Any]"
+# A time stays text until the clock is known on which it is read.
+Bound: TypeAlias = "float | str | np.timedelta64[Any]"
 
 _DURATION = re.compile(r"([+-]?\d{1,18}) ?(W|D|d|h|m|min|s|ms|us|ns)")
 _UNIT_NAMES = {"d": "D", "min": "m"}
-_TIME = re.compile(r"\d{4}-\d\d(-\d\d)?([T ][\d:.]+(Z|[+-]\d\d:?(\d\d)?)?)?")
+_TIME = re.compile(r"\d{4}-\d\d(-\d\d)?([T ][\d:.]+(?P<offset>Z|[+-]\d\d:?(\d\d)?)?)?")
 
 
 def read_bounds(low: str, high: str, *, may_be_equal: bool) -> tuple[Bound, Bound]:
@@ -25,14 +27,14 @@ def read_bounds(low: str, high: str, *, may_be_equal: bool) -> tuple[Bound, Boun
     hi: Any = _required(high, "--range")
     if kind_of(lo) != kind_of(hi):
         raise UsageError(f"--range {low} {high} mixes {kind_of(lo)} and {kind_of(hi)}")
-    if lo > hi or (lo == hi and not may_be_equal):
+    if (first := value_of(lo)) > (last := value_of(hi)) or (first == last and not may_be_equal):
         raise UsageError(f"--range {low} {high} must have LO below HI")
     return lo, hi
 
 
 def read_edges(text: str) -> list[Bound]:
     edges: list[Any] = [_required(word.strip(), "--bins") for word in text.split(",")]
-    if len({*map(kind_of, edges)}) > 1 or any(low >= high for low, high in pairwise(edges)):
+    if len({*map(kind_of, edges)}) > 1 or any(a >= b for a, b in pairwise(map(value_of, edges))):
         raise UsageError(f"--bins {text.strip()} must list edges of one kind, in rising order")
     return edges
 
@@ -47,8 +49,20 @@ def read_width(text: str) -> Bound:
 
 def kind_of(sample: object) -> str:
     """Names the kind of a bound or a dtype of times. Only things of one kind share an axis."""
+    if isinstance(sample, str):
+        return "times"
     dtype = getattr(sample, "dtype", sample)
     return {"M": "times", "m": "durations"}.get(getattr(dtype, "kind", ""), "numbers")
+
+
+def value_of(bound: Bound, zone: datetime.tzinfo | None = None) -> Any:
+    """Returns a number, a duration, or a time in UTC. A time without an offset is in `zone`."""
+    return times.as_numpy(bound, zone) if isinstance(bound, str) else bound
+
+
+def depends_on_clock(bound: Bound) -> bool:
+    found = _TIME.fullmatch(bound) if isinstance(bound, str) else None
+    return found is not None and not found["offset"]
 
 
 def read_bound(text: str) -> Bound | None:
@@ -57,7 +71,8 @@ def read_bound(text: str) -> Bound | None:
             unit = _UNIT_NAMES.get(duration[2], duration[2])
             return np.array(int(duration[1]), f"m8[{unit}]")[()]  # type: ignore[return-value]
         if _TIME.fullmatch(text):
-            return times.as_numpy(text)  # type: ignore[no-any-return]
+            times.as_numpy(text)  # Which raises for a day that does not exist.
+            return text
         if math.isfinite(float(text)):
             # As an int, a whole bound stays exact beyond 2**53.
             return int(text) if text.lstrip("+-").isdecimal() else float(text)

@@ -1,4 +1,4 @@
-"""Under a cap on memory, runs the command as a child, and reports and cleans up for it.
+"""Under a cap on memory, runs the command as a child, and reports for it.
 
 When memory runs out, native libraries abort or crash, which no process can handle for itself.
 """
@@ -8,8 +8,6 @@ from __future__ import annotations
 import os
 import re
 import sys
-import tempfile
-from contextlib import ExitStack
 
 from truebin._cli.messages import InputError
 
@@ -40,16 +38,15 @@ def memory_cap() -> int | None:
     return min((cap for cap in caps if cap != resource.RLIM_INFINITY), default=None)
 
 
-def run_capped(cap: int, cleanup: ExitStack) -> int:
+def run_capped(cap: int) -> int:
     """Return the child's status. Of its standard error, only progress is shown at once."""
     import subprocess
 
-    folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="truebin-"))
     screen = os.dup(2)
     os.set_inheritable(screen, True)
     with subprocess.Popen(
         [sys.executable, "-c", _CHILD.format(path=sys.path, screen=screen), *sys.argv[1:]],
-        env=_THRIFT | dict(os.environ, TMPDIR=folder),
+        env=_THRIFT | dict(os.environ),
         stderr=subprocess.PIPE,
         close_fds=False,  # An input may be /dev/fd/63.
         errors="replace",

@@ -2,33 +2,30 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import signal
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from importlib.util import find_spec
 from typing import TextIO
 
-from truebin._cli import passes
 from truebin._cli.capped import memory_cap, run_capped
-from truebin._cli.choice import choose
+from truebin._cli.counting.axes import JSON, PICTURE
 from truebin._cli.inputs import expanded
 from truebin._cli.messages import (
     InputError,
-    SpellingError,
     UsageError,
     cause_of,
-    counted,
     listed,
     printable,
 )
 from truebin._cli.options import Options, parse
 from truebin._cli.progress import Progress
-from truebin._cli.readers.formats import open_reader
+from truebin._cli.report import report_on
+from truebin._cli.result import Report
 from truebin._cli.run import Invocation
-from truebin._cli.source import Source
-from truebin._cli.summary import MOST_PANELS, PICTURE, PROGRAM
 from truebin._settings import thread_count
 
 _EXTRA = ("chardet", "matplotlib", "ml_dtypes", "pyarrow", "python_calamine", "rich", "safetensors")
@@ -40,17 +37,17 @@ def main(arguments: Sequence[str] | None = None, screen: TextIO | None = None) -
     """Run the command and return its status. A capped child shows its progress on `screen`."""
     try:
         with ExitStack() as cleanup:
-            # Unwinding removes the copy of standard input.
+            # Unwinding ends a child, and takes the progress bar off the screen.
             before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
             cleanup.callback(signal.signal, signal.SIGTERM, before)
             options = parse(sys.argv[1:] if arguments is None else arguments)
             if arguments is None and (cap := memory_cap()):
-                return run_capped(cap, cleanup)
+                return run_capped(cap)
             try:
-                _run(options, cleanup, screen or sys.stderr)
+                _run(options, screen or sys.stderr)
             except MemoryError:
-                # The parent reports and cleans up. Here a further MemoryError could be its own
-                # context, and ExitStack would follow that circle for ever.
+                # The parent reports. Here a further MemoryError could be its own context, and
+                # ExitStack would follow that circle for ever.
                 if screen is not None:
                     os._exit(_BAD_INPUT)
                 raise
@@ -70,13 +67,15 @@ def main(arguments: Sequence[str] | None = None, screen: TextIO | None = None) -
     except OSError as error:
         if error.filename is None:
             _abandon_output()
+            if sys.platform == "win32" and error.errno == errno.EINVAL:  # The pipe is closed.
+                return _PIPE_CLOSED
         return _fail(f"{error.filename or 'output'}: {cause_of(error)}", _BAD_INPUT)
     except (OverflowError, ValueError) as error:
         return _fail(cause_of(error), _BAD_INPUT)
     return 0
 
 
-def _run(options: Options, cleanup: ExitStack, screen: TextIO) -> None:
+def _run(options: Options, screen: TextIO) -> None:
     try:
         threads = thread_count(options.threads)
     except ValueError as error:  # From the environment.
@@ -85,34 +84,26 @@ def _run(options: Options, cleanup: ExitStack, screen: TextIO) -> None:
     for package, needed in (("rich", not options.json), ("matplotlib", options.plot)):
         if needed and find_spec(package) is None:
             raise ModuleNotFoundError(name=package)
-    with closing(Progress(screen)) as progress:
-        run = Invocation(threads, cleanup, progress)
+    with closing(Invocation(threads, Progress(screen))) as run:
         inputs = [one for argument in options.files for one in expanded(argument, run)]
         if options.save or options.plot:
             from truebin._cli.output.targets import require_no_loss
 
             require_no_loss(options, [one.file for one in inputs])
-        readers = []
-        for one in inputs:
-            source = Source.of(one, run)
-            with source.blamed():
-                readers.append(open_reader(source, options.text))
-        while True:
-            choice = choose(readers, options)
-            _require_room([data_set.name for data_set in choice.data_sets], options)
-            with suppress(SpellingError):  # The next choice leaves that column out, or ends here.
-                results = passes.count(choice, options, run)
-                break
-
-    notes = list(run.notes)
-    if options.json and choice.passed_over:
-        notes.append(f"not numeric: {listed(choice.passed_over, len(choice.passed_over))}")
-    for note in notes:
+        report = report_on(inputs, options, run)
+    for note in run.notes:
         _say(f"note: {note}")
-    if options.save:
-        from truebin._cli.output.saved import save
+    _put_out(report, options)
 
-        save(results[PROGRAM][0], options.save)
+
+def _put_out(report: Report, options: Options) -> None:
+    results, passed_over, to_save = report
+    if options.json and passed_over:
+        _say(f"note: not numeric: {listed(passed_over, len(passed_over))}")
+    if options.save and to_save is not None:
+        from truebin._io import files
+
+        files.save(to_save, options.save)
     if options.plot:
         from truebin._cli.output.plot import plot
 
@@ -125,23 +116,12 @@ def _run(options: Options, cleanup: ExitStack, screen: TextIO) -> None:
     if options.json:
         from truebin._cli.output.json_text import print_json
 
-        print_json(results[PROGRAM], options)
+        print_json(results[JSON])
     else:
         from truebin._cli.output.terminal import draw
 
-        draw(results[PICTURE], options, choice.passed_over)
+        draw(results[PICTURE], options, passed_over)
     sys.stdout.flush()
-
-
-def _require_room(names: Sequence[str], options: Options) -> None:
-    """A comparison plots the series that differ most, however many there are."""
-    plot = None if options.compare else options.plot
-    for flag, output, most in (("--save", options.save, 1), ("--plot", plot, MOST_PANELS)):
-        if output and len(names) > most:
-            raise UsageError(
-                f"{flag} writes at most {counted(most, 'histogram')}; choose with --column or "
-                f"join with --pool: {listed(names)}"
-            )
 
 
 def _what_to_install(error: ImportError) -> str:

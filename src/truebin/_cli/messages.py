@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -27,11 +28,17 @@ class TextError(NotNumericError):
 
 
 class SpellingError(NotNumericError):
-    """Marks a column of units or dates that cannot be read, which may show only during a pass."""
+    """Marks a column with a cell that cannot be read, which may show only during a pass."""
 
 
 class FillerError(NotNumericError):
     """Marks a column with no name and no value, as a delimiter at the end of each row makes."""
+
+
+def folded(name: str) -> str:
+    """Returns what all spellings of a name share: 'Dep Delay' is 'dep_delay', and '#id' is 'id'."""
+    name = name[:1].strip("#") + name[1:] or name
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()
 
 
 def printable(text: str) -> str:

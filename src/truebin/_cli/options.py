@@ -4,22 +4,28 @@ from __future__ import annotations
 
 import argparse
 import codecs
+import datetime
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Literal, NamedTuple, NoReturn
+from typing import Any, Literal, NamedTuple, NoReturn
 
+from truebin._arrays.times import zone_named
 from truebin._cli.bounds import Bound, read_bounds, read_edges, read_width
 from truebin._cli.messages import UsageError
 from truebin._core import MAX_BINS, VERSION
+from truebin._quantiles import shares
 from truebin._storage.statistics import STATISTICS
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 _NEGATIVE = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
-_PERIODS = ("hour", "day", "week", "month", "quarter", "year")
+_STATISTICS = ", ".join([*STATISTICS, "median", "p99"])
+_TAKE_NEGATIVES = {"-b", "--bins", "--width", "--tz"}
+_PERIODS = ("minute", "hour", "day", "week", "month", "quarter", "year")
 
 
 @dataclass(frozen=True)
@@ -35,12 +41,15 @@ class TextOptions:
     sheet: str | None = None
     missing: Sequence[str] = ()
     skip_bad: bool = False
-    asked: Sequence[str] = ()  # The columns. A row that holds one of them holds the names.
+    asked: Sequence[str] = ()  # The columns that flags name. They show which row holds the names.
 
 
 class Statistic(NamedTuple):
     name: str
     of: str
+
+    def __str__(self) -> str:
+        return f"{self.name}:{self.of}"
 
 
 @dataclass(frozen=True)
@@ -51,40 +60,78 @@ class Options:
     width: Bound | None
     log: bool
     every: str | None
+    zone: datetime.tzinfo | None
     absolute: bool
     range: tuple[Bound, Bound] | None
     clamp: bool
     closed: str
     weights: str | None
     pool: bool
-    by: str | None
+    by: list[str]
     compare: bool
-    stat: Statistic | None
+    stats: list[Statistic]
     quantiles: dict[str, float]  # Under the spelling that was typed.
     json: bool
     plot: Path | None
     save: Path | None
     threads: int | None
     text: TextOptions
+    given: frozenset[str]  # The long names of the flags that were typed.
 
     @property
     def has_stated_ends(self) -> bool:
         return self.range is not None or isinstance(self.bins, list)
 
+    @property
+    def has_default_bins(self) -> bool:
+        return not self.given & {"--bins", "--range", "--width", "--log", "--every"}
+
+    @property
+    def bounds(self) -> list[Bound]:
+        """The range, or the listed edges."""
+        return self.bins if isinstance(self.bins, list) else [*(self.range or ())]
+
+
+class _Once(argparse.Action):
+    """This action stores a value. It refuses a second one, which would replace the first."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        earlier = getattr(namespace, self.dest)
+        if earlier is not None and str(earlier) != str(values):
+            parser.error(f"{self.option_strings[-1]} takes one value, but is given twice")
+        setattr(namespace, self.dest, values)
+
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.register("action", None, _Once)
+
+    def flags_in(self, found: dict[str, Any]) -> frozenset[str]:
+        """Returns the long names of the flags that have set these values."""
+        flags = (one for one in self._actions if one.option_strings and one.dest in found)
+        return frozenset(x.option_strings[-1] for x in flags if found[x.dest] is not x.default)
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message} (see truebin --help)")
 
 
 def parse(arguments: Sequence[str]) -> Options:
     parser = _parser()
-    given = vars(parser.parse_intermixed_args(_with_values_shielded(arguments)))
-    given["asked"] = given["columns"]
-    text = TextOptions(**{one.name: given.pop(one.name) for one in fields(TextOptions)})
-    if given["range"] is not None:
-        given["range"] = read_bounds(*given["range"], may_be_equal=not given["clamp"])
-    options = Options(**given, text=text)
+    found = vars(parser.parse_intermixed_args(_with_values_shielded(arguments)))
+    given = parser.flags_in(found)
+    for name in ("columns", "by", "stats", "missing"):
+        found[name] = list(dict.fromkeys(found[name] or ()))
+    others = [*found["by"], *(one.of for one in found["stats"]), *filter(None, [found["weights"]])]
+    found |= {
+        "asked": [*found["columns"], *others],
+        "rows": found["rows"] or TextOptions.rows,
+        "closed": found["closed"] or "left",
+        "quantiles": {word: float(word) for word in found["quantiles"] or ()},
+        "range": found["range"] and read_bounds(*found["range"], may_be_equal=not found["clamp"]),
+    }
+    text = TextOptions(**{one.name: found.pop(one.name) for one in fields(TextOptions)})
+    options = Options(**found, text=text, given=given)
     if problem := _problem_with(options):
         parser.error(problem)
     return options
@@ -97,12 +144,14 @@ def _problem_with(options: Options) -> str | None:
         "--bins cannot go with --width or --every": options.bins and (has_width or options.every),
         "--log takes only a number as --bins: the most": options.log and not is_count,
         "--range cannot go with listed edges": has_edges and options.range,
-        "--by cannot go with --compare": options.by is not None and options.compare,
+        "--by cannot go with --compare": options.by and options.compare,
         "--compare needs two or more files": options.compare and len(options.files) < 2,
         "--compare needs different files": options.compare
         and len({*options.files}) < len(options.files),
         "--save writes one histogram, so it cannot go with --by or --compare": options.save
-        and (options.by is not None or options.compare),
+        and (options.by or options.compare),
+        "--dates epoch is for the columns that --every bins": options.text.dates == "epoch"
+        and not options.every,
         "standard input can be read only once": options.files.count("-") > 1,
     }
     return next((problem for problem, is_so in clashes.items() if is_so), None)
@@ -113,8 +162,8 @@ def _parser() -> _Parser:
         "truebin",
         description="Draw a histogram of each numeric column, tensor or array in the files.",
         epilog="Reads .npy, .npz, safetensors, Parquet, Arrow, CSV, TSV, JSON Lines, JSON arrays, "
-        "workbooks and plain numbers, also compressed, and folders of them. Series of the same "
-        "name in several files are one data set.",
+        "workbooks, plain numbers and saved histograms, also compressed, and folders of them. "
+        "Series of the same name in several files are one data set.",
         allow_abbrev=False,
     )
     add = parser.add_argument
@@ -125,7 +174,6 @@ def _parser() -> _Parser:
         "--column",
         dest="columns",
         action="append",
-        default=[],
         metavar="NAME",
         help="a column, tensor or array, or a glob such as '*.weight'; may be repeated",
     )
@@ -153,20 +201,32 @@ def _parser() -> _Parser:
     ladder("--every", choices=_PERIODS, metavar="UNIT", help=", ".join(_PERIODS))
     add("--abs", dest="absolute", action="store_true", help="bin the absolute values")
     add("--clamp", action="store_true", help="count values outside the range in the outer bins")
-    add("--closed", choices=("left", "right"), default="left", help="the edge that a bin includes")
+    add("--closed", choices=("left", "right"), help="the edge that a bin includes")
+    add("--tz", dest="zone", type=_zone, help="the clock of times, such as Europe/Paris or UTC")
 
     add = parser.add_argument_group("what is counted").add_argument
     add("--weights", metavar="NAME", help="sum this series instead of counting")
     add("--pool", action="store_true", help="join all selected series into one histogram")
-    add("--by", metavar="NAME", help="one histogram for each value of this column")
-    add("--compare", action="store_true", help="one histogram for each file")
-    add("--stat", type=_statistic, metavar="mean:NAME", help=", ".join(STATISTICS))
-    add("--quantiles", type=_shares, default={}, metavar="0.5,0.99", help="to within 1%%")
+    add(
+        "--by",
+        action="append",
+        metavar="NAME",
+        help="one histogram for each value of this column; may be repeated",
+    )
+    add("--compare", action="store_true", help="one for each file, and how far they lie apart")
+    add(
+        "--stat",
+        dest="stats",
+        action="append",
+        type=_statistic,
+        metavar="mean:NAME",
+        help=f"in each bin: {_STATISTICS}; may be repeated",
+    )
+    add("--quantiles", action="extend", type=_shares, metavar="0.5,0.99", help="exact")
     add(
         "--missing",
         action="append",
         type=str.strip,
-        default=[],
         metavar="TEXT",
         help="one more cell or number that means missing; may be repeated",
     )
@@ -178,12 +238,17 @@ def _parser() -> _Parser:
 
     add = parser.add_argument_group("tables, where detection cannot tell").add_argument
     add("--skip-bad", action="store_true", help="skip uneven rows; unreadable cells are missing")
-    add("--rows", type=_rows, default=TextOptions.rows, metavar="FIRST:LAST", help="lines to read")
+    add("--rows", type=_rows, metavar="FIRST:LAST", help="lines to read")
     add("--header", type=_row, metavar="ROW", help="the row that holds the names; 0 for none")
-    add("--sheet", metavar="NAME", help="of a workbook; default: the first with numbers")
+    add("--sheet", metavar="NAME", help="of a workbook, or an array in a JSON document")
     add("--delimiter", type=_delimiter, metavar="C", help="one character, 'tab' or 'space'")
     add("--decimal", choices=(".", ","), metavar="C", help="the decimal mark, '.' or ','")
-    add("--dates", choices=("dmy", "mdy", "ymd"), help="the order of day, month and year")
+    add(
+        "--dates",
+        choices=("dmy", "mdy", "ymd", "epoch"),
+        help="the order of day, month and year. With --every, ymd also reads 20310129, and epoch "
+        "reads numbers as the time since 1970",
+    )
     add("--encoding", type=_encoding, metavar="NAME", help="such as cp1251 or utf-16-le")
     return parser
 
@@ -195,7 +260,7 @@ def _with_values_shielded(arguments: Sequence[str]) -> list[str]:
         before = arguments[max(at - 2, 0) : at]
         if "--missing" in before[-1:]:
             return not re.match("--[a-z]", word)
-        takes_it = {"-r", "--range"} & {*before} or {"-b", "--bins", "--width"} & {*before[-1:]}
+        takes_it = {"-r", "--range"} & {*before} or _TAKE_NEGATIVES & {*before[-1:]}
         return bool(takes_it and _NEGATIVE.match(word))
 
     return [f" {word}" if is_value(at, word) else word for at, word in enumerate(arguments)]
@@ -235,18 +300,26 @@ def _bins(text: str) -> int | str | list[Bound]:
 
 def _statistic(text: str) -> Statistic:
     name, _, of = text.partition(":")
-    if name not in STATISTICS or not of:
-        raise argparse.ArgumentTypeError(
-            f"takes one of {', '.join(STATISTICS)} and a name, as in mean:price, not {text!r}"
-        )
-    return Statistic(name, of)
+    with suppress(ValueError):  # For a percentile beyond 100.
+        if of and (name in STATISTICS or shares.named(name)):
+            return Statistic(name, of)
+    raise argparse.ArgumentTypeError(
+        f"takes one of {_STATISTICS} and a name, as in mean:price, not {text!r}"
+    )
 
 
-def _shares(text: str) -> dict[str, float]:
+def _shares(text: str) -> list[str]:
     words = [word.strip() for word in text.split(",")]
     if not all(re.fullmatch(r"(\d+\.?\d*|\.\d+)(e-\d+)?", w) and float(w) <= 1 for w in words):
         raise argparse.ArgumentTypeError(f"takes numbers from 0 to 1, as in 0.5,0.99, not {text!r}")
-    return {word: float(word) for word in words}
+    return words
+
+
+def _zone(text: str) -> datetime.tzinfo:
+    with suppress(KeyError, ValueError, OSError):
+        if zone := zone_named(text.strip()):
+            return zone
+    raise argparse.ArgumentTypeError(f"{text!r} is no zone such as Europe/Paris, UTC or +09:00")
 
 
 def _output_path(text: str) -> Path:

@@ -3,97 +3,94 @@
 from __future__ import annotations
 
 import os
-import re
 import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
 from truebin._arrays.number_type import Array
+from truebin._cli import compression
 from truebin._cli.inputs import Input
-from truebin._cli.messages import InputError, cause_of, listed
+from truebin._cli.messages import InputError, UsageError, cause_of, listed
 from truebin._cli.run import Invocation
+from truebin._cli.scratch import Region
 
-_COMPRESSIONS = {
-    "gzip": rb"\x1f\x8b\x08",
-    "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)",
-    "xz": rb"\xfd7zXZ\x00",
-    "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
-    "lz4": rb"\x04\x22\x4d\x18",
-    "zip": rb"PK(\x03\x04|\x05\x06)",
-}
-_COMPRESSED_SUFFIXES = {".gz", ".bz2", ".xz", ".zst", ".zstd", ".lz4", ".zip"}
-_COPY_BYTES = 2**20
+_COPY_BYTES, _COPY_LINES = 2**20, 256
+_ALIGNMENT = 64  # Arrow's buffers and NumPy's arrays lie at multiples of this in their files.
 WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 
 
 @dataclass(frozen=True)
 class Source:
     label: str  # What messages call it.
-    path: Path  # A regular file.
+    place: Path | Region  # A regular file, or a copy in the scratch.
     run: Invocation
     argument: str  # The file or folder on the command line that led to it.
-    partition: tuple[tuple[str, Any], ...] = ()
     compression: str | None = None
     member: str | None = None  # Of a zip archive.
 
     @classmethod
     def of(cls, given: Input, run: Invocation) -> Source:
-        label = "stdin" if given.file == "-" else given.file
-        source = cls(label, Path(given.file), run, given.argument, given.partition)
+        label, path = "stdin" if given.file == "-" else given.file, Path(given.file)
+        source = cls(label, path, run, given.argument)
         with source.blamed():
             if given.file == "-":
                 if sys.stdin is None:
                     raise source.error("it is closed")
                 source = source.spooled(sys.stdin.buffer)
             else:
-                with source.path.open("rb") as file:
-                    status = os.fstat(file.fileno())
-                    if not stat.S_ISREG(status.st_mode) or status.st_size == 0:
+                with path.open("rb") as file:
+                    if not _can_be_opened_again(path, file):
                         source = source.spooled(file)
-            start = source.head(16)
-            found = (name for name, magic in _COMPRESSIONS.items() if re.match(magic, start))
-            compression = next(found, None)
-            if compression == "zip":
-                return source._zipped()
-            return replace(source, compression=compression)
+            found = compression.compression_of(source.head(16))
+            return source._zipped() if found == "zip" else replace(source, compression=found)
 
     @property
     def name(self) -> Path:
         """Returns the file's name, without what says that it is compressed."""
         name = Path(self.member or self.label)
-        return Path(name.stem if name.suffix.lower() in _COMPRESSED_SUFFIXES else name.name)
+        return Path(name.stem if name.suffix.lower() in compression.SUFFIXES else name.name)
 
     @property
     def size(self) -> int:
-        return self.path.stat().st_size
+        return self.place.size if isinstance(self.place, Region) else self.place.stat().st_size
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.label}: {cause}")
 
     def note(self, remark: str) -> None:
-        self.run.notes[f"{self.label}: {remark}"] = None
+        self.run.note(f"{self.label}: {remark}")
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
         """A damaged file makes the libraries that decode it raise nearly anything."""
         try:
             yield
-        except (InputError, ImportError, MemoryError):
+        except (InputError, UsageError, ImportError, MemoryError):
             raise
         except Exception as error:
             raise self.error(cause_of(error)) from error
 
+    def stored(self) -> IO[bytes]:
+        """Opens the bytes as they are stored."""
+        place = self.place
+        return self.run.scratch.opened(place) if isinstance(place, Region) else place.open("rb")
+
     @contextmanager
     def opened(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         """Lends the content, and the stored file beneath it, whose position tells the progress."""
-        with self.path.open("rb") as stored, self._decompressed(stored) as content:
-            yield content, stored
+        with self.stored() as stored:
+            if self.compression is None:
+                yield stored, stored
+            else:
+                with compression.unpacked(stored, self.compression, self.member) as content:
+                    yield content, stored
 
     def head(self, size: int) -> bytes:
         with self.opened() as (content, _):
@@ -108,34 +105,39 @@ class Source:
 
     def mapped(self) -> Array:
         """Map the file. Readers must not keep the result, since it holds a descriptor."""
-        return np.frombuffer(self.run.mapped(self.path), np.uint8)
+        if isinstance(place := self.place, Region):
+            whole = self.run.mapped(None, self.run.scratch.size)
+            return np.frombuffer(whole, np.uint8, place.size, place.start)
+        return np.frombuffer(self.run.mapped(place, self.size), np.uint8)
 
     def spooled(self, content: IO[bytes]) -> Source:
         """Copies the content to disk."""
-        path = self.run.scratch_file()
-        is_typed = content.isatty()
-        with path.open("wb") as copy:
+
+        def blocks() -> Iterator[bytes]:
+            size = 0
             while block := getattr(content, "read1", content.read)(_COPY_BYTES):
-                try:
-                    copy.write(block)
-                except OSError as error:
-                    cause = f"{cause_of(error)} in {path.parents[1]}; set TMPDIR to another folder"
-                    raise self.error(cause) from None
-                if not is_typed:
-                    self.run.progress.show(f"{self.label}: {copy.tell() / 1e6:,.0f} MB", None)
-        return replace(self, path=path, compression=None)
+                yield block
+                size += len(block)
+                if not content.isatty():
+                    self.run.progress.show(f"{self.label}: {size / 1e6:,.0f} MB", None)
+
+        return self._copy_of(blocks())
 
     def rewritten(self, lines: Iterable[str]) -> Source:
         """Returns its content in another form, which lies on disk as UTF-8."""
-        path = self.run.scratch_file()
-        with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            file.writelines(lines)
-        return replace(self, path=path, compression=None)
+        rest = iter(lines)
+        pieces = iter(lambda: "".join(islice(rest, _COPY_LINES)), "")
+        return self._copy_of(piece.encode(errors="backslashreplace") for piece in pieces)
+
+    def _copy_of(self, blocks: Iterable[bytes]) -> Source:
+        scratch = self.run.scratch
+        scratch.append([bytes(-scratch.size % _ALIGNMENT)])
+        return replace(self, place=scratch.append(blocks), compression=None)
 
     def _zipped(self) -> Source:
         import zipfile
 
-        with zipfile.ZipFile(self.path) as archive:
+        with self.stored() as file, zipfile.ZipFile(file) as archive:
             names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
         if any(name.endswith("data.pkl") for name in names):
             raise self.error("a PyTorch checkpoint is a pickle, which is never loaded")
@@ -145,26 +147,9 @@ class Source:
             raise self.error(f"the archive holds several files; unpack it: {listed(names)}")
         return replace(self, compression="zip", member=names[0])
 
-    def _decompressed(self, stored: IO[bytes]) -> Any:
-        match self.compression:
-            case None:
-                return stored
-            case "gzip":
-                import gzip
 
-                return gzip.open(stored)
-            case "bz2":
-                import bz2
-
-                return bz2.open(stored)
-            case "xz":
-                import lzma
-
-                return lzma.open(stored)
-            case "zip":
-                import zipfile
-
-                return zipfile.ZipFile(stored).open(str(self.member))
-        import pyarrow
-
-        return pyarrow.CompressedInputStream(stored, self.compression)
+def _can_be_opened_again(path: Path, file: IO[bytes]) -> bool:
+    """Tells a regular file. On macOS, each opening of a descriptor's name shares one position."""
+    status = os.fstat(file.fileno())
+    names_descriptor = path.as_posix().startswith(("/dev/stdin", "/dev/fd/"))
+    return stat.S_ISREG(status.st_mode) and status.st_size > 0 and not names_descriptor

@@ -120,6 +120,10 @@ class Host(Executor):
             indices[place] = self._locate(part, axis, index_type)
         return indices
 
+    def cells(self, axis: Axis) -> Array:
+        """Returns each value's place in a row of cells with flow. The values must be strided."""
+        return self._on_view(self.selection).cells((axis,))
+
     def edges(self, axis: Axis) -> Array:
         shape = self.selection.kept_shape
         return (slice_edges(axis, shape) if axis.by_slice else axis.edges()).values

@@ -45,7 +45,7 @@ def _window_sums(
     for place, part in each:
         if not sums.ndim:
             sums = np.zeros((*shape, *part.sums.shape[-3:]), part.sums.dtype)
-        sums[place], roundings = question.merge(WindowSums(sums[place], roundings), part)
+        sums[place], roundings, _ = question.merge(WindowSums(sums[place], roundings), part)
     return WindowSums(sums, roundings)
 
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from truebin._arrays.column import Strided, joined
+from truebin._arrays.column import Strided, converted
 from truebin._arrays.number_type import NumberType
 from truebin._arrays.selection import Selection
 from truebin._quantiles.narrowing import MOST_BUCKETS
@@ -31,12 +30,8 @@ def in_type(part: Selection, dimension: int, data: NumberType) -> Selection:
     operands = part.operands
     if operands[dimension].type.name == data.name:
         return part
-    operands[dimension] = joined([operands[dimension]], _alone, data)
+    operands[dimension] = converted(operands[dimension], data)
     return part.with_operands(operands, part.kept)
-
-
-def _alone(arrays: Any, dtype: Any = None, casting: str = "") -> Any:
-    return np.asarray(arrays[0], dtype)
 
 
 def slabs(selection: Selection, question: QuantilesQuestion) -> Iterator[Selection]:

@@ -115,10 +115,9 @@ class OnView(Executor):
         starts = np.broadcast_to(question.starts, shape).reshape(math.prod(shape[:-1]), shape[-1])
         threads = thread_count(self.plan.call.threads)
         (lowest, highest), starts = question.limits, np.require(starts, None, ["C", "A"])
-        sums = _core.count_windows(
-            view, binnings, lowest, highest, starts, question.bits, question.shift, threads
-        )
-        return WindowSums(sums.reshape(*shape, 2**question.bits), roundings=2)
+        windows = starts, question.bits, question.shift, question.marks
+        sums, is_inside = _core.count_windows(view, binnings, lowest, highest, *windows, threads)
+        return WindowSums(sums.reshape(*shape, 2**question.bits), 2, is_inside)
 
     def _ranked(
         self, dimension: int, question: Any

@@ -22,13 +22,17 @@ def save(binned: Binned, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Binned:
-    content = Path(path).read_bytes()
+    return parsed(Path(path).read_bytes(), os.fspath(path))
+
+
+def parsed(content: bytes, name: str) -> Binned:
+    """Reads the content of a file, which errors call by this name."""
     try:
         return uhi.from_document(_only_histogram(json.loads(content)))
     except (ValueError, RecursionError) as error:
         is_json = not isinstance(error, json.JSONDecodeError | UnicodeError | RecursionError)
         cause = error if is_json else f"it is not valid JSON ({error})"
-        raise ValueError(f"cannot load a histogram from {os.fspath(path)!r}: {cause}") from None
+        raise ValueError(f"cannot load a histogram from {name!r}: {cause}") from None
 
 
 def is_saved_histogram(path: Path) -> bool:

@@ -11,6 +11,13 @@ import numpy as np
 from truebin._arrays.number_type import Array
 
 
+class Span(NamedTuple):
+    """A span is the 2**bits keys from the first one on."""
+
+    first: int
+    bits: int
+
+
 class Keys(NamedTuple):
     carrier: np.dtype[Any]  # The type of 32 or 64 bits whose keys these are.
     first: int  # All keys lie within 2**bits from this one.
@@ -44,6 +51,13 @@ class Keys(NamedTuple):
         )
         lo, hi = max(lo, lowest), min(hi, highest)
         return (lo, hi) if lo <= hi else (highest, lowest)
+
+    def span(self, bounds: tuple[Any, Any] | None) -> Span:
+        """Returns a short span that holds the keys of all values `within` the bounds."""
+        if bounds is None:
+            return Span(self.first, self.bits)
+        lowest, highest = self.within(bounds)
+        return Span(lowest, max(highest - lowest, 1).bit_length())
 
     def _float_key(self, bound: Any, inward: int) -> int:
         """Finds the outermost key whose value does not lie beyond a bound."""

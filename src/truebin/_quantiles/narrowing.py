@@ -7,18 +7,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from truebin._arrays.number_type import Array, NumberType
-from truebin._quantiles.keys import keys_of
-from truebin._quantiles.questions import Neighbours, QuantilesQuestion, WindowsQuestion, WindowSums
+from truebin._quantiles.keys import Span, keys_of
+from truebin._quantiles.questions import (
+    ChangedValuesError,
+    Neighbours,
+    QuantilesQuestion,
+    Search,
+    WindowsQuestion,
+    WindowSums,
+)
 from truebin._quantiles.ranks import table_for
 from truebin._quantiles.shares import Shares, for_weights
 
 MOST_BUCKETS = 2**18  # Of one pass, unless the cells are so many that each window has only two.
-_MOST_BITS = 16
+MOST_BITS = 16
 _ROUNDING = 2.0**-53
 _OWN_ROUNDINGS = 32  # Of the weights themselves, the share, and the sums that are made here.
 
@@ -29,21 +36,32 @@ class Narrowing(NamedTuple):
     data: NumberType
     weights: NumberType | None
     bits: int
+    span: Span
 
     @staticmethod
     def suiting(
-        data: NumberType, weights: NumberType | None, shares: int, cells: int, length: float
+        data: NumberType,
+        weights: NumberType | None,
+        shares: int,
+        cells: int,
+        length: float,
+        bounds: tuple[Any, Any] | None = None,
+        most_buckets: int = MOST_BUCKETS,
     ) -> Narrowing:
-        """Takes as few passes as are affordable, for so many cells that have `length` values."""
+        """Takes as few passes as are affordable, for so many cells that have `length` values.
+
+        If the question has `bounds` that are known already, the passes look only between those.
+        """
         affordable = min(
-            MOST_BUCKETS / max(2 * shares * cells, 1), max(length / 2, 2**12 / max(cells, 1), 4)
+            most_buckets / max(2 * shares * cells, 1), max(length / 2, 2**12 / max(cells, 1), 4)
         )
-        most, whole = min(int(math.log2(max(affordable, 2))), _MOST_BITS), keys_of(data.name).bits
-        return Narrowing(data, weights, math.ceil(whole / math.ceil(whole / most)))
+        span = keys_of(data.name).span(bounds)
+        most = min(int(math.log2(max(affordable, 2))), MOST_BITS)
+        return Narrowing(data, weights, math.ceil(span.bits / math.ceil(span.bits / most)), span)
 
     @property
     def passes(self) -> int:
-        return math.ceil(keys_of(self.data.name).bits / self.bits) + self._has_single_weights
+        return math.ceil(self.span.bits / self.bits) + self._has_single_weights
 
     @property
     def _has_single_weights(self) -> bool:
@@ -52,25 +70,36 @@ class Narrowing(NamedTuple):
     def neighbours(
         self, probe: Callable[[WindowsQuestion], WindowSums], question: QuantilesQuestion
     ) -> Neighbours:
+        """Answers the question with a pass of `probe` for each step of the search."""
+        search = self.search(question)
+        asked = next(search)
+        while True:
+            answer = probe(asked)
+            try:
+                asked = search.send(answer)
+            except StopIteration as finished:
+                return finished.value  # type: ignore[no-any-return]
+
+    def search(self, question: QuantilesQuestion) -> Search[Neighbours]:
         keys, is_weighted = keys_of(self.data.name), self.weights is not None
         shares = for_weights(question.shares) if is_weighted else question.shares
-        limits, first = keys.within(question.bounds), np.array(keys.first, np.int64)
+        limits, first = keys.within(question.bounds), np.array(self.span.first, np.int64)
         whole = WindowsQuestion(
             question.by_slice,
             question.axes,
             limits,
             first,
             self.bits,
-            keys.bits - self.bits,
+            self.span.bits - self.bits,
             is_weighted,
         )
-        sums, roundings = probe(whole)
+        sums, roundings, _ = yield whole
         totals = _running(sums)[..., -1:, -1]
         if sums.dtype.kind == "i":
             counts, rows = np.unique(totals, return_inverse=True)
             targets = table_for(shares, counts).ranks[rows.reshape(totals.shape[:-1])] + 1
         else:
-            slack = self._slack_of_weights(probe, whole)
+            slack = yield from self._slack_of_weights(whole)
             targets = _weights_to_reach(
                 shares, totals, (roundings + _OWN_ROUNDINGS) * _ROUNDING, slack
             )
@@ -93,7 +122,7 @@ class Narrowing(NamedTuple):
                 buckets[..., np.newaxis],
                 -1,
             )
-            sums = probe(whole._replace(starts=starts, bits=bits, shift=shift)).sums
+            sums = (yield whole._replace(starts=starts, bits=bits, shift=shift)).sums
             _require_unchanged(sums.sum(-1, keepdims=True), expected)
 
         found = np.empty(starts.shape, f"i{keys.carrier.itemsize}")
@@ -104,13 +133,11 @@ class Narrowing(NamedTuple):
             shares, shape, found.reshape(counts.size, 2 * len(shares)).T.copy(), counts.ravel()
         )
 
-    def _slack_of_weights(
-        self, probe: Callable[[WindowsQuestion], WindowSums], whole: WindowsQuestion
-    ) -> Array:
+    def _slack_of_weights(self, whole: WindowsQuestion) -> Search[Array]:
         """Allows for the rounding of float32 weights, by far less than an average weight."""
         if not self._has_single_weights:
             return np.zeros(())
-        counts = probe(whole._replace(is_weighted=False)).sums.sum(-1)
+        counts = (yield whole._replace(is_weighted=False)).sums.sum(-1)
         return np.minimum(2.0**-23, 0.01 / np.maximum(counts, 1))  # type: ignore[no-any-return]
 
 
@@ -127,7 +154,7 @@ def _weights_to_reach(shares: Shares, totals: Array, rounding: float, slack: Arr
 def _require_unchanged(found: Array, expected: Array) -> None:
     """Checks that the windows hold what the pass before found in them."""
     if not np.allclose(found, expected, 1e-6 * (found.dtype.kind == "f"), 0):
-        raise RuntimeError(
+        raise ChangedValuesError(
             "the values changed from one pass to the next while their quantiles were being found; "
             "persist a Dask array that is computed from unseeded random numbers"
         )

@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Generator
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from truebin import _core
 from truebin._arrays.number_type import Array
 from truebin._quantiles.shares import Shares
 from truebin._storage.storage import COUNT
 
+_Result = TypeVar("_Result")
+
 FINITE = -math.inf, math.inf
+
+
+class ChangedValuesError(RuntimeError):
+    """This error says that two passes of one search have not met the same values."""
 
 
 class QuantilesQuestion(NamedTuple):
@@ -45,6 +52,7 @@ class Neighbours(NamedTuple):
 class WindowSums(NamedTuple):
     sums: Array  # In the shape of the question's `starts`, and then one for each bucket.
     roundings: int = 0  # The most times that one of them has been rounded.
+    is_inside: Array | None = None  # If the question `marks`: whether each value lies in a window.
 
 
 class WindowsQuestion(NamedTuple):
@@ -59,6 +67,7 @@ class WindowsQuestion(NamedTuple):
     bits: int  # A window has 2**bits buckets.
     shift: int  # A bucket has 2**shift keys.
     is_weighted: bool
+    marks: bool = False  # Only strided arrays in host memory can have their values marked.
 
     @property
     def bins(self) -> int:
@@ -76,3 +85,8 @@ class WindowsQuestion(NamedTuple):
     def merge(self, first: WindowSums, second: WindowSums) -> WindowSums:
         sums = _core.add(COUNT, first.sums, second.sums)
         return WindowSums(sums, max(first.roundings, second.roundings) + 1)
+
+
+# A search asks about windows until it has its result. The windows of each question lie within those
+# of the question before, so whoever answers may keep the values in them and forget all others.
+Search: TypeAlias = Generator[WindowsQuestion, WindowSums, _Result]

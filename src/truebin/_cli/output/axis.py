@@ -11,7 +11,8 @@ from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 
 from truebin._arrays.number_type import Array
-from truebin._cli.output.intervals import in_zone, intervals
+from truebin._cli.digits import in_zone
+from truebin._cli.output.intervals import intervals
 from truebin._cli.result import Result
 
 _MOST_TICKS = 8
@@ -24,7 +25,7 @@ class Placement(NamedTuple):
 
 def laid_out(axes: Axes, result: Result) -> Placement:
     axis, edges = result.axis, result.edges
-    is_time = result.summary.time is not None
+    is_time = result.type.time is not None
     numbers = (edges.view(np.int64) if is_time else edges).astype(np.float64)
     largest = np.abs(numbers).max()
     if not (axis.is_even or axis.follows_clock):
@@ -32,7 +33,7 @@ def laid_out(axes: Axes, result: Result) -> Placement:
     if edges.dtype.kind == "M":
 
         def day_of(ticks: int) -> float:
-            local = np.array(in_zone(ticks, result)).view(edges.dtype)
+            local = np.array(in_zone(ticks, result.type), np.int64).view(edges.dtype)
             return float((local - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
 
         days = np.array(list(map(day_of, edges.view(np.int64).tolist())))
@@ -43,7 +44,7 @@ def laid_out(axes: Axes, result: Result) -> Placement:
             axes.xaxis.set_major_formatter(formatter)
             return Placement(days, day_of)
     elif 1e-280 < largest < 1e300 and numbers[-1] - numbers[0] > largest * 1e-11:
-        is_whole = result.summary.is_whole
+        is_whole = result.type.is_whole
         locator = ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=is_whole, min_n_ticks=1)
         axes.xaxis.set_major_locator(locator)
         axes.ticklabel_format(axis="x", scilimits=(-3, 7), useOffset=False)
@@ -60,7 +61,7 @@ def _by_bin(axes: Axes, result: Result, numbers: Array) -> Placement:
     labels: dict[float, str] = {at + 1: one.high for at, one in enumerate(bins) if one.high != "0"}
     labels |= {at: one.low for at, one in enumerate(bins) if one[1:3] != ("0", "0")}
     anchor = 0
-    if axis.bins_per_power is not None:
+    if axis.bins_per_power is not None or len(labels) > 2 * _MOST_TICKS:
         decades = {at: one for at, one in labels.items() if one.strip("-0.").split("e")[0] == "1"}
         labels = decades if len(decades) > 1 else labels
         anchor = axis.zero_bin or 0

@@ -31,9 +31,11 @@ class Canvas:
     def safe(self, text: str) -> str:
         return printable(text).encode(self._encoding, "backslashreplace").decode(self._encoding)
 
-    def wrapped(self, text: str, style: Style | None) -> Iterator[Line]:
-        lines = filled(self.safe(text), self.width, cell_len)
-        return ([Segment(part, style)] for line in lines for part in chop_cells(line, self.width))
+    def wrapped(self, text: str, style: Style | None, indent: int = 0) -> Iterator[Line]:
+        indent = indent if self.width > 4 * indent else 0
+        for line in filled(self.safe(text), self.width - indent, cell_len):
+            for part in chop_cells(line, self.width - indent):
+                yield [Segment(" " * indent + part, style)]
 
     def heading(self, name: str, details: str) -> Iterator[Line]:
         name, details = self.safe(name), self.safe(details)
@@ -60,18 +62,24 @@ class Canvas:
             bars.append(Segment(f" {bar}".rstrip(), NEGATIVE_BAR if height < 0 else BAR))
         return bars
 
-    def sparkline(self, heights: Array, width: int) -> Segment:
-        """Stretches few bins, and takes the means of many, so that neither makes a pattern."""
+    def sparkline(self, heights: Array, width: int, scale: Array | None = None) -> Segment:
+        """Stretches few bins, and takes the means of many, so that neither makes a pattern.
+
+        Its steps reach over the values in `scale`, or else from zero to its own peak. A bin whose
+        height is NaN stays blank.
+        """
         if np.isnan(heights).all() or width < 1:
             return Segment(" " * width)
-        sizes = heights / (np.nanmax(np.abs(heights)) or 1)
-        if (lowest := np.nanmin(sizes)) < 0:
-            sizes += 1e-9 - lowest
-        sizes = np.nan_to_num(sizes)
-        if len(sizes) < width:
-            sizes = sizes[np.arange(width) * len(sizes) // width]
-        means = np.array([part.mean() for part in np.array_split(sizes, width)])
-        return Segment("".join(self._heights[n] for n in _scaled(means, means.max(), 8)), BAR)
+        reach = np.append(heights, 0) if scale is None else scale
+        largest = np.nanmax(np.abs(reach)) or 1
+        if len(heights) < width:
+            heights = heights[np.arange(width, dtype=np.int64) * len(heights) // width]
+        parts = (part[~np.isnan(part)] for part in np.array_split(heights / largest, width))
+        means = np.array([part.mean() if part.size else np.nan for part in parts])
+        lowest = np.nanmin(reach) / largest
+        highest = np.nanmax(means if scale is None else scale / largest)
+        sizes = np.nan_to_num(means - lowest + (1e-300 if lowest else 0))
+        return Segment("".join(self._heights[n] for n in _scaled(sizes, highest - lowest, 8)), BAR)
 
 
 def aligned(texts: Sequence[str]) -> list[str]:

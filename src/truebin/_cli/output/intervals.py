@@ -9,7 +9,6 @@ from __future__ import annotations
 import datetime
 import math
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -17,12 +16,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from truebin._axes.axis import Axis
+from truebin._cli.digits import attoseconds_of, duration_label, in_zone, time_labels
 from truebin._cli.result import Result
 
 _Spell = Callable[[int, str], str]  # From the number of an edge, and the bracket beside it.
 
-_PARTS = {unit: 1000**power for power, unit in enumerate(("as", "fs", "ps", "ns", "us", "ms", "s"))}
-_LENGTHS = _PARTS | {"m": 60 * 10**18, "h": 3600 * 10**18, "D": 86_400 * 10**18}  # Attoseconds.
+_LONGEST_EDGE = 12  # Listed edges with more digits were not typed, and are rounded.
 
 
 class Interval(NamedTuple):
@@ -37,62 +36,25 @@ def intervals(result: Result) -> list[Interval]:
     brackets = [list("(]" if axis.coordinate.right else "[)") for _ in range(axis.size)]
     if axis.closes_both_ends:
         brackets[0][0], brackets[-1][1] = "[]"
-    spell = _times(result) if result.summary.time is not None else _numbers(result)
+    spell = _times(result) if result.type.time is not None else _numbers(result)
     found = [Interval(a, spell(at, a), spell(at + 1, b), b) for at, (a, b) in enumerate(brackets)]
     if axis.zero_bin is not None:
         found[axis.zero_bin] = Interval("[", "0", "0", "]")
-    if result.open_ends[0]:
+    if result.bins.open_ends[0]:
         found[0] = found[0]._replace(opening="[", low="-inf")
-    if result.open_ends[1]:
+    if result.bins.open_ends[1]:
         found[-1] = found[-1]._replace(high="inf", closing="]")
     return found
 
 
-def zone_of(result: Result) -> datetime.tzinfo | None:
-    """Returns the zone whose clock is shown: the data's for a calendar, and otherwise UTC."""
-    zone = result.summary.shown_type.zone
-    return zone and (zone if result.axis.follows_clock else datetime.UTC)
-
-
-def in_zone(ticks: int, result: Result) -> int:
-    """Moves a time to the clock that is shown."""
-    zone, tick = zone_of(result), _tick_of(result.edges.dtype)
-    with suppress(OverflowError, OSError, ValueError):
-        if zone and tick:
-            offset = datetime.datetime.fromtimestamp(ticks * tick // 10**18, zone).utcoffset()
-            return ticks + int(offset.total_seconds() if offset else 0) * 10**18 // tick
-    return ticks
-
-
-def time_labels(
-    ticks: Sequence[int], dtype: np.dtype[Any], slack: int = 0
-) -> Callable[[int, bool], str]:
-    """Spells a time, rounded up or down, in the coarsest unit that is exact or below `slack`."""
-    tick, (own, multiple) = _tick_of(dtype), np.datetime_data(dtype)
-    fitting = {
-        name: length // tick
-        for name, length in _LENGTHS.items()
-        if tick and length % tick == 0 and (name != "h" or dtype.kind == "m")  # 10 is no time.
-        if length // tick <= slack or not any(one % (length // tick) for one in ticks)
-    }
-    unit = max(fitting, key=fitting.__getitem__, default=own)
-
-    def spelled(time: int, upward: bool) -> str:
-        size = fitting.get(unit, 1)
-        number = (-(-time // size) if upward else time // size) * (1 if fitting else multiple)
-        if dtype.kind == "m":
-            return f"{number}{ {'m': 'min', 'D': 'd', 'generic': ''}.get(unit, unit) }"
-        return str(np.array(number).view(f"M8[{unit}]")).replace("T", " ") + ":00" * (unit == "h")
-
-    return spelled
-
-
 def _times(result: Result) -> _Spell:
     edges = _met_edges(result) or result.edges.view(np.int64).tolist()
-    local = [in_zone(one, result) for one in edges]
+    if result.edges.dtype.kind == "m" and not result.axis.is_even:
+        return _durations(edges, result.edges.dtype)
+    local = [in_zone(one, result.type) for one in edges]
     step = min(b - a for a, b in pairwise(edges))
     label = time_labels(local, result.edges.dtype, step // 50 * _divides_a_range(result.axis))
-    tick, suffixes = _tick_of(result.edges.dtype), [""] * len(edges)
+    tick, suffixes = attoseconds_of(result.edges.dtype), [""] * len(edges)
     if any(a >= b for a, b in pairwise(local)) and local != edges:  # The clocks went back.
         offsets = (
             datetime.timedelta(seconds=(a - b) * tick // 10**18)
@@ -102,8 +64,21 @@ def _times(result: Result) -> _Spell:
     return lambda at, bracket: label(local[at], bracket in ")]") + suffixes[at]
 
 
+def _durations(edges: list[int], time: np.dtype[Any]) -> _Spell:
+    """Gives each edge a unit of its own, since they may lie orders of magnitude apart."""
+    ratios = (max(abs(a), abs(b)) / (b - a) for a, b in pairwise(edges) if a < b)
+    digits = 2 + math.ceil(math.log10(max(ratios, default=1) * 2))
+
+    def spelled(at: int, bracket: str) -> str:
+        return duration_label(
+            edges[at], time, digits, ROUND_CEILING if bracket in ")]" else ROUND_FLOOR
+        )
+
+    return spelled
+
+
 def _numbers(result: Result) -> _Spell:
-    axis, is_whole, shown = result.axis, result.summary.is_whole, result.edges
+    axis, is_whole, shown = result.axis, result.type.is_whole, result.edges
     with np.errstate(all="ignore"):
         sizes = np.abs(shown.astype(np.float64))
         are_blurred = (np.diff(shown) <= 4 * np.spacing(sizes[1:].astype(shown.dtype))).any()
@@ -121,7 +96,7 @@ def _numbers(result: Result) -> _Spell:
         digits = 2 + (per_power > 20) + (per_power > 200)
         places = [0 if is_whole else one.adjusted() - digits for one in edges]
     elif not axis.is_even:
-        places = [None] * len(edges)
+        places = [_place_of_listed(at, edges) for at in range(len(edges))]
     elif _divides_a_range(axis):
         enough = min(gaps).adjusted() - 2
         enough = 0 if is_fixed and (enough > 0 or (is_whole and enough >= -2)) else enough
@@ -147,9 +122,18 @@ def _numbers(result: Result) -> _Spell:
     return spelled
 
 
+def _place_of_listed(at: int, edges: Sequence[Decimal]) -> int | None:
+    """Returns the last place that tells a long edge from its neighbours, or None for any other."""
+    edge, beside = edges[at], (one for one in edges[max(at - 1, 0) : at + 2] if one.is_finite())
+    if not edge.is_finite() or len(edge.normalize().as_tuple().digits) <= _LONGEST_EDGE:
+        return None
+    gap = min([abs(one - edge) for one in beside if one != edge], default=edge)
+    return min(gap.adjusted() - 1, edge.adjusted() - 2, 0)
+
+
 def _met_edges(result: Result) -> list[Any]:
     """Returns the edges as the values meet them, for where `edges` can only round those."""
-    axis, data = result.axis, result.summary.shown_type
+    axis, data = result.axis, result.type.shown
     past = axis.thresholds(data).binning.thresholds().tolist()
     if len(past) != axis.size + 1:
         return []
@@ -169,9 +153,3 @@ def _divides_a_range(axis: Axis) -> bool:
 
 def _last_place(number: Decimal) -> int:
     return int(number.normalize().as_tuple().exponent)
-
-
-def _tick_of(dtype: np.dtype[Any]) -> int:
-    """Returns its length in attoseconds, or 0 where it has none."""
-    unit, multiple = np.datetime_data(dtype)
-    return _LENGTHS.get(unit, 0) * multiple

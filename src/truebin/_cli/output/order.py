@@ -20,24 +20,27 @@ def by_series(results: Sequence[Result]) -> list[list[Result]]:
     return [list(groups) for _, groups in groupby(results, attrgetter("name"))]
 
 
+def by_statistic(groups: Sequence[Result]) -> list[Sequence[Result]]:
+    """Returns the groups of a series once for each of its statistics, or just once."""
+    return list(zip(*(one.for_each_statistic() for one in groups), strict=True))
+
+
 def by_distance(series: Sequence[Sequence[Result]]) -> list[Sequence[Result]]:
-    """Puts those first whose files differ most, and those last that only one file has."""
-    return sorted(series, key=lambda files: (len(files) > 1, distance(files)), reverse=True)
+    """Puts those first whose files differ most, and those last that have no distance."""
 
+    def distance(files: Sequence[Result]) -> float:
+        apart = files[0].apart
+        return -1 if apart is None or apart.share is None else apart.share
 
-def distance(files: Sequence[Result]) -> float:
-    """Returns the widest gap between the files' cumulative shares, as Kolmogorov and Smirnov do.
-
-    Labels have no order, so for them it is the share that would have to change its label.
-    """
-    counts = np.abs(np.array([one.fine for one in files], np.float64))
-    shares = counts / np.maximum(counts.sum(1, keepdims=True), 1e-300)
-    if files[0].has_labels:
-        return min(float(np.ptp(shares, axis=0).sum()) / 2, 1)
-    return min(float(np.ptp(shares.cumsum(1), axis=0).max()), 1)
+    return sorted(series, key=distance, reverse=True)
 
 
 def most_frequent(groups: Sequence[Result], options: Options) -> Array:
     """Returns the bins of the labels that are shown, the same for all groups."""
     most = options.bins if isinstance(options.bins, int) else _MOST_LABELS
     return np.argsort(-sum(np.abs(one.counts) for one in groups), kind="stable")[:most]
+
+
+def shown_bins(groups: Sequence[Result], options: Options) -> Array:
+    first = groups[0]
+    return most_frequent(groups, options) if first.has_labels else np.arange(first.axis.size)

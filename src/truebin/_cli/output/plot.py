@@ -13,16 +13,17 @@ from typing import Any
 import numpy as np
 from matplotlib import rc_context, ticker
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from truebin._arrays.number_type import Array
-from truebin._cli.messages import counted, printable
+from truebin._cli.digits import count_label, value_labels
+from truebin._cli.messages import printable
 from truebin._cli.options import Options
 from truebin._cli.output import captions
 from truebin._cli.output.axis import laid_out
-from truebin._cli.output.order import by_distance, by_series, distance, most_frequent
-from truebin._cli.result import Result
-from truebin._cli.summary import MOST_IN_FULL, MOST_PANELS
+from truebin._cli.output.order import by_distance, by_series, by_statistic, most_frequent
+from truebin._cli.result import MOST_IN_FULL, MOST_PANELS, Result
 from truebin._io.writing import write_safely
 
 _MOST_SEPARATED = 60  # Bins that are drawn with a gap between them.
@@ -69,7 +70,8 @@ def _panels(results: Sequence[Result], options: Options) -> tuple[list[Any], lis
         series = by_distance(series)[:MOST_IN_FULL]
     panels = [
         (shown, groups)
-        for groups in series
+        for each in series
+        for groups in by_statistic(each)
         for shown in ([groups] if len(groups) <= _MOST_OVERLAID else ([one] for one in groups))
     ]
     if len(panels) > MOST_PANELS:
@@ -89,30 +91,48 @@ def _draw(
     names, heights = (axes.yaxis, axes.xaxis) if first.has_labels else (axes.xaxis, axes.yaxis)
 
     if is_alone:
-        texts = captions.summary(first, options), ", ".join(captions.quantile_labels(first))
+        texts = captions.summary(first, options), ", ".join(_details(first))
         lines = (line for one in texts if one for line in captions.filled(one, letters + 10))
         axes.set_title("\n".join(map(printable, lines)), loc="left", fontsize="small")
     else:
         entries = [_entry(one, options, letters + 10) for one in shown]
         above: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
         axes.legend(drawn, entries, fontsize="small", frameon=False, labelspacing=0.2, **above)
-    time = first.summary.time
-    unit = f" ({np.datetime_data(time)[0]})" if time is not None and time.kind == "m" else ""
+    time, unit = first.type.time, captions.unit_label(first)
+    if time is not None and time.kind == "m" and first.axis.is_even:
+        unit = np.datetime_data(time)[0]
+    unit = unit and f" ({printable(unit)})"
     name = captions.title(first, options) if is_alone else first.name
     name = _short(name, letters - len(unit)) + unit
-    if options.compare and not is_alone:
-        name += f"\n{captions.share_label(distance(groups))} apart"
+    if first.apart is not None:
+        name += f"\n{captions.apart_label(first.apart)}"
     names.set_label_text(name, fontweight="bold")
-    heights.set_label_text(_short(captions.height_name(options), 36))
-    if first.counts.dtype.kind == "i" and options.stat is None:
+    heights.set_label_text(_short(captions.height_name(first, options), 36))
+    _label_heights(heights, first)
+
+
+def _label_heights(heights: Axis, result: Result) -> None:
+    """Makes the scale speak of shares, of whole counts, or of the times in a statistic."""
+    statistic = result.statistic
+    if statistic is not None and statistic.type.time is not None:
+        shared = statistic.type
+        heights.set_major_formatter(lambda ticks, _: value_labels([round(ticks)], shared, 4)[0])
+    elif statistic is None and result.apart is not None:
+        heights.set_major_formatter(ticker.PercentFormatter(1))
+    elif statistic is None and result.counts.dtype.kind == "i":
         heights.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
-        heights.set_major_formatter(lambda count, _: captions.count_label(round(count)))
+        heights.set_major_formatter(lambda count, _: count_label(round(count)))
     heights.grid(alpha=0.3)
 
 
+def _details(result: Result) -> list[str]:
+    basis = [] if result.statistic is None else [captions.basis_label(result.statistic)]
+    return [*basis, *captions.quantile_labels(result)]
+
+
 def _entry(result: Result, options: Options, letters: int) -> str:
-    parts = [_short(captions.group_label(result, options), 40), counted(result.size, "value")]
-    parts += [*captions.remarks(result, options), *captions.quantile_labels(result)]
+    parts = [_short(captions.group_label(result, options), 40), captions.size_label(result)]
+    parts += [*captions.remarks(result, options), *_details(result)]
     return "\n".join(captions.filled(", ".join(parts), letters))
 
 
@@ -122,7 +142,7 @@ def _steps(axes: Axes, shown: Sequence[Result], options: Options) -> list[Any]:
     for number, result in enumerate(shown):
         heights, color = result.heights, f"C{number}"
         if len(shown) > 1:
-            baseline = None if options.stat else 0
+            baseline = None if options.stats else 0
             drawn.append(
                 axes.stairs(
                     heights, edges, baseline=baseline, color=color, linewidth=1.5, alpha=0.8
@@ -131,7 +151,7 @@ def _steps(axes: Axes, shown: Sequence[Result], options: Options) -> list[Any]:
         else:
             axes.stairs(np.nan_to_num(heights), edges, fill=True, color=color)
             # A line on top keeps a bin of one value in sight beside one of a million.
-            used = (result.counts != 0) & ~np.isnan(heights)
+            used = ~np.isnan(heights) if options.stats else heights != 0
             tops = heights[used], edges[:-1][used], edges[1:][used]
             axes.hlines(*tops, color=color, linewidth=1.5, zorder=3, clip_on=False)
         if len(shown) == 1 and (zeros := result.axis.zero_bin) is not None:
@@ -140,7 +160,7 @@ def _steps(axes: Axes, shown: Sequence[Result], options: Options) -> list[Any]:
             shared = np.median([heights[:-1], heights[1:], 0 * heights[1:]], axis=0)
             axes.vlines(edges[1:-1], 0, shared, color="white", linewidth=0.6)
         for value in result.quantiles.values():
-            if value is not None and edges[0] <= (place := place_of(value)) <= edges[-1]:
+            if math.isfinite(value) and edges[0] <= (place := place_of(value)) <= edges[-1]:
                 axes.axvline(
                     place, color=color if len(shown) > 1 else "0.2", linestyle="--", linewidth=0.8
                 )
@@ -152,7 +172,9 @@ def _steps(axes: Axes, shown: Sequence[Result], options: Options) -> list[Any]:
 def _bars(axes: Axes, shown: Sequence[Result], bins: Array) -> list[Any]:
     """Lays the labels' bars on their side, the most frequent on top."""
     places, thickness = np.arange(len(bins)), 0.8 / len(shown)
-    axes.set_yticks(places, [_short(label, 24) for label in shown[0].edges[bins]], fontsize="small")
+    axes.set_yticks(
+        places, [_short(str(label), 24) for label in shown[0].edges[bins]], fontsize="small"
+    )
     axes.set_ylim(len(bins) - 0.4, -0.6)
     return [
         axes.barh(places - 0.4 + number * thickness, one.heights[bins], thickness, align="edge")

@@ -11,15 +11,16 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.segment import Segment, Segments
 
+from truebin._cli.bounds import kind_of
+from truebin._cli.digits import column_labels, count_label, share_label
 from truebin._cli.messages import counted, listed
 from truebin._cli.options import Options
 from truebin._cli.output import captions
 from truebin._cli.output.canvas import DETAIL, SHORTEST_BAR, Canvas, Line, aligned, fitted
 from truebin._cli.output.intervals import intervals
-from truebin._cli.output.order import by_series, most_frequent
+from truebin._cli.output.order import by_series, shown_bins
 from truebin._cli.output.overview import overview
-from truebin._cli.result import Result
-from truebin._cli.summary import MOST_IN_FULL
+from truebin._cli.result import MOST_IN_FULL, Result
 
 _MOST_GROUPS_IN_FULL = 6
 
@@ -33,6 +34,9 @@ def draw(results: Sequence[Result], options: Options, passed_over: Sequence[str]
         lines += overview(series, options, canvas)
     else:
         for groups in series:
+            if (apart := groups[0].apart) is not None:
+                lines += [[]] if lines else []
+                lines += canvas.heading(groups[0].name, captions.apart_label(apart))
             for result in groups:
                 lines += [[]] if lines else []
                 lines += _in_full(result, groups, options, canvas)
@@ -53,21 +57,25 @@ def _in_full(
     yield from canvas.heading(captions.title(result, options), captions.summary(result, options))
     if quantiles := captions.quantile_labels(result):
         yield from canvas.wrapped(", ".join(quantiles), DETAIL)
-    shown = most_frequent(groups, options) if result.has_labels else np.arange(len(result.counts))
+    shown = shown_bins(groups, options)
     if len(shown) == 0 or not (result.extremes or result.counts.any() or options.has_stated_ends):
         return
 
-    numbers = aligned(list(map(captions.count_label, result.counts[shown].tolist())))
+    columns = _columns(result, shown.tolist(), options)
     if result.statistic is not None:
-        yield from canvas.wrapped(f"the count, and the {captions.height_name(options)}", DETAIL)
-        values = aligned(captions.statistic_labels([result.statistic[at] for at in shown]))
-        numbers = list(map("  ".join, zip(numbers, values, strict=True)))
+        *first, last = columns
+        drawn = f"; the bars show the {captions.statistic_name(result.statistic)}"
+        legend = f"{', '.join(first)}, and {last}" + drawn * (len(result.bins.statistics) > 1)
+        yield from canvas.wrapped(legend, DETAIL)
+    numbers = list(map("  ".join, zip(*map(aligned, columns.values()), strict=True)))
     room = canvas.width - len(f"  {numbers[0]} ")
     labels, last = _labels(result, shown.tolist(), canvas, room - SHORTEST_BAR)
     room -= cell_len(labels[0])
-    # Counts show a shape, but the values of a statistic are there to be compared.
-    others = [one.heights[shown] for one in groups if options.stat]
-    bars = canvas.bars(np.concatenate([result.heights[shown], *others]), room)
+    others = [one.heights[shown] for one in groups if result.shares_scale]
+    heights = np.concatenate([result.heights[shown], *others])
+    if result.statistic is not None and kind_of(result.statistic.type.time) == "times":
+        heights -= np.nanmin(heights, initial=np.inf)  # Their zero, in 1970, means nothing.
+    bars = canvas.bars(heights, room)
     for label, number, bar in zip(labels, numbers, bars, strict=False):
         if room < 0:
             yield from canvas.wrapped(f"{label} {number}", None)
@@ -77,14 +85,35 @@ def _in_full(
     yield from canvas.wrapped(last, DETAIL if result.has_labels else None)
 
 
+def _columns(result: Result, shown: list[int], options: Options) -> dict[str, list[str]]:
+    """Returns the numbers beside the bars, by what they are.
+
+    A statistic follows the count that it rests on, which may be less than that of its bin.
+    """
+    counts, columns = result.counts[shown].tolist(), {}
+    if result.statistic is None or options.weights is not None:
+        columns[f"the {captions.count_name(options)}"] = list(map(count_label, counts))
+    if result.apart is not None and result.statistic is None:
+        columns["the share"] = [share_label(x, True) for x in result.shares[shown].tolist()]
+    for statistic in result.bins.statistics:
+        behind = statistic.counts[shown].tolist()
+        is_all = behind == counts and options.weights is None
+        columns["the count" + f" with {statistic.asked.of}" * (not is_all)] = list(
+            map(count_label, behind)
+        )
+        values = column_labels([statistic.values[at] for at in shown], statistic.type)
+        columns[f"the {captions.statistic_name(statistic)}"] = values
+    return columns
+
+
 def _labels(result: Result, shown: list[int], canvas: Canvas, room: int) -> tuple[list[str], str]:
     """Returns one for each bar, and what stands below the last."""
     if result.has_labels:
-        names = [canvas.safe(result.edges[at]) for at in shown]
+        names = [canvas.safe(str(result.edges[at])) for at in shown]
         width = min(max(map(cell_len, names)), max(min(room, canvas.width // 2), 1))
         rest = np.delete(result.counts, shown)
         more = counted(int(np.count_nonzero(rest)), "more label")
-        last = f"and {more}: {captions.count_label(rest.sum().item())}" if rest.any() else ""
+        last = f"and {more}: {count_label(rest.sum().item())}" if rest.any() else ""
         return [fitted(name, width) for name in names], last
     bins = intervals(result)
     ends = aligned([*(one.low for one in bins), *(one.high for one in bins)])

@@ -31,14 +31,14 @@ class ArrayReader(Reader):
         return (part for (part,) in _cut(self.mapped(name)))
 
     def blocks(self, request: Request) -> Blocks:
-        total = sum(math.prod(self.shape_of(name)) for name, _ in request.fields) or 1
+        total = sum(math.prod(self.shape_of(name)) for name, *_ in request.fields) or 1
         done, others = 0, list(request.beside.values())
         for field in request.fields:
-            for parts in self._side_by_side(field.name, [name for name, _ in others]):
+            for parts in self._side_by_side(field.name, [one.name for one in others]):
                 values, *beside = map(self._column, [field, *others], parts)
                 done += math.prod(values.shape)
                 roles = dict(zip(request.beside, beside, strict=True))
-                yield Block(field.name, values, roles, done / total)
+                yield Block(field, values, roles, done / total)
 
     def _side_by_side(self, name: str, others: list[str]) -> Iterator[tuple[Array, ...]]:
         if not others:

@@ -20,7 +20,7 @@ class ArrowReader(ColumnarReader):
         super().__init__(source, self._opened([])[0].schema)
 
     def blocks(self, request: Request) -> Blocks:
-        fields = sorted({self.leaves[name].field for name, _ in request.needed})
+        fields = sorted({self.leaves[one.name].field for one in request.needed})
         for batch, done in self._batches(fields):
             batch.validate()  # The kernels trust the lengths of buffers.
             for column in batch.columns:

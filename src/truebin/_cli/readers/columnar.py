@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -44,7 +44,9 @@ class ColumnarReader(Reader):
             stored = self.leaves[name].type
             try:
                 self._types[name] = _column(pa.nulls(1, stored), Field(name)).type
-            except TypeError:
+            except KeyError:
+                raise self.not_numeric(name, f"{stored} data, whose zone is unknown") from None
+            except (TypeError, pa.ArrowException):
                 if "string" in str(stored) and not stored.num_fields:
                     raise self.holds_text(name) from None
                 raise self.not_numeric(name, f"{stored} data, which cannot be binned") from None
@@ -53,13 +55,17 @@ class ColumnarReader(Reader):
                 self.source.note(f"column {quoted(name)} is rounded from {stored} to float64")
         return self._types[name]
 
+    def field_with_each_row(self, preferred: Sequence[Field]) -> Field:
+        candidates = [*preferred, *(Field(name, as_labels=True) for name in self.names)]
+        return next((x for x in candidates if not self.leaves[x.name].in_list), candidates[0])
+
     def blocks_in(self, columns: dict[int, Any], request: Request, done: float) -> Iterator[Block]:
         """`columns` are some rows of the top-level columns, by position."""
         by_row = {}
         for role, field in request.beside.items():
             leaf = self.leaves[field.name]
             if leaf.in_list:
-                raise self.source.error(f"{role} needs one {quoted(field.name)} for each row")
+                raise self.source.error(f"{role.flag} needs one {quoted(field.name)} for each row")
             by_row[role] = _column(_descended(columns[leaf.field], leaf.path[1:], None)[0], field)
         for field in request.fields:
             leaf = self.leaves[field.name]
@@ -68,12 +74,13 @@ class ColumnarReader(Reader):
             values, rows = _descended(array, leaf.path[1:], rows)
             if rows is not None:  # Each item of a list has what lies beside its row.
                 beside = {role: one.mapped(itemgetter(rows)) for role, one in by_row.items()}
-            yield Block(field.name, _column(values, field), beside, done)
+            yield Block(field, _column(values, field), beside, done)
 
 
 def _column(array: Any, field: Field) -> Strided:
-    plain = arrow.unwrapped(array)[0]
-    return labels.of_arrow(plain) if field.as_labels else arrow.strided(plain, field.name)
+    if field.as_labels:
+        return labels.of_arrow(array)
+    return arrow.strided(arrow.unwrapped(array)[0], field.name)
 
 
 def _leaves(leaf: Leaf) -> Iterator[Leaf]:
@@ -88,8 +95,8 @@ def _leaves(leaf: Leaf) -> Iterator[Leaf]:
 
 
 def _descended(array: Any, path: tuple[str, ...], rows: Array | None) -> tuple[Any, Array | None]:
-    """Returns the numbers of a leaf, and an entry of `rows` for each."""
-    array, rows = arrow.unwrapped(array, rows)
+    """Returns the values of a leaf, and an entry of `rows` for each."""
+    array, rows = arrow.unwrapped(array, rows, keeps_codes=not path)
     if not path:
         return array, rows
     return _descended(array.flatten()[array.type.get_all_field_indices(path[0])[0]], path[1:], rows)

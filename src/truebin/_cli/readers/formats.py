@@ -8,16 +8,29 @@ from truebin._cli.options import TextOptions
 from truebin._cli.readers.reader import Reader
 from truebin._cli.source import WORKBOOK_PARTS, Source
 
+# Other libraries put their histograms under names, and their keys in any order.
+_SAVED_HISTOGRAM = re.compile(
+    rb'\s*\{\s*("[^"]*":\s*\{\s*)?"(uhi_schema":|writer_info":|axes":\s*\[\s*\{[^}]*"(under|over)flow")'
+)
 _REFUSED = {
     rb"\x80[\x02-\x05]": "a pickle is never loaded, because it can run code",
     rb"\x89HDF": "HDF5 is not read; save the data as .npy or Parquet",
     rb"FEA1\0": "Feather version 1 is not read; save the data in version 2",
+    rb"ORC[\x00-\x20]|Obj\x01": "ORC and Avro are not read; save the data as Parquet",
+    rb"(?s).{257}ustar": "a tar archive is not read; unpack it",
+    rb"%PDF-|\{\\rtf": "it is a document, and no table; save the table as CSV",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|svg|table)": "HTML and XML are not read",
 }
+
+
+def is_saved_histogram(source: Source) -> bool:
+    with source.blamed():
+        return _SAVED_HISTOGRAM.match(source.head(512)) is not None
 
 
 def open_reader(source: Source, text: TextOptions) -> Reader:
     """Each reader is imported when it is needed: pyarrow takes longer than a small file does."""
-    start = source.head(16)
+    start = source.head(512)
     if not start:
         raise source.error("it is empty")
     if start.startswith(b"\x93NUMPY"):
@@ -54,7 +67,7 @@ def _open_archive(source: Source, text: TextOptions) -> Reader:
 
     size = source.size
     if source.head(2) == b"PK":
-        with zipfile.ZipFile(source.path) as archive:
+        with source.stored() as file, zipfile.ZipFile(file) as archive:
             parts = {part.filename: part.file_size for part in archive.infolist()}
         if not WORKBOOK_PARTS & parts.keys():
             from truebin._cli.readers.npy import NpzReader

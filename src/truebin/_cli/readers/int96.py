@@ -10,20 +10,19 @@ import numpy as np
 from truebin._arrays.number_type import NumberType
 from truebin._cli.messages import quoted
 from truebin._cli.readers.parquet import ParquetReader
-from truebin._cli.readers.reader import Blocks, Extent, Field, Reader, Request
+from truebin._cli.readers.reader import Blocks, Extent, Field, ReaderWrapper, Request
 from truebin._cli.source import Source
 
 _REACH = {"ns": 2**63 // 10**6, "us": 2**63 // 10**3}  # In milliseconds, from 1970.
 
 
-class Int96Reader(Reader):
+class Int96Reader(ReaderWrapper):
     """Arrow lets such times wrap, so they are first measured in a unit that holds them all."""
 
     def __init__(self, source: Source) -> None:
-        self.source = source
         self._in_unit = cache(partial(ParquetReader, source))
         fine, coarse = self._in_unit("ns"), self._in_unit("ms")
-        self.names = fine.names
+        super().__init__(fine)
         self._unmeasured = {name for name in self.names if fine.leaves[name] != coarse.leaves[name]}
 
     def type_of(self, name: str) -> NumberType:

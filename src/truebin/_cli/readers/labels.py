@@ -20,9 +20,9 @@ def encoded(array: Any, tidied: Callable[[Any], Any]) -> Any:
 
 
 def of_arrow(array: Any) -> Strided:
-    if not pa.types.is_dictionary(array.type):
-        array = encoded(array.cast(pa.float32()) if array.type == pa.float16() else array, _as_text)
-    return intake.read_labels(array, "a label").dense()
+    if pa.types.is_float16(array.type):
+        array = array.cast(pa.float32())
+    return intake.read_labels(encoded(array, _as_text), "a label").dense()
 
 
 def of_numpy(array: Array) -> Strided:

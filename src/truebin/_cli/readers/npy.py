@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO, Any, Literal, NamedTuple
 
 import numpy as np
@@ -93,7 +94,7 @@ class _NumpyReader(ArrayReader):
 
 class NpyReader(_NumpyReader):
     def __init__(self, source: Source) -> None:
-        with source.path.open("rb") as file:
+        with source.stored() as file:
             header = _Header.read(file, source.size)
         fields = header.dtype.names or [None]
         super().__init__(
@@ -144,7 +145,9 @@ class NpzReader(_NumpyReader):
         return self._unpacked[member].mapped()
 
 
-def _opened(source: Source) -> Any:
+@contextmanager
+def _opened(source: Source) -> Iterator[Any]:
     import zipfile
 
-    return zipfile.ZipFile(source.path)
+    with source.stored() as file, zipfile.ZipFile(file) as archive:
+        yield archive

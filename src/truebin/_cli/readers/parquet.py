@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from functools import partial
 from itertools import accumulate
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -25,14 +25,10 @@ _BUFFER_BYTES = 2**16  # Without a buffer, a column of a row group is read whole
 
 class ParquetReader(ColumnarReader):
     def __init__(self, source: Source, int96_unit: str = "ns") -> None:
-        self._opened = partial(ParquetFile, source.path, coerce_int96_timestamp_unit=int96_unit)
+        self.source, self._int96_unit = source, int96_unit
         with self._opened() as file:
             self._metadata, self._schema = file.metadata, file.schema_arrow
-        # The names of its folders, such as year=2013, give columns that the file does not hold.
-        keys = {name: one for name, one in source.partition if name not in self._schema.names}
-        self._constants = dict(enumerate(keys.values(), len(self._schema)))
-        fields = [*self._schema, *(pa.field(name, one.type) for name, one in keys.items())]
-        super().__init__(source, pa.schema(fields))
+        super().__init__(source, self._schema)
         stored = self._metadata.schema
         self.has_int96 = any(column.physical_type == "INT96" for column in stored)
         self._stored_under: dict[str, list[int]] = {}  # By each start of their paths.
@@ -69,6 +65,11 @@ class ParquetReader(ColumnarReader):
                 done += rows * len(blocks)
                 yield from (block._replace(done=done / total) for block in blocks)
 
+    def _opened(self, **how: Any) -> Any:
+        place = self.source.place
+        file = place if isinstance(place, Path) else self.source.stored()
+        return ParquetFile(file, coerce_int96_timestamp_unit=self._int96_unit, **how)
+
     def _runs_of_groups(self) -> Iterator[range]:
         first = rows = 0
         for stop, group in enumerate(self._groups, 1):
@@ -80,7 +81,7 @@ class ParquetReader(ColumnarReader):
     def _read(
         self, groups: range, request: Request, idle: list[Any]
     ) -> Iterator[tuple[int, list[Block]]]:
-        leaves = [self.leaves[name] for name, _ in request.needed]
+        leaves = [self.leaves[one.name] for one in request.needed]
         # Parquet's own path through a list has levels that Arrow's lacks.
         wanted = list({leaf.path[0] if leaf.in_list else ".".join(leaf.path): 0 for leaf in leaves})
         rows = max(int(_BATCH_VALUES / self._values_per_row(groups, wanted)), 1)
@@ -106,8 +107,6 @@ class ParquetReader(ColumnarReader):
 
     def _column(self, batch: Any, field: int) -> Any:
         """A name brings all the columns that have it."""
-        if field in self._constants:
-            return pa.repeat(self._constants[field], len(batch))
         name = self._schema.field(field).name
         repeat = self._schema.get_all_field_indices(name).index(field)
         return batch.column(batch.schema.get_all_field_indices(name)[repeat])

@@ -4,6 +4,11 @@ from __future__ import annotations
 
 import json
 import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 from safetensors import safe_open
@@ -32,12 +37,12 @@ class SafetensorsReader(ArrayReader):
 
     def __init__(self, source: Source) -> None:
         self.source = source
+        content = source.mapped()
+        self._data_start = 8 + int.from_bytes(content[:8].tobytes(), "little")
         # The library checks the header against the file. It would copy each tensor, though, and
         # does not tell where one lies.
-        with safe_open(source.path, "numpy") as checked:
+        with _path_for_check(source, self._data_start) as path, safe_open(path, "numpy") as checked:
             self.names = sorted(checked.keys(), key=_with_numbers_in_order)
-        content = source.mapped()
-        self._data_start = 8 + int(content[:8].view("<u8")[0])
         self._header = json.loads(content[8 : self._data_start].tobytes())
 
     def type_of(self, name: str) -> NumberType:
@@ -54,6 +59,18 @@ class SafetensorsReader(ArrayReader):
         start, stop = entry["data_offsets"]
         data = self.source.mapped()[self._data_start :]
         return np.ndarray(entry["shape"], _TYPES[entry["dtype"]][1], data[start:stop])
+
+
+@contextmanager
+def _path_for_check(source: Source, header_size: int) -> Iterator[Path]:
+    """Lends a path to the file, or to a stand-in of its size that has its header."""
+    if isinstance(source.place, Path):
+        yield source.place
+        return
+    with tempfile.TemporaryFile(buffering=0) as file:
+        file.write(source.mapped()[:header_size].data)
+        file.truncate(source.size)
+        yield Path(file.name if sys.platform == "win32" else f"/dev/fd/{file.fileno()}")
 
 
 def _with_numbers_in_order(name: str) -> str:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import datetime
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -36,13 +38,15 @@ class Values(NamedTuple):
     negative: bool = False  # Whether some integer is, so that uint64 cannot hold them.
     long: bool = False  # Whether some cell is an integer that float64 may round.
     unreadable: int = 0  # The cells that --skip-bad has made missing.
+    footnotes: int = 0  # The cells that have lost a mark such as *.
+    offsets: frozenset[datetime.tzinfo] = frozenset()  # From UTC, of times.
 
 
-def tidied(cells: Texts, missing: Sequence[str] = (), *, as_labels: bool = False) -> Texts:
+def tidied(cells: Texts, missing: Sequence[str] = ()) -> Texts:
     """Trims the cells, and makes each spelling of a missing value null."""
     text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
     words = "|".join(map(re.escape, [*spelling.COMMON_MISSING, *missing]))
-    return without(text, match(text, f"^(?:{words})$" + f"|{spelling.MISSING}" * (not as_labels)))
+    return without(text, match(text, f"^(?:{words})$|{spelling.MISSING}"))
 
 
 def without(cells: Texts, flags: Any) -> Texts:
@@ -59,7 +63,13 @@ def numbers(cells: Texts, decimal_mark: Callable[[], str], unit: str = "") -> Va
     if not unit:
         with suppress(pa.ArrowInvalid):
             return _clean_numbers(cells, decimal_mark)
-    text = _bare(spelled := tidied(cells), unit)
+    spelled = tidied(cells)
+    if any(mark.encode() in _content(spelled) for mark in "*#†‡[("):
+        is_marked = match(spelled, rf"[0-9]\.?{spelling.FOOTNOTE}")
+        if is_marked.true_count:
+            bare = pc.if_else(is_marked, replaced(spelled, spelling.FOOTNOTE, ""), spelled)
+            return numbers(bare, decimal_mark, unit)._replace(footnotes=is_marked.true_count)
+    text = _bare(spelled, unit)
     if unit:  # Zero is the same in any unit.
         is_shared = pc.or_(pc.match_substring(spelled, unit), match(text, "^0([.,]0+)?$"))
         require(is_shared, f"is no number in {quoted(unit)}, as the other cells are")
@@ -83,7 +93,7 @@ def numbers(cells: Texts, decimal_mark: Callable[[], str], unit: str = "") -> Va
 
 def marks_shown(text: Texts, unit: str) -> tuple[Counter[str], int | None]:
     """Counts the cells that allow only each decimal mark, and finds the first that allows both."""
-    text = _bare(text, unit)
+    text = _bare(replaced(text, spelling.FOOTNOTE, ""), unit)
     point, comma = (match(text, spelling.NUMBER[mark]) for mark in ".,")
     only = {".": pc.and_not(point, comma).true_count, ",": pc.and_not(comma, point).true_count}
     return +Counter(only), first(pc.and_(pc.and_(point, comma), match(text, "[.,]")))
@@ -110,6 +120,33 @@ def times(cells: Texts, order: Callable[[], str], *, zoned: bool) -> Values:
     with suppress(pa.ArrowInvalid):
         return _from_iso(iso, zoned)
     raise CellError(match(iso, "^(1[0-6]|0|22[6-9]|2[3-9]|[3-9])"), "is too far for nanoseconds")
+
+
+def durations(cells: Texts, has_seconds: bool) -> Values:
+    """Takes the coarsest unit that holds them. Unless it `has_seconds`, 1:30 is 90 minutes."""
+    parts = pc.extract_regex(text := tidied(cells), spelling.DURATION)
+    require(pc.or_(parts.is_valid(), text.is_null()), "is no duration such as 1:02:03")
+    sign, days, hours, minutes, seconds, fraction = (x.fill_null("") for x in parts.flatten())
+
+    def number(digits: Texts) -> Any:
+        return pc.utf8_lpad(digits, 1, "0").cast(pa.int64()).to_numpy()
+
+    is_short = pc.equal(hours, "").to_numpy(False)
+    if not has_seconds:
+        require(
+            pc.equal(pc.binary_join_element_wise(hours, fraction, ""), ""),
+            "has seconds, unlike the first",
+        )
+    clock = 3600 * number(hours) + 60 * number(minutes) + number(seconds)
+    clock = np.where(is_short & (not has_seconds), 60 * clock, clock)
+    fineness = -(-(pc.max(pc.binary_length(fraction)).as_py() or 0) // 3)
+    clock = clock * 1000**fineness + number(pc.utf8_rpad(fraction, 3 * fineness, "0"))
+    # Python writes -1 day, 23:59:59 for a second below zero: the sign is that of the days alone.
+    signs, has_days = np.where(pc.equal(sign, "-").to_numpy(False), -1, 1), pc.not_equal(days, "")
+    whole_days = number(days) * 86_400 * 1000**fineness
+    ticks = np.where(has_days.to_numpy(False), signs * whole_days + clock, signs * clock)
+    unit = pa.duration(("s", "ms", "us", "ns")[fineness])
+    return Values(pa.array(ticks, unit, mask=text.is_null().to_numpy(False)))
 
 
 def orders_shown(text: Texts) -> tuple[Counter[str], int | None]:
@@ -141,8 +178,8 @@ def may_be_rounded(floats: Any) -> bool:
 
 
 def _extent(array: Any) -> tuple[float, float]:
-    probe = _driver.probe_of(Arrays((arrow.strided(array, "a cell"),)))
-    return probe(EXTENT).ends() or (0, 0)
+    host = _driver.on_host(Arrays((arrow.strided(array, "a cell"),)))
+    return host.answer(0, EXTENT).ends() or (0, 0)
 
 
 def _content(cells: Texts) -> bytes:
@@ -193,4 +230,15 @@ def _from_iso(text: Texts, zoned: bool) -> Values:
     if b"." in _content(text):
         for digits, finer in ((1, "ms"), (4, "us"), (7, "ns")):
             unit = finer if match(text, rf"\.[0-9]{{{digits}}}").true_count else unit
-    return Values(text.cast(pa.timestamp(unit, "UTC" if zoned else None)).view(pa.timestamp(unit)))
+    moments = text.cast(pa.timestamp(unit, "UTC" if zoned else None)).view(pa.timestamp(unit))
+    return Values(moments, offsets=_offsets_in(text) if zoned else frozenset())
+
+
+def _offsets_in(iso: Texts) -> frozenset[datetime.tzinfo]:
+    is_utc = pc.ends_with(iso, "Z")
+    ends = pc.utf8_slice_codeunits(iso.filter(pc.invert(is_utc)), -len("+09:00")).unique()
+    offsets = {re.sub(".*(?=[-+])", "", end) for end in ends.to_pylist()} | {
+        *"Z" * bool(is_utc.true_count)
+    }
+    zones = (datetime.time.fromisoformat(f"00:00{offset}").tzinfo for offset in offsets)
+    return frozenset(filter(None, zones))

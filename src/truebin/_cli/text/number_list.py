@@ -9,18 +9,17 @@ from itertools import islice
 import pyarrow as pa
 
 from truebin._cli.text.cells import Texts
-from truebin._cli.text.dialect import Dialect
 from truebin._cli.text.reader import TextReader
 from truebin._cli.text.spelling import COMMENT
 from truebin._cli.text.stream import Chunk, Text
 
 
 class ListReader(TextReader):
-    def __init__(self, text: Text, dialect: Dialect) -> None:
+    def __init__(self, text: Text, delimiter: str, first_row: int) -> None:
         super().__init__(text)
-        self.names, self.delimiter = dialect.names, dialect.delimiter
-        self._first_row = dialect.first_row
-        self._marks = b" \t" if dialect.delimiter == " " else dialect.delimiter.encode()
+        self.names, self.delimiter = ["values"], delimiter
+        self._first_row = first_row
+        self._marks = b" \t" if delimiter == " " else delimiter.encode()
 
     def chunks(self) -> Generator[Chunk, None, None]:
         def cut(data: bytes, _row: int) -> int:

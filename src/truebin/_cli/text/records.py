@@ -12,18 +12,18 @@ from typing import Any
 
 import pyarrow as pa
 
+from truebin._cli.messages import SpellingError
 from truebin._cli.readers.reader import Field, distinct
 from truebin._cli.text.cells import Texts, Values
 from truebin._cli.text.reader import TextReader
-from truebin._cli.text.stream import CHUNK_BYTES, LONGEST_ROW, Chunk, Text
+from truebin._cli.text.stream import Chunk, Text
 
 _Path = tuple[str, ...]
 
-_BRACKET, _COMMA = re.compile(r"[\s\ufeff]*\[\s*"), re.compile(r"\s*,\s*")
-DOCUMENT = "it is a JSON document, not an array of records or JSON Lines; jq -c picks those out"
-
 
 class RecordsReader(TextReader):
+    flags = TextReader.flags - {"--header", "--delimiter"}
+
     def __init__(self, text: Text, row_noun: str = "row") -> None:
         super().__init__(text)
         self.row_noun, mark = row_noun, self.options.decimal
@@ -45,12 +45,15 @@ class RecordsReader(TextReader):
         ends = self._runs(chunk, [name])[1]
         return list(self._records(chunk))[ends[name][index] - 1 if ends else index]
 
-    def values_in(self, chunk: Chunk, fields: Sequence[Field]) -> dict[Field, Values]:
-        found, ends = self._runs(chunk, [name for name, _ in fields])
+    def values_in(
+        self, chunk: Chunk, fields: Sequence[Field]
+    ) -> dict[Field, Values | SpellingError]:
+        found, ends = self._runs(chunk, [one.name for one in fields])
         read = {field: self.converted(chunk, field, found[field.name]) for field in fields}
         for field, one in read.items() if ends else ():
-            runs = pa.RunEndEncodedArray.from_arrays(ends[field.name], one.array)
-            read[field] = one._replace(array=runs)
+            if isinstance(one, Values):
+                runs = pa.RunEndEncodedArray.from_arrays(ends[field.name], one.array)
+                read[field] = one._replace(array=runs)
         return read
 
     def _runs(self, chunk: Chunk, names: Sequence[str]) -> tuple[dict[str, Texts], dict[str, Any]]:
@@ -80,8 +83,8 @@ class RecordsReader(TextReader):
                     keys |= {(path, type(x)): None for one in records for path, x in _members(one)}
                 self.source.run.progress.show(f"searching {self.source.name}", chunk.done)
         if is_document := total == 1 and list in {kind for _, kind in keys}:
-            self.advice_on_names = f"; {DOCUMENT}"
-            self.source.note(f"its lists are left out: {DOCUMENT}")
+            self.advice_on_names = "; it is a JSON document without an array of records"
+            self.source.note("its lists are left out, since they hold no records")
         leaves = [(p, kind) for p, kind in keys if kind not in (dict, is_document and list)]
         objects = {path[:depth] for path, _ in leaves for depth in range(1, len(path))}
         return list({p: None for p, kind in leaves if kind is str or p not in objects})
@@ -107,26 +110,6 @@ class RecordsReader(TextReader):
             else:
                 raise self.source.error(f"{self.row_noun} {row}: it is {cause}; pass --skip-bad")
         return records
-
-
-def array_items(text: Text) -> Iterator[str]:
-    """Yields each item of the array as a line."""
-    decode, held, at, number = json.JSONDecoder(parse_int=str).raw_decode, "", 0, 0
-    with text.opened(1) as (file, _):
-        while True:
-            if gap := (_COMMA if number else _BRACKET).match(held, at):
-                with suppress(json.JSONDecodeError):
-                    at, number = decode(held, gap.end())[1], number + 1
-                    yield held[gap.end() : at].replace("\n", " ") + "\n"
-                    continue
-            if len(held) - at > LONGEST_ROW or not (more := file.read(CHUNK_BYTES)):
-                break
-            held, at = held[at:] + more, 0
-    if held[at:].strip(" \t\n,\x1a") != "]":
-        cause = f"the JSON array is damaged after record {number}"
-        if not text.options.skip_bad:
-            raise text.source.error(f"{cause}; --skip-bad reads up to there")
-        text.source.note(f"{cause}, and is read up to there")
 
 
 def _members(record: dict[str, Any], above: _Path = ()) -> Iterator[tuple[_Path, Any]]:

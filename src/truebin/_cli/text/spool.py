@@ -1,39 +1,51 @@
-"""Keeps the numbers of the first pass on disk, so that the second need not parse the text."""
+"""Keeps the numbers of the first pass on disk, so that later passes need not parse the text."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from truebin._cli.readers.reader import Field
 from truebin._cli.run import Invocation
+from truebin._cli.scratch import NoRoomError, Region
+
+
+class _Batch(NamedTuple):
+    region: Region
+    fields: list[Field]
+    done: float
 
 
 class Spool:
-    def __init__(self, run: Invocation, fields: list[Field]) -> None:
-        self._run, self._fields, self._is_whole = run, fields, True
-        self._done: list[float] = []
+    def __init__(self, run: Invocation) -> None:
+        self._run = run
+        self._batches: list[_Batch] = []
+        self._fields: list[Field] = []  # Those of the last batch, which most others share.
+        self._is_whole = True  # Whether there was room for all that has been added.
+
+    def holds(self, fields: Sequence[Field]) -> bool:
+        return self._is_whole and bool(self._batches) and {*fields} <= {*self._fields}
 
     def add(self, arrays: dict[Field, Any], done: float) -> None:
-        batch = pa.record_batch([arrays[one] for one in self._fields], [""] * len(self._fields))
+        batch = pa.record_batch(list(arrays.values()), [""] * len(arrays))
         may_add, self._is_whole = self._is_whole, False
-        with suppress(OSError):
+        with suppress(NoRoomError, OSError):
             if may_add and self._run.reserves(batch.nbytes):
-                self._path: str = self._path if self._done else str(self._run.scratch_file())
                 # Each batch is a stream of its own, since its types may have widened.
-                with pa.OSFile(self._path, "ab") as to, pa.ipc.new_stream(to, batch.schema) as out:
-                    out.write_batch(batch)
-                self._done.append(done)
+                with pa.ipc.new_stream(sink := pa.BufferOutputStream(), batch.schema) as writer:
+                    writer.write_batch(batch)
+                region = self._run.scratch.append([sink.getvalue()])
+                self._fields = self._fields if self._fields == [*arrays] else [*arrays]
+                self._batches.append(_Batch(region, self._fields, done))
                 self._is_whole = True
 
-    def __len__(self) -> int:
-        return len(self._done) * self._is_whole
-
     def __iter__(self) -> Iterator[tuple[dict[Field, Any], float]]:
-        with pa.OSFile(self._path) as file:
-            for done in self._done:
-                (batch,) = pa.ipc.open_stream(file)
-                yield dict(zip(self._fields, batch.columns, strict=True)), done
+        for region, fields, done in self._batches:
+            content = pa.allocate_buffer(region.size)
+            with self._run.scratch.opened(region) as file:
+                file.readinto(content)  # type: ignore[attr-defined]
+            (batch,) = pa.ipc.open_stream(content)
+            yield dict(zip(fields, batch.columns, strict=True)), done

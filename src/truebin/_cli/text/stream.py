@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import io
+import sys
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -19,7 +20,9 @@ FIRST_BYTES = 2**16  # Small, since all the columns of the first chunk are looke
 CHUNK_BYTES = 2**21
 LONGEST_ROW = 2**25
 
-_SAMPLE_LINES, _WIDE_ROW, _FIRST_ROWS = 200, 1000, 64
+SAMPLE_LETTERS = 2**20  # Within so many, all tables of a file are told apart.
+
+_WIDE_ROW, _FIRST_ROWS = 1000, 64
 _COLUMNS_PER_CHUNK, _PIECE = 128, 2**16
 _ENCODINGS = ["ascii", "cp1252", *(f"utf-{n}" for n in (8, "8-sig", 16, "16-le", "16-be", 32))]
 
@@ -29,6 +32,15 @@ class Chunk(NamedTuple):
     first_row: int  # Rows are the lines of the file, from 1, as an editor numbers them.
     lines: int
     done: float
+
+    def before(self, row: int) -> Chunk | None:
+        """Returns the part of the chunk that lies before a row, if any does."""
+        if row >= self.first_row + self.lines:
+            return self
+        if (lines := row - self.first_row) <= 0:
+            return None
+        rest = self.data.split(b"\n", lines)[-1]
+        return self._replace(data=self.data[: -len(rest)], lines=lines)
 
 
 class RowError(Exception):
@@ -42,30 +54,46 @@ class Text:
         found = chardet.detect(source.head(2**17), include_encodings=_ENCODINGS)["encoding"]
         self.encoding = options.encoding or (found if found and found != "ascii" else "utf-8")
         self._first_bytes, self._piece_sizes = FIRST_BYTES, [CHUNK_BYTES]
+        self._starts: dict[int, tuple[list[str], bool]] = {}
 
     def expect_columns(self, columns: int) -> None:
         """Each costs time in every chunk, so chunks must not become more as columns do."""
         piece, factor = min(_PIECE, CHUNK_BYTES), min(1 + columns // _COLUMNS_PER_CHUNK, 16)
         self._piece_sizes = [piece] * (CHUNK_BYTES * factor // piece)
 
-    def start(self, first_row: int) -> list[str]:
-        """Returns enough lines to tell the dialect, however many comments are among them."""
-        lines, filled, room = [], 0, LONGEST_ROW // 2
+    def start(self, first_row: int) -> tuple[list[str], bool]:
+        """Returns the first lines from a row on, and whether they are all that is to be read."""
+        if first_row not in self._starts:
+            self._starts[first_row] = self._read_start(first_row)
+        return self._starts[first_row]
+
+    def forget_starts(self) -> None:
+        self._starts.clear()
+
+    def _read_start(self, first_row: int) -> tuple[list[str], bool]:
+        text, is_all = "", False
         with self.opened(first_row) as (file, _):
-            for _row in range(first_row, self.options.rows.stop)[: 50 * _SAMPLE_LINES]:
-                line = file.readline(room)
-                room -= len(line)
-                if not line or filled == _SAMPLE_LINES or (filled and not room):
-                    break
-                lines.append(line.strip("\n\ufeff\x1a"))
-                filled += line.lstrip()[:1] not in "#"
+            while not is_all and text.count("\n") < _FIRST_ROWS and len(text) < LONGEST_ROW // 2:
+                text += (more := file.read(SAMPLE_LETTERS))
+                is_all = len(more) < SAMPLE_LETTERS
+        lines = text.removeprefix("\ufeff").rstrip("\x1a").removesuffix("\n").split("\n")
+        lines = lines if is_all or len(lines) == 1 else lines[:-1]
+        if len(lines) >= (most := self.options.rows.stop - first_row):
+            lines, is_all = lines[: max(most, 0)], True
         if lines and len(lines[-1]) > _WIDE_ROW:  # Or a row or two would tell each column's kind.
             self._first_bytes = min(FIRST_BYTES + _FIRST_ROWS * len(lines[-1]), 2 * CHUNK_BYTES)
-        return lines or [""]
+        return lines or [""], is_all
 
-    def chunks(self, cut: Callable[[bytes, int], int], row: int) -> Generator[Chunk, None, None]:
+    def chunks(
+        self, cut: Callable[[bytes, int], int], row: int, stop: int = sys.maxsize
+    ) -> Generator[Chunk, None, None]:
         """`cut` takes bytes and their first row, and says how many of them make whole rows."""
-        rest, stop, sizes, is_last = b"", self.options.rows.stop, [self._first_bytes], False
+        rest, stop, sizes, is_last = (
+            b"",
+            min(stop, self.options.rows.stop),
+            [self._first_bytes],
+            False,
+        )
         with self.opened(row) as (file, stored):
             while not is_last and len(rest) <= LONGEST_ROW:
                 # Pieces stay in the cache while they are decoded, and whole lines need no cutting.

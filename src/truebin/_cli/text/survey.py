@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from functools import cached_property
 from typing import NamedTuple
 
-from truebin._cli.messages import InputError, SpellingError, TextError, quoted
+from truebin._cli.messages import SpellingError, TextError, quoted
 from truebin._cli.options import TextOptions
 from truebin._cli.readers.reader import Reader
 from truebin._cli.text import cells, spelling
@@ -72,24 +73,23 @@ class Survey:
             self._searched |= names
             self._search(sorted(names), self._settles)
         if name not in self._conventions and name in self._doubts:
-            raise self.refusal(name, self._doubts[name])
+            raise SpellingError(self._doubts[name])
         return self._conventions.get(name, ".")
 
-    def refusal(self, name: str, message: str) -> InputError:
-        """A column that takes units or dates to read is not worth stopping the others for."""
-        words = self._samples[name].words
-        if 2 * sum(map(spelling.is_value, words)) >= len(words):
-            return InputError(message)
-        return self.refused.setdefault(name, SpellingError(message))
+    def refuse(self, name: str, error: SpellingError) -> SpellingError:
+        """Remembers the first reason for which a column cannot be read, and returns that."""
+        return self.refused.setdefault(name, error)
 
     def holds_text(self, name: str) -> TextError:
         chunk, text, words, _ = self._samples[name]
+        forms = Counter(map(spelling.form_of, words))
         plain = [word for word in words if spelling.form_of(word).kind == "text"]
         cause = "is no number or time" if plain else "has a unit that the other cells do not share"
-        word = next(word for word in plain or words if not spelling.is_value(word))
+        usual = forms.most_common(1)[0][0]
+        word = next(iter(plain or [word for word in words if spelling.form_of(word) != usual]))
         about = self._reader.about(chunk, name, text, text.to_pylist().index(word), cause)
         if len(plain) < len(words) / 2 or any(map(spelling.is_value, words)):
-            self._reader.source.run.notes[f"{about}, so the column is taken for text"] = None
+            self._reader.source.run.note(f"{about}, so the column is taken for text")
         return TextError(about)
 
     def _search(self, names: list[str], finds: Callable[[str, Chunk, Texts], object]) -> None:
@@ -117,7 +117,9 @@ class Survey:
         if name not in self._samples and found.null_count < len(found):
             text = cells.tidied(found, self._reader.options.missing)
             if words := text.drop_null()[:_SAMPLE_CELLS].to_pylist():
-                form = spelling.usual_form(words, 0.1 if self._reader.options.skip_bad else 0.5)
+                form = spelling.usual_form(
+                    map(spelling.form_of, words), 0.1 if self._reader.options.skip_bad else 0.5
+                )
                 self._samples[name] = FirstCells(chunk, text, words, form)
         return self._samples.get(name)
 
