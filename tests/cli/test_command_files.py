@@ -3,7 +3,6 @@
 import datetime
 import json
 import re
-import shlex
 import zipfile
 from pathlib import Path
 
@@ -13,13 +12,12 @@ import pyarrow as pa
 import pytest
 from command_reference import expected, slots
 from pyarrow import parquet
-from safetensors.numpy import save_file
 
 from truebin._cli.readers import workbook
 from truebin._cli.text import stream
 
 FILES = Path(__file__).with_name("files")
-EXPECTED = json.loads((FILES / "expected.json").read_text())
+EXPECTED = json.loads((FILES / "expected.json").read_text(encoding="utf-8"))
 TIMES = [
     datetime.datetime(2031, *parts) for parts in [(1, 5, 0, 5), (3, 2, 12, 0), (9, 25, 17, 30)]
 ]
@@ -48,40 +46,9 @@ def test_an_awkward_file_gives_its_counts_or_names_the_flag_that_does(truebin, c
     if status:
         assert any(flag in message for flag in flags if flag.startswith("--")), message
     for more in [[]] * (not status) + [flags] * bool(flags):
-        found = truebin.histogram(*arguments, *more)
+        found = truebin.histograms(*arguments, *more).values()
         wanted = {key: case[key] for key in ("edges", "counts", "above") if key in case}
-        assert {key: found[key] for key in wanted} == wanted
-
-
-def advice_in(message):
-    """Returns each flag that it names, with its value."""
-    found = re.findall(r"--skip-bad|--(?:missing|rows|header|dates) (?:'[^']*'|[^\s,;]+)", message)
-    return [shlex.split(one) for one in found if "ROW" not in one]
-
-
-@pytest.mark.parametrize(
-    ("text", "flags"),
-    [
-        ("x,y\n1,2\n3,it's odd\n5,6\n", {"--skip-bad", "--rows"}),
-        ("x,y\n1,2\n3,-oo\n5,6\n", {"--missing", "--skip-bad", "--rows"}),
-        ("x,y\n1.5,2\n3,4,5\n6,7\n8,9\n", {"--skip-bad", "--rows"}),
-        ("x,y\n1,2,3\n4,5,6\n", {"--rows"}),
-        ("Report\nx\n1\n2\n", {"--missing", "--skip-bad", "--header"}),
-        ('x,y\n1,a\n2,"b\n3,c\n', {"--rows"}),
-        (",A,B\na,1,2\nb,3,4\n\n,A,B\nc,5,6\n", {"--skip-bad", "--rows"}),
-        ("a,1\nb,2\nc,3\n\nnote,none given\n", {"--missing", "--skip-bad", "--rows"}),
-        ("day\n01/02/03\n04/05/06\n", {"--dates"}),
-        ('{"x": 1}\n{"x":\n{"x": 3}\n', {"--skip-bad"}),
-        ('[{"x": 1}, 5, {"x": 3}]', {"--skip-bad"}),
-        ('[{"x": 1}, {"x": 3}, {"x"', {"--skip-bad"}),
-    ],
-)
-def test_the_advice_of_a_message_gets_past_it(truebin, text, flags):
-    message = truebin.refusal(write(text)).partition("; --header ROW")[0]
-    advice = [one for one in advice_in(message) if one[0] in flags]
-    assert {one[0] for one in advice} == flags
-    for one in advice:
-        assert sum(next(iter(truebin.histograms("t.csv", *one).values()))["counts"]) > 0
+        assert wanted in [{key: one[key] for key in wanted} for one in found]
 
 
 @pytest.mark.parametrize(
@@ -108,6 +75,8 @@ def test_dates_in_any_spelling_give_the_counts_of_iso_ones(truebin, spelling):
     clean = truebin.histogram(column([*TIMES[:2] * 3, "", TIMES[2]]), "-c", "x")
     cells = [one.strftime(spelling) for one in TIMES]
     unpadded = [re.sub(r"(?<![\d:+])0(?=\d)", "", cell) for cell in cells]
+    if spelling.endswith(("GMT", "+0000")):
+        clean["zone"] = "UTC"
     assert clean["edges"][::20] == ["2031-01-05T00:05:00", "2031-09-25T17:30:00"]
     for own in (cells, unpadded)[: 1 if "%d%b" in spelling else 2]:
         assert truebin.histogram(column([*own[:2] * 3, "n/a", own[2]]), "-c", "x") == clean
@@ -132,6 +101,9 @@ def test_dates_that_no_cell_settles_are_named_and_never_guessed(truebin):
         ["$ 1,204.50", "$ (30.25)", "$ 4.00"],
         ["£1204.5", "(£30.25)", "£4"],
         ["1,204.50", "(30.25)", "4"],
+        ["1,204.50", "30.25-", "4"],
+        ["1204.5*", "-30.25 (p)", "4[1]"],
+        ["\uff11\uff12\uff10\uff14\uff0e\uff15", "-30.25", "\uff14"],
         ["1.204,50 €", "(30,25 €)", "4,00\u00a0€"],
         ["R$ 1.204,5", "R$ -30,25", "R$ 4"],
         ["CHF 1'204.50", "CHF \u221230.25", "CHF 4"],
@@ -166,8 +138,10 @@ def test_files_in_different_currencies_are_not_joined(truebin):
 @pytest.mark.usefixtures("small_chunks")
 def test_skip_bad_says_how_many_rows_and_cells_it_has_passed_over(truebin):
     rows = "1.5,2031-01-01,true\n" * 3 + "oops,soon,maybe\n1,2\n3,4,5,6\n"
-    found = truebin.histograms(write("x,t,b\n" + rows * 5), "--skip-bad", "--threads", 3)
-    assert [(sum(one["counts"]), one["missing"]) for one in found.values()] == [(15, 5)] * 3
+    found = truebin.histograms(
+        write("x,t,b\n" + rows * 5 + rows[:20]), "--skip-bad", "--threads", 3
+    )
+    assert [(sum(one["counts"]), one["missing"]) for one in found.values()] == [(16, 5)] * 3
     assert "skipped 10 bad rows" in truebin.notes
     assert truebin.notes.count("5 unreadable cells") == 3
 
@@ -208,7 +182,7 @@ def write_workbook(**sheets):
     return "t.xlsx"
 
 
-def test_a_workbook_gives_its_first_sheet_with_numbers_or_the_one_that_is_named(truebin):
+def test_a_workbook_gives_its_sheet_with_a_table_or_the_one_that_is_named(truebin):
     data = {"B1": "Sales", "B3": "when", "C3": "x", "D3": 'a\t"note"'}
     for row, (time, amount) in enumerate(zip(TIMES, [1.234, 2.345, 4], strict=True), 4):
         data |= {f"B{row}": time, f"C{row}": amount, f"D{row}": "two\nlines"}
@@ -231,30 +205,17 @@ def test_a_workbook_beyond_its_limits_is_refused(truebin, monkeypatch):
     assert f"it unpacks to {size:,} bytes, but the limit" in truebin.refusal("t.xlsx")
 
 
-def test_a_folder_of_parquet_is_one_table_with_its_partition_keys(truebin):
-    table = pa.table({"x": [1, 2, 3, 9], "year": [2030, 2030, 2031, 2031], "s": list("abaa")})
-    parquet.write_to_dataset(table, "data", partition_cols=["year", "s"])
-    Path("data/_SUCCESS").touch()
-    found = truebin.histograms("data", "-b", 2)
-    assert {name: one["counts"] for name, one in found.items()} == {"x": [3, 1], "year": [2, 2]}
-    assert "joined" not in truebin.notes
-    groups = json.loads(truebin.output("data", "-c", "x", "--by", "s", "-b", 2, "--json"))
-    assert [one["counts"] for one in groups["histograms"]] == [[2, 1], [1, 0]]
+def test_a_sheet_is_chosen_by_the_names_asked_for_and_never_for_listing_the_others(truebin):
+    def sheet(name, rows):
+        return {"A1": name} | {f"A{row + 2}": row for row in range(rows)}
+
+    index = {"A1": "No", "B1": "Sheet"} | {"A2": 1, "B2": "Old", "A3": 2, "B3": "New"}
+    file = write_workbook(Index=index, Old=sheet("x", 5), New=sheet("y", 7))
+    assert list(truebin.histograms(file)) == ["x"]
+    assert sum(truebin.histogram(file, "-c", "y")["counts"]) == 7
+    assert list(truebin.histograms(write_workbook(Key=sheet("x", 2), Data=sheet("y", 9)))) == ["y"]
 
 
-def test_a_model_is_read_from_its_folder_or_its_index_without_its_config(truebin):
-    Path("model").mkdir()
-    shards = {"a": "1.safetensors", "b": "2.safetensors"}
-    for name, shard in shards.items():
-        save_file({name: np.arange(3.0)}, f"model/{shard}")
-    write('{"layers": 2}', "model/config.json")
-    assert list(truebin.histograms("model")) == ["a", "b"]
-    assert "left out 'config.json'" in truebin.notes
-    save_file({"a": np.ones(9)}, "model/whole.safetensors")
-    index = write(json.dumps({"weight_map": shards}), "model/model.safetensors.index.json")
-    for argument in ("model", index):
-        assert [sum(one["counts"]) for one in truebin.histograms(argument).values()] == [3, 3]
-    write(json.dumps({"weight_map": {"a": "../1.safetensors"}}), index)
-    assert "outside its folder" in truebin.refusal(index)
-    write(json.dumps({"weight_map": {"a": "3.safetensors"}}), index)
-    assert "3.safetensors: No such file" in truebin.refusal(index)
+def test_an_error_in_a_sheet_is_a_missing_value(truebin):
+    file = write_workbook(Data={"A1": "x", "A2": 1, "A3": "#N/A", "A4": "#DIV/0!", "A5": 3})
+    assert slots(truebin.histogram(file, "-b", 1)) == [0, 2, 0, 2]

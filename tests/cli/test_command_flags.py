@@ -14,7 +14,6 @@ import pytest
 from safetensors.numpy import save_file
 
 from truebin import Histogram
-from truebin._cli.readers import arrays
 from truebin._cli.text import stream
 
 STEPS = np.arange(300)
@@ -75,7 +74,8 @@ def test_each_kind_of_bins_is_printed_and_saved(truebin, flags, edges, counts):
 @pytest.mark.parametrize("decades", [0.1, 3, 30, 300])
 def test_log_has_about_32_bins_however_wide_the_data(truebin, decades):
     np.save("x.npy", values := np.logspace(-decades, decades, 999))
-    found = truebin.histogram("x.npy", "--log", "--save", "h.json")
+    found = truebin.histogram("x.npy", "--log", "--save", "h.json", "-b", 32)
+    assert truebin.histogram("x.npy", "--log") == found
     assert 12 <= len(found["counts"]) <= 32
     assert found["counts"] == np.diff(values.searchsorted(found["edges"])).tolist()
     assert Histogram.load("h.json").edges.tolist() == found["edges"]
@@ -227,36 +227,6 @@ def test_a_statistic_that_widens_late_is_drawn_from_a_baseline(truebin, monkeypa
         "b  11  18 " + " " * 10 + "█" * 19 + "▍",
         "a   9  -9 ▐" + "█" * 9,
     ]
-
-
-@pytest.mark.parametrize("sample", ["wide", "signed", "whole", "float16"])
-def test_quantiles_are_within_one_per_cent(truebin, monkeypatch, rng, sample):
-    monkeypatch.setattr(arrays, "BLOCK_VALUES", 700)
-    values = {
-        "wide": 10 ** rng.uniform(-20, 20, 2001),
-        "signed": np.append(rng.standard_cauchy(1700), [0] * 300 + [np.nan]),
-        "whole": rng.integers(-50, 300, 2001),
-        "float16": rng.normal(size=2001).astype("f2"),
-    }[sample]
-    np.save("x.npy", values)
-    shares = ["0", "0.0133", "0.2503", ".5001", "0.7499", "0.9902", "1"]
-    for flags, held in (([], values), (["--abs", "-r", 0, 1], np.abs(values))):
-        found = truebin.histogram("x.npy", "--quantiles", ",".join(shares), *flags)["quantiles"]
-        true = np.nanquantile(held.astype("f8"), list(map(float, shares)), method="inverted_cdf")
-        assert list(found) == shares
-        assert list(found.values()) == pytest.approx(true.tolist(), rel=0.01, abs=0)
-
-
-def test_quantiles_of_groups_times_and_nothing(truebin):
-    days = np.arange(101).astype("M8[D]")
-    np.savez(
-        "x.npz", day=days, wait=np.arange(101).astype("m8[s]"), none=[np.nan], g=STEPS[:101] % 2
-    )
-    found = truebin.histograms("x.npz", "--quantiles", "0.5")
-    assert [one["quantiles"]["0.5"] for one in found.values()] == [str(days[50]), 50, None, 0]
-    groups = listed(truebin, "x.npz", "-c", "wait", "--by", "g", "--quantiles", "0,1")
-    assert [list(one["quantiles"].values()) for one in groups] == [[0, 100], [1, 99]]
-    assert "p50 50s" in truebin.output("x.npz", "-c", "wait", "--quantiles", "0.5")
 
 
 def test_files_are_compared_on_shared_edges_and_otherwise_joined_with_a_note(truebin):

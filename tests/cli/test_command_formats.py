@@ -293,7 +293,7 @@ def test_json_keys_may_nest_come_late_and_change_their_type(truebin):
 )
 def test_a_bad_json_line_is_named(truebin, line, words):
     Path("x.jsonl").write_text("\n" + '{"x": 1}\n' * 200 + line + '\n{"x": 2}\n')
-    assert f"x.jsonl: {words}" in truebin.refusal("x.jsonl")
+    assert f"x.jsonl: {words}" in truebin.refusal("x.jsonl", "-c", "x")
 
 
 @pytest.mark.parametrize(
@@ -302,12 +302,60 @@ def test_a_bad_json_line_is_named(truebin, line, words):
         (b"", "empty"),
         (b"[1, 2]", "a JSON document"),
         (b'{\n  "x": 1,\n  "y": [1]\n}', "a JSON document"),
-        (b'{"data": [{"x": 1}, {"x": 2}]}', "a JSON document"),
+        (b'{"data": [1, 2]}', "a JSON document"),
+        (b"%PDF-1.4\nxref\n0 2\n0000000000 65535 f\n0000000009 00000 n\n", "no table"),
+        (b"<?xml version='1.0'?>\n<a>\n1 2\n3 4\n</a>\n", "XML"),
+        (b"x.csv".ljust(257, b"\0") + b"ustar".ljust(255, b"\0") + b"1\n" * 9999, "tar archive"),
+        (b"P5\n4 4\n255\n" + bytes(range(0, 32, 2)), "neither text nor"),
+        (np.arange(999.0).tobytes(), "neither text nor"),
         (b'[{"x": 1}, {"x": 2', "damaged after record 1"),
         (b'[{"x": 1}, {"x": "a"}, {"x": 3}]', "record 2, column 'x'"),
         (b"\x89HDF\r\n\x1a\n", "HDF5"),
         (bytes(range(256)) * 4, "neither text nor"),
     ],
+    ids=lambda given: ascii(given[:24]),
 )
 def test_other_content_is_refused_for_what_it_is(truebin, content, words):
     assert words in truebin.refusal("-", stdin=content)
+
+
+RECORDS = [{"x": 1, "tags": [{"x": 9}]}, {"x": 2, "note": 'a "[{" b'}, {"x": 4}]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"data": RECORDS},
+        {"about": "[{ not this", "n": 3, "page": {"items": RECORDS, "next": [1, 2]}},
+        {"fields": [{"x": 7}], "rows": RECORDS, "links": [{"x": 8}, {"x": 8}]},
+        [{"page": 1, "x": 7}, RECORDS],
+        {"pages": {"a": {"items": RECORDS[:1]}, "b": {"items": RECORDS[1:]}}},
+    ],
+)
+def test_the_longest_array_of_records_in_a_document_is_its_table(truebin, document, indent):
+    Path("x.json").write_text(json.dumps(document, indent=indent))
+    found = truebin.histogram("x.json", "-c", "x", "-b", 3)
+    assert (found["edges"], slots(found)) == ([1, 2, 3, 4], [0, 1, 1, 1, 0, 0])
+    assert "is read" in truebin.notes
+
+
+def test_sheet_chooses_another_array_of_a_document(truebin):
+    Path("x.json").write_text(json.dumps({"rows": RECORDS, "links": [{"x": 8}, {"x": 9}]}))
+    assert truebin.histogram("x.json", "--sheet", "links", "-b", 1)["edges"] == [8, 9]
+    assert "there are 'rows', 'links'" in truebin.refusal("x.json", "--sheet", "other")
+
+
+@pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst", "lz4"])
+@pytest.mark.parametrize("padding", [0, 4, 200_000])
+def test_no_stream_of_a_compressed_file_is_lost_in_silence(truebin, suffix, padding):
+    first, second = (COMPRESSORS[suffix](text) for text in (b"x\n1\n2\n", b"3\n4\n" * 500))
+    whole = first + bytes(padding) + second + bytes(padding)
+    if padding and suffix in ("zst", "lz4"):  # Their formats allow no padding.
+        truebin.refusal("-", stdin=whole)
+    else:
+        assert truebin.histogram("-", "-b", 2, stdin=whole)["counts"] == [2, 1000]
+    damaged = bytearray(second)
+    damaged[1] ^= 0xFF
+    for rest in (damaged, second[: len(second) // 2], second[:3], b"3\n4\n"):
+        assert "stdin: " in truebin.refusal("-", stdin=first + bytes(padding) + rest)

@@ -65,6 +65,7 @@ def test_a_cell_is_refused_or_means_what_its_digits_say(decimal, thousands):
             continue
         bare = re.sub(rf"(?<=\d)[{thousands} '](?=\d\d\d(?!\d)|{lakh})", "", cell.strip())
         assert thousands not in bare
+        bare = re.sub("(.*)-$", r"-\1", bare)  # As accountants write it.
         assert value == type(value)(Decimal(bare.replace(",", ".").replace("\u2212", "-"))), cell
         accepted += 1
     assert accepted > 400

@@ -163,7 +163,6 @@ def test_under_a_cap_a_signal_or_an_abort_leaves_no_file(sent, to_worker, status
     with subprocess.Popen([*TRUEBIN, "-"], stdin=PIPE, stderr=PIPE, **options) as process:
         process.stdin.write("1\n" * 2**20)  # More than a pipe holds, so it is being read.
         process.stdin.flush()
-        assert list(Path("scratch").rglob("spool"))
         (worker,) = psutil.Process(process.pid).children()
         (worker if to_worker else process).send_signal(sent)
         assert process.wait() == status
@@ -220,7 +219,7 @@ def work(monkeypatch):
     count(reader, "cells_in", lambda found, *_: sum(map(len, found.values())))
     count(reader, "converted", lambda values, *_: len(values.array))
     count(reader, "_records", lambda found, *_: len(found))
-    count(Tally, "__call__", lambda _, tally, block: block.values.shape[0])
+    count(Tally, "__call__", lambda _, tally, points: points.values.shape[0])
     return done
 
 
@@ -266,7 +265,7 @@ def test_rare_keys_of_any_kind_widen_and_serve_as_weights(truebin):
 
 def test_a_bad_cell_of_a_rare_key_is_named_by_its_row(truebin):
     records = [{f"k{n}": n} for n in range(200)] + [{"k7": 1}, {"k0": 1}, {"k7": "oops"}]
-    assert "row 203, column 'k7': 'oops'" in truebin.refusal(write_records(records))
+    assert "row 203, column 'k7': 'oops'" in truebin.refusal(write_records(records), "-c", "k7")
 
 
 @pytest.mark.parametrize("threads", [1, 3])

@@ -65,8 +65,8 @@ def test_a_closed_pipe_ends_it_quietly(small, flags):
         assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_it_quietly_and_leaves_no_file(tmp_path, sent):
+@pytest.mark.parametrize(("sent", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGKILL", -9)])
+def test_a_signal_ends_it_quietly_and_leaves_no_file(tmp_path, sent, status):
     with subprocess.Popen(
         [*TRUEBIN, "-"],
         stdin=PIPE,
@@ -77,9 +77,9 @@ def test_a_signal_ends_it_quietly_and_leaves_no_file(tmp_path, sent):
     ) as process:
         process.stdin.write(b"1\n" * 2**20)  # More than a pipe holds, so it is being read.
         process.stdin.flush()
-        assert list(tmp_path.iterdir())
-        process.send_signal(sent)
-        assert (process.communicate(), process.returncode) == ((b"", b""), 128 + sent)
+        assert not list(tmp_path.iterdir())  # Its copy of the input has no name.
+        process.send_signal(getattr(signal, sent))
+        assert (process.communicate(), process.returncode) == ((b"", b""), status)
     assert not list(tmp_path.iterdir())
 
 

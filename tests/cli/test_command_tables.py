@@ -117,6 +117,7 @@ def test_a_saved_table_gives_the_counts_of_its_numbers(truebin, request, form, c
         ("size\n1,5\n2,5\n", {"size": [1.5, 2.5]}),
         ("file size\n1 234\n56\n", {"file size": [1234, 56]}),
         ("Sizes of some files\nsize\n1\n2\n", {"size": [1, 2]}),
+        ("Report\nx\n1\n2\n", {"x": [1, 2]}),
         ("a,b\n1,5\n2,7\n", {"a": [1, 2], "b": [5, 7]}),
         ("1.5,5\n2,7\n", {"column1": [1.5, 2], "column2": [5, 7]}),
         ("1,5;2,5\n3,5;4\n", {"column1": [1.5, 3.5], "column2": [2.5, 4]}),
@@ -173,7 +174,6 @@ def test_plain_numbers_and_odd_headers_are_recognised(truebin, text, columns):
         ("12\n1 234\n", "row 2", ["--delimiter", "tab"], [12, 1234]),
         ("land,2019,2020\nA,1,7\nB,3,2\n", "row 1", ["--header", "1"], [1, 3]),
         ("land,2019,2020\nA,1,7\nB,3,2\n", "row 1", ["--header", "0"], [2019, 1, 3]),
-        ("Report\nx\n1\n2\n", "row 2, column 'Report'", ["--header", "2"], [1, 2]),
     ],
 )
 def test_what_is_ambiguous_names_its_place_and_the_flag_that_settles_it(
@@ -196,7 +196,7 @@ def test_a_cell_that_is_no_number_is_named_by_file_row_and_column(truebin, cell,
     rows += ["", '1,2,"b', 'c"', ",,", f"1,{cell},d", "1,2,e"]
     if whole and "," in cell:
         rows[5] = "1,0.5,a"
-    message = truebin.refusal(write("\r\n".join(rows)), "--threads", 2)
+    message = truebin.refusal(write("\r\n".join(rows)), "--threads", 2, "-c", "x")
     assert f"t.csv: row 28, column 'x': '{cell.strip(chr(34))}' is no number" in message
 
 
@@ -234,9 +234,13 @@ def test_every_spelling_of_missing_is_counted_and_leaves_integers_whole(truebin)
     [
         ("x\n1\n\n2\n", "skipped 1 empty row"),
         ("x,y\n1,2\n,\n3,4\n", "skipped 1 empty row"),
-        ("x,y\n1,2\n3,4\n5,6\nthe end\n", "skipped 1 line of plain text, from row 5 on"),
-        ("s,x\na,1\nb,2\nTotal,3\n", "the last row is called 'Total'"),
-        ("x,y\n1,$2\n3,€4\n", "'$2' has a unit that the other cells do not share"),
+        ("x,y\n1,2\n3,4\na pause\n5,6\n", "skipped 1 line of plain text, from row 4 on"),
+        ("x,y\n1,2\n3,4\n5,6\nthe end\n", "left out row 5 below the table: 'the end'"),
+        ("x\n1\n2*\n3\n", "1 number counted without a mark"),
+        ("lap\n1:30\n25:10\n", "is read as minutes and seconds"),
+        ("date\n45294\n45297\n", "--dates serial"),
+        ("s,x\na,1\nb,2\nTotal,3\n", "left out row 4 that sums up the table: 'Total 3'"),
+        ("x,y\n1,$2\n3,€4\n", "'€4' has a unit that the other cells do not share"),
         ("x,y\n1,31/01/49\n", "the years of column 'y' are taken as 1969 to 2068"),
         ("s,x\n#f00,1\nred,2\n", "rows that begin like '#1' are counted"),
         ("x\n9007199254740993\n0.5\n", "rounded to float64"),
@@ -306,7 +310,7 @@ def test_iso_times_are_binned_in_the_finest_unit_that_occurs(truebin):
 
 def test_times_with_zones_and_their_bounds_meet_in_utc(truebin):
     write("t\n2013-01-01T23:30:00-01:00\n2013-01-02 00:30:00 +0100\n2013-01-02 01:00:00 UTC\n")
-    found = truebin.histogram("t.csv", "-b", 2, "-r", "2013-01-01", "2013-01-03T02:00+02:00")
+    found = truebin.histogram("t.csv", "-b", 2, "-r", "2013-01-01T00Z", "2013-01-03T02:00+02:00")
     assert slots(found) == [0, 1, 2, 0, 0]
 
 

@@ -20,13 +20,15 @@ from truebin._cli.messages import (
     listed,
     quoted,
 )
-from truebin._cli.numbered_times import NumberedTimes
+from truebin._cli.numbered_times import KINDS, NumberedTimes
 from truebin._cli.options import Options
 from truebin._cli.readers.reader import Field, Reader, Role
 from truebin._cli.series import DataSet, Series
 
-
-_ADVICE_ON_DATES = "; --dates ymd reads them as 20310129, and --dates epoch as the time since 1970"
+_ADVICE_ON_DATES = (
+    "; --dates ymd reads them as 20310129, --dates epoch as the time since 1970, "
+    "and --dates serial as the days of a spreadsheet"
+)
 
 
 class Choice(NamedTuple):
@@ -119,9 +121,9 @@ def _takes_text(options: Options) -> bool:
 
 
 def _with_numbered_times(data_set: DataSet, is_named: bool, options: Options) -> DataSet:
-    if not options.every or options.text.dates not in ("ymd", "epoch"):
+    if not options.every or options.text.dates not in KINDS:
         return data_set
-    how = options.text.dates == "epoch", is_named
+    how = options.text.dates or "", is_named
     members = (
         one._replace(as_times=NumberedTimes.of(one.reader, one.field, *how))
         if one.kind == "numbers"

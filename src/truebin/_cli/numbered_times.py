@@ -1,4 +1,4 @@
-"""Reads numbers as times, for --dates: 20310129 as a date, or the seconds since 1970."""
+"""Reads numbers as times, for --dates: as digits, as ticks since 1970, or as days of a sheet."""
 
 from __future__ import annotations
 
@@ -12,6 +12,13 @@ from truebin._arrays.column import Strided
 from truebin._arrays.number_type import Array, NumberType
 from truebin._cli.readers.reader import Field, Reader, Request
 
+KINDS = "ymd", "epoch", "serial"
+USUAL_SERIALS = range(
+    20_000, 60_000
+)  # The numbers that spreadsheets give the days of 1954 to 2064.
+
+# Before March 1900 those numbers count a leap day that never was, and they end with the year 9999.
+_FIRST_SERIAL, _SERIAL_OF_1970, _LAST_SERIAL = 61, 25_569, 2_958_466
 _DATE_DIGITS = 8
 _CLOCK = (
     (3600, 24),
@@ -24,30 +31,34 @@ _UNITS = ("s", "ms", "us", "ns")
 
 
 class NumberedTimes(NamedTuple):
-    """Numbered times are the digits of a date and a clock, or ticks since 1970."""
+    """Numbered times are numbers that stand for times, in one of the `KINDS`."""
 
-    is_epoch: bool
+    kind: str
     fineness: int  # The pairs of digits after the date, or the factors of 1000 in a second.
     has_fractions: bool = False
 
     @staticmethod
-    def of(reader: Reader, field: Field, is_epoch: bool, is_named: bool) -> NumberedTimes | None:
+    def of(reader: Reader, field: Field, kind: str, is_named: bool) -> NumberedTimes | None:
         """Judges a series by its first values. Unless it `is_named`, those must look like times."""
         first = _first_values(reader, field)
         if not first.size:
-            return NumberedTimes(is_epoch, 0) if is_named else None
+            return NumberedTimes(kind, 0) if is_named else None
         usual = abs(int(np.sort(first)[first.size // 2]))
-        if is_epoch:
+        if kind == "serial":
+            found = NumberedTimes(kind, 0, first.dtype.kind == "f")
+            return found if is_named or usual in USUAL_SERIALS else None
+        if kind == "epoch":
             fineness = sum(usual >= _LAST_SECOND * 1000**power for power in range(3))
-            found = NumberedTimes(True, fineness, first.dtype.kind == "f")
+            found = NumberedTimes(kind, fineness, first.dtype.kind == "f")
             return found if is_named or usual >= _FIRST_SECOND else None
-        found = NumberedTimes(False, min(max(len(str(usual)) - _DATE_DIGITS, 0) // 2, len(_CLOCK)))
+        found = NumberedTimes(kind, min(max(len(str(usual)) - _DATE_DIGITS, 0) // 2, len(_CLOCK)))
         return found if is_named or found._from_digits(first)[1].mean() > 0.5 else None
 
     @property
     def type(self) -> NumberType:
-        if not self.is_epoch:
-            return NumberType("time64", np.dtype("M8[s]" if self.fineness else "M8[D]"))
+        if self.kind != "epoch":
+            has_clock = self.fineness or self.has_fractions
+            return NumberType("time64", np.dtype("M8[s]" if has_clock else "M8[D]"))
         return NumberType("time64", np.dtype(f"M8[{_UNITS[self._unit]}]"), datetime.UTC)
 
     @property
@@ -60,10 +71,13 @@ class NumberedTimes(NamedTuple):
         numbers, is_null = values.as_numpy()
         is_null = is_null | (numbers != numbers)
         numbers = np.where(is_null, 0, numbers)
+        read = {"ymd": self._from_digits, "epoch": self._from_epoch, "serial": self._from_serial}
         with np.errstate(invalid="ignore", over="ignore"):
-            ticks, are_right = (self._from_epoch if self.is_epoch else self._from_digits)(numbers)
+            ticks, are_right = read[self.kind](numbers)
         if (wrong := numbers[~(are_right | is_null)]).size:
-            kind = f"count of {_UNITS[self.fineness]} since 1970" if self.is_epoch else "date"
+            kind = (
+                f"count of {_UNITS[self.fineness]} since 1970" if self.kind == "epoch" else "date"
+            )
             number = f"{wrong[0]}".removesuffix(".0")
             raise ValueError(
                 f"{number} is no {kind} like the others; --missing {number} counts it as missing"
@@ -81,6 +95,11 @@ class NumberedTimes(NamedTuple):
         # Without `has_fractions`, a late fraction is cut off, which moves no time across an edge.
         rest = np.rint((numbers - whole) * factor) if self.has_fractions else numbers // 1 - whole
         return whole * factor + rest.astype(np.int64), are_right
+
+    def _from_serial(self, numbers: Array) -> tuple[Array, Array]:
+        days = numbers.astype(np.float64) - _SERIAL_OF_1970
+        ticks = np.rint(days * 86_400) if self.has_fractions else np.floor(days)
+        return ticks.astype(np.int64), (numbers >= _FIRST_SERIAL) & (numbers < _LAST_SERIAL)
 
     def _from_digits(self, numbers: Array) -> tuple[Array, Array]:
         rest, seconds = numbers.astype(np.int64), 0

@@ -140,6 +140,7 @@ def parse(arguments: Sequence[str]) -> Options:
 def _problem_with(options: Options) -> str | None:
     has_width, has_edges = options.width is not None, isinstance(options.bins, list)
     is_count = options.bins is None or isinstance(options.bins, int)
+    dates = options.text.dates
     clashes = {
         "--bins cannot go with --width or --every": options.bins and (has_width or options.every),
         "--log takes only a number as --bins: the most": options.log and not is_count,
@@ -150,7 +151,7 @@ def _problem_with(options: Options) -> str | None:
         and len({*options.files}) < len(options.files),
         "--save writes one histogram, so it cannot go with --by or --compare": options.save
         and (options.by or options.compare),
-        "--dates epoch is for the columns that --every bins": options.text.dates == "epoch"
+        f"--dates {dates} is for the columns that --every bins": dates in ("epoch", "serial")
         and not options.every,
         "standard input can be read only once": options.files.count("-") > 1,
     }
@@ -245,9 +246,9 @@ def _parser() -> _Parser:
     add("--decimal", choices=(".", ","), metavar="C", help="the decimal mark, '.' or ','")
     add(
         "--dates",
-        choices=("dmy", "mdy", "ymd", "epoch"),
-        help="the order of day, month and year. With --every, ymd also reads 20310129, and epoch "
-        "reads numbers as the time since 1970",
+        choices=("dmy", "mdy", "ymd", "epoch", "serial"),
+        help="the order of day, month and year. With --every, ymd also reads 20310129, epoch "
+        "reads the time since 1970, and serial the days of a spreadsheet",
     )
     add("--encoding", type=_encoding, metavar="NAME", help="such as cp1251 or utf-16-le")
     return parser

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from truebin._accumulator import readings
 from truebin._arrays.number_type import Array, NumberType
 from truebin._axes.axis import Axis
 from truebin._binned import ABOVE, BELOW, Binned
@@ -105,8 +106,9 @@ class Result:
     @cached_property
     def edges(self) -> Array:
         """The edges, or the labels where the bins have those."""
-        axis = self.axis
-        return (axis if axis.has_labels else axis.thresholds(self.type.shown)).edges().values
+        if self.has_labels or self.type.time is not None:
+            return readings.edges_of_axis(self.axis)
+        return self.axis.thresholds(self.type.shown).edges().values
 
     @property
     def counts(self) -> Array:

@@ -39,7 +39,7 @@ class Series(NamedTuple):
 
     @property
     def unit(self) -> str:
-        return "" if self.field.as_labels else self.reader.unit_of(self.field.name)
+        return "" if self.type is LABELS else self.reader.unit_of(self.field.name)
 
     @property
     def kind(self) -> str:

@@ -69,7 +69,7 @@ class Reader(ABC):
         """Makes one pass over the file."""
 
     def unit_of(self, name: str) -> str:
-        """Returns what was dropped from the cells of a series, such as a currency sign."""
+        """Returns what was dropped from the cells of a series, such as a $, once it has a type."""
         return ""
 
     def offsets_of(self, name: str) -> frozenset[datetime.tzinfo]:

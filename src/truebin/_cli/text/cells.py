@@ -188,9 +188,12 @@ def _content(cells: Texts) -> bytes:
 
 
 def _bare(text: Texts, unit: str) -> Texts:
-    """Drops the unit, and turns accounting brackets into a minus."""
+    """Drops the unit, narrows full-width digits, and puts a minus first however it is written."""
+    if "\uff10".encode()[:2] in _content(text):
+        text = pc.if_else(match(text, spelling.FULL_WIDTH), pc.utf8_normalize(text, "NFKC"), text)
     text = replaced(text, spelling.around_number(unit), r"\1\2") if unit else text
-    return replaced(text, spelling.BRACKETS, r"-\1") if b"(" in _content(text) else text
+    may_be_negative = b"(" in _content(text) or pc.ends_with(text, "-").true_count
+    return replaced(text, spelling.NEGATIVE, r"-\1\2") if may_be_negative else text
 
 
 def _clean_numbers(cells: Texts, decimal_mark: Callable[[], str]) -> Values:

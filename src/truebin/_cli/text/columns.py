@@ -20,6 +20,7 @@ class Columns:
         forms = map(usual_form, zip(*(row.forms for row in some), strict=False))
         self.forms = {at: x for at, x in enumerate(forms) if x.kind not in ("missing", "text")}
         self.typed = sum(1 << at for at in self.forms)
+        self.filled = run.filled
         self.labels = run.words & ~self.typed & (1 << self.width) - 1
         self._usual_matches = sorted(map(self.matches, some))[len(some) // 2]
         self._longest_first = max(len(row.cells[0]) for row in some)
@@ -51,7 +52,10 @@ class Columns:
         return ((row.values | row.words) & self.typed).bit_count() - self.matches(row)
 
     def is_even(self, row: JudgedRow) -> bool:
-        return row.suits(self.least_width, self.width)
+        """After the last value and one more cell, further words cannot have moved anything."""
+        may_run_on = max(self.forms, default=-2) >= self.width - 2
+        is_longer = row.filled.bit_length() > self.width
+        return row.suits(self.least_width, self.width) and (may_run_on or not is_longer)
 
     def is_typical(self, row: JudgedRow) -> bool:
         is_footnote = row.filled == 1 < self.least_width and row.words
@@ -87,10 +91,13 @@ class Columns:
         """Returns the index after the table's last row, given that of the last row of its run."""
         typical = (at for at in range(last_of_run, -1, -1) if self.is_typical(rows[at]))
         stop = next(typical, last_of_run) + 1
-        return stop + sum(1 for _ in takewhile(self._continues, rows[stop:]))
+        stop += sum(1 for _ in takewhile(self._continues, rows[stop:]))
+        # A spoilt row with values under it holds the names of the next table.
+        rest = list(takewhile(lambda row: not row.follows_gap, rows[stop : stop + 2]))
+        return stop + bool(rest and self.is_spoilt(rest[0]) and not rest[-1].values & self.typed)
 
     def _continues(self, row: JudgedRow) -> bool:
         if self.lacks_values(row):
             says_missing = row.filled & self.typed or not row.filled
             return bool(says_missing) or not (row.follows_gap or self.is_remark(row))
-        return not row.follows_gap and (self.resembles_data(row) or self.is_spoilt(row))
+        return not row.follows_gap and self.resembles_data(row)

@@ -34,8 +34,7 @@ class DelimitedReader(TextReader):
         self.advice_on_names = (
             "; --header ROW sets the row of names, and --rows FIRST:LAST those of the data"
         )
-        self._mark = rows.mark_of(layout.delimiter)
-        self._empty = rb"[ \t%b]+" % re.escape(self._mark.encode())
+        self._empty = rb"[ \t%b]+" % re.escape(self.delimiter.encode())
         self._has_tags = not layout.columns.typed & 1  # Then a row may begin like #ff0000.
         comment = spelling.SURE_COMMENT if self._has_tags else spelling.COMMENT
         self._blanked = rb"%b| *(?:%b)" % (self._empty, comment.encode())
@@ -51,7 +50,7 @@ class DelimitedReader(TextReader):
         """Holds back the last lines until it is known whether the table ends among them."""
         layout, cut = (
             self._layout,
-            partial(rows.after_last_row, delimiter=self.delimiter[0].encode()),
+            partial(rows.after_last_row, delimiter=self.delimiter.encode()),
         )
         with closing(self.text.chunks(cut, layout.first_row, layout.stop_row)) as chunks:
             if layout.has_end:
@@ -124,11 +123,11 @@ class DelimitedReader(TextReader):
         for kind, (hint, pattern) in self._layout.skipped.items():
             if hint in data:
                 data, self._skipped[kind][chunk.first_row] = pattern.subn(b"", data)
-        mark = self._mark.encode()
+        mark = self.delimiter.encode()
         starts = {b"#", b"`", *((mark, b" ", b"\t") if may_have_empty_rows else ())}
         if not any(_starts_a_line(letter, data) for letter in starts):
             return rows.tight(data, self.delimiter)
-        if self._width > 1 and not rows.is_spaced(self.delimiter):
+        if self._width > 1 and self.delimiter != " ":
             emptied = re.findall(rb"(?m)^%b$" % self._empty, data)
             self._skipped["empty row"][chunk.first_row] = sum(mark in row for row in emptied)
         data = rows.tight(data, self.delimiter, self._blanked)
@@ -150,7 +149,7 @@ class DelimitedReader(TextReader):
 
     def _even_columns(self, chunk: Chunk, types: dict[str, Any]) -> dict[str, Any] | None:
         by_place = {self._places[name]: wanted for name, wanted in types.items()}
-        read = partial(self._split, self._mark, self._width, by_place)
+        read = partial(self._split, self.delimiter, self._width, by_place)
         found = None
         if pa.float64() in types.values() and self._is_full:
             # A float in every row shows that none is empty, which saves the search for such rows.
@@ -168,7 +167,7 @@ class DelimitedReader(TextReader):
     def _rows(self, chunk: Chunk) -> list[Row]:
         width, kept, remarks, bad = self._width, [], [], 0
         named = max((at for at, name in enumerate(self._layout.names, 1) if name), default=width)
-        for number, cells in rows.split(self._plain(chunk), self._mark, chunk.first_row):
+        for number, cells in rows.split(self._plain(chunk), self.delimiter, chunk.first_row):
             if len(cells) >= named and not "".join(cells[width:]).strip():
                 kept.append(Row(number, cells + [""] * (width - len(cells))))
             elif _is_remark(cells):
@@ -187,7 +186,7 @@ class DelimitedReader(TextReader):
         """Fits a row that has more words after its last value, where no cell can have moved."""
         width, forms = self._width, self._layout.columns.forms
         last_value = max(forms, default=-2)
-        if len(cells) <= width or last_value < width - 1 - rows.is_spaced(self.delimiter):
+        if len(cells) <= width or last_value < width - 1 - (self.delimiter == " "):
             return None
         if any(spelling.form_of(cells[at]).kind == "text" for at in forms):
             return None

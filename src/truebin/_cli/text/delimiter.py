@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from truebin._cli.options import TextOptions
-from truebin._cli.text.rows import ALIGNED, ONE_COLUMN, Row, filled_rows
+from truebin._cli.text.aligned import Aligned
+from truebin._cli.text.rows import ONE_COLUMN, Row, filled_rows
 from truebin._cli.text.runs import JUDGED_CELLS
 from truebin._cli.text.spelling import Form, kind_of
 from truebin._cli.text.stream import RowError
-from truebin._cli.text.table import Table, find_table
+from truebin._cli.text.table import Table, candidates, find_table, judged, names_asked
 
 _MARKS = "\t;,|"
 _LONGEST_LINE = 2**14  # The start of a line is enough to tell.
@@ -19,7 +20,7 @@ _LONGEST_LINE = 2**14  # The start of a line is enough to tell.
 def find_delimiter(lines: Sequence[str], top: int, options: TextOptions) -> str:
     lines = [line[:_LONGEST_LINE] for line in lines]
     tables = {}
-    for delimiter in (*_MARKS, " ", ONE_COLUMN, ALIGNED):
+    for delimiter in (*_MARKS, " ", ONE_COLUMN):
         if delimiter == ONE_COLUMN or any(delimiter in line for line in lines):
             table = find_table(filled_rows(lines, delimiter, top), delimiter, options)
             if table and (delimiter == ONE_COLUMN or _is_split(table, delimiter)):
@@ -31,7 +32,7 @@ def find_delimiter(lines: Sequence[str], top: int, options: TextOptions) -> str:
     def score(delimiter: str) -> tuple[int, bool, int, bool]:
         table = tables[delimiter]
         digits, length = _digits_in(table), table.length
-        is_named = _is_named(table)
+        is_named = _is_named(table) or table.top.doubt is not None
         # Spaces and decimal commas stand within cells too, so they yield to a mark that does well.
         if delimiter not in _MARKS:
             is_all_values = digits and not table.columns.labels
@@ -56,6 +57,38 @@ def find_delimiter(lines: Sequence[str], top: int, options: TextOptions) -> str:
             raise _one_or_several(whole, "--delimiter tab", "space")
         return " "
     return best
+
+
+def by_position(
+    table: Table, lines: Sequence[str], top: int, options: TextOptions
+) -> tuple[str, Table]:
+    """Tries the positions of the words on a table that was split at blanks. It takes the better."""
+    asked, best = names_asked(options), (" ", table)
+    rows = judged(filled_rows(lines, " ", top), " ", options)
+    others = candidates(rows, " ", options) if table.hits(asked) < len(asked) else ()
+    for own in (one for one in (table, *others) if one.data and one.columns.forms):
+        block = [lines[row.number - top] for row in own.block]
+        is_even = all(map(own.columns.is_even, own.block))
+        delimiter = Aligned.of(block, own.columns.width if is_even else None)
+        if delimiter and (
+            found := find_table(filled_rows(lines, delimiter, top), delimiter, options)
+        ):
+            if _merits(found, asked) > _merits(best[1], asked) and _digits_in(found) >= _digits_in(
+                own
+            ):
+                is_alike = is_even and len(found.data) == len(own.data)
+                best = (
+                    " " if is_alike and found.columns.width == own.columns.width else delimiter,
+                    found,
+                )
+    return best
+
+
+def _merits(table: Table, asked: Collection[str]) -> tuple[int, int, int]:
+    """Of two rows of names, the nearer one is better."""
+    columns, header = table.columns, table.top.header
+    damaged = sum(bool(columns.misfits(row)) or not columns.is_even(row) for row in table.data)
+    return table.hits(asked), -damaged, header.number if header and _is_named(table) else 0
 
 
 def is_list(rows: Sequence[Row], delimiter: str) -> bool:

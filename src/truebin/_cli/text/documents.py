@@ -1,4 +1,4 @@
-"""Finds the records in a JSON document: those of its longest array of objects."""
+"""Finds the records in a JSON document: those of its largest array of objects."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def open_document(text: Text) -> RecordsReader | None:
     copy = source.rewritten(document.lines(options.sheet))
     if not (lengths := document.lengths):
         return None
-    key = max(lengths, key=lengths.__getitem__) if options.sheet is None else options.sheet
+    key = max(lengths, key=document.rank) if options.sheet is None else options.sheet
     if key not in lengths:
         raise source.error(f"no array is {quoted(key)}; there are {listed([*lengths])}")
     if others := [other for other in lengths if other != key]:
@@ -53,6 +53,13 @@ class _Document:
         self._decode = json.JSONDecoder(parse_int=str).raw_decode
         self.lengths: Counter[str] = Counter()  # The records under each key.
         self.arrays: Counter[str] = Counter()
+        self._letters: Counter[str] = Counter()
+        self._first_lines: dict[str, str] = {}
+
+    def rank(self, key: str) -> tuple[int, int]:
+        """Prefers the records that have the names which flags ask for, and then the most text."""
+        names = (json.dumps(name.rpartition(".")[2]) for name in self._text.options.asked)
+        return sum(name in self._first_lines[key] for name in names), self._letters[key]
 
     def lines(self, only: str | None) -> Iterator[str]:
         """Yields each record under one key, or under any, as a line."""
@@ -64,6 +71,8 @@ class _Document:
                     self.arrays[key] += 1
                     for line in self._items(key):
                         self.lengths[key] += 1
+                        self._letters[key] += len(line)
+                        self._first_lines.setdefault(key, line)
                         if only in (None, key):
                             yield line
                     key += "[]"  # For an array that lies among the records of this one.

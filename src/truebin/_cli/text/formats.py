@@ -29,10 +29,17 @@ def open_text(source: Source, options: TextOptions) -> Reader:
 
 
 def _require_text(text: Text) -> None:
-    """A crash may leave zeros at the end of a file. Anywhere else they show that it is no text."""
+    """Text has few control characters, apart from the zeros that a crash leaves at its end."""
     start = "\n".join(text.start(1)[0][:2000])[:_JUDGED_LETTERS]
     controls = len(re.findall("[\x01-\x08\x0e-\x19\x1c-\x1e\x7f]", start))
-    if "\0" in (start.rstrip("\0\n") or start) or controls > len(start) / 100 + 2:
+    controls += 2 * (start.rstrip("\0\n") or start).count("\0")
+    # Any bytes can pass for UTF-16, but then give hardly a digit, a delimiter or a line end.
+    is_noise = (
+        not text.options.encoding
+        and "16" in text.encoding
+        and len(re.findall("[\t\n -~]", start)) < len(start) / 6
+    )
+    if is_noise or controls > len(start) / 100 + 2:
         others = ".npy, .npz, safetensors, Parquet, Arrow or a workbook"
         raise text.source.error(f"it is neither text nor {others}; if it is text, pass --encoding")
 

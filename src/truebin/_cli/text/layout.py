@@ -7,9 +7,10 @@ import sys
 from collections.abc import Sequence
 
 from truebin._cli.messages import folded, listed, quoted
-from truebin._cli.text.delimiter import find_delimiter, is_list
+from truebin._cli.text.aligned import Aligned
+from truebin._cli.text.delimiter import by_position, find_delimiter, is_list
 from truebin._cli.text.rows import ONE_COLUMN, filled_rows
-from truebin._cli.text.runs import JudgedRow
+from truebin._cli.text.runs import JudgedRow, runs_of_values
 from truebin._cli.text.spelling import RULER, SURE_COMMENT
 from truebin._cli.text.stream import Text
 from truebin._cli.text.table import Table, find_table, judged
@@ -73,7 +74,7 @@ class Layout:
                 before, after = _CELL * bool(word.start()), _CELL * (word.end() < len(word.string))
                 self._subtotals.add(before + re.escape(word[0]) + after)
         if self._subtotals:
-            mark, labels = re.escape(self.delimiter[0]), "|".join(sorted(self._subtotals))
+            mark, labels = re.escape(self.delimiter), "|".join(sorted(self._subtotals))
             cell = f'(?:.*{mark})? *"?(?:{labels})"? *{mark}.*'
             self.skipped["subtotal"] = b"", _lines_like(cell.encode())
         is_asked_for = options.header is not None and self.first_row == options.rows.start
@@ -90,8 +91,9 @@ class Layout:
         """Ends the table by the last lines of its file, which begin at the row `top`."""
         rows = filled_rows(_without_comments(last_lines), self.delimiter, top)
         last = judged(rows, self.delimiter, self.text.options)
-        typical = [at for at, row in enumerate(last) if self.columns.is_typical(row)]
-        stop = self.columns.end_in(last, typical[-1]) if typical else len(last)
+        runs = runs_of_values(last, ()) if last else ()
+        own = next((run for run in runs if any(map(self.columns.is_typical, run.rows))), None)
+        stop = self.columns.end_in(last, last.index(own.rows[-1])) if own else len(last)
         earlier = [row for row in self._first_rows if row.number < top]
         self.end_after([*earlier, *last[:stop]], last[stop:], is_whole=False)
 
@@ -159,6 +161,8 @@ def lay_out(text: Text) -> Layout | tuple[str, int]:
             find_table(filled_rows(lines, delimiter, top), delimiter, options) or table,
             lines,
         )
+    if delimiter == " ":
+        delimiter, table = by_position(table, start, top, options)
     if table.top.doubt is not None:
         raise table.top.doubt
 
@@ -166,7 +170,7 @@ def lay_out(text: Text) -> Layout | tuple[str, int]:
     if not names and table.data:
         first, last = table.data[0].number, table.data[-1].last_line
         if given is None:
-            names = _commented_names(comments[: first - top], table, delimiter)
+            names = _commented_names(comments[: last - top + 1], table, top, delimiter)
         if is_whole and not names and 6 * len(table.data) < len(table.rows):
             advice = f"--rows {first}:{last} reads those"
             raise text.source.error(
@@ -192,23 +196,31 @@ def _lines_to_judge(lines: Sequence[str]) -> int:
 def _fills(table: Table, rest: Sequence[str], delimiter: str, text: Text) -> bool:
     """Tells, without judging all the lines that follow, that they seem to continue the table."""
     has_gap = any(not line.strip(' \t,;"') for line in rest[:-END_LINES])
-    if has_gap or table.stop < len(table.rows) or "otal" in "".join(rest[:-2]):
+    has_total = "otal" in "".join(rest) or TOTAL.search("\n".join(rest[-END_LINES:]))
+    if has_gap or has_total or table.stop < len(table.rows):
         return False
     last = judged(filled_rows(rest[-5:], delimiter, 1), delimiter, text.options)
     return table.top.first < table.stop / 2 and all(map(table.columns.is_even, last))
 
 
-def _commented_names(above: Sequence[str], table: Table, delimiter: str) -> list[str]:
+def _commented_names(lines: Sequence[str], table: Table, top: int, delimiter: str) -> list[str]:
     """Reads names as `np.savetxt` writes them. Before a digit, # only comments out."""
-    width = table.columns.width
-    lines = [_HASH.sub("", x) for x in above[-3:] if re.match(r"\s*#(?!\d)", x)]
-    rows = filled_rows(lines, " " if delimiter == ONE_COLUMN else delimiter, 1)
-    return next((row.cells for row in reversed(rows) if len(row.cells) == width), [])
+    width, first = table.columns.width, table.data[0].number - top
+    above = [x.replace("#", " ", 1) for x in lines[:first][-3:] if re.match(r"\s*#(?!\d)", x)]
+    above = [line.lstrip("#") for line in above if not re.fullmatch(RULER, line)]
+    rows = filled_rows(above, " " if delimiter == ONE_COLUMN else delimiter, 1)
+    if delimiter == " " and (
+        aligned := Aligned.of([x for x in lines[first:] if x[:1] != "#"], width)
+    ):
+        rows = sorted([*filled_rows(above, aligned, 1), *rows], key=lambda row: row.number)
+    return next((x.cells for x in reversed(rows) if len(x.cells) == width and all(x.cells)), [])
 
 
 def _fitted(names: Sequence[str], table: Table) -> list[str]:
     """Each row may end in a delimiter that the names lack, or the other way round."""
     width, fitted = table.columns.width, [" ".join(name.split()) for name in names]
+    if all(len(name) > 2 and name[0] == name[-1] == "'" for name in fitted if name):
+        fitted = [name[1:-1] for name in fitted]
     if not names:
         return [""] * width if width > 1 else ["values"]
     while len(fitted) > width and not fitted[-1]:

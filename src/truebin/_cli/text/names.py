@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from truebin._cli.messages import folded
 from truebin._cli.text.columns import Columns
-from truebin._cli.text.runs import JudgedRow
+from truebin._cli.text.runs import YEAR, JudgedRow
 from truebin._cli.text.spelling import CURRENCIES, UNITS
 from truebin._cli.text.stream import RowError
 
@@ -38,7 +39,7 @@ def top_of(
         first -= 1
     above = _above(rows, first, columns)
     candidates = [at for at in above if _can_name(rows[at], columns)]
-    is_named = any(_quality(rows[at], columns) == len(columns.forms) for at in candidates)
+    is_named = any(_quality(rows[at].cells, columns) == len(columns.forms) for at in candidates)
     verdict = _has_names_among_numbers(rows[first : first + 4], columns, asked, is_named)
     if verdict:
         candidates, above, first = [first, *candidates], [first, *above], first + 1
@@ -50,17 +51,33 @@ def top_of(
         return _without_even_names(rows, first, columns, is_spaced)
 
     def rank(at: int) -> tuple[int, int, int, int]:
-        hits = len({*map(folded, _merged(rows, at, above))} & {*asked})
+        names = _names_from(rows, at, above, columns, asked)
         gaps = sum(row.follows_gap for row in rows[at + 1 : candidates[0] + 1])
-        return hits, -gaps, _quality(rows[at], columns), at
+        return _hits(names, asked), -gaps, _quality(rows[at].cells, columns), at
 
     best = max(candidates, key=rank)
+    # Of just two rows that are as good, the lower one may be data whose only value is spoilt.
     if (
         candidates == [best, best - 1] == [first - 1, first - 2]
         and rank(best - 1)[:3] == rank(best)[:3]
     ):
         best -= bool(columns.labels and columns.is_spoilt(rows[best]))
-    return Top(rows[best], _merged(rows, best, above), first_under(rows, best, first, columns))
+    names = _names_from(rows, best, above, columns, asked)
+    first = first_under(rows, best, first, columns)
+    if (
+        columns.width == 2
+        and sum(map(columns.misfits, rows[first:typical])) > 2
+        and best > 1
+        and rows[best - 1].filled == 3
+    ):
+        advice = f"--rows {rows[typical].number}: leaves them out, and --header {rows[best].number} counts them"
+        return Top(
+            None,
+            [],
+            first,
+            RowError(rows[first].number, f"the rows from here may be details or data; {advice}"),
+        )
+    return Top(rows[best], names, first)
 
 
 def first_under(rows: Sequence[JudgedRow], header: int, first: int, columns: Columns) -> int:
@@ -69,7 +86,7 @@ def first_under(rows: Sequence[JudgedRow], header: int, first: int, columns: Col
     while start > header + 1 and (
         columns.lacks_values(row := rows[start - 1])
         or (columns.resembles_data(row) and columns.is_even(row) and not row.years())
-        or (columns.is_spoilt(row) and columns.labels and _quality(row, columns))
+        or (columns.is_spoilt(row) and columns.labels and _quality(row.cells, columns))
     ):
         start -= 1
     while header + 1 < start < first and rows[start].filled == rows[start].words == 1:
@@ -98,20 +115,37 @@ def _can_name(row: JudgedRow, columns: Columns) -> bool:
     return bool(is_even and has_names and is_full and not is_title)
 
 
-def _quality(row: JudgedRow, columns: Columns) -> int:
-    """Counts the columns of values to which the row gives a name of their own, and not a unit."""
-    cells = {cell for at, cell in enumerate(row.cells) if at in columns.forms}
-    return sum(bool(cell) and not _NO_NAME.fullmatch(cell) for cell in cells)
+def _quality(names: Sequence[str], columns: Columns) -> int:
+    """Counts the columns of values that get a name of their own, and not a unit."""
+    own = {name for at, name in enumerate(names) if at in columns.forms}
+    return sum(bool(name) and not _NO_NAME.fullmatch(name) for name in own)
 
 
-def _merged(rows: Sequence[JudgedRow], header: int, above: Collection[int]) -> list[str]:
-    """Takes the names that a row lacks from the tier of names above or below it."""
-    names = list(rows[header].cells)
-    for at, joint in ((header - 1, header), (header + 1, header + 1)):
-        if at in above and not rows[joint].follows_gap and rows[at].filled.bit_count() > 1:
+def _hits(names: Sequence[str], asked: Collection[str]) -> int:
+    return len({*map(folded, names)} & {*asked})
+
+
+def _names_from(
+    rows: Sequence[JudgedRow],
+    header: int,
+    above: Collection[int],
+    columns: Columns,
+    asked: Collection[str],
+) -> list[str]:
+    """Fills a row's blanks from the tiers beside it, and joins a tier if that tells names apart."""
+    names, joined = list(rows[header].cells), []
+    for at, lower in ((header - 1, header), (header + 1, header + 1)):
+        if at in above and not rows[lower].follows_gap and rows[at].filled.bit_count() > 1:
+            upper, under = rows[lower - 1].cells, rows[lower].cells
+            # A merged cell has its text at its start.
+            spread = accumulate(upper, lambda earlier, own: own or earlier)
+            joined.append([f"{a} {b}".strip() for a, b in zip(spread, under, strict=False)])
             for place, cell in enumerate(rows[at].cells[: len(names)]):
-                names[place] = names[place] or cell
-    return names
+                names[place] = names[place] or cell * (columns.filled >> place & 1)
+    each = [names, *(one for one in joined if len(one) == len(names))]
+    own = [name for at, name in enumerate(names) if at in columns.forms]
+    are_apart = len({*own}) == len(own)
+    return max(each, key=lambda one: (_hits(one, asked), are_apart or _quality(one, columns)))
 
 
 def _has_names_among_numbers(
@@ -123,7 +157,7 @@ def _has_names_among_numbers(
     numbers = [row.cells[at] for at, form in enumerate(row.forms) if form.kind == "number"]
     if years := row.years():
         under = [cell for one in below for at, cell in enumerate(one.cells) if years >> at & 1]
-        years *= not all(len(cell) == 4 and "1700" <= cell <= "2200" for cell in under)
+        years *= not all(map(YEAR.fullmatch, under))
     if years and (words or not row.cells[0] or len(numbers) > 2):
         return True
     if is_named or not columns.is_even(row):

@@ -20,6 +20,7 @@ from truebin._arrays import arrow
 from truebin._arrays.column import Strided
 from truebin._arrays.number_type import NumberType
 from truebin._cli.messages import FillerError, SpellingError, counted, quoted
+from truebin._cli.numbered_times import USUAL_SERIALS
 from truebin._cli.readers import labels
 from truebin._cli.readers.ahead import interleaved
 from truebin._cli.readers.reader import Block, Blocks, Field, Request
@@ -29,6 +30,7 @@ from truebin._cli.text.spool import Spool
 from truebin._cli.text.stream import Chunk, Text
 from truebin._cli.text.survey import CellReader, Survey
 
+_NAMES_OF_DATES = r"(?i)dat[aeu]|fecha|day\b|week|month|period|time|when|_at$"
 # A column moves to the right as its cells demand.
 _WIDENING = [pa.bool_(), pa.int64(), pa.uint64(), pa.float64(), pa.date32()]
 _WIDENING += [
@@ -219,8 +221,19 @@ class TextReader(CellReader):
         ):
             raise self._survey.refuse(name, values)
         column.widen(values)
+        if self._may_hold_serials(name, sample.words):
+            self.source.note(
+                f"column {quoted(name)} is counted as numbers, but may hold the dates of a "
+                "spreadsheet; --dates serial with --every reads it so"
+            )
         if time and not re.search(r"\d{4}", time["day"]):
             self.source.note(f"the years of column {quoted(name)} are taken as 1969 to 2068")
+
+    def _may_hold_serials(self, name: str, words: Sequence[str]) -> bool:
+        """A date that has lost its format in a spreadsheet is the number of its day."""
+        days = (word.replace(",", ".").partition(".")[0] for word in words)
+        is_dated = self.options.dates != "serial" and re.search(_NAMES_OF_DATES, name)
+        return bool(is_dated) and all(day.isdecimal() and int(day) in USUAL_SERIALS for day in days)
 
     def _judge_durations(self, name: str, words: Sequence[str]) -> None:
         """Reads 1:30 as a time of day, unless some cell has seconds or is past 24:00."""

@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
+from truebin._cli.text.aligned import Aligned
 from truebin._cli.text.stream import unclosed_quote
 
 ONE_COLUMN = "\x1f"  # As a delimiter: none.
-ALIGNED = "  "  # As a delimiter: two blanks or more, so that a cell may hold single ones.
 _LOG_TIME = re.compile(rb"\[(\d\d/\w\w\w/\d{4}:[\d:]+ [-+]\d{4})\]")  # Of a web server.
 _QUOTE, _NEWLINE = b'"\n'
 
@@ -22,15 +22,6 @@ _QUOTE, _NEWLINE = b'"\n'
 class Row(NamedTuple):
     number: int
     cells: list[str]
-
-
-def is_spaced(delimiter: str) -> bool:
-    return delimiter in (" ", ALIGNED)
-
-
-def mark_of(delimiter: str) -> str:
-    """Returns the one letter that separates the cells once they are `tight`."""
-    return "\t" if delimiter == ALIGNED else delimiter
 
 
 def columns(delimiter: str, width: int, types: dict[int, Any], data: bytes, **how: Any) -> Any:
@@ -52,10 +43,10 @@ def tight(data: bytes, delimiter: str, blanked: bytes = b"") -> bytes:
         data = re.sub(rb"  +", b" ", data.replace(b"\t", b" ")).lstrip(b" ")
         data = data.replace(b" \n", b"\n").replace(b"\n ", b"\n")
         data = _LOG_TIME.sub(rb'"\1"', data) if b"[" in data else data
-    elif delimiter == ALIGNED:
-        data = re.sub(rb"[ \t]{2,}", b"\t", re.sub(rb"(?m)^[ \t]+|[ \t]+$", b"", data))
+    elif isinstance(delimiter, Aligned):
+        data = "\n".join(map(delimiter.tabbed, data.decode().split("\n"))).encode()
     start, lines = (
-        rb"(?<![^\n%b])" % re.escape(mark_of(delimiter).encode()),
+        rb"(?<![^\n%b])" % re.escape(delimiter.encode()),
         rb"(?m)^(?:%b)$" % blanked,
     )
     if b'"' not in data:
@@ -87,10 +78,7 @@ def split(data: bytes, delimiter: str, number: int) -> Iterator[Row]:
 def filled_rows(lines: Sequence[str], delimiter: str, top: int) -> list[Row]:
     """Trims the cells of lines that begin at row `top`."""
     data = tight("".join(f"{line}\n" for line in lines).encode(), delimiter)
-    rows = (
-        Row(n, [cell.strip() for cell in cells])
-        for n, cells in split(data, mark_of(delimiter), top)
-    )
+    rows = (Row(n, [cell.strip() for cell in cells]) for n, cells in split(data, delimiter, top))
     return [row for row in rows if any(row.cells) or '"' in lines[row.number - top]]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
@@ -11,6 +12,7 @@ from truebin._cli.text.rows import Row
 from truebin._cli.text.spelling import Form, form_of
 
 JUDGED_CELLS = 100  # Of a row.
+YEAR = re.compile(r"(?:1[7-9]|2[01])\d\d(?:\.0)?")
 
 _MOST_OPEN_RUNS = 8
 _MISSING = Form("missing")
@@ -43,7 +45,7 @@ class JudgedRow:
     def years(self) -> int:
         """Returns the columns of its values if those are years in order, as in a row of names."""
         cells = [cell for at, cell in enumerate(self.cells) if self.values >> at & 1]
-        if len(cells) < 2 or not all(len(x) == 4 and "1700" <= x <= "2200" for x in cells):
+        if len(cells) < 2 or not all(map(YEAR.fullmatch, cells)):
             return 0
         return self.values * (len({(a < b) - (a > b) for a, b in pairwise(cells)} ^ {0}) == 2)
 
@@ -116,12 +118,10 @@ def runs_of_values(rows: Sequence[JudgedRow], asked: Collection[str]) -> list[Ru
                 open_runs.remove(run)
                 names = row.cells
         if row.values:
+            open_runs.sort(key=lambda run: -len(run.rows))
             if (own := next((run for run in open_runs if run.takes(row)), None)) is None:
                 runs.append(own := Run(row.least_width, len(row.cells)))
-                open_runs = [
-                    *sorted(open_runs, key=lambda run: -len(run.rows))[:_MOST_OPEN_RUNS],
-                    own,
-                ]
+                open_runs = [*open_runs[:_MOST_OPEN_RUNS], own]
             own.add(row)
     return runs
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -23,7 +24,7 @@ MISSING = (
 # Spreadsheets begin their errors with # too. In a column of text, so may a label: '#ff0000'.
 COMMENT = r"#(?!N/?A\b|[A-Z][A-Z/0]+[!?]|#+[\t;,|]).*|```.*"
 SURE_COMMENT = r"#+(?:[ \t].*)?|```.*"
-RULER = r"[-=_+|: ]*(?:[-=_]{4}|\| ?:?---)[-=_+|: ]*"  # A line that is drawn across a table.
+RULER = r"#?[-=_+|: ]*(?:[-=_]{4}|\| ?:?---)[-=_+|: ]*"  # A line that is drawn across a table.
 FOOTNOTE = r" ?(?:[*#†‡]{1,3}|\[\w{1,3}\]|\([a-zA-Z]\))$"  # A mark after a number.
 # Hours, minutes and seconds, with days before them as Python and pandas write those.
 DURATION = (
@@ -38,7 +39,9 @@ CURRENCIES = (
 
 _GAP = "[ \u00a0\u2009\u202f]*"
 _LEAD = f"([-+({MINUS}]?){_GAP}"
-BRACKETS = rf"^\({_GAP}([0-9.,].*?){_GAP}\)$"
+# Accountants write a negative amount in brackets, or with its minus after the cents.
+NEGATIVE = rf"^\({_GAP}([0-9.,].*?){_GAP}\)$|^([0-9][0-9.,]*[.,][0-9]+)-$"
+FULL_WIDTH = "^[\uff0b-\uff0e\uff10-\uff19]+$"  # The digits and signs of East Asian text.
 # Any word may follow a number as its unit. Before it, most words would make it a name, as in Q1.
 _UNIT = re.compile(
     rf"{_LEAD}(?P<before>{CURRENCIES}|%|(?=\w\w)(?:{UNITS})(?= )){_GAP}[-+({MINUS}]?[0-9.,]"
@@ -102,6 +105,8 @@ def form_of(cell: str) -> Form:
 
 @lru_cache(2**12)
 def _form_of_other(cell: str) -> Form:
+    if re.match(FULL_WIDTH, cell):
+        cell = unicodedata.normalize("NFKC", cell)
     if (kind := kind_of(cell)) != "text" or len(cell) > 60:
         return Form(kind)
     parts = re.match(dates.PARTS, cell)
@@ -111,7 +116,7 @@ def _form_of_other(cell: str) -> Form:
         cell = re.sub(FOOTNOTE, "", cell)
     unit = (found["before"] or found["after"]) if (found := _UNIT.match(cell)) else ""
     bare = re.sub(around_number(unit), r"\1\2", cell) if unit else cell
-    is_number = kind_of(re.sub(BRACKETS, r"\1", bare)) == "number"
+    is_number = kind_of(re.sub(NEGATIVE, r"\1\2", bare)) == "number"
     return Form("number", unit) if is_number else Form("text")
 
 
@@ -146,7 +151,7 @@ def amounts_in(cells: Sequence[str], unit: str) -> list[float]:
     """Reads the numbers of a column well enough to add them up, or raises a ValueError."""
     bare = [re.sub(FOOTNOTE, "", cell) for cell in cells]
     bare = [re.sub(around_number(unit), r"\1\2", cell) if unit else cell for cell in bare]
-    bare = [re.sub(BRACKETS, r"-\1", cell) for cell in bare]
+    bare = [re.sub(NEGATIVE, r"-\1\2", cell) for cell in bare]
     mark = max(".,", key=lambda mark: sum(bool(re.match(NUMBER[mark], cell)) for cell in bare))
     return [float(_as_python(cell, mark)) for cell in bare]
 

@@ -11,7 +11,7 @@ from truebin._cli.messages import folded
 from truebin._cli.options import TextOptions
 from truebin._cli.text.columns import Columns
 from truebin._cli.text.names import Top, first_under, top_of
-from truebin._cli.text.rows import Row, is_spaced
+from truebin._cli.text.rows import Row
 from truebin._cli.text.runs import JudgedRow, runs_of_one_width, runs_of_values
 from truebin._cli.text.spelling import COMMENT, RULER
 
@@ -34,8 +34,22 @@ class Table(NamedTuple):
         """The number of its rows that have its shape, with that of the names."""
         return sum(map(self.columns.is_even, self.data)) + (self.top.header is not None)
 
+    @property
+    def block(self) -> Sequence[JudgedRow]:
+        """Its rows with values, and those that adjoin them, whatever their shape."""
+        first, stop, rows = self.top.first, self.stop, self.rows
+        while first and rows[first - 1].values and not rows[first].follows_gap:
+            first -= 1
+        while stop < len(rows) and rows[stop].values and not rows[stop].follows_gap:
+            stop += 1
+        own = [row for row in rows[first:stop] if row is not self.top.header]
+        usual = max((row.values.bit_count() for row in own), default=0)
+        return [row for row in own if 2 * row.values.bit_count() >= usual]
+
     def hits(self, asked: Collection[str]) -> int:
-        return len({*map(folded, self.top.names)} & {*asked})
+        return len({*map(folded, self.top.names)} & {*asked}) * bool(
+            self.data or self.top.first == 1
+        )
 
 
 def judged(rows: Sequence[Row], delimiter: str, options: TextOptions) -> list[JudgedRow]:
@@ -46,7 +60,7 @@ def judged(rows: Sequence[Row], delimiter: str, options: TextOptions) -> list[Ju
             RULER, "|".join(row.cells) if delimiter == "|" else " ".join(row.cells)
         ):
             earlier = found[-1].last_line if found else row.number
-            found.append(JudgedRow(row, earlier, options.missing, is_spaced(delimiter)))
+            found.append(JudgedRow(row, earlier, options.missing, delimiter == " "))
     return found
 
 
@@ -60,7 +74,7 @@ def find_table(rows: Sequence[Row], delimiter: str, options: TextOptions) -> Tab
     ]
     if not 1 < len(spans) <= _MOST_CANDIDATES:
         return _longest(rows, delimiter, options)
-    asked = _asked(options)
+    asked = names_asked(options)
     tables = [
         (table, span)
         for span in spans
@@ -90,7 +104,7 @@ def _only(rows: Sequence[Row], places: Collection[int]) -> list[Row]:
     return [row for row in each if any(row.cells)]
 
 
-def _asked(options: TextOptions) -> set[str]:
+def names_asked(options: TextOptions) -> set[str]:
     return {*map(folded, options.asked)}
 
 
@@ -109,8 +123,7 @@ def _longest(given: Sequence[Row], delimiter: str, options: TextOptions) -> Tabl
         rows = judged([row for row in given if row.number in kept], delimiter, options)
     if not rows:
         return None
-    asked = _asked(options)
-    tables = [*_with_values(rows, delimiter, options, asked), *_of_text(rows, delimiter, options)]
+    asked, tables = names_asked(options), candidates(rows, delimiter, options)
     if options.header:  # The table is the one right under the row that was named.
         tables = [x for x in tables if x.columns.is_even(rows[0])] or tables
         tables = [x for x in tables if x.columns.forms] or tables
@@ -118,9 +131,16 @@ def _longest(given: Sequence[Row], delimiter: str, options: TextOptions) -> Tabl
     return max(tables, key=lambda table: _rank(table, asked))
 
 
+def candidates(rows: Sequence[JudgedRow], delimiter: str, options: TextOptions) -> list[Table]:
+    """Words between blanks are prose, and make a table only if there are no values."""
+    tables = list(_with_values(rows, delimiter, options))
+    return tables if tables and delimiter == " " else [*tables, *_of_text(rows, options)]
+
+
 def _with_values(
-    rows: Sequence[JudgedRow], delimiter: str, options: TextOptions, asked: Collection[str]
+    rows: Sequence[JudgedRow], delimiter: str, options: TextOptions
 ) -> Iterator[Table]:
+    asked = names_asked(options)
     places = {row: at for at, row in enumerate(rows)}
     given = bool(options.header)
     runs = runs_of_values(rows[given:], asked) if rows[given:] else []
@@ -134,7 +154,7 @@ def _with_values(
         elif options.header == 0:
             top = Top(None, [], first_under(rows, -1, start, columns))
         else:
-            top = top_of(rows, typical, columns, asked, is_spaced(delimiter))
+            top = top_of(rows, typical, columns, asked, delimiter == " ")
         yield Table(rows, columns, top, max(columns.end_in(rows, last), top.first))
 
 
@@ -158,7 +178,7 @@ def _lies_in_text(rows: Sequence[JudgedRow], start: int, last: int, columns: Col
     )
 
 
-def _of_text(rows: Sequence[JudgedRow], delimiter: str, options: TextOptions) -> Iterator[Table]:
+def _of_text(rows: Sequence[JudgedRow], options: TextOptions) -> Iterator[Table]:
     """The first full row of a table of text holds its names, unless all its cells come again."""
     for same in runs_of_one_width(rows):
         width = len(same[0].cells)

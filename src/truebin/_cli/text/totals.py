@@ -40,6 +40,11 @@ def _is_exact_sum(own: float, parts: list[float]) -> bool:
     return len(parts) > 1 and _is_sum(own, parts, 1e-9)
 
 
+def _may_be_sum(own: float, parts: list[float]) -> bool:
+    """Judges by some of the rows only."""
+    return own >= sum(parts) > 0 and own not in parts
+
+
 class Totals:
     """The totals are judged against some rows of a table, which are all of them if `is_whole`."""
 
@@ -52,7 +57,7 @@ class Totals:
         """Counts the last rows that are summaries."""
         rows, size = self._rows, len(self._rows)
         for at in range(max(size - _MOST_ROWS, 1), size):
-            is_block = rows[at].follows_gap or all(self._labels[at:])
+            is_block = rows[at].follows_gap or all(self._labels[at + 1 :])
             if is_block and self._is_summary(at, rows[:at], rows[at].follows_gap, size - at > 1):
                 return size - at
         self._require_no_doubt(
@@ -86,17 +91,14 @@ class Totals:
         lacks = (self._columns.labels | 1) & ~row.filled
         stands_out = self._columns.misfits(row) or (lacks and all(x.filled & lacks for x in others))
         if not label:
-            return (
-                bool(stands_out)
-                and self._is_whole
-                and any(self._checked(row, others, _is_exact_sum))
-            )
+            check = _is_exact_sum if self._is_whole else _may_be_sum
+            return bool(stands_out) and any(self._checked(row, others, check))
         if self._uses[label] > 1:  # A label that recurs is a category.
             return False
         if is_set_off or stands_out:
             return True
         if not self._is_whole:
-            exceeds = self._checked(row, others, lambda own, parts: own >= sum(parts) > 0)
+            exceeds = self._checked(row, others, _may_be_sum)
             return any(exceeds) or bool(_AVERAGE.search(label)) or (is_in_block and len(label) > 3)
         if _AVERAGE.search(label) or (is_in_block and _OTHER.match(label)):
             is_spread = label.lower().startswith(
