@@ -306,7 +306,7 @@ def test_a_bad_json_line_is_named(truebin, line, words):
         (b"%PDF-1.4\nxref\n0 2\n0000000000 65535 f\n0000000009 00000 n\n", "no table"),
         (b"<?xml version='1.0'?>\n<a>\n1 2\n3 4\n</a>\n", "XML"),
         (b"x.csv".ljust(257, b"\0") + b"ustar".ljust(255, b"\0") + b"1\n" * 9999, "tar archive"),
-        (b"P5\n4 4\n255\n" + bytes(range(0, 32, 2)), "neither text nor"),
+        (b"P5\n8 8\n255\n" + bytes(range(0, 128, 2)), "neither text nor"),
         (np.arange(999.0).tobytes(), "neither text nor"),
         (b'[{"x": 1}, {"x": 2', "damaged after record 1"),
         (b'[{"x": 1}, {"x": "a"}, {"x": 3}]', "record 2, column 'x'"),

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import json
 import random
 import re
+from collections import Counter
 from decimal import Decimal
 from itertools import product
 
@@ -148,3 +150,49 @@ def test_damaged_files_give_a_result_or_one_line_and_never_a_fault_of_ours(trueb
         assert status == 0 or (status, out, err.count("\n")) == (1, "", 1), damaged
         assert status == 0 or err.startswith("truebin: stdin: "), damaged
         assert not re.search("out of range|NoneType|empty sequence|StopIteration", err), damaged
+
+
+CELLS = {
+    "count": lambda rng: str(rng.randrange(300)),
+    "price": lambda rng: f"{rng.uniform(-5, 900):.2f}",
+    "year": lambda rng: str(rng.randrange(1995, 2001)),
+    "day": lambda rng: f"2031-01-{rng.randrange(1, 29):02}",
+    "name": lambda rng: rng.choice(["Ann", "Max", "New York", "All Saints", "Total Recall", "m"]),
+    "prose": lambda rng: " ".join(
+        ["To", *rng.choices(["see:", "a", "longer", "5"], k=rng.randrange(8))]
+    ),
+    "code": lambda rng: rng.choice(["A4", "B", "500", "7", "3M", "x1"]),
+}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_row_of_a_plain_table_is_taken_for_its_surroundings(truebin, seed):
+    """Each table has a column of labels, whose counts and missing cells add up to its rows."""
+    rng, refused = random.Random(seed), 0
+    for _ in range(150):
+        kinds = rng.sample(sorted(CELLS.keys() - {"name"}), rng.randrange(4))
+        kinds.insert(rng.randrange(len(kinds) + 1), "name")
+        size, holes = rng.choice([2, 3, 5, 12, 40]), [rng.choice([0, 0, 0.2, 0.8]) for _ in kinds]
+        rows = [
+            [
+                CELLS[kind](rng) * (kind == "name" or rng.random() > hole)
+                for kind, hole in zip(kinds, holes, strict=True)
+            ]
+            for _ in range(size)
+        ]
+        csv.writer(text := io.StringIO(), delimiter=rng.choice(",;\t")).writerows([kinds, *rows])
+        status, out, err = truebin("-", "-c", "name", "--json", stdin=text.getvalue().encode())
+        if status:
+            assert "may be a total" in err, text.getvalue()
+            refused += 1
+            continue
+        (found,) = json.loads(out)["histograms"]
+        names = Counter(row[kinds.index("name")] for row in rows)
+        assert dict(zip(found["labels"], found["counts"], strict=True)) == names, text.getvalue()
+        if "price" in kinds and any(prices := [row[kinds.index("price")] for row in rows]):
+            price = truebin.histograms("-", stdin=text.getvalue().encode())["price"]
+            assert (sum(price["counts"]), price["missing"]) == (
+                size - prices.count(""),
+                prices.count(""),
+            ), text.getvalue()
+    assert refused < 3

@@ -219,5 +219,5 @@ def _starts_a_line(letter: bytes, data: bytes) -> bool:
 def _is_remark(cells: Sequence[str]) -> bool:
     """Tells a comment or a footnote from a row that has another delimiter."""
     is_one_text = len(cells) == 1 and spelling.kind_of(cells[0]) == "text"
-    is_footnote = is_one_text and not re.search(r"[\t;,|][-+\d]", cells[0])
+    is_footnote = is_one_text and not re.search(r"[\t;,|][-+\d]|^[-+.\deE\s]+$", cells[0])
     return is_footnote or bool(re.match(spelling.COMMENT, cells[0]))

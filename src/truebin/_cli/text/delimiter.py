@@ -26,7 +26,13 @@ def find_delimiter(lines: Sequence[str], top: int, options: TextOptions) -> str:
             if table and (delimiter == ONE_COLUMN or _is_split(table, delimiter)):
                 tables[delimiter] = table
     marked = [table for delimiter, table in tables.items() if delimiter in _MARKS]
-    whole = tables.get(ONE_COLUMN)
+    if (
+        " " in tables
+        and "\t" in tables
+        and all("\t" in lines[x.number - top] for x in tables[" "].data)
+    ):
+        del tables[" "]  # It is the tabs at which it has split.
+    asked, whole = names_asked(options), tables.get(ONE_COLUMN)
     is_number = whole is not None and whole.columns.forms == {0: Form("number")}
 
     def score(delimiter: str) -> tuple[int, bool, int, bool]:
@@ -39,6 +45,7 @@ def find_delimiter(lines: Sequence[str], top: int, options: TextOptions) -> str:
             for other in marked:
                 has_values = bool(_digits_in(other))
                 is_better = other.length + has_values > length and not is_all_values
+                is_better |= other.hits(asked) > table.hits(asked)
                 is_split = delimiter == ONE_COLUMN and has_values and _is_named(other)
                 digits = -1 if is_better or (is_split and 2 * other.length >= length) else digits
         if delimiter == ONE_COLUMN and not digits:

@@ -53,30 +53,26 @@ def top_of(
     def rank(at: int) -> tuple[int, int, int, int]:
         names = _names_from(rows, at, above, columns, asked)
         gaps = sum(row.follows_gap for row in rows[at + 1 : candidates[0] + 1])
-        return _hits(names, asked), -gaps, _quality(rows[at].cells, columns), at
+        return hits_among(names, asked), -gaps, _quality(rows[at].cells, columns), at
 
     best = max(candidates, key=rank)
-    # Of just two rows that are as good, the lower one may be data whose only value is spoilt.
-    if (
-        candidates == [best, best - 1] == [first - 1, first - 2]
-        and rank(best - 1)[:3] == rank(best)[:3]
-    ):
-        best -= bool(columns.labels and columns.is_spoilt(rows[best]))
+    # Rows that are as good may be data whose only value is spoilt. Pairs may be any details.
+    if columns.labels and (columns.width > 2 or len(candidates) == 2):
+        while (
+            best - 1 in candidates
+            and columns.is_spoilt(rows[best])
+            and rank(best - 1)[:3] >= rank(best)[:3]
+        ):
+            best -= 1
     names = _names_from(rows, best, above, columns, asked)
     first = first_under(rows, best, first, columns)
-    if (
-        columns.width == 2
-        and sum(map(columns.misfits, rows[first:typical])) > 2
-        and best > 1
-        and rows[best - 1].filled == 3
-    ):
-        advice = f"--rows {rows[typical].number}: leaves them out, and --header {rows[best].number} counts them"
-        return Top(
-            None,
-            [],
-            first,
-            RowError(rows[first].number, f"the rows from here may be details or data; {advice}"),
+    is_among_pairs = columns.width == 2 and best > 1 and rows[best - 1].filled.bit_count() == 2
+    if is_among_pairs and sum(map(columns.misfits, rows[first:typical])) > 2:
+        cause = (
+            f"the rows from here may be details or data; --rows {rows[typical].number}: leaves "
+            f"them out, and --header {rows[best].number} counts them"
         )
+        return Top(None, [], first, RowError(rows[first].number, cause))
     return Top(rows[best], names, first)
 
 
@@ -121,7 +117,7 @@ def _quality(names: Sequence[str], columns: Columns) -> int:
     return sum(bool(name) and not _NO_NAME.fullmatch(name) for name in own)
 
 
-def _hits(names: Sequence[str], asked: Collection[str]) -> int:
+def hits_among(names: Sequence[str], asked: Collection[str]) -> int:
     return len({*map(folded, names)} & {*asked})
 
 
@@ -145,7 +141,7 @@ def _names_from(
     each = [names, *(one for one in joined if len(one) == len(names))]
     own = [name for at, name in enumerate(names) if at in columns.forms]
     are_apart = len({*own}) == len(own)
-    return max(each, key=lambda one: (_hits(one, asked), are_apart or _quality(one, columns)))
+    return max(each, key=lambda one: (hits_among(one, asked), are_apart or _quality(one, columns)))
 
 
 def _has_names_among_numbers(
@@ -181,10 +177,8 @@ def _without_even_names(
         start -= 1
     row = rows[start - 1]
     if start and not (row.values or rows[start].follows_gap):
-        has_row_names = not columns.typed & 1 or [x.cells[0] for x in rows[start : start + 2]] == [
-            "1",
-            "2",
-        ]
+        is_numbered = [one.cells[0] for one in rows[start : start + 2]] == ["1", "2"]
+        has_row_names = is_numbered or not columns.typed & 1
         is_full = row.filled.bit_count() == len(row.cells)
         if is_full and len(row.cells) == columns.width - 1 > 1 and has_row_names:
             return Top(row, ["", *row.cells], start)

@@ -47,7 +47,7 @@ class JudgedRow:
         cells = [cell for at, cell in enumerate(self.cells) if self.values >> at & 1]
         if len(cells) < 2 or not all(map(YEAR.fullmatch, cells)):
             return 0
-        return self.values * (len({(a < b) - (a > b) for a, b in pairwise(cells)} ^ {0}) == 2)
+        return self.values * (sorted({*cells}) in (cells, cells[::-1]))
 
 
 @dataclass

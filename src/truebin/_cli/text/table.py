@@ -10,9 +10,9 @@ from typing import NamedTuple
 from truebin._cli.messages import folded
 from truebin._cli.options import TextOptions
 from truebin._cli.text.columns import Columns
-from truebin._cli.text.names import Top, first_under, top_of
+from truebin._cli.text.names import Top, first_under, hits_among, top_of
 from truebin._cli.text.rows import Row
-from truebin._cli.text.runs import JudgedRow, runs_of_one_width, runs_of_values
+from truebin._cli.text.runs import JudgedRow, Run, runs_of_one_width, runs_of_values
 from truebin._cli.text.spelling import COMMENT, RULER
 
 _MOST_CANDIDATES = 24  # The longest runs, whose names are looked for.
@@ -23,16 +23,12 @@ class Table(NamedTuple):
     columns: Columns
     top: Top
     stop: int  # The index after its last row.
+    length: int  # The number of rows in its run, with that of the names.
     beside: Sequence[int] = ()  # The places of columns that are no part of it.
 
     @property
     def data(self) -> Sequence[JudgedRow]:
         return self.rows[self.top.first : self.stop]
-
-    @property
-    def length(self) -> int:
-        """The number of its rows that have its shape, with that of the names."""
-        return sum(map(self.columns.is_even, self.data)) + (self.top.header is not None)
 
     @property
     def block(self) -> Sequence[JudgedRow]:
@@ -47,9 +43,8 @@ class Table(NamedTuple):
         return [row for row in own if 2 * row.values.bit_count() >= usual]
 
     def hits(self, asked: Collection[str]) -> int:
-        return len({*map(folded, self.top.names)} & {*asked}) * bool(
-            self.data or self.top.first == 1
-        )
+        is_whole = self.data or len(self.rows) == 1  # Or else it is a lone title.
+        return hits_among(self.top.names, asked) if is_whole else 0
 
 
 def judged(rows: Sequence[Row], delimiter: str, options: TextOptions) -> list[JudgedRow]:
@@ -110,7 +105,9 @@ def names_asked(options: TextOptions) -> set[str]:
 
 def _rank(table: Table, asked: Collection[str]) -> tuple[int, bool, int, int]:
     """A few stray numbers make no table, where there is a longer one of text."""
-    has_values = bool(table.columns.forms) and (table.top.header is not None or table.length > 2)
+    has_values = bool(table.columns.forms) and (
+        table.top.header is not None or len(table.data) > 2 or table.length > len(table.rows) / 2
+    )
     return table.hits(asked), has_values, table.length, len(table.columns.forms)
 
 
@@ -145,7 +142,8 @@ def _with_values(
     given = bool(options.header)
     runs = runs_of_values(rows[given:], asked) if rows[given:] else []
     for run in sorted(runs, key=lambda run: -len(run.rows))[:_MOST_CANDIDATES]:
-        columns, start, last = Columns(run), places[run.rows[0]], places[run.rows[-1]]
+        start, last = places[run.rows[0]], places[run.rows[-1]]
+        columns = Columns(run, rows[start : last + 1])
         if not columns.forms or _lies_in_text(rows, start, last, columns):
             continue
         typical = places[next(filter(columns.is_typical, run.rows), run.rows[0])]
@@ -155,7 +153,13 @@ def _with_values(
             top = Top(None, [], first_under(rows, -1, start, columns))
         else:
             top = top_of(rows, typical, columns, asked, delimiter == " ")
-        yield Table(rows, columns, top, max(columns.end_in(rows, last), top.first))
+        yield Table(
+            rows,
+            columns,
+            top,
+            max(columns.end_in(rows, last), top.first),
+            len(run.rows) + bool(top.header and top.header not in run.rows),
+        )
 
 
 def _lies_in_text(rows: Sequence[JudgedRow], start: int, last: int, columns: Columns) -> bool:
@@ -183,7 +187,8 @@ def _of_text(rows: Sequence[JudgedRow], options: TextOptions) -> Iterator[Table]
     for same in runs_of_one_width(rows):
         width = len(same[0].cells)
         full = [row for row in same if 2 * row.filled.bit_count() > width] or same
-        start, columns = rows.index(full[0]), Columns.of_text(width, same)
+        run = Run(max(row.least_width for row in same), width, same, filled=2**width - 1)
+        start, columns = rows.index(full[0]), Columns(run, same, may_hold_values=False)
         are_labels = all(
             top in rest for top, *rest in zip(*(row.cells for row in full), strict=True)
         )
@@ -193,4 +198,10 @@ def _of_text(rows: Sequence[JudgedRow], options: TextOptions) -> Iterator[Table]
             top = Top(None, [], start)
         else:
             top = Top(full[0], full[0].cells, start + 1)
-        yield Table(rows, columns, top, max(columns.end_in(rows, rows.index(full[-1])), top.first))
+        yield Table(
+            rows,
+            columns,
+            top,
+            max(columns.end_in(rows, rows.index(full[-1])), top.first),
+            len(same),
+        )
