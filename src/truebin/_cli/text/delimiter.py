@@ -39,15 +39,8 @@ def find_delimiter(lines: Sequence[str], top: int, options: TextOptions) -> str:
         table = tables[delimiter]
         digits, length = _digits_in(table), table.length
         is_named = _is_named(table) or table.top.doubt is not None
-        # Spaces and decimal commas stand within cells too, so they yield to a mark that does well.
-        if delimiter not in _MARKS:
-            is_all_values = digits and not table.columns.labels
-            for other in marked:
-                has_values = bool(_digits_in(other))
-                is_better = other.length + has_values > length and not is_all_values
-                is_better |= other.hits(asked) > table.hits(asked)
-                is_split = delimiter == ONE_COLUMN and has_values and _is_named(other)
-                digits = -1 if is_better or (is_split and 2 * other.length >= length) else digits
+        if delimiter not in _MARKS and any(_yields(table, one, asked) for one in marked):
+            digits = -1
         if delimiter == ONE_COLUMN and not digits:
             return 0, True, length // 2, True
         return digits, is_named or not digits, length, delimiter == ONE_COLUMN and not is_number
@@ -107,6 +100,20 @@ def is_list(rows: Sequence[Row], delimiter: str) -> bool:
     starts_with_number = kind_of(rows[0].cells[0]) in ("number", "missing")
     are_numbers = not kinds["time"] and kinds["number"] > 2 * kinds["text"]
     return starts_with_number and are_numbers and max(numbers) > 1
+
+
+def _yields(table: Table, marked: Table, asked: Collection[str]) -> bool:
+    """Spaces and decimal commas stand within cells too, so they yield to a mark that does well."""
+    has_values, is_all_values = (
+        bool(marked.columns.forms),
+        table.columns.forms and not table.columns.labels,
+    )
+    if marked.length + has_values > table.length and not is_all_values:
+        return True
+    splits_names = table.columns.width == 1 and has_values and _is_named(marked)
+    return 2 * marked.length >= table.length and (
+        splits_names or marked.hits(asked) > table.hits(asked)
+    )
 
 
 def _is_named(table: Table) -> bool:

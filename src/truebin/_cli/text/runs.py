@@ -15,6 +15,7 @@ JUDGED_CELLS = 100  # Of a row.
 YEAR = re.compile(r"(?:1[7-9]|2[01])\d\d(?:\.0)?")
 
 _MOST_OPEN_RUNS = 8
+_MOST_DETAILS = 10  # Fewer rows may be the details of an export, right above a table.
 _MISSING = Form("missing")
 
 
@@ -72,6 +73,19 @@ class Run:
         matches = (row.values & self.values).bit_count()
         return row.suits(self.least_width, self.width) and clashes <= matches
 
+    def ends_at(
+        self, row: JudgedRow, follows_gap: bool, follows_title: bool, asked: Collection[str]
+    ) -> bool:
+        """Tells the names of another table. Where the row may be either, the run is interrupted."""
+        is_short = len(self.rows) < _MOST_DETAILS
+        if row.years() and not self.rows[-1].years():
+            return follows_gap or follows_title or bool(is_short and row.filled & ~self.filled)
+        clashes = (row.words & self.values).bit_count()
+        if row.values or not clashes or row.filled.bit_count() < min(self.least_width, 2):
+            return False
+        self.is_interrupted |= is_short
+        return follows_gap or (follows_title and clashes > 1) or row.holds(asked)
+
     def add(self, row: JudgedRow) -> None:
         self.rows.append(row)
         self.least_width = max(self.least_width, row.least_width)
@@ -90,31 +104,18 @@ def runs_of_values(rows: Sequence[JudgedRow], asked: Collection[str]) -> list[Ru
     runs: list[Run] = []
     open_runs: list[Run] = []
     names: list[str] = []  # Those that the open runs stand under. They may be repeated.
-    is_set_off = False
+    follows_gap = False  # Whether one lies anywhere since the last row with values.
     for before, row in pairwise([rows[0], *rows]):
         is_double_spaced = any(2 * run.gaps > len(run.rows) > 2 for run in open_runs)
-        is_title = before.filled.bit_count() == 1 < row.filled.bit_count() and not before.values
-        is_set_off = (
-            (is_set_off and not before.values)
-            or is_title
-            or (row.follows_gap and not is_double_spaced)
+        follows_title = before.filled.bit_count() == 1 < row.words.bit_count() and not before.values
+        follows_gap = (follows_gap and not before.values) or (
+            row.follows_gap and not is_double_spaced
         )
-        if not row.values and row.cells == names and not is_title:
+        if not row.values and row.cells == names and not follows_title:
             continue
         names = names if open_runs or row.values else row.cells
         for run in [*open_runs]:
-            is_fuller = row.filled & ~run.filled and len(run.rows) < 10
-            if row.years() and not run.rows[-1].years():
-                is_new = is_set_off or is_fuller
-            else:
-                may_name = (
-                    not row.values
-                    and row.words & run.values
-                    and row.filled.bit_count() >= min(run.least_width, 2)
-                )
-                is_new = may_name and (is_set_off or row.holds(asked))
-                run.is_interrupted |= bool(may_name and (is_fuller or len(run.rows) < 10))
-            if is_new:
+            if run.ends_at(row, follows_gap, follows_title, asked):
                 open_runs.remove(run)
                 names = row.cells
         if row.values:
