@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from tempfile import gettempdir
 from typing import NamedTuple
@@ -32,6 +33,14 @@ counts = duckdb.execute('''
     SELECT count(*) FROM t, ends GROUP BY least(floor((x - lo) / (hi - lo) * 20), 19)
 ''', sys.argv[1:]).fetchall()
 print(sum(count for count, in counts))
+"""
+_DUCKDB_QUANTILES = """
+import sys, duckdb
+duckdb.execute("SET enable_progress_bar = false")
+for file in sys.argv[1:]:
+    print(duckdb.execute(f"SELECT quantile_cont(x, [0.5, 0.99]) FROM '{file}'").fetchone()[0])
+if sys.platform == "linux":
+    print(open("/proc/self/status").read(), file=sys.stderr)
 """
 _POLARS = """
 import sys, polars
@@ -76,22 +85,22 @@ def _made(name: str, write: Callable[[Path], object]) -> Callable[[Path], Path]:
     return file
 
 
-def _normal(size: int) -> np.ndarray[tuple[int], np.dtype[np.float64]]:
-    return np.random.default_rng(0).normal(100, 15, size)
+def _normal(size: int, seed: int = 0) -> np.ndarray[tuple[int], np.dtype[np.float64]]:
+    return np.random.default_rng(seed).normal(100 + seed, 15, size)
 
 
-def _write_parquet(path: Path, rows: int = 50_000_000) -> None:
+def _write_parquet(path: Path, rows: int = 50_000_000, seed: int = 0) -> None:
     import pyarrow
     from pyarrow import parquet
 
-    parquet.write_table(pyarrow.table({"x": _normal(rows)}), path)
+    parquet.write_table(pyarrow.table({"x": _normal(rows, seed)}), path)
 
 
-def _write_csv(path: Path, rows: int = 10_000_000, *, alone: bool = False) -> None:
+def _write_csv(path: Path, rows: int = 10_000_000, seed: int = 0, *, alone: bool = False) -> None:
     import pyarrow
     from pyarrow import csv
 
-    x = _normal(rows)
+    x = _normal(rows, seed)
     row = np.arange(x.size)
     label = pyarrow.array(["north", "south", "east", "west"]).take(row % 4)
     columns = {"x": x} if alone else {"id": row, "label": label, "x": x.round(4), "y": x.round(1)}
@@ -166,6 +175,20 @@ RACES = [
 ]
 
 _FEWER_ROWS = _made("tenth.csv", partial(_write_csv, rows=1_000_000))
+_SHORTER_PARQUET = _made("tenth.parquet", partial(_write_parquet, rows=5_000_000))
+# Files for exact answers, each with one that it is compared with.
+PAIRS = {
+    "Parquet, 5 million rows": (
+        _SHORTER_PARQUET,
+        _made("tenth-other.parquet", partial(_write_parquet, rows=5_000_000, seed=1)),
+    ),
+    "Parquet, 50 million rows": (_PARQUET, _made("other.parquet", partial(_write_parquet, seed=1))),
+    "CSV, 1 million rows": (
+        _FEWER_ROWS,
+        _made("tenth-other.csv", partial(_write_csv, rows=1_000_000, seed=1)),
+    ),
+    "CSV, 10 million rows": (_FOUR_COLUMNS, _made("other.csv", partial(_write_csv, seed=1))),
+}
 # A file, one with ten times its rows, and the flags beside `-c x`.
 GROWTHS = {
     "CSV, 1 and 10 million rows": (_FEWER_ROWS, _FOUR_COLUMNS, []),
@@ -180,7 +203,7 @@ GROWTHS = {
         [],
     ),
     "Parquet, 5 and 50 million rows": (
-        _made("tenth.parquet", partial(_write_parquet, rows=5_000_000)),
+        _SHORTER_PARQUET,
         _PARQUET,
         [],
     ),
@@ -221,6 +244,20 @@ def _line(race: Race, file: str, rounds: int) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+def _answers_line(name: str, files: list[str], flags: list[str], rounds: int) -> str:
+    """DuckDB has no distance, so it only finds two quantiles of each of the files."""
+    turns = [
+        (_run(_COMMAND, *files, "-c", "x", "--json", *flags), _run(_DUCKDB_QUANTILES, *files))
+        for _ in range(rounds)
+    ]
+    (ours, found), (theirs, peer) = (min(x, key=itemgetter(0)) for x in zip(*turns, strict=True))
+    quantiles = json.loads(found.stdout)["histograms"][0].get("quantiles")
+    if quantiles and not np.allclose([*quantiles.values()], json.loads(peer.stdout), 1e-14, 0):
+        raise RuntimeError(f"DuckDB found {peer.stdout}, truebin {quantiles}")
+    cells = [f"{ours:.2f} s", _peak(found), f"{theirs:.2f} s", _peak(peer), f"{theirs / ours:.2f}x"]
+    return f"| `{flags[0]}`, {name} | {' | '.join(cells)} |"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.command", description=__doc__)
     parser.add_argument("-k", "--only", default="", metavar="REGEX", help="only rows so named")
@@ -229,7 +266,7 @@ def main() -> None:
         "--folder",
         type=Path,
         default=Path(gettempdir(), "truebin-benchmarks"),
-        help="where 1.6 GB of input files are made and kept",
+        help="where 2.4 GB of input files are made and kept",
     )
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
@@ -239,6 +276,11 @@ def main() -> None:
         for name, (*pair, flags) in GROWTHS.items()
         if re.search(arguments.only, name)
     ]
+    pairs = {
+        name: [str(file(arguments.folder)) for file in pair]
+        for name, pair in PAIRS.items()
+        if re.search(arguments.only, f"answers, {name}")
+    }
     if arguments.rounds > 0:
         # As pip has done for the peers. A checkout may otherwise be compiled in every process.
         compileall.compile_dir(Path(truebin.__file__).parent, quiet=1)
@@ -247,6 +289,11 @@ def main() -> None:
         print("| --- | ---: | --- | ---: | ---: | ---: |")
         for race, file in files:
             print(_line(race, str(file), arguments.rounds), flush=True)
+        print("\n| work | truebin | its memory | DuckDB | its memory | ratio |")
+        print("| --- | ---: | ---: | ---: | ---: | ---: |")
+        for flags, count in ((["--quantiles", "0.5,0.99"], 1), (["--compare"], 2)):
+            for name, paths in pairs.items():
+                print(_answers_line(name, paths[:count], flags, arguments.rounds), flush=True)
         print("\n| peak memory | smaller file | larger file |\n| --- | ---: | ---: |")
         for name, paths, flags in growths:
             peaks = (_peak(_run(_COMMAND, path, "-c", "x", *flags)[1]) for path in paths)

@@ -30,6 +30,7 @@ def test_the_sample_holds_every_flight(truebin):
     assert sum(slots(found)) == 336_776
 
 
+@pytest.mark.model_hub
 def test_pooling_resnet_counts_every_weight(truebin):
     model = hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")
     tensors = [v.ravel() for name, v in load_file(model).items() if name.endswith(".weight")]

@@ -192,6 +192,8 @@ def test_int96_times_keep_their_nanoseconds_where_these_hold_them(truebin):
     "far", ["0001-01-01", "1677-09-21T00:12:43.145224", "2262-04-11T23:47:16.854776"]
 )
 def test_int96_times_that_are_nested_or_in_a_later_file_do_not_wrap(truebin, far):
+    if far.startswith("1677") and int(pa.__version__.partition(".")[0]) < 23:
+        pytest.skip("pyarrow before 23 writes this time wrongly")
     near = np.datetime64("2000-01-01", "us")
     times = {"a.parquet": near, "b.parquet": np.datetime64(far, "us")}
     for file, time in times.items():
@@ -333,11 +335,16 @@ RECORDS = [{"x": 1, "tags": [{"x": 9}]}, {"x": 2, "note": 'a "[{" b'}, {"x": 4}]
         {"pages": {"a": {"items": RECORDS[:1]}, "b": {"items": RECORDS[1:]}}},
     ],
 )
-def test_the_longest_array_of_records_in_a_document_is_its_table(truebin, document, indent):
+def test_the_largest_array_of_records_in_a_document_is_its_table(truebin, document, indent):
     Path("x.json").write_text(json.dumps(document, indent=indent))
     found = truebin.histogram("x.json", "-c", "x", "-b", 3)
     assert (found["edges"], slots(found)) == ([1, 2, 3, 4], [0, 1, 1, 1, 0, 0])
     assert "is read" in truebin.notes
+
+
+def test_the_array_with_the_names_asked_for_is_preferred_to_a_larger_one(truebin):
+    Path("x.json").write_text(json.dumps({"schema": RECORDS * 9, "rows": [{"y": 8}, {"y": 9}]}))
+    assert truebin.histogram("x.json", "-c", "y", "-b", 1)["edges"] == [8, 9]
 
 
 def test_sheet_chooses_another_array_of_a_document(truebin):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import pytest
 from matplotlib.figure import Figure
 
+from systems import needs_posix
 from truebin import Histogram
 
 RECORDS = '{"x": 1}\n{"x": 2}\n{"x": 2}\n'
@@ -78,6 +78,7 @@ def test_save_replaces_an_empty_file_or_an_earlier_histogram(truebin, older):
         ("truebin a.json --plot x.svg >> x.svg", "x.svg also receives"),
     ],
 )
+@needs_posix
 def test_a_redirected_file_is_not_overwritten(line, words):
     SAVED.save("h.json")
     Path("x.svg").write_text(RECORDS)
@@ -90,6 +91,7 @@ def test_a_redirected_file_is_not_overwritten(line, words):
 @pytest.mark.parametrize(
     "redirection", ["/dev/stdout >> log", "/dev/stderr 2>> log", "/dev/fd/7 7>> log"]
 )
+@needs_posix
 def test_saving_to_a_stream_adds_to_its_file(redirection):
     Path("log").write_text("earlier\n")
     assert in_shell(f"truebin a.json --json --save {redirection}").returncode == 0
@@ -99,12 +101,13 @@ def test_saving_to_a_stream_adds_to_its_file(redirection):
     assert counts == ([[1, 2]] if "stdout" in redirection else [])
 
 
+@needs_posix
 def test_saving_to_a_pipe_sends_the_histogram():
     done = in_shell("truebin a.json --save /dev/stdout")
     assert json.loads(done.stdout.splitlines()[0]) == saved_document()
 
 
-@pytest.mark.parametrize("other", ["x.png", "./x.png", "link"])
+@pytest.mark.parametrize("other", ["x.png", "./x.png", pytest.param("link", marks=needs_posix)])
 def test_save_and_plot_do_not_share_a_file(truebin, other):
     Path("link").symlink_to("x.png")
     assert "both write" in truebin.refusal("a.json", "--save", other, "--plot", "x.png", status=2)
@@ -120,7 +123,10 @@ def test_a_read_only_output_is_refused_before_any_input_is_read(truebin, flag, n
     assert contents() == before
 
 
+@needs_posix
 def test_a_plot_that_cannot_be_written_leaves_the_older_one(truebin):
+    import resource
+
     truebin.output("a.json", "--plot", "x.png")
     before = contents()
     done = in_shell(
@@ -143,6 +149,7 @@ def test_a_plot_that_cannot_be_drawn_leaves_the_older_one(truebin, monkeypatch):
     assert contents() == before
 
 
+@needs_posix
 def test_a_new_plot_replaces_the_older_one_and_keeps_its_mode(truebin):
     Path("x.png").write_text("older")
     Path("x.png").chmod(0o640)

@@ -119,6 +119,22 @@ def write(text):
         ("place     x   last seen\nNew York  1   a day ago\nOslo      2   now\n", [], [1, 2]),
         (" s | x\n---+---\n a | 1\n b | 2\n(2 rows)\n", [], [1, 2]),
         ("| s | x |\n|---|---|\n| a | 1 |\n| b | 2 |\n", [], [1, 2]),
+        ("team      x  conf\nOhio St   1  B10\nOregon    2  P12\n", ["-c", "x"], [1, 2]),
+        (
+            "   x    y    z\n   1    5    7\n   2         8\n   3    6    9\n",
+            ["-c", "z"],
+            [7, 8, 9],
+        ),
+        (
+            "  Total   Peak\n   flow   flow\n      1      5\n      2      6\n",
+            ["-c", "Peak flow"],
+            [5, 6],
+        ),
+        (",May,,June,\n,Sat,Sun,Sat,Sun\na,1,2,3,4\nb,5,6,7,8\n", ["-c", "June Sun"], [4, 8]),
+        ("|id  |x   |\n|char|int |\n ab     1\n cd     2\n", ["-c", "x"], [1, 2]),
+        ("'x'\t'y'\n1\t5\n2\t6\n", ["-c", "y"], [5, 6]),
+        ("kind n 1900.0 1905.0\ng 1 31 32\nh 2 21 22\n", [], [1, 2]),
+        ("1\t5\n2 6\n3\t7\n4 8\n", [], [1, 2, 3, 4]),
         ("PID CMD\n1 init\n2 sh -c ls\n3 vi\n", [], [1, 2, 3]),
         ("x\n\n1\n\n2\n\n3\n\nNA\n\n4\n", [], [1, 2, 3, 4]),
         ("land,1990,2000,2015\nA,1,7,3\nB,3,2,4\n", [], [1, 3]),
@@ -132,6 +148,13 @@ def test_totals_other_tables_and_alignment(truebin, text, flags, values):
 def test_a_few_labels_that_are_numbers_do_not_cut_a_table_of_text(truebin):
     found = truebin.histogram(write("name,kind\na,x\nc,y\nd,x\nb,5\n"), "-c", "kind")
     assert (found["labels"], found["counts"]) == (["5", "x", "y"], [1, 2, 1])
+
+
+def test_details_that_run_into_a_series_are_not_counted_as_part_of_it(truebin):
+    details = "Model,C6\nSerial,J7\nTime,noon\nLUX,9\nfc,8\nCCT,7\n"
+    file = write(details + "".join(f"{380 + n}nm,1\n" for n in range(12)))
+    assert "may be details or data; --rows 7: leaves them out" in truebin.refusal(file)
+    assert values_of(truebin, file, "--rows", "7:", "-c", "column2") == [1] * 12
 
 
 def test_totals_stay_where_their_label_groups_the_rows(truebin):

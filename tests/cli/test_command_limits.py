@@ -3,8 +3,6 @@
 import gzip
 import json
 import os
-import pty
-import resource
 import select
 import shutil
 import signal
@@ -21,6 +19,7 @@ from command_reference import slots
 from pyarrow import feather, parquet
 from safetensors.numpy import save_file
 
+from systems import needs_posix
 from truebin._cli.counting.tally import Tally
 from truebin._cli.text import records as records_module
 from truebin._cli.text import stream
@@ -34,9 +33,10 @@ pytestmark = pytest.mark.usefixtures("truebin")
 
 def limited(kind, most):
     """The arguments of a process that has this limit, and a folder for its temporary files."""
+    import resource
 
     def limit():
-        resource.setrlimit(kind, (most, most))
+        resource.setrlimit(getattr(resource, kind), (most, most))
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     Path("scratch").mkdir(exist_ok=True)
@@ -46,7 +46,7 @@ def limited(kind, most):
 
 def run_limited(kind, most, *arguments, **options):
     command = [*TRUEBIN, "--json", "-b", "2", *arguments]
-    done = subprocess.run(command, stderr=PIPE, **limited(kind, most), **options)
+    done = subprocess.run(command, stderr=PIPE, timeout=120, **limited(kind, most), **options)
     assert list(Path("scratch").iterdir()) == []
     return done
 
@@ -68,18 +68,20 @@ def write_packed_npy(path):
         ("x.parquet", lambda path: parquet.write_table(pa.table(COLUMNS), path), ["-cx"], [1, 2]),
     ],
 )
+@needs_posix
 def test_files_may_outnumber_the_descriptors(name, write, flags, counts):
     write(name)
     files = [shutil.copy(name, f"{copy}{name}") for copy in range(300)]
-    done = run_limited(resource.RLIMIT_NOFILE, 64, *files, *flags)
+    done = run_limited("RLIMIT_NOFILE", 64, *files, *flags)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["histograms"][0]["counts"] == [300 * one for one in counts]
 
 
+@needs_posix
 def test_tables_that_show_their_decimal_mark_late_may_outnumber_the_descriptors():
     Path("x.csv").write_text("x;note\n1,500;a\n" + f"1;{'a' * 99}\n" * 700 + "2,5;a\n")
     files = [shutil.copy("x.csv", f"{copy}.csv") for copy in range(80)]
-    done = run_limited(resource.RLIMIT_NOFILE, 64, *files)
+    done = run_limited("RLIMIT_NOFILE", 64, *files)
     assert done.returncode == 0, done.stderr
     (found,) = json.loads(done.stdout)["histograms"]
     assert (found["edges"], found["counts"]) == ([1, 1.75, 2.5], [80 * 701, 80])
@@ -89,8 +91,8 @@ def test_tables_that_show_their_decimal_mark_late_may_outnumber_the_descriptors(
 @pytest.mark.parametrize(
     ("kind", "mebibytes"),
     [
-        *((resource.RLIMIT_AS, size) for size in range(160, 400, 30)),
-        *((resource.RLIMIT_DATA, size) for size in (80, 100, 120)),
+        *(("RLIMIT_AS", size) for size in range(160, 400, 30)),
+        *(("RLIMIT_DATA", size) for size in (80, 100, 120)),
     ],
 )
 def test_under_any_cap_it_counts_or_says_one_line(kind, mebibytes):
@@ -105,7 +107,7 @@ def test_under_any_cap_it_counts_or_says_one_line(kind, mebibytes):
 def assert_import_is_blamed_on_the_cap(source, monkeypatch):
     Path("chardet.py").write_text(source)
     monkeypatch.setenv("PYTHONPATH", str(Path.cwd()), prepend=os.pathsep)
-    done = run_limited(resource.RLIMIT_AS, 2**30, "-", input="x\n1\n")
+    done = run_limited("RLIMIT_AS", 2**30, "-", input="x\n1\n")
     line = "truebin: there is not enough memory under the ulimit of 1,048,576 KiB\n"
     assert (done.returncode, done.stdout, done.stderr) == (1, "", line)
 
@@ -134,7 +136,7 @@ def test_a_capped_child_without_memory_leaves_the_cleanup_to_its_parent(monkeypa
 @on_linux
 def test_a_cap_with_room_changes_no_result_note_or_error():
     def run(*arguments, **options):
-        return run_limited(resource.RLIMIT_AS, 2**30, *arguments, **options)
+        return run_limited("RLIMIT_AS", 2**30, *arguments, **options)
 
     Path("x.csv").write_text("x\n1\n\n2\n2\n")
     with Path("x.csv").open() as file:
@@ -159,7 +161,7 @@ def test_a_cap_with_room_changes_no_result_note_or_error():
     ],
 )
 def test_under_a_cap_a_signal_or_an_abort_leaves_no_file(sent, to_worker, status, said):
-    options = limited(resource.RLIMIT_AS, 2**30)
+    options = limited("RLIMIT_AS", 2**30)
     with subprocess.Popen([*TRUEBIN, "-"], stdin=PIPE, stderr=PIPE, **options) as process:
         process.stdin.write("1\n" * 2**20)  # More than a pipe holds, so it is being read.
         process.stdin.flush()
@@ -173,8 +175,8 @@ def test_under_a_cap_a_signal_or_an_abort_leaves_no_file(sent, to_worker, status
 
 @on_linux
 def test_under_a_cap_progress_still_shows():
-    screen, terminal = pty.openpty()
-    options = limited(resource.RLIMIT_AS, 2**30)
+    screen, terminal = os.openpty()
+    options = limited("RLIMIT_AS", 2**30)
     options["env"]["TERM"] = "xterm"
     with subprocess.Popen([*TRUEBIN, "-"], stdin=PIPE, stderr=terminal, **options) as process:
         shown = b""

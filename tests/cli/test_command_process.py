@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import re
 import signal
 import subprocess
@@ -13,6 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
+
+from systems import needs_posix
 
 TRUEBIN = [sys.executable, "-m", "truebin"]
 
@@ -66,6 +67,7 @@ def test_a_closed_pipe_ends_it_quietly(small, flags):
 
 
 @pytest.mark.parametrize(("sent", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGKILL", -9)])
+@needs_posix
 def test_a_signal_ends_it_quietly_and_leaves_no_file(tmp_path, sent, status):
     with subprocess.Popen(
         [*TRUEBIN, "-"],
@@ -83,16 +85,18 @@ def test_a_signal_ends_it_quietly_and_leaves_no_file(tmp_path, sent, status):
     assert not list(tmp_path.iterdir())
 
 
+@needs_posix
 def test_a_pipe_given_by_name_is_read_twice():
     command = [*TRUEBIN, "/dev/stdin", "--json", "-b", "2"]
     done = subprocess.run(command, input=b"1\n2\n9\n", capture_output=True, check=True)
     assert json.loads(done.stdout)["histograms"][0]["counts"] == [2, 1]
 
 
+@needs_posix
 def test_progress_shows_on_a_terminal_and_nowhere_else(small):
     impatient = "from truebin._cli import progress; progress._PATIENCE = 0"
     assert run_after(impatient, small).stderr == ""
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     done = run_after(
         f"{impatient}\nimport os; os.environ['TERM'] = 'xterm'", small, "--json", stderr=terminal
     )

@@ -44,7 +44,7 @@ def main(arguments: Sequence[str] | None = None, screen: TextIO | None = None) -
             if arguments is None and (cap := memory_cap()):
                 return run_capped(cap)
             try:
-                _run(options, screen or sys.stderr)
+                _run(options, screen or sys.stderr, is_capped=screen is not None)
             except MemoryError:
                 # The parent reports. Here a further MemoryError could be its own context, and
                 # ExitStack would follow that circle for ever.
@@ -75,7 +75,7 @@ def main(arguments: Sequence[str] | None = None, screen: TextIO | None = None) -
     return 0
 
 
-def _run(options: Options, screen: TextIO) -> None:
+def _run(options: Options, screen: TextIO, is_capped: bool) -> None:
     try:
         threads = thread_count(options.threads)
     except ValueError as error:  # From the environment.
@@ -84,7 +84,8 @@ def _run(options: Options, screen: TextIO) -> None:
     for package, needed in (("rich", not options.json), ("matplotlib", options.plot)):
         if needed and find_spec(package) is None:
             raise ModuleNotFoundError(name=package)
-    with closing(Invocation(threads, Progress(screen))) as run:
+    # Python waits for ever for a thread that has run out of memory as it started.
+    with closing(Invocation(threads, Progress(screen), 1 if is_capped else threads)) as run:
         inputs = [one for argument in options.files for one in expanded(argument, run)]
         if options.save or options.plot:
             from truebin._cli.output.targets import require_no_loss

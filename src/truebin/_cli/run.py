@@ -19,6 +19,7 @@ _MAPS_KEPT = 16  # Each holds a descriptor, and spares a second pass its page fa
 class Invocation:
     threads: int
     progress: Progress
+    decoding_threads: int  # Those of Python, which decode files ahead of the counting.
     scratch: Scratch = field(default_factory=Scratch)
     notes: dict[str, None] = field(default_factory=dict)  # In order, and each only once.
     kept_bytes: int = 0

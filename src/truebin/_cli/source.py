@@ -20,6 +20,7 @@ from truebin._cli.inputs import Input
 from truebin._cli.messages import InputError, UsageError, cause_of, listed
 from truebin._cli.run import Invocation
 from truebin._cli.scratch import Region
+from truebin._io.writing import descriptor_of
 
 _COPY_BYTES, _COPY_LINES = 2**20, 256
 _ALIGNMENT = 64  # Arrow's buffers and NumPy's arrays lie at multiples of this in their files.
@@ -151,5 +152,4 @@ class Source:
 def _can_be_opened_again(path: Path, file: IO[bytes]) -> bool:
     """Tells a regular file. On macOS, each opening of a descriptor's name shares one position."""
     status = os.fstat(file.fileno())
-    names_descriptor = path.as_posix().startswith(("/dev/stdin", "/dev/fd/"))
-    return stat.S_ISREG(status.st_mode) and status.st_size > 0 and not names_descriptor
+    return stat.S_ISREG(status.st_mode) and status.st_size > 0 and descriptor_of(path) is None

@@ -60,7 +60,7 @@ class ParquetReader(ColumnarReader):
             for groups in self._runs_of_groups()
         )
         done, total = 0, self._metadata.num_rows * len(fields) or 1
-        with closing(interleaved(tasks, self.source.run.threads)) as batches:
+        with closing(interleaved(tasks, self.source.run.decoding_threads)) as batches:
             for rows, blocks in batches:
                 done += rows * len(blocks)
                 yield from (block._replace(done=done / total) for block in blocks)

@@ -162,7 +162,7 @@ class TextReader(CellReader):
             yield self.values_in(chunk, wanted) if wanted else {}, chunk.done
 
         unreadable, footnotes, rows = Counter[str](), Counter[str](), 0
-        parsed = interleaved(map(parse, chunks := self.chunks()), self.source.run.threads)
+        parsed = interleaved(map(parse, chunks := self.chunks()), self.source.run.decoding_threads)
         with closing(chunks), closing(parsed):
             for found, done in parsed:
                 arrays = {}
