@@ -20,9 +20,11 @@ endif()
 add_subdirectory(native)
 
 if(SKBUILD)
-  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
+    ${SKBUILD_SABI_COMPONENT} NumPy)
   find_package(nanobind CONFIG REQUIRED)
-  nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN truebin
+  # nanobind drops STABLE_ABI before Python 3.12 and without the GIL, and FREE_THREADED with it.
+  nanobind_add_module(_core STABLE_ABI FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN truebin
     native/bindings/binning.cpp
     native/bindings/cells.cpp
     native/bindings/key.cpp
@@ -33,7 +35,9 @@ if(SKBUILD)
     native/bindings/settings.cpp
     native/bindings/view.cpp
     native/bindings/xla_handler.cpp)
-  target_link_libraries(_core PRIVATE truebin_native Python::NumPy)
+  target_link_libraries(_core PRIVATE truebin_native)
+  # The target Python::NumPy would link the library of one Python on Windows, not the stable ABI's.
+  target_include_directories(_core SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
   target_compile_definitions(_core PRIVATE TRUEBIN_VERSION="${SKBUILD_PROJECT_VERSION_FULL}")
   install(TARGETS _core LIBRARY DESTINATION truebin)
 else()

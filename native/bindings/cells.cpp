@@ -97,7 +97,7 @@ nb::object moved(nb::handle name, nb::handle object, const std::vector<int64_t>&
   const size_t step = PyArray_DIM(table, 0) == 1 ? 0 : per_slice;
 
   shape.back() = flow + outer * to * inner;
-  Py_INCREF(PyArray_DESCR(array));
+  Py_INCREF(reinterpret_cast<PyObject*>(PyArray_DESCR(array)));
   const nb::object result =
       owned(PyArray_Zeros(static_cast<int>(shape.size()), shape.data(), PyArray_DESCR(array), 0));
   const auto size = static_cast<size_t>(PyArray_SIZE(array) + PyArray_SIZE(as_array(result)));
@@ -206,8 +206,9 @@ class Assignments {
 };
 
 // Adds the values to existing cells, right after making the `assignments`. No Python code runs
-// between the two, so neither Ctrl-C nor another thread can separate them. Returns false, with
-// nothing changed, if values pass their `limits` or a sum of integers would leave int64.
+// between the two, so Ctrl-C cannot separate them. The caller's lock keeps other threads out.
+// Returns false, with nothing changed, if values pass their `limits` or a sum of integers would
+// leave int64.
 bool fill(nb::tuple object, nb::handle binnings, bool by_slice, nb::handle counts,
           nb::handle squares, nb::handle limits, nb::handle assignments) {
   const View view(object);

@@ -32,10 +32,10 @@ class KeyWriter {
       if (!text) PyErr_Clear();
       return text && add_bytes(text, static_cast<std::size_t>(size));
     }
-    if (PyTuple_CheckExact(object) || PyList_CheckExact(object)) {
-      add_word(PySequence_Fast_GET_SIZE(object));
-      for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(object); ++i) {
-        if (!add(PySequence_Fast_GET_ITEM(object, i), depth + 1)) return false;
+    if (const std::optional<nb::tuple> items = items_of(object)) {
+      add_word(items->size());
+      for (const nb::handle item : *items) {
+        if (!add(item.ptr(), depth + 1)) return false;
       }
       return true;
     }
@@ -131,7 +131,8 @@ nb::object plain_operands(nb::tuple coordinates, nb::handle weights, nb::handle 
   const nb::tuple operands =
       nb::steal<nb::tuple>(PyTuple_New(static_cast<Py_ssize_t>(coordinates.size())));
   for (std::size_t i = 0; i < coordinates.size(); ++i)
-    PyTuple_SET_ITEM(operands.ptr(), i, operand(coordinates[i]).release().ptr());
+    PyTuple_SetItem(operands.ptr(), static_cast<Py_ssize_t>(i),
+                    operand(coordinates[i]).release().ptr());
   const auto optional = [&](nb::handle given) {
     return given.is_none() ? (key += '-', nb::none()) : operand(given);
   };

@@ -1,4 +1,5 @@
 // What the host's executor runs: counts, indices and extents of a View.
+#include <atomic>
 #include <bit>
 #include <vector>
 
@@ -15,7 +16,7 @@ namespace {
 
 using std::size_t;
 
-Strategy last_strategy{};  // For tests. Guarded by the GIL.
+std::atomic<Strategy> last_strategy{};  // For tests.
 
 int numpy_type_of(Type widest) {
   return widest == Type::float64 ? NPY_FLOAT64 : widest == Type::uint64 ? NPY_UINT64 : NPY_INT64;
@@ -63,7 +64,7 @@ nb::dict run_count(const View& view, Count request, nb::handle names, size_t thr
   Strategy strategy{};
   run_natively(view.size() + view.slices() * bins, threads,
                [&](Team& team) { strategy = count(request, current_isa(), team); });
-  last_strategy = strategy;
+  last_strategy.store(strategy, std::memory_order_relaxed);
   return fields;
 }
 
@@ -140,7 +141,7 @@ void bind_operations(nb::module_& module) {
   module.def("count_by_slice", count_by_slice);
   module.def("indices", indices);
   module.def("extents", extents);
-  module.def("last_strategy", [] { return static_cast<int>(last_strategy); });
+  module.def("last_strategy", [] { return static_cast<int>(last_strategy.load()); });
 }
 
 }  // namespace truebin

@@ -3,6 +3,7 @@
 // The Python layers would take longer than counting a thousand values. This reports no error in an
 // argument: it returns None, and the Python layers then find the result or the message.
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -52,8 +53,10 @@ std::optional<Number> number_at(const void* data, int numpy_type) {
   switch (numpy_type) {
     case NPY_FLOAT64: return real(stored(double{}));
     case NPY_FLOAT32: return real(stored(float{}));
-    case NPY_INT64: return Number{Type::int64, stored(int64_t{})};
-    case NPY_INT32: return Number{Type::int64, stored(std::int32_t{})};
+    // Which of C's types stand for int32 and int64 differs from one system to the next.
+    case NPY_INT: return Number{Type::int64, stored(npy_int{})};
+    case NPY_LONG: return Number{Type::int64, stored(npy_long{})};
+    case NPY_LONGLONG: return Number{Type::int64, stored(npy_longlong{})};
     default: return std::nullopt;
   }
 }
@@ -66,13 +69,18 @@ std::optional<Number> plain_number(PyObject* object) {
     return overflow ? std::nullopt : std::optional(Number{Type::int64, whole});
   }
   if (PyFloat_Check(object)) {
-    const double real = PyFloat_AS_DOUBLE(object);
+    const double real = PyFloat_AsDouble(object);
     return number_at(&real, NPY_FLOAT64);
   }
-  if (PyArray_IsScalar(object, Float))
-    return number_at(&PyArrayScalar_VAL(object, Float), NPY_FLOAT);
-  if (PyArray_IsScalar(object, Int)) return number_at(&PyArrayScalar_VAL(object, Int), NPY_INT);
-  if (PyArray_IsScalar(object, Long)) return number_at(&PyArrayScalar_VAL(object, Long), NPY_LONG);
+  const auto scalar = [object](int numpy_type) {
+    int64_t room;
+    PyArray_ScalarAsCtype(object, &room);
+    return number_at(&room, numpy_type);
+  };
+  if (PyArray_IsScalar(object, Float)) return scalar(NPY_FLOAT);
+  if (PyArray_IsScalar(object, Int)) return scalar(NPY_INT);
+  if (PyArray_IsScalar(object, Long)) return scalar(NPY_LONG);
+  if (PyArray_IsScalar(object, LongLong)) return scalar(NPY_LONGLONG);
   return std::nullopt;
 }
 
@@ -84,9 +92,17 @@ struct Key {
   bool operator==(const Key&) const = default;
 };
 
-// Both are guarded by the GIL.
-Key last_key;
-std::shared_ptr<const Binning> last_binning;
+struct Remembered {
+  Key key;
+  std::shared_ptr<const Binning> binning;
+};
+
+// The GIL guards the latest binning. Where there is no GIL, each thread remembers its own.
+#if defined(NB_FREE_THREADED)
+thread_local Remembered latest;
+#else
+Remembered latest;
+#endif
 
 class PlainArray {
  public:
@@ -97,7 +113,7 @@ class PlainArray {
   // Takes an ndarray, or one with the code of the type that its elements stand for.
   bool read(nb::handle given) {
     const bool has_code = PyTuple_CheckExact(given.ptr());
-    const nb::handle values = has_code ? PyTuple_GET_ITEM(given.ptr(), 0) : given.ptr();
+    const nb::handle values = has_code ? nb::borrow<nb::tuple>(given)[0].ptr() : given.ptr();
     if (!PyArray_CheckExact(values.ptr()) || default_threads() == 0) return false;
     PyArrayObject* array = as_array(values);
     const std::optional<Type> type =
@@ -163,7 +179,7 @@ class PlainCall {
   }
 
   std::shared_ptr<const Binning> count(void* cells) {
-    std::shared_ptr<const Binning> binning = key_ == last_key ? last_binning : nullptr;
+    std::shared_ptr<const Binning> binning = key_ == latest.key ? latest.binning : nullptr;
     run_natively(size() + key_.bins, default_threads(), [&](Team& team) {
       if (!binning) {
         const auto fresh = std::make_shared<Binning>();
@@ -173,25 +189,26 @@ class PlainCall {
       }
       truebin::count({values_.input(), {&binning->locator, 1}, nullptr, false, cells}, isa_, team);
     });
-    if (key_.bins <= max_remembered_bins) last_key = key_, last_binning = binning;
+    if (key_.bins <= max_remembered_bins) latest.key = key_, latest.binning = binning;
     return binning;
   }
 
  private:
-  static std::optional<Number> bound_in(PyObject* range, npy_intp index) {
-    if (PyTuple_CheckExact(range) || PyList_CheckExact(range)) {
-      if (PySequence_Fast_GET_SIZE(range) != 2) return std::nullopt;
-      return plain_number(PySequence_Fast_GET_ITEM(range, index));
+  static std::array<std::optional<Number>, 2> bounds_in(PyObject* range) {
+    if (const std::optional<nb::tuple> items = items_of(range)) {
+      if (items->size() != 2) return {};
+      return {plain_number((*items)[0].ptr()), plain_number((*items)[1].ptr())};
     }
-    if (!PyArray_CheckExact(range)) return std::nullopt;
+    if (!PyArray_CheckExact(range)) return {};
     PyArrayObject* array = as_array(range);
     if (PyArray_NDIM(array) != 1 || PyArray_SIZE(array) != 2 || PyArray_ISBYTESWAPPED(array))
-      return std::nullopt;
-    return number_at(PyArray_GETPTR1(array, index), PyArray_TYPE(array));
+      return {};
+    return {number_at(PyArray_GETPTR1(array, 0), PyArray_TYPE(array)),
+            number_at(PyArray_GETPTR1(array, 1), PyArray_TYPE(array))};
   }
 
   bool read_range(PyObject* range) {
-    const std::optional<Number> lo = bound_in(range, 0), hi = bound_in(range, 1);
+    const auto [lo, hi] = bounds_in(range);
     if (lo && hi) key_.lo = *lo, key_.hi = *hi;
     return lo && hi && lo->value() < hi->value();
   }

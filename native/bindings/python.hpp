@@ -15,6 +15,7 @@
 #include <chrono>
 #include <cstddef>
 #include <exception>
+#include <optional>
 #include <span>
 #include <thread>
 #include <type_traits>
@@ -48,6 +49,13 @@ nb::object new_array(std::span<const npy_intp> shape, int numpy_type);
 template <class T = void>
 T* data_of(nb::handle array) {
   return static_cast<T*>(PyArray_DATA(reinterpret_cast<PyArrayObject*>(array.ptr())));
+}
+
+// Returns the items of a plain tuple or list. A list is copied, since without the GIL another
+// thread could free an item while it is read.
+inline std::optional<nb::tuple> items_of(nb::handle object) {
+  if (!PyTuple_CheckExact(object.ptr()) && !PyList_CheckExact(object.ptr())) return std::nullopt;
+  return nb::tuple(object);
 }
 
 template <class T>

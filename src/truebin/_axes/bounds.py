@@ -85,14 +85,15 @@ def in_64_bits(*bounds: Any) -> list[Any]:
     if not (lo.dtype.hasobject or hi.dtype.hasobject):
         return [one.astype(_WIDEST.get(one.dtype.kind, "i8")) for one in (lo, hi)]
     whole = [np.array(one.tolist()) for one in (lo, hi)]
-    are_whole = all(one.dtype.kind in "iu" for one in whole)
-    return whole if are_whole else [_rounded(lo.astype(object), -1), _rounded(hi.astype(object), 1)]
+    if all(one.dtype.kind in "iu" for one in whole):
+        return in_64_bits(*whole)  # NumPy 1 on Windows has given small integers 32 bits.
+    return [_rounded(lo.astype(object), -1), _rounded(hi.astype(object), 1)]
 
 
 def number_like(given: Any, number: int, data: NumberType) -> Any:
     """Returns `number` in the type of a bound or of some edges, whose values may not be known."""
     if data.time is not None:
-        return np.array(number).view(data.time)[()]
+        return np.array(number, np.int64).view(data.time)[()]
     if isinstance(given, list | tuple):
         return np.array([number_like(one, number, data) for one in given]).flat[0]
     if isinstance(given, Foreign):

@@ -206,9 +206,8 @@ class CalendarAxis(GrowingAxis):
         )
         first, last, are_local = self.stated or (0, 0, False)
         if are_local:
-            first, last = zones.moments_of(np.array([first, last + 1]), data.zone, False)[
-                [0, -1]
-            ] - [0, 1]
+            clock = np.array([first, last + 1], np.int64)
+            first, last = zones.moments_of(clock, data.zone, False)[[0, -1]] - [0, 1]
         axis = axis._over(int(first), int(max(first, last)))
         return axis if self.stated else axis.but(in_use=None)
 

@@ -83,7 +83,7 @@ class LatticeAxis(GrowingAxis):
             and self.lowest <= self.highest
             and self.coordinate.type.time is None
         ):
-            for built in self._cache.values():
+            for built in self._cache.copy().values():  # A fill on another thread may add to it.
                 if isinstance(built, Thresholds):  # Every type meets the same edges.
                     return built.edges()
         low, high = (one[..., np.newaxis] if self.has_slices else one for one in self._bounds())

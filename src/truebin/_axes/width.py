@@ -166,8 +166,9 @@ class WidthAxis(LadderAxis):
 
     def ladder(self) -> Width:
         if (time := self.coordinate.type.time) is not None and self.steps.denominator == 1:
-            width = np.array(self.steps.step).view(time.str.replace("M8", "m8"))[()]
-            return Width(width, self.steps.start and np.array(self.steps.start).view(time)[()])
+            width = np.array(self.steps.step, np.int64).view(time.str.replace("M8", "m8"))[()]
+            origin = self.steps.start and np.array(self.steps.start, np.int64).view(time)[()]
+            return Width(width, origin)
         return Width(_as_shown(self.steps.width), _as_shown(self.steps.origin))
 
     def _stored_ladder(self) -> dict[str, Any]:

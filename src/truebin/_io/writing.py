@@ -21,7 +21,8 @@ def write_safely(path: str | os.PathLike[str], content: bytes) -> None:
             require_writable(target)
             try:
                 _replace(target.resolve(), content, target.stat())  # A link stays a link.
-            except PermissionError:  # The folder is read-only, or the file is someone else's.
+            except PermissionError:
+                # The folder is read-only, the file is someone else's, or Windows holds it open.
                 _overwrite(target, content)
         else:
             target.write_bytes(content)  # A pipe or a device.

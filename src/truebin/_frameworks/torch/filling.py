@@ -30,7 +30,7 @@ def record(accumulator: Accumulator, *operands: Any) -> bool:
 def _token_for(number: int) -> Tensor:
     """Makes a tensor that stays on the host, and that a graph may write to in any mode."""
     with torch.inference_mode(False):
-        return torch.from_numpy(np.array([number]))
+        return torch.from_numpy(np.array([number], np.int64))
 
 
 def _fill(token: Tensor, values: Tensor, weights: Tensor | None, where: Tensor | None) -> None:
