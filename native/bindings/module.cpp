@@ -1,10 +1,32 @@
 // The extension module truebin._core, and the helpers that its parts share.
 #define TRUEBIN_IMPORTS_NUMPY
+#include <atomic>
 #include <optional>
+#include <thread>
+
+#if !defined(_WIN32)
+#include <pthread.h>
+#endif
 
 #include "bindings/python.hpp"
 
 namespace truebin {
+namespace {
+
+// The thread that runs Python's signal handlers. It is unknown until just after the import.
+std::atomic<std::thread::id> main_thread;
+
+void become_main_thread() { main_thread = std::this_thread::get_id(); }
+
+// Python runs a pending call on its main thread, and in a child the thread that forked is that one.
+void follow_main_thread() {
+  Py_AddPendingCall([](void*) { return become_main_thread(), 0; }, nullptr);
+#if !defined(_WIN32)
+  pthread_atfork(nullptr, nullptr, become_main_thread);
+#endif
+}
+
+}  // namespace
 
 PyArrayObject* as_array(nb::handle object) {
   if (!PyArray_Check(object.ptr())) throw nb::type_error("expected a NumPy array");
@@ -22,6 +44,10 @@ void ReleasedGil::acquire() {
 }
 
 void ReleasedGil::check_signals(void* self) {
+  // No other thread may ask for the GIL in the middle of its work. At exit, Python would end it
+  // there, and Windows would free its stack while the pool still reads it.
+  const std::thread::id main = main_thread;
+  if (main != std::thread::id{} && main != std::this_thread::get_id()) return;
   auto& released = *static_cast<ReleasedGil*>(self);
   released.acquire();
   std::optional<nb::python_error> raised;
@@ -36,6 +62,7 @@ NB_MODULE(_core, module) {
   if (PyArray_ImportNumPyAPI() < 0) throw nanobind::python_error();
   // What a daemon thread holds at exit is no leak, and no business of the user.
   nanobind::set_leak_warnings(false);
+  truebin::follow_main_thread();
   truebin::bind_settings(module);
   truebin::bind_binning(module);
   truebin::bind_operations(module);

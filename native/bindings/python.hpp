@@ -65,8 +65,8 @@ bool is_contiguous(PyArrayObject* array) {
 }
 
 // For calls of Python's C interface that may wait for the GIL. At exit, Python before 3.14 ends a
-// daemon thread there by unwinding its stack, which would abort the process or release objects
-// without the GIL. The thread sleeps instead, as it does in later versions.
+// daemon thread there. With glibc that unwinds its stack, which would abort the process or release
+// objects without the GIL. The thread sleeps instead, as it does in later versions.
 template <class Call>
 void without_unwinding(const Call& call) {
   struct Trap {
@@ -86,7 +86,7 @@ class ReleasedGil {
   ReleasedGil(const ReleasedGil&) = delete;
   ReleasedGil& operator=(const ReleasedGil&) = delete;
 
-  // Runs pending signal handlers, and throws what they raise.
+  // On the main thread, runs pending signal handlers, and throws what they raise.
   static void check_signals(void* self);
 
  private:

@@ -95,7 +95,8 @@ class Outline(NamedTuple):
 BOOL, FLOAT64 = NumberType("bool"), NumberType("float64")
 
 
-@lru_cache(maxsize=256)
+# Where long double has 64 bits, its dtype equals that of float64, and only its class differs.
+@lru_cache(maxsize=256, typed=True)
 def number_type_of(dtype: np.dtype[Any], argument: str) -> NumberType:
     if dtype.kind in "mM":
         return NumberType("time64", dtype.newbyteorder("="))

@@ -111,10 +111,12 @@ class NumPyListedAxis(ListedAxis):
 
 @cached
 def _even_bins(count: int, data: NumberType, lo: Any, hi: Any) -> Thresholds:
+    lo, hi = _as_c_int(lo), _as_c_int(hi)
+
     def place(values: Array) -> Array:
         # NumPy only counts, but a monotone binning fills its bins with the values in order.
         order = np.argsort(values, kind="stable")
-        counts, _ = numpy_histogram(values, count, (lo, hi))
+        counts, _ = numpy_histogram(_as_c_int(values), count, (lo, hi))
         below = np.count_nonzero(values < (lo - 0.5 if lo == hi else lo))
         places = np.empty(len(values), np.intp)
         sizes = np.concatenate([[below], counts, [len(values) - below - counts.sum()]])
@@ -139,6 +141,11 @@ def _bins_between(edges: Array, data: NumberType, dtype: str | None) -> Threshol
 
     with _refusals(data, (edges[0], edges[-1])):
         return Thresholds(binning_like(place, data, numbers), edges)
+
+
+def _as_c_int(numbers: Any) -> Any:
+    """Gives int32 the C type `int`. On Windows it is `long`, whose differences NumPy lets wrap."""
+    return numbers.astype(np.intc) if getattr(numbers, "dtype", None) == "int32" else numbers
 
 
 def _dtype_of(data: NumberType) -> np.dtype[Any]:
