@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import time
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -13,8 +11,9 @@ import torch
 from torch import Tensor
 
 import truebin
-from benchmarks.gpu import contenders
+from benchmarks.gpu import contenders, quantiles
 from benchmarks.gpu.contenders import OURS, Work
+from benchmarks.gpu.timing import best_times, seconds_of
 from benchmarks.race import same_counts
 from benchmarks.row import Array, Call, Contender
 
@@ -22,7 +21,6 @@ SIZE = 2**28
 _BINS = (10, 100, 256, 2048, 4096, 2**15, 2**20)
 _ACTIVATIONS = (-1, 256, 32, 32)  # Images, channels, rows and columns.
 _MOST_BINS_WITH_TARGET, _TARGET_SHARE = 4096, 0.8
-_SECONDS_PER_TURN = 0.02
 
 
 def _normal() -> Tensor:
@@ -47,26 +45,6 @@ def _works() -> Iterator[tuple[str, Work]]:
 
 def _on_host(counts: Any) -> Array:
     return np.asarray(counts.cpu() if isinstance(counts, Tensor) else counts.get())
-
-
-def _seconds(call: Call, repeats: int) -> float:
-    """Times a call until its result is there, with the host's share."""
-    torch.cuda.synchronize()
-    start = time.perf_counter()
-    for _ in range(repeats):
-        call()
-    torch.cuda.synchronize()
-    return (time.perf_counter() - start) / repeats
-
-
-def _best_times(calls: list[Call], rounds: int) -> list[float]:
-    """Queues calls back to back, as a program does that waits for none of them."""
-    best = [min(_seconds(call, 1), _seconds(call, 1)) for call in calls]
-    for _ in range(rounds):
-        for index, call in enumerate(calls):
-            repeats = math.ceil(_SECONDS_PER_TURN / best[index])
-            best[index] = min(best[index], _seconds(call, repeats))
-    return best
 
 
 def _checked_calls(work: Work) -> tuple[dict[str, Call], list[str]]:
@@ -112,9 +90,9 @@ def _against_peers(rounds: int, remarks: list[str]) -> Iterator[list[str]]:
     for spread, work in _works():
         name = f"{work.type_name}, {spread}, {work.bins} bins"
         calls, notes = _checked_calls(work)
-        times = _best_times([*calls.values(), *contenders.readers(work.values)], rounds)
+        times = best_times([*calls.values(), *contenders.readers(work.values)], rounds)
         seconds, reading = dict(zip(calls, times, strict=False)), min(times[len(calls) :])
-        alone = min(_seconds(calls[OURS], 1) for _ in range(rounds))
+        alone = min(seconds_of(calls[OURS], 1) for _ in range(rounds))
         share = reading / seconds[OURS]
         speeds = map(_speed, [*map(seconds.get, contenders.ALL), reading])
         verdict = _verdict(work.bins, share, seconds)
@@ -145,7 +123,7 @@ def _against_reading(rounds: int) -> Iterator[list[str]]:
             raise AssertionError(f"{name}: the GPU's counts are not the CPU's")
         calls[name] = partial(histogram.fill, values)
     for name, call in calls.items():
-        seconds, *readings = _best_times([call, *readers], rounds)
+        seconds, *readings = best_times([call, *readers], rounds)
         yield [name, _speed(seconds), _speed(min(readings)), f"{min(readings) / seconds:.0%}"]
 
 
@@ -156,3 +134,10 @@ def run(rounds: int) -> None:
     _print_table(heads, _against_peers(rounds, remarks))
     print("".join(remarks))
     _print_table(["bfloat16", OURS, *reading], _against_reading(rounds))
+    normal = _normal()
+    spreads = {
+        "float32, normal": normal,
+        "float32, half zero": normal.relu(),
+        "bfloat16, normal": normal.bfloat16(),
+    }
+    _print_table(quantiles.HEADS, quantiles.rows(spreads, contenders.readers, rounds))

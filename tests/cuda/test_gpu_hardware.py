@@ -136,6 +136,28 @@ def test_no_addition_is_lost_when_the_whole_device_contends(bins, weighted, on_c
         assert np.array_equal(on_cupy.get(counts), expected)
 
 
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i8"])
+def test_quantiles_are_those_of_a_sort_when_the_whole_device_contends(dtype, gpu, rng):
+    values = (rng.standard_normal(2**24 + 1) * 1000).astype(dtype)
+    values[rng.random(values.size) < 0.3] = 0
+    eighths = np.sort(values)[:: 2**21]
+    values = gpu.put(values)
+    for _ in range(3):
+        found = truebin.quantile(values, np.arange(9) / 8, method="lower")
+        assert np.array_equal(gpu.get(found), eighths)
+
+
+def test_a_median_follows_the_work_on_a_side_stream(gpu):
+    scope, stream = side_stream(gpu)
+    with scope:
+        values = gpu.put(np.arange(5, dtype="f4"))
+        values += 0
+        truebin.median(values)
+        hold_up(stream)
+        values += 3
+        assert gpu.get(truebin.median(values)) == 5
+
+
 def test_more_than_four_billion_values(on_torch):
     size = 2**32 + 5
     if torch.cuda.mem_get_info()[0] < 2.2 * size:
@@ -144,6 +166,7 @@ def test_more_than_four_billion_values(on_torch):
     values[-1] = 3
     assert on_torch.get(count(values)).tolist() == [0, size - 1, 0, 1]
     assert on_torch.get(truebin.histogram(values, 2).edges).tolist() == [1, 2, 3]
+    assert on_torch.get(truebin.quantile(values, [0.5, 1], method="lower")).tolist() == [1, 3]
     indices = truebin.histogram_fixed_width_bins(values, (0, 4), 4, "int8")
     assert on_torch.get(indices[-3:]).tolist() == [1, 1, 3]
     with pytest.raises(OverflowError, match=f"{size - 1} does not fit dtype int32"):

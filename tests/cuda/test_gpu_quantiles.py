@@ -1,10 +1,13 @@
 """Quantiles on the device, by repeated counts, are those of the host."""
 
+import ml_dtypes
 import numpy as np
 import pytest
+from gpu_arrays import HAS_GPU
 from like_host import assert_like_host, tenths
 
 import truebin
+from manual import ROOT
 from truebin import Categories, Quantiles
 
 Q = [0, 0.3, 0.3, 0.77, 1]
@@ -51,3 +54,28 @@ def test_statistics_and_bins(on_cupy, rng):
 def test_a_mean_of_finite_values_is_finite(on_cupy):
     keys, values = np.array([0, 0, 1]), np.array([1.2e308, 1.6e308, 5])
     assert_like_host(on_cupy, "aggregate", keys, values, "mean", 2)
+
+
+@pytest.fixture
+def benchmark_rows(on_torch, monkeypatch, rng):
+    """Runs the benchmark of quantiles on a few values."""
+    monkeypatch.syspath_prepend(ROOT)
+    from benchmarks.gpu import quantiles
+
+    if not HAS_GPU:
+        monkeypatch.setattr("torch.cuda.synchronize", lambda: None)
+    values, types = rng.standard_normal(300), (np.float32, ml_dtypes.bfloat16)
+    spreads = {one.__name__: on_torch.put(values.astype(one)) for one in types}
+    return lambda: list(quantiles.rows(spreads, lambda one: [one.sum], rounds=0))
+
+
+def test_the_benchmark_finds_the_quantiles_of_kthvalue_and_of_a_sort(benchmark_rows):
+    timed = [[cell.endswith(" ms") for cell in row[1:]] for row in benchmark_rows()]
+    assert timed == [[True] * 4, [True] * 4, [True, False, True, True]] * 2
+
+
+def test_the_benchmark_times_no_wrong_quantile(benchmark_rows, monkeypatch):
+    quantile = truebin.quantile
+    monkeypatch.setattr(truebin, "quantile", lambda a, q, method: quantile(a, q, method="higher"))
+    with pytest.raises(AssertionError, match="of truebin are not those of a sort"):
+        benchmark_rows()
