@@ -9,5 +9,5 @@ PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted(ROOT.glob(
 
 def blocks(page, language):
     """The words after a language name a setting that the example needs, such as "python gpu"."""
-    text = (ROOT / page).read_text()
+    text = (ROOT / page).read_text("utf-8")
     return re.findall(rf"^```{language}\n(.*?)^```$", text, re.DOTALL | re.MULTILINE)

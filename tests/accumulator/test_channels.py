@@ -6,7 +6,6 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,7 +13,10 @@ from hypothesis.extra import numpy as arrays
 from matplotlib.figure import Figure
 from numpy.testing import assert_array_equal
 
+from left_out import unless_left_out
 from truebin import Histogram, Log, Width
+
+torch = unless_left_out("torch")
 
 BINS = [(16,), (Log(per_decade=2),), (Width(0.5),), (4, (0, 1)), ([-1, 0, 0.3, 5],)]
 HOW = st.fixed_dictionaries(

@@ -11,13 +11,15 @@ import hist
 import jsonschema
 import mplhep
 import pytest
-import torch
 import uhi.io.json
 from later_kinds import KINDS, VALUES
 from matplotlib.figure import Figure
 from numpy.testing import assert_array_equal
 
+from left_out import unless_left_out
 from truebin import Histogram
+
+torch = unless_left_out("torch")
 
 SAVED = Path(__file__).with_name("saved")
 SCHEMA = json.loads(resources.files("uhi").joinpath("resources/histogram.schema.json").read_text())

@@ -5,12 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from astropy import units
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from left_out import unless_left_out
 from truebin import Histogram, Log, Nice, Width, histogram
+
+units = unless_left_out("astropy.units")
 
 BINS = st.sampled_from(
     [

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 import truebin
 from reference import inputs, oracle
+from systems import needs_posix
 from truebin import Histogram, _core
 from truebin._arrays import stretches
 
@@ -222,6 +223,7 @@ def test_bad_arguments_are_refused(error, arguments):
         truebin.Histogram(*arguments)
 
 
+@needs_posix
 def test_a_child_can_fill_although_another_thread_was_filling_at_the_fork():
     script = """
 import os, signal, threading, truebin

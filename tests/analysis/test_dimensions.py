@@ -2,12 +2,14 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 
 import truebin
+from left_out import unless_left_out
 from reference import inputs
+
+pl = unless_left_out("polars")
 
 
 @pytest.mark.parametrize("dtypes", [("f4", "f4"), ("f8", "u1"), ("i8", "f2", "f4"), ("f4",)])

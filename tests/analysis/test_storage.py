@@ -2,9 +2,9 @@
 
 import copy
 import json
+import mmap
 import os
 import pickle
-import resource
 from importlib import resources
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from matplotlib.figure import Figure
 from uhi.typing.plottable import PlottableHistogram
 
 import truebin
+from systems import needs_posix
 from truebin import Histogram
 
 SAVED = Path(__file__).with_name("saved")
@@ -167,10 +168,11 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
         KINDS["growing"]().save(path)
     assert Histogram.load(path) == KINDS["fixed"]()
     assert list(tmp_path.iterdir()) == [path]
-    with pytest.raises(FileNotFoundError, match=r"absent.h\.json"):
+    with pytest.raises(FileNotFoundError, match=r"absent.+h\.json"):
         Histogram().save(tmp_path / "absent" / "h.json")
 
 
+@needs_posix
 def test_saving_keeps_links_and_permissions(tmp_path):
     path, link = tmp_path / "h.json", tmp_path / "link.json"
     path.touch(0o600)
@@ -179,6 +181,19 @@ def test_saving_keeps_links_and_permissions(tmp_path):
     assert link.is_symlink()
     assert path.stat().st_mode & 0o777 == 0o600
     assert Histogram.load(path) == KINDS["fixed"]()
+
+
+def test_a_file_that_is_open_or_mapped_is_saved_over(tmp_path):
+    """Windows cannot put another file in the place of such a one."""
+    path = tmp_path / "h.json"
+    Histogram(2, (0, 1)).save(path)
+    with path.open("rb") as file:
+        Histogram(1, (0, 1)).save(path)
+        assert Histogram.load(path) == Histogram(1, (0, 1))
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ):
+            Histogram(100, (0, 1)).save(path)
+    assert Histogram.load(path) == Histogram(100, (0, 1))
+    assert list(tmp_path.iterdir()) == [path]
 
 
 def test_a_read_only_file_is_not_replaced(tmp_path):
@@ -207,6 +222,7 @@ def file_of_another(request, tmp_path, monkeypatch):
     return path
 
 
+@needs_posix
 def test_saving_keeps_the_owner_and_the_group(file_of_another):
     KINDS["fixed"]().save(file_of_another)
     status = file_of_another.stat()
@@ -215,7 +231,10 @@ def test_saving_keeps_the_owner_and_the_group(file_of_another):
     assert list(file_of_another.parent.iterdir()) == [file_of_another]
 
 
+@needs_posix
 def test_a_save_that_runs_out_of_room_leaves_the_file_of_another(file_of_another):
+    import resource
+
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
     try:
@@ -226,6 +245,7 @@ def test_a_save_that_runs_out_of_room_leaves_the_file_of_another(file_of_another
     assert Histogram.load(file_of_another) == KINDS["growing"]()
 
 
+@needs_posix
 def test_saving_to_an_open_stream_adds_to_it(tmp_path):
     (tmp_path / "log").write_text("earlier\n")
     with (tmp_path / "log").open("a") as log:

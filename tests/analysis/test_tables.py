@@ -5,12 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 
 import truebin
+from left_out import unless_left_out
 from reference import inputs
+
+pl = unless_left_out("polars")
 
 
 def chunked(values, nulls, cuts=(0, 3, 3, 1500, 1511)):

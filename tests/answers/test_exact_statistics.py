@@ -4,16 +4,18 @@ import statistics
 from fractions import Fraction
 
 import dask.array as da
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-import tensorflow as tf
-import torch
 import xarray as xr
 
+from left_out import unless_left_out
 from truebin import Categories, aggregate
+
+jnp = unless_left_out("jax.numpy")
+tf = unless_left_out("tensorflow")
+torch = unless_left_out("torch")
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,10 @@ import json
 import pickle
 import warnings
 
-import astropy.units
 import jsonschema
 import numpy as np
 import pandas as pd
 import pint
-import polars as pl
 import pyarrow as pa
 import pytest
 import unyt
@@ -20,11 +18,15 @@ from hypothesis import strategies as st
 from uhi.schema import histogram_file
 
 import truebin
+from left_out import unless_left_out
 from truebin import Categories, Histogram, Log, Width
+
+astropy_units = unless_left_out("astropy.units")
+pl = unless_left_out("polars")
 
 QUANTITY = pint.UnitRegistry().Quantity
 LIBRARIES = {
-    "astropy": lambda x, unit: astropy.units.Quantity(x, unit),
+    "astropy": lambda x, unit: astropy_units.Quantity(x, unit),
     "pint": QUANTITY,
     "unyt": lambda x, unit: (unyt.unyt_array if np.ndim(x) else unyt.unyt_quantity)(x, unit),
 }

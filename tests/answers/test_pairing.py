@@ -8,13 +8,15 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pint
-import polars as pl
 import pyarrow as pa
 import pytest
 import unyt
 
 import truebin
+from left_out import unless_left_out
 from truebin import Calendar, Categories, Histogram, Width, aggregate, histogram, histogram2d
+
+pl = unless_left_out("polars")
 
 FRAME = pd.DataFrame({"k": [0, 0, 1, 1], "v": [10, 20, 1, 2]})
 QUANTITY = pint.UnitRegistry().Quantity

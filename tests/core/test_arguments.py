@@ -71,6 +71,7 @@ def test_nbins_is_a_scalar(bins):
      ([object()], "an object"), ([10**30], "the int 1000"), (np.zeros(1, "i2,i2"), "void")],
 )  # fmt: skip
 def test_data_that_cannot_be_binned(values, kind):
+    truebin.histogram([1.0], threads=1)  # What this caches must not serve long double.
     with pytest.raises(TypeError, match=f"^a holds {kind}"):
         truebin.histogram(values)
     with pytest.raises(TypeError, match=f"^weights holds {kind}"):

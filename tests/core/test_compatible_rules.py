@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import truebin
+from left_out import unless_left_out
 from reference import inputs
 
 NUMPY_TYPES = [*inputs.INTEGERS, *inputs.FLOATS]
@@ -104,9 +105,7 @@ def test_the_rules_differ_on_tenths():
 
 @pytest.fixture(scope="module")
 def tf():
-    import tensorflow
-
-    return tensorflow
+    return unless_left_out("tensorflow")
 
 
 def compare_with_tensorflow(tf, name, dtype, rng):

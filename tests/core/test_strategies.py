@@ -2,12 +2,12 @@
 
 from itertools import product
 
-import ml_dtypes
 import numpy as np
 import pytest
 
 import truebin
 from reference import inputs
+from reference.floats import if_available
 from truebin import _core
 
 # Around the vectors (4 to 64 lanes), the block (1024) and the threads' chunks.
@@ -25,7 +25,7 @@ STRATEGIES = {
     "pairs": ["f4", "i4"],
     "sliced": ["f4", "f8"],
     "partitioned": ["f4", "f8"],
-    "patterns": ["u1", "i1", "?", "i2", ">u2", "f2", ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn],
+    "patterns": ["u1", "i1", "?", "i2", ">u2", "f2", *if_available("bfloat16", "float8_e4m3fn")],
 }
 
 

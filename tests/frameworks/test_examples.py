@@ -6,6 +6,8 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+pytestmark = pytest.mark.model_hub
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 

@@ -4,18 +4,20 @@ import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 import scipy.sparse
 import scipy.stats
-import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 import truebin
+from left_out import unless_left_out
 from reference import inputs, statistics
 from reference.statistics import NAMES, assert_close
 from truebin import Categories, Width, _core, aggregate
+
+pl = unless_left_out("polars")
+torch = unless_left_out("torch")
 
 NAN, INF = np.nan, np.inf
 

@@ -6,14 +6,16 @@ from zoneinfo import ZoneInfo
 import dateutil.tz
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from ladder_checks import SIDES, assert_binned
 
 import truebin
+from left_out import unless_left_out
 from reference import ladders
 from truebin import Calendar
+
+pl = unless_left_out("polars")
 
 UNITS = ["hour", "day", "week", "month", "quarter", "year"]
 CHANGES = [

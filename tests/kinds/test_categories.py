@@ -7,14 +7,16 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 import xarray as xr
 
 import truebin
+from left_out import unless_left_out
 from reference import inputs
 from truebin import Categories, Width
+
+pl = unless_left_out("polars")
 
 WORDS = ["b", "", "a", "Z", "é", "a b", "nan", "None", "longer than twelve bytes"]
 

@@ -3,18 +3,20 @@
 import dask.array as da
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 import scipy.sparse
-import torch
 import xarray as xr
 from ladder_checks import SIDES
 from numpy.testing import assert_array_equal
 
 import truebin
+from left_out import unless_left_out
 from reference import inputs
 from truebin import Categories, Log, Nice, Width
+
+pl = unless_left_out("polars")
+torch = unless_left_out("torch")
 
 KINDS = [
     (7, None),

@@ -7,7 +7,6 @@ from fractions import Fraction
 from itertools import combinations
 from zoneinfo import ZoneInfo
 
-import astropy.units as u
 import dateutil.tz
 import numpy as np
 import pandas as pd
@@ -15,7 +14,10 @@ import pint
 import pytest
 
 import truebin
+from left_out import is_left_out, unless_left_out
 from truebin import Calendar, Categories, Log, Nice, Width
+
+u = unless_left_out("astropy.units")
 
 DAYS = np.array(["2024-01-01", "2024-03-01"], "M8[D]")
 SECONDS = DAYS.astype("M8[s]")
@@ -29,8 +31,7 @@ def all_different():
         Width(1, 0.5),
         Width(np.timedelta64(1, "s")),
         Width(pd.Timedelta("1h"), "2024-01-01"),
-        Width(1 * u.m),
-        Width(1 * u.km),
+        *([] if is_left_out("astropy") else [Width(1 * u.m), Width(1 * u.km)]),
         Width(pint.Quantity(1, "s")),
         Log(per_decade=3),
         Log(per_octave=3),

@@ -6,14 +6,12 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
-import astropy.units as u
 import dask.dataframe as dd
 import hist
 import jsonschema
 import mplhep
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 import uhi.io.json
@@ -25,7 +23,11 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from uhi.schema import histogram_file
 
+from left_out import unless_left_out
 from truebin import Calendar, Categories, Histogram, Log, Nice, Width, aggregate
+
+u = unless_left_out("astropy.units")
+pl = unless_left_out("polars")
 
 SCHEMA = jsonschema.Draft7Validator(json.loads(histogram_file.read_text()))
 STATISTICS = ["count", "sum", "mean", "var", "std", "min", "max"]
@@ -323,13 +325,11 @@ def test_tables_and_labelled_arrays_keep_names_and_zones(rng):
     pd.testing.assert_frame_equal(
         table.set_index(["dataset", "ts"])[["count", "mean"]], expected, check_index_type=False
     )
-    assert h.to_polars()["ts_end"].to_list() == table.ts_end.tolist()
-    assert (
-        h.to_polars()["ts"].dtype.time_zone
-        == str(h.to_xarray().indexes["ts"].tz)
-        == "Europe/Berlin"
-    )
+    assert str(h.to_xarray().indexes["ts"].tz) == "Europe/Berlin"
     assert h.to_xarray().sel(dataset="data").values.tolist() == expected["count"]["data"].tolist()
+    in_berlin = pl.Datetime(time_zone="Europe/Berlin")
+    assert h.to_polars()["ts"].dtype.time_zone == in_berlin.time_zone
+    assert h.to_polars()["ts_end"].to_list() == table.ts_end.tolist()
 
 
 def test_kept_dimensions_become_coordinates(rng):

@@ -7,14 +7,16 @@ from zoneinfo import ZoneInfo
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from left_out import unless_left_out
 from truebin import Calendar, Categories, Histogram, Log, Width, aggregate, histogram
+
+pl = unless_left_out("polars")
 
 CHANGES = [
     ("Europe/Berlin", "2024-03-30T20:00"),

@@ -5,27 +5,29 @@ import pickle
 from fractions import Fraction
 from zoneinfo import ZoneInfo
 
-import astropy.units as u
 import dask.array as da
 import dask.dataframe as dd
-import jax
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pint
-import polars as pl
 import pyarrow as pa
 import pytest
 import scipy.sparse
-import tensorflow as tf
-import torch
 import unyt
 import xarray as xr
 from numpy.testing import assert_array_equal
 
 import truebin
+from left_out import unless_left_out
 from truebin import Categories, Quantiles, aggregate, histogram, median, quantile
 from truebin._executors import ranking
+
+u = unless_left_out("astropy.units")
+jax = unless_left_out("jax")
+jnp = unless_left_out("jax.numpy")
+pl = unless_left_out("polars")
+tf = unless_left_out("tensorflow")
+torch = unless_left_out("torch")
 
 Q = [0, 0.07, 0.5, 1]
 

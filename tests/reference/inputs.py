@@ -1,17 +1,14 @@
 """Ranges and values that are hard to bin, made without the help of truebin."""
 
-import ml_dtypes
 import numpy as np
 
 from reference import oracle
+from reference.floats import finfo, if_available
 
 INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
-FLOAT8S = [
-    np.dtype(getattr(ml_dtypes, f"float8_{name}"))
-    for name in ("e3m4", "e4m3", "e4m3b11fnuz", "e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu")
-    if hasattr(ml_dtypes, f"float8_{name}")  # The oldest TensorFlow holds ml_dtypes back.
-]
-FLOATS = [np.dtype(one) for one in (np.float16, ml_dtypes.bfloat16, np.float32, np.float64)]
+_FLOAT8_FORMATS = "e3m4", "e4m3", "e4m3b11fnuz", "e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu"
+FLOAT8S = if_available(*[f"float8_{name}" for name in _FLOAT8_FORMATS])
+FLOATS = [np.dtype(one) for one in (np.float16, *if_available("bfloat16"), np.float32, np.float64)]
 DTYPES = [np.dtype(bool), *INTEGERS, *FLOATS, *FLOAT8S]
 
 
@@ -24,7 +21,7 @@ def extremes(dtype):
         return np.array([limits.min, limits.min + 1, 0, 1, limits.max - 1, limits.max], dtype)
     if dtype.itemsize == 1:
         return np.arange(256, dtype=np.uint8).view(dtype)
-    limits = ml_dtypes.finfo(dtype)
+    limits = finfo(dtype)
     sizes = [0, limits.smallest_subnormal, limits.smallest_normal, limits.max, np.inf, np.nan]
     positive = np.array(sizes, dtype)
     # All ones is a NaN with a payload, and one past infinity a signalling one.
@@ -89,7 +86,7 @@ def _scale(rng, dtype):
     """A power of ten within the type, mostly a modest one."""
     if dtype.kind in "biu":
         return int(rng.integers(0, max(1, 2.4 * dtype.itemsize)))
-    limits = ml_dtypes.finfo(dtype)
+    limits = finfo(dtype)
     lowest, highest = np.log10([float(limits.smallest_subnormal), float(limits.max)]).astype(int)
     return int(rng.integers(-2, 3) if rng.random() < 0.6 else rng.integers(lowest, highest + 1))
 
@@ -138,7 +135,7 @@ def _whole_type(rng, dtype):
     if dtype.kind in "biu":
         limits = np.iinfo(np.uint8 if dtype.kind == "b" else dtype)
         return limits.min - int(rng.integers(2)), limits.max + int(rng.choice([0, 1, 10**19]))
-    largest = float(ml_dtypes.finfo(dtype).max) * rng.choice([1, 0.7, 3]).item()
+    largest = float(finfo(dtype).max) * rng.choice([1, 0.7, 3]).item()
     return -largest * rng.choice([1, 0, 0.3]).item(), largest
 
 

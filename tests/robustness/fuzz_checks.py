@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 import truebin
+from left_out import unless_left_out
 from reference import inputs
 
 INDEX_TYPES = ["i1", "i2", "i4", "i8", ">i4"]
@@ -162,8 +163,7 @@ def numpys_rule(case):
 
 
 def tensorflows_rule(case):
-    import tensorflow as tf
-
+    tf = unless_left_out("tensorflow")
     function, dtypes = case.pick(
         [
             ("histogram_fixed_width", [np.dtype("i4"), np.dtype("i8")]),

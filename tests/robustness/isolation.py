@@ -6,12 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 HERE = Path(__file__).parent
 SETTINGS = ("TRUEBIN_ISA", "TRUEBIN_NUM_THREADS", "OMP_NUM_THREADS")
-
-needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc, affinity or glibc")
 
 
 def run_python(code, **variables):

@@ -4,9 +4,10 @@ import json
 import os
 
 import pytest
-from isolation import needs_linux, run_python
+from isolation import run_python
 
 import truebin
+from systems import needs_linux
 from truebin import _core, _settings
 
 PRINT_INFO = "import json, truebin; print(json.dumps(truebin.info()))"
@@ -128,6 +129,7 @@ def version_1(folder, quota, period=100_000):
         ("nonsense\n\n", {}, []),
     ],
 )
+@needs_linux
 def test_the_quotas_of_a_control_group_and_its_ancestors(membership, files, cores, tmp_path):
     for name, text in {**files, "membership": membership}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

@@ -7,10 +7,11 @@ from contextlib import contextmanager
 import ml_dtypes
 import numpy as np
 import pytest
-from isolation import isolated, needs_linux
+from isolation import isolated
 
 import truebin
 from reference import inputs
+from systems import needs_linux
 from truebin import _core
 
 pytestmark = needs_linux
@@ -19,7 +20,7 @@ pytestmark = needs_linux
 CONTROL_WORD, MODES = {
     "x86_64": (7, {"flush to zero": 0x8040, "round up": 0x4000, "round to zero": 0x6000}),
     "aarch64": (0, {"flush to zero": 1 << 24, "round up": 1 << 22, "round to zero": 3 << 22}),
-}[platform.machine().replace("arm64", "aarch64")]
+}["aarch64" if platform.machine().lower() in ("aarch64", "arm64") else "x86_64"]
 GRIDS = [
     ("f4", 0, 1e-40, 10),
     ("f4", -3e-44, 1e-37, 7),

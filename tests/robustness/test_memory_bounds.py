@@ -12,6 +12,7 @@ from isolation import HERE, isolated
 
 import truebin
 from reference import inputs
+from systems import IS_WINDOWS
 from truebin import _core
 
 # Around the vectors and the block.
@@ -27,7 +28,11 @@ class Fenced:
         self.bytes = memory[mmap.PAGESIZE : -mmap.PAGESIZE]
         for page in (memory, memory[-mmap.PAGESIZE :]):
             address, size = ctypes.c_void_p(page.ctypes.data), ctypes.c_size_t(mmap.PAGESIZE)
-            assert ctypes.CDLL(None).mprotect(address, size, 0) == 0
+            if IS_WINDOWS:
+                no_access, before = 1, ctypes.byref(ctypes.c_uint32())
+                assert ctypes.windll.kernel32.VirtualProtect(address, size, no_access, before)
+            else:
+                assert ctypes.CDLL(None).mprotect(address, size, 0) == 0
 
     def holding(self, values, step, side):
         """A copy of the values whose outermost one touches the first or the last fence."""
@@ -44,13 +49,17 @@ def placements():
 
 def test_reading_past_a_fence_is_fatal():
     script = (
-        "import ctypes, resource, test_memory_bounds as t; fenced = t.Fenced();"
-        "resource.setrlimit(resource.RLIMIT_CORE, (0, 0));"
+        "import ctypes, test_memory_bounds as t; fenced = t.Fenced();"
         "ctypes.string_at(fenced.bytes[-1:].ctypes.data, 2)"
     )
     setup = f"import sys; sys.path += {[str(HERE), str(HERE.parent)]};"
-    status = subprocess.run([sys.executable, "-c", setup + script]).returncode
-    assert -status in (signal.SIGSEGV, signal.SIGBUS)  # The second on macOS.
+    if not IS_WINDOWS:
+        setup += "import resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0));"
+    done = subprocess.run([sys.executable, "-c", setup + script], capture_output=True, text=True)
+    if IS_WINDOWS:  # There ctypes turns the fault into an exception.
+        assert "OSError: exception: access violation" in done.stderr
+    else:
+        assert -done.returncode in (signal.SIGSEGV, signal.SIGBUS)  # The second on macOS.
 
 
 @pytest.mark.parametrize("isa_name", _core.isas())

@@ -3,15 +3,19 @@
 import os
 import signal
 import threading
+import time
 import traceback
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import psutil
 import pytest
-from isolation import isolated, needs_linux, run_python
+from isolation import isolated, run_python
 from workload import check_every_operation, endless
 
 import truebin
+from systems import needs_linux, needs_posix
 
 LONG_CALLS = {
     "plain": lambda threads: truebin.histogram(endless(), 10, (0, 1000)),
@@ -85,6 +89,7 @@ def test_a_child_and_its_child_get_pools_of_their_own():
     check_every_operation()
 
 
+@needs_posix
 @isolated
 def test_a_fork_while_other_threads_keep_entering_the_pool():
     def keep_calling():
@@ -97,6 +102,7 @@ def test_a_fork_while_other_threads_keep_entering_the_pool():
         assert in_child(check_every_operation) == 0
 
 
+@needs_posix
 @isolated
 def test_a_fork_while_the_whole_pool_is_taken():
     count_in_the_background()
@@ -104,6 +110,7 @@ def test_a_fork_while_the_whole_pool_is_taken():
     assert in_child(check_every_operation) == 0
 
 
+@needs_posix
 @isolated
 def test_a_signal_handler_may_count_and_fork_in_the_middle_of_a_call():
     def handler(*_):
@@ -117,6 +124,19 @@ def test_a_signal_handler_may_count_and_fork_in_the_middle_of_a_call():
     check_every_operation()
 
 
+@needs_posix
+@isolated
+def test_signals_reach_the_child_of_a_thread_that_was_not_the_main_one():
+    def interrupted():
+        after_working(0.3, signal.default_int_handler)
+        with pytest.raises(KeyboardInterrupt):
+            LONG_CALLS["count"](1)
+
+    with ThreadPoolExecutor(1) as executor:
+        assert executor.submit(in_child, interrupted).result() == 0
+
+
+@needs_posix
 @isolated
 def test_a_child_that_returns_into_a_call_gets_an_error_for_the_threads_it_lost():
     children = []
@@ -140,6 +160,7 @@ def test_a_child_that_returns_into_a_call_gets_an_error_for_the_threads_it_lost(
 
 
 @pytest.mark.parametrize("threads", [1, 3])
+@needs_posix
 @isolated
 def test_ctrl_c_ends_a_long_call_and_the_next_call_works(threads):
     for call in LONG_CALLS.values():
@@ -147,6 +168,24 @@ def test_ctrl_c_ends_a_long_call_and_the_next_call_works(threads):
         with pytest.raises(KeyboardInterrupt):
             call(threads)
         check_every_operation()
+
+
+@isolated
+def test_ctrl_c_ends_a_call_that_would_take_hours():
+    """Unlike the other tests of Ctrl-C, this one needs no timer of POSIX."""
+
+    def press_ctrl_c():
+        # The pool's first thread starts inside the native call.
+        while psutil.Process().num_threads() < threads_before + 2:
+            time.sleep(0.01)
+        signal.raise_signal(signal.SIGINT)
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threads_before = psutil.Process().num_threads()
+    threading.Thread(target=press_ctrl_c).start()
+    with pytest.raises(KeyboardInterrupt):
+        LONG_CALLS["count"](2)
+    check_every_operation()
 
 
 def interrupt_inside_native_code(hearings):
@@ -166,6 +205,7 @@ def interrupt_inside_native_code(hearings):
     signal.setitimer(signal.ITIMER_PROF, 0.01, 0.01)
 
 
+@needs_posix
 @isolated
 def test_ctrl_c_leaves_out_and_an_accumulator_as_they_were():
     out, filled = np.full(10, 7), truebin.Histogram(2, (0, 2)).fill([0, 1, 1])
@@ -184,7 +224,7 @@ def test_ctrl_c_leaves_out_and_an_accumulator_as_they_were():
         "",
         "import atexit; atexit.register(check_every_operation)",
         "count_in_the_background(); time.sleep(0.2)",
-        # Finalization outlasts the daemon threads' next wish for the GIL.
+        # Finalization outlasts the interval at which a call may look for signals.
         "count_in_the_background(); slow = SlowToGo()",
         "threading.Thread(target=count_forever, daemon=True).start(); slow = SlowToGo()",
         "[threading.Thread(target=check_forever, daemon=True).start() for _ in range(4)]\n"
@@ -194,7 +234,7 @@ def test_ctrl_c_leaves_out_and_an_accumulator_as_they_were():
         "pool alive",
         "atexit",
         "inside a call",
-        "polling for signals",
+        "long inside a call",
         "returning from calls",
         "in the Python layers",
     ],
@@ -208,8 +248,10 @@ from test_process_life import check_every_operation, count_in_the_background
 class SlowToGo:
     def __init__(self):
         time.sleep(0.1)
-    def __del__(self, sleep=time.sleep):
-        sleep(0.3)
+        self.held = threading.Lock()
+        self.held.acquire()
+    def __del__(self):
+        self.held.acquire(timeout=0.3)  # On Windows, time.sleep no longer works by now.
 
 check_every_operation()
 count_forever = eval("lambda: [check() for _ in iter(int, 1)]", {{"check": check_every_operation}})

@@ -2,8 +2,8 @@
 
 import ctypes
 import gc
+import mmap
 import os
-import resource
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -12,16 +12,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from isolation import isolated, needs_linux
+from isolation import isolated
 from workload import BINS, REPEATS, check_every_operation, endless, ramp
 
 import truebin
+from systems import needs_linux
 from truebin import Histogram  # Now, while there is memory to import it.
 
 pytestmark = needs_linux
 
 MEBIBYTE = 2**20
-PAGE = resource.getpagesize()
+PAGE = mmap.PAGESIZE
 
 
 def address_space():
@@ -30,6 +31,8 @@ def address_space():
 
 @contextmanager
 def address_space_capped(size):
+    import resource
+
     before = resource.getrlimit(resource.RLIMIT_AS)
     resource.setrlimit(resource.RLIMIT_AS, (size, before[1]))
     try:

@@ -1,0 +1,10 @@
+"""Marks the tests that need a facility of one operating system."""
+
+import sys
+
+import pytest
+
+IS_WINDOWS = sys.platform == "win32"
+
+needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc, affinity or glibc")
+needs_posix = pytest.mark.skipif(IS_WINDOWS, reason="uses fork, signals, modes or devices of POSIX")
