@@ -22,6 +22,8 @@ DIFFERENT_ON_PURPOSE = {
 for name in ("histogram", "histogram2d", "histogramdd", "histogram_bin_edges"):
     ours = getattr(truebin, name)
     setattr(np, name, update_wrapper(partial(ours, rule="numpy"), ours))
+    if hasattr(np.lib, "histograms"):  # The tests of NumPy 1 import them from there.
+        setattr(np.lib.histograms, name, getattr(np, name))
 
 
 def pytest_collection_modifyitems(items):

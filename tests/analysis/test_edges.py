@@ -10,6 +10,7 @@ import pytest
 
 import truebin
 from reference import inputs
+from systems import skip_before_numpy
 from truebin import _core
 from truebin._axes import listed
 
@@ -133,6 +134,8 @@ def test_estimators_choose_numpys_count_from_the_finite_selected_values(name, bo
 @pytest.mark.parametrize("dtype", ["f4", "f8", "u1", "i8"])
 @pytest.mark.parametrize("size", [2, 3, 4, 5, 70_001, 140_002])
 def test_estimators_read_long_and_strided_values_in_stretches(dtype, size, rng):
+    if "f" not in dtype and size > 5:
+        skip_before_numpy("2.1.0", "gives integers bins that are narrower than 1")
     clean = (rng.gamma(2, 12, size) % 250).astype(dtype)
     dirty = np.concatenate([clean, np.array([np.nan, -np.inf] if "f" in dtype else [], dtype)])
     dirty = np.stack([rng.permutation(dirty)] * 2, 1)[::-1, 0]

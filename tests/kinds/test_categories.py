@@ -14,6 +14,7 @@ import xarray as xr
 import truebin
 from left_out import unless_left_out
 from reference import inputs
+from systems import skip_before_numpy
 from truebin import Categories, Width
 
 pl = unless_left_out("polars")
@@ -35,6 +36,11 @@ def lazy(series):
     return dd.from_pandas(pd.DataFrame({"x": series}), npartitions=4).x
 
 
+def of_variable_width(items):
+    skip_before_numpy("2.0.0", "has no StringDType")
+    return np.array(items, np.dtypes.StringDType(na_object=None))
+
+
 TEXT = {
     "list": list,
     "tuple": tuple,
@@ -43,7 +49,7 @@ TEXT = {
     "masked text": lambda items: np.ma.array(
         [x or "" for x in items], mask=[x is None for x in items]
     ),
-    "StringDType": lambda items: np.array(items, np.dtypes.StringDType(na_object=None)),
+    "StringDType": of_variable_width,
     "pandas": pd.Series,
     "pandas index": pd.Index,
     "pandas objects": lambda items: pd.Series(items, dtype=object),

@@ -251,7 +251,8 @@ def test_absolute_values_are_binned_like_the_magnitudes(dtype, closed, isa):
         with np.errstate(invalid="ignore"):
             sizes = np.abs(values)
     largest = max(set(ladders.numbers_of(sizes)) - {None})
-    values, sizes = values[sizes != 0], sizes[sizes != 0]
+    with np.errstate(invalid="ignore"):
+        values, sizes = values[sizes != 0], sizes[sizes != 0]
     for bounds, stands_for in [((1, 9), (1, 9)), (None, (0, largest)), ((None, 9), (0, 9))]:
         found = truebin.histogram(values, 8, bounds, closed=closed, absolute=True)
         assert_array_equal(found.counts, inputs.expected_counts(sizes, *stands_for, 8, closed))

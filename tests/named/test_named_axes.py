@@ -366,7 +366,7 @@ def test_other_libraries_take_it_and_it_reads_theirs(rng, tmp_path):
         assert_array_equal(file["all"].values(), h.values())
         assert_array_equal(file["one"].values(flow=True), h.values(flow=True)[0])
     mplhep.histplot(h.project("pt"), ax=Figure().subplots())
-    mplhep.hist2dplot(h.project("dataset", "eta"), ax=Figure().subplots())
+    mplhep.hist2dplot(h.project("dataset", "eta"), ax=Figure().subplots(), cbar=False)
 
     (tmp_path / "h.json").write_text(json.dumps(theirs, default=uhi.io.json.default))
     loaded = Histogram.load(tmp_path / "h.json")

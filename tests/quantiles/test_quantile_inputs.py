@@ -19,6 +19,7 @@ from numpy.testing import assert_array_equal
 
 import truebin
 from left_out import unless_left_out
+from systems import skip_before_numpy
 from truebin import Categories, Quantiles, aggregate, histogram, median, quantile
 from truebin._executors import ranking
 
@@ -111,6 +112,7 @@ def test_where_nothing_is_left():
 
 @pytest.mark.parametrize("kind", [np.asarray, lambda x: da.from_array(x, 2), torch.from_numpy])
 def test_weights_may_have_the_shape_of_the_reduced_axes(rng, kind):
+    skip_before_numpy("2.0.0", "has no weighted quantiles to compare with")
     values, weights = rng.normal(size=(3, 4, 5)), rng.integers(1, 9, (5, 3))
     expected = np.quantile(values, 0.3, (2, 0), weights=weights, method="inverted_cdf")
     assert_array_equal(

@@ -156,9 +156,8 @@ def test_the_methods_are_numpys(rng, method):
     for axis in (None, 0, (2, 0), ()):
         expected = np.nanquantile(values, q[0], axis, method=method, keepdims=True)[None]
         found = truebin.quantile(values, q, axis, method=method, keepdims=True)
-        np.testing.assert_allclose(
-            found, expected, atol=1e-14 * (method not in PICKING), strict=True
-        )
+        assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
+        np.testing.assert_allclose(found, expected, atol=1e-14 * (method not in PICKING))
 
 
 @pytest.mark.parametrize(
