@@ -15,6 +15,7 @@
 #include <chrono>
 #include <cstddef>
 #include <exception>
+#include <optional>
 #include <span>
 #include <thread>
 #include <type_traits>
@@ -50,6 +51,13 @@ T* data_of(nb::handle array) {
   return static_cast<T*>(PyArray_DATA(reinterpret_cast<PyArrayObject*>(array.ptr())));
 }
 
+// Returns the items of a plain tuple or list. A list is copied, since without the GIL another
+// thread could free an item while it is read.
+inline std::optional<nb::tuple> items_of(nb::handle object) {
+  if (!PyTuple_CheckExact(object.ptr()) && !PyList_CheckExact(object.ptr())) return std::nullopt;
+  return nb::tuple(object);
+}
+
 template <class T>
 bool is_contiguous(PyArrayObject* array) {
   return PyArray_ISCARRAY_RO(array) && PyArray_ITEMSIZE(array) == sizeof(T) &&
@@ -57,8 +65,8 @@ bool is_contiguous(PyArrayObject* array) {
 }
 
 // For calls of Python's C interface that may wait for the GIL. At exit, Python before 3.14 ends a
-// daemon thread there by unwinding its stack, which would abort the process or release objects
-// without the GIL. The thread sleeps instead, as it does in later versions.
+// daemon thread there. With glibc that unwinds its stack, which would abort the process or release
+// objects without the GIL. The thread sleeps instead, as it does in later versions.
 template <class Call>
 void without_unwinding(const Call& call) {
   struct Trap {
@@ -78,7 +86,7 @@ class ReleasedGil {
   ReleasedGil(const ReleasedGil&) = delete;
   ReleasedGil& operator=(const ReleasedGil&) = delete;
 
-  // Runs pending signal handlers, and throws what they raise.
+  // On the main thread, runs pending signal handlers, and throws what they raise.
   static void check_signals(void* self);
 
  private:
