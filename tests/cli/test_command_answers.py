@@ -173,6 +173,17 @@ def test_kilograms_are_not_added_to_grams(truebin, flags):
     assert "is in 'kg' and" in truebin.refusal("a.csv", "b.csv", "-c", "x", *flags)
 
 
+def test_per_cent_are_not_joined_with_what_may_be_fractions(truebin):
+    Path("a.csv").write_text("x\n5%\n7%\n"), Path("b.csv").write_text("x\n0.05\n0.07\n")
+    assert "b.csv has no unit" in truebin.refusal("a.csv", "b.csv")
+
+
+def test_numbers_that_are_joined_as_one_group_are_named(truebin):
+    Path("t.csv").write_text("version,x\n3.1,1\n3.10,1\n3.9,1\n")
+    assert len(listed(truebin, "t.csv", "--by", "version")) == 2
+    assert "'3.1' and '3.10' are one number" in truebin.notes
+
+
 def test_a_clamped_sum_does_not_wrap(truebin):
     Path("a.csv").write_text(f"x,v,w\n0.5,1,1\n5,{2**40},{2**40}\n")
     flags = ["-c", "x", "-r", 0, 1, "-b", 1, "--clamp", "--stat", "sum:v", "--weights", "w"]

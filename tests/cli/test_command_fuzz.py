@@ -66,6 +66,7 @@ def test_a_cell_is_refused_or_means_what_its_digits_say(decimal, thousands):
             assert not re.search(r"\d", cell)
             continue
         bare = re.sub(rf"(?<=\d)[{thousands} '](?=\d\d\d(?!\d)|{lakh})", "", cell.strip())
+        bare = re.sub(" e{1,2}$", "", bare)  # A flag, as statistical offices write it.
         assert thousands not in bare
         bare = re.sub("(.*)-$", r"-\1", bare)  # As accountants write it.
         assert value == type(value)(Decimal(bare.replace(",", ".").replace("\u2212", "-"))), cell

@@ -38,7 +38,7 @@ SUMMARIES = {
     "total": lambda counts, prices: [["Total", sum(counts), sum(prices)]],
     "total and mean": lambda counts, prices: [["Gesamt", sum(counts), sum(prices) / len(prices)]],
     "no label": lambda counts, prices: [["", sum(counts), sum(prices)]],
-    "average": lambda counts, prices: [["Average", sum(counts) // len(counts), prices[0]]],
+    "average": lambda counts, prices: [["Average", sum(counts) / len(counts), prices[0]]],
     "block": lambda counts, prices: [
         [],
         ["Min", min(counts), min(prices)],
@@ -110,7 +110,7 @@ def write(text):
         ("s,x\nm,1\nf,2\nTotal,3\nm,4\nf,5\nTotal,9\n", [], [1, 2, 4, 5]),
         ("s,x\nAnn,5\nTotal Recall,7\nBob,6\nMax,9\n", [], [5, 6, 7, 9]),
         ("s,x\na,1\nb,2\nc,3\nd,6\n", [], [1, 2, 3, 6]),
-        ("s,x\na,1\nb,3\nMin,1\nMax,3\nMean,2\n", [], [1, 3]),
+        ("s,x\na,1\nb,3\nc,8\nMin,1\nMax,8\nMean,4\n", [], [1, 3, 8]),
         ("x,y\n1,2\n3,4\nx,y\n5,6\n\nx,y\n7,8\n", [], [1, 3, 5, 7]),
         ("x,y\n1,2\n\nLater\nx,y\n5,6\n7,8\n", [], [5, 7]),
         ("x,y\n1,2\n\nu,v\n5,6\n7,8\n", ["-c", "x"], [1]),
@@ -131,10 +131,32 @@ def write(text):
             [5, 6],
         ),
         (",May,,June,\n,Sat,Sun,Sat,Sun\na,1,2,3,4\nb,5,6,7,8\n", ["-c", "June Sun"], [4, 8]),
-        ("|id  |x   |\n|char|int |\n ab     1\n cd     2\n", ["-c", "x"], [1, 2]),
+        ("|id  |x   |\n|char|int |\n" + " ab     1\n" * 5, ["-c", "x"], [1] * 5),
         ("'x'\t'y'\n1\t5\n2\t6\n", ["-c", "y"], [5, 6]),
         ("kind n 1900.0 1905.0\ng 1 31 32\nh 2 21 22\n", [], [1, 2]),
         ("1\t5\n2 6\n3\t7\n4 8\n", [], [1, 2, 3, 4]),
+        (
+            "Land;Men;;Women;\n;2020;2021;2020;2021\na;1;2;3;4\nb;5;6;7;8\n",
+            ["-c", "Women 2020"],
+            [3, 7],
+        ),
+        ("land,1990,2000,2020 (p)\nA,1,7,3\nB,3,2,4\n", [], [1, 3]),
+        ("s,x\na,1\nb,2\nc,6\nMean,3\nSEM,1\nCV,9\n", [], [1, 2, 6]),
+        ("s,x\na,1\nb,2\nc,6\nTotal,9\nChange,2\n", [], [1, 2, 6]),
+        ("s,x\nAverage,20\nGood,30\nPoor,5\n", [], [5, 20, 30]),
+        ("s,x\nnone,1\nsome,3\nall,4\n", [], [1, 3, 4]),
+        ("X,CH1,Start,\nSequence,Volt,-6e-3\n0,5,\n1,6,\n", ["-c", "CH1"], [5, 6]),
+        ("s,x\na,5\nb,6\n\nNotes:\n1,One.\n2,Two of them.\n3,Three.\n4,Four.\n", [], [5, 6]),
+        (
+            "Title,CPI\nUnit,%\nOut,17-01-2024\nNotes,\n1990,8\n1991 Q1,7\n1991 Q2,6\n",
+            [],
+            [6, 7, 8],
+        ),
+        ("s,x\na,5 p\nb,6\nc,7E\nd,8\ne,9\n", [], [5, 6, 7, 8, 9]),
+        ("land,2019,2020,2021 [1]\nA,1,7,3\nB,3,2,4\n", [], [1, 3]),
+        ("s,x,y\n,1000,%\na,1,2\nb,3,4\n", [], [1, 3]),
+        ("x y\n1 2\n3 4\n---- ----\nMean 2\n", [], [1, 3]),
+        ("x y\n1 2\n3 4\n---- ----\n", [], [1, 3]),
         ("PID CMD\n1 init\n2 sh -c ls\n3 vi\n", [], [1, 2, 3]),
         ("x\n\n1\n\n2\n\n3\n\nNA\n\n4\n", [], [1, 2, 3, 4]),
         ("land,1990,2000,2015\nA,1,7,3\nB,3,2,4\n", [], [1, 3]),
@@ -155,6 +177,30 @@ def test_details_that_run_into_a_series_are_not_counted_as_part_of_it(truebin):
     file = write(details + "".join(f"{380 + n}nm,1\n" for n in range(12)))
     assert "may be details or data; --rows 7: leaves them out" in truebin.refusal(file)
     assert values_of(truebin, file, "--rows", "7:", "-c", "column2") == [1] * 12
+
+
+@pytest.mark.parametrize("names", ["land,2023", "k,1,2,3", "k,400,410,420"])
+def test_numbers_that_may_be_names_are_not_counted_in_silence(truebin, names):
+    file = write(names + "\n" + f"a{',0.5' * names.count(',')}\n" * 3)
+    assert "pass --header 1 for names, or --header 0" in truebin.refusal(file)
+    assert values_of(truebin, file, "--header", 1) == [0, 0, 0]
+
+
+def test_a_first_row_of_data_may_look_like_years(truebin):
+    file = write("s,a,b,c\nA,1990,2000,2010\nB,850,920,955\n")
+    assert truebin.histogram(file, "-c", "a", "-b", 1)["counts"] == [2]
+
+
+def test_a_sum_under_any_label_is_noticed_beyond_the_first_lines(truebin):
+    rows = "".join(f"t{n},{n},{2 * n}\n" for n in range(1000))
+    assert "may be a total" in truebin.refusal(write(f"s,x,y\n{rows}Ensemble,499500,999000\n"))
+
+
+def test_a_file_with_only_names_adds_nothing_to_the_others(truebin):
+    Path("empty.csv").write_text("s,day\n")
+    files = write("s,day\na,2031-01-01\n"), "empty.csv"
+    assert truebin.histogram(*files, "--every", "day")["counts"] == [1]
+    assert truebin.histogram(*files, "-c", "s")["labels"] == ["a"]
 
 
 def test_totals_stay_where_their_label_groups_the_rows(truebin):
@@ -195,7 +241,6 @@ def advice_in(message):
             {
                 "--missing oops": [1, 2],
                 "--skip-bad": [1, 2],
-                "--header 2": [1, 2],
                 "--header 1 --rows 3:": [1, 2],
             },
         ),

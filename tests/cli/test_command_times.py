@@ -117,3 +117,8 @@ def test_a_number_that_is_no_time_like_the_others_is_named(truebin, kind, cells)
 def test_cells_like_a_clock_are_durations(truebin, cells, unit, ticks):
     found = truebin.histogram(write(cells[0], "", cells[1]), "-c", "t", "-b", 1)
     assert (found["dtype"], found["edges"], found["missing"]) == (f"timedelta64[{unit}]", ticks, 1)
+
+
+def test_a_range_of_times_of_day_is_typed_as_they_are(truebin):
+    file = write("05:59:59", "06:00:00", "11:30:00", "12:00:01")
+    assert slots(truebin.histogram(file, "-r", "06:00", "12:00", "-b", 2)) == [1, 1, 1, 1, 0]

@@ -17,6 +17,7 @@ from truebin._cli.messages import UsageError, quoted
 Bound: TypeAlias = "float | str | np.timedelta64[Any]"
 
 _DURATION = re.compile(r"([+-]?\d{1,18}) ?(W|D|d|h|m|min|s|ms|us|ns)")
+_CLOCK = re.compile(r"(\d{1,5}):([0-5]\d)(?::([0-5]\d))?")
 _UNIT_NAMES = {"d": "D", "min": "m"}
 _TIME = re.compile(r"\d{4}-\d\d(-\d\d)?([T ][\d:.]+(?P<offset>Z|[+-]\d\d:?(\d\d)?)?)?")
 
@@ -70,6 +71,9 @@ def read_bound(text: str) -> Bound | None:
         if duration := _DURATION.fullmatch(text):
             unit = _UNIT_NAMES.get(duration[2], duration[2])
             return np.array(int(duration[1]), f"m8[{unit}]")[()]  # type: ignore[return-value]
+        if clock := _CLOCK.fullmatch(text):
+            hours, minutes, seconds = (int(part or 0) for part in clock.groups())
+            return np.timedelta64(3600 * hours + 60 * minutes + seconds, "s")
         if _TIME.fullmatch(text):
             times.as_numpy(text)  # Which raises for a day that does not exist.
             return text

@@ -38,6 +38,7 @@ class Choice(NamedTuple):
 
 
 def choose(readers: Sequence[Reader], options: Options) -> Choice:
+    readers = [one for one in readers if not one.has_no_rows] or readers
     known = _by_name(readers)
     beside = {role: _beside(role, readers, known) for role in _roles(options)}
     helping = {(one.reader, one.field.name) for each in beside.values() for one in each.members}
@@ -60,7 +61,9 @@ def choose(readers: Sequence[Reader], options: Options) -> Choice:
         is_text = sum(isinstance(error, TextError) for error in errors) == len(members)
         if not errors:
             choice.data_sets.append(DataSet(name, tuple(members)))
-        elif outright and is_text and _takes_text(options):
+        elif outright and is_text and (flag := _flag_for_numbers(options)):
+            raise InputError(f"{errors[0]}, and {flag} is not for labels")
+        elif outright and is_text:
             labelled = (one._replace(field=Field(one.field.name, True)) for one in members)
             choice.data_sets.append(DataSet(name, tuple(labelled)))
         elif misspelled and is_optional:
@@ -114,10 +117,10 @@ def nothing_to_draw(readers: Sequence[Reader], refusals: dict[str, NotNumericErr
     return InputError(f"{refusals[first]}{rest}{advice}")
 
 
-def _takes_text(options: Options) -> bool:
-    """Tells that no flag shows the user to expect numbers."""
-    for_numbers = {"--log", "--every", "--abs", "--quantiles", "--save", "--width"}
-    return not (options.given & for_numbers or options.has_stated_ends)
+def _flag_for_numbers(options: Options) -> str | None:
+    """Returns a flag which shows that the user expects numbers or times, and no labels."""
+    flags = {"--log", "--every", "--abs", "--quantiles", "--save", "--width", "--range"}
+    return min(options.given & flags, default="--bins" if options.has_stated_ends else None)
 
 
 def _with_numbered_times(data_set: DataSet, is_named: bool, options: Options) -> DataSet:

@@ -33,7 +33,8 @@ def notes_on_choice(choice: Choice, options: Options) -> list[str]:
         x.kind == "times" and (x.as_times or "--dates" in x.reader.flags) for x in members
     )
     idle = {
-        "--tz": not any(one.clocks for one in members) and "no series has a time of day",
+        "--tz": not any(one.clocks for one in members)
+        and "no series that is binned has a time of day",
         "--dates": not reads_dates and "no series is read as dates",
         "--closed": are_labels and "labels have no edges",
         "--clamp": are_labels and "labels have no range",

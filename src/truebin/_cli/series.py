@@ -70,6 +70,8 @@ class DataSet(NamedTuple):
     def require_one_kind(self) -> None:
         """Refuses series that could not share an axis, or a sum."""
         units = {one.unit: f"is in {quoted(one.unit)}" for one in self.members if one.unit}
+        if "%" in units and not all(one.unit for one in self.members):
+            units[""] = "has no unit"  # Its numbers may be fractions, or per cent too.
         kinds = {one.kind: f"holds {one.kind}" for one in self.members}
         for about, words in (("unit", units), ("kind", kinds)):
             if len(words) > 1:

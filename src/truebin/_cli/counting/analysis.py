@@ -54,6 +54,9 @@ def count(choice: Choice, options: Options, run: Invocation) -> Results:
                 choice.passed_over[name] = own
             for use, each in own.items() if isinstance(own, dict) else ():
                 results[use] += each
+    for groups in (source.groups, *source.labels.values()):
+        if note := groups.joined_numbers():
+            run.note(note)
     return results
 
 

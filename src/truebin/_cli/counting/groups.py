@@ -11,7 +11,7 @@ import numpy as np
 
 from truebin._arrays.column import Strided
 from truebin._arrays.number_type import Array
-from truebin._cli.messages import InputError
+from truebin._cli.messages import InputError, quoted
 from truebin._cli.text import spelling
 
 _TRUTH = {"true": True, "false": False}
@@ -25,6 +25,7 @@ class Groups:
         self._owner, self._most, self._decimal = owner, most, decimal
         self._by_spelling: dict[tuple[str, ...], int] = {}
         self._by_meaning: dict[tuple[Any, ...], int] = {}
+        self._first_spellings: dict[int, tuple[str, ...]] = {}
         self._latest: tuple[Sequence[Strided], Array] = (), np.zeros(0)
 
     def __len__(self) -> int:
@@ -47,6 +48,18 @@ class Groups:
                 own[meaning] = min(own.get(meaning, label), label, key=_plainness)
         return [tuple(map(dict.__getitem__, shown, key)) for key in self._by_meaning]
 
+    def joined_numbers(self) -> str | None:
+        """Words a note if numbers are joined whose spellings might tell them apart, like 3.10."""
+        for labels, number in (
+            self._by_spelling.items() if len(self._by_spelling) > len(self) else ()
+        ):
+            first = self._first_spellings[number]
+            for own, other in zip(labels, first, strict=True):
+                if own != other and self._meaning_of(own)[0] == "number":
+                    both = f"{quoted(other)} and {quoted(own)}"
+                    return f"{self._owner}: {both} are one number, and so are joined"
+        return None
+
     def values(self) -> dict[int, tuple[Any, ...]]:
         """Returns each group's labels by its number, in their order.
 
@@ -60,6 +73,7 @@ class Groups:
         if (number := self._by_spelling.get(labels)) is None:
             meaning = tuple(map(self._meaning_of, labels))
             number = self._by_spelling[labels] = self._by_meaning.setdefault(meaning, len(self))
+            self._first_spellings.setdefault(number, labels)
             if number >= self._most:
                 raise InputError(
                     f"{self._owner} has over {self._most:,} different values, which is the limit"

@@ -95,7 +95,7 @@ def _draw(
         lines = (line for one in texts if one for line in captions.filled(one, letters + 10))
         axes.set_title("\n".join(map(printable, lines)), loc="left", fontsize="small")
     else:
-        entries = [_entry(one, options, letters + 10) for one in shown]
+        entries = [_entry(one, options, letters) for one in shown]
         above: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
         axes.legend(drawn, entries, fontsize="small", frameon=False, labelspacing=0.2, **above)
     time, unit = first.type.time, captions.unit_label(first)

@@ -57,6 +57,7 @@ class Reader(ABC):
     advice_on_names = ""  # For when its series are not those that the user expects.
     flags: frozenset[str] = frozenset()  # Those of the flags for tables that it obeys.
     is_by_row = False  # Whether reading one series costs nearly as much as reading all.
+    has_no_rows = False  # Whether it is text with only names, whose columns have no type.
     source: Source
     names: list[str]
 
@@ -97,7 +98,11 @@ class ReaderWrapper(Reader):
     def __init__(self, inner: Reader) -> None:
         self.inner, self.source, self.names = inner, inner.source, inner.names
         self.noun, self.advice_on_names = inner.noun, inner.advice_on_names
-        self.flags, self.is_by_row = inner.flags, inner.is_by_row
+        self.flags, self.is_by_row, self.has_no_rows = (
+            inner.flags,
+            inner.is_by_row,
+            inner.has_no_rows,
+        )
 
     def unit_of(self, name: str) -> str:
         return self.inner.unit_of(name)

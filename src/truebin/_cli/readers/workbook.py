@@ -17,6 +17,7 @@ from truebin._cli.source import Source
 from truebin._cli.text.formats import open_text
 
 MOST_BYTES = 2**29  # Unpacked. A sheet cannot be read in parts.
+_CONTENTS = r"(?i)(table of )?contents|inhalt|sommaire|[ií]ndice"
 _ROWS_WITH_NAMES = 100
 _NUMBER = re.compile(r"-?\d[\d.,]*")  # Stored as text.
 _MOST_CELLS = 2**25  # In the rectangle around all that a sheet holds.
@@ -79,6 +80,7 @@ def _rank(sheet: Any, sheets: Sequence[str], options: TextOptions) -> tuple[int,
             words |= {folded(_cell(cell, ".").strip('"')) for cell in row}
     others = {folded(name) for name in sheets if name != sheet.name}
     lists_sheets = 2 * len(words & others) > len(others) and rows <= 2 * len(others)
+    lists_sheets |= re.match(_CONTENTS, sheet.name) is not None
     return len(words & {*map(folded, options.asked)}), rows > 0 and not lists_sheets, rows
 
 

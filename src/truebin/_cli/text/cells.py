@@ -64,7 +64,7 @@ def numbers(cells: Texts, decimal_mark: Callable[[], str], unit: str = "") -> Va
         with suppress(pa.ArrowInvalid):
             return _clean_numbers(cells, decimal_mark)
     spelled = tidied(cells)
-    if any(mark.encode() in _content(spelled) for mark in "*#†‡[("):
+    if any(mark.encode() in _content(spelled) for mark in "*#†‡[(E "):
         is_marked = match(spelled, rf"[0-9]\.?{spelling.FOOTNOTE}")
         if is_marked.true_count:
             bare = pc.if_else(is_marked, replaced(spelled, spelling.FOOTNOTE, ""), spelled)

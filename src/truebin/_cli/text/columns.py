@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
 
@@ -26,9 +27,8 @@ class Columns:
         self.forms = {at: form for at, form in forms if form.kind not in ("missing", "text")}
         self.typed, self.filled = sum(1 << at for at in self.forms), run.filled
         self.labels = run.filled & ~self.typed & (1 << self.width) - 1
-        self._known = {
-            pair for row in some for pair in enumerate(row.cells) if self.labels >> pair[0] & 1
-        }
+        self._judged = {*some}
+        self._known = Counter(pair for row in some for pair in self._labels_in(row))
         self._usual_matches = sorted(map(self.matches, some))[len(some) // 2] if self.forms else -1
         self._usual_cells = sorted(row.filled.bit_count() for row in some)[len(some) // 2]
         self._first_cells = [row.cells[0] for row in some]
@@ -59,16 +59,17 @@ class Columns:
 
     def resembles_data(self, row: JudgedRow) -> bool:
         """Tells a row of data, even if it is damaged, which is for the reader to report."""
-        return self.matches(row) >= max(self.misfits(row), 1) or (
-            self.is_even(row) and self.has_known_label(row)
-        )
+        misfits = self.misfits(row)
+        is_known = misfits < 2 and self.is_even(row) and self.has_known_label(row)
+        return is_known or self.matches(row) >= max(misfits, 1)
 
     def has_known_label(self, row: JudgedRow) -> bool:
-        return any(
-            cell and (at, cell) in self._known
-            for at, cell in enumerate(row.cells)
-            if row.words >> at & 1
-        )
+        """Tells whether another row has one of its labels."""
+        return any(self._known[pair] > (row in self._judged) for pair in self._labels_in(row))
+
+    def _labels_in(self, row: JudgedRow) -> list[tuple[int, str]]:
+        own = row.words & self.labels
+        return [(at, cell) for at, cell in enumerate(row.cells) if own >> at & 1]
 
     def lacks_values(self, row: JudgedRow) -> bool:
         """Tells a row of data in which every value is missing."""
@@ -78,7 +79,8 @@ class Columns:
         """Tells a row of data with its labels, but with a word in place of its only value."""
         labels = ((row.words | row.values) & self.labels).bit_count()
         has_labels = labels > 0 and 2 * labels >= self.labels.bit_count()
-        return self.is_even(row) and self.misfits(row) == 1 and has_labels
+        has_one_word = self.misfits(row) == 1 == (row.words & self.typed).bit_count()
+        return self.is_even(row) and has_one_word and has_labels
 
     def end_in(self, rows: Sequence[JudgedRow], last_of_run: int) -> int:
         """Returns the index after the table's last row, given that of the last row of its run."""

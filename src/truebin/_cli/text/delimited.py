@@ -30,6 +30,7 @@ class DelimitedReader(TextReader):
         self._places = {name: at for at, name in every if at not in layout.beside}
         self.names = list(self._places)
         self.text.expect_columns(self._width)
+        self.has_no_rows = layout.has_no_rows
         self.unnamed = {name for name, at in self._places.items() if not layout.names[at]}
         self.advice_on_names = (
             "; --header ROW sets the row of names, and --rows FIRST:LAST those of the data"
@@ -101,7 +102,7 @@ class DelimitedReader(TextReader):
             return super().advice(row)
         names = f"--header {self._layout.header_row} " * bool(self._layout.header_row)
         after = f"{names}--rows {self._layout.typical_row}:"
-        return f", --header {row} takes names from it, and {after} starts after it"
+        return f", and {after} starts after it"
 
     def after_pass(self, rows: int) -> None:
         if (bad := sum(self.bad_rows.values())) > rows > 0:

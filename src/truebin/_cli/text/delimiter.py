@@ -70,17 +70,13 @@ def by_position(
         block = [lines[row.number - top] for row in own.block]
         is_even = all(map(own.columns.is_even, own.block))
         delimiter = Aligned.of(block, own.columns.width if is_even else None)
-        if delimiter and (
-            found := find_table(filled_rows(lines, delimiter, top), delimiter, options)
-        ):
-            if _merits(found, asked) > _merits(best[1], asked) and _digits_in(found) >= _digits_in(
-                own
-            ):
-                is_alike = is_even and len(found.data) == len(own.data)
-                best = (
-                    " " if is_alike and found.columns.width == own.columns.width else delimiter,
-                    found,
-                )
+        found = delimiter and find_table(filled_rows(lines, delimiter, top), delimiter, options)
+        if not (delimiter and found) or _digits_in(found) < _digits_in(own):
+            continue
+        if _merits(found, asked) > _merits(best[1], asked):
+            # Where only the names need it, the data is split at blanks, which is much quicker.
+            shapes = {(len(one.data), one.columns.width) for one in (found, own)}
+            best = " " if is_even and len(shapes) == 1 else delimiter, found
     return best
 
 

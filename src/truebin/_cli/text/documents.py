@@ -56,10 +56,14 @@ class _Document:
         self._letters: Counter[str] = Counter()
         self._first_lines: dict[str, str] = {}
 
-    def rank(self, key: str) -> tuple[int, int]:
-        """Prefers the records that have the names which flags ask for, and then the most text."""
+    def rank(self, key: str) -> tuple[int, bool, int]:
+        """Prefers records with the names that flags ask for, then "data", then the most text."""
         names = (json.dumps(name.rpartition(".")[2]) for name in self._text.options.asked)
-        return sum(name in self._first_lines[key] for name in names), self._letters[key]
+        return (
+            sum(name in self._first_lines[key] for name in names),
+            key == "data",
+            self._letters[key],
+        )
 
     def lines(self, only: str | None) -> Iterator[str]:
         """Yields each record under one key, or under any, as a line."""

@@ -19,7 +19,9 @@ from truebin._cli.text.totals import TOTAL, Totals
 END_LINES = 100  # So many at the end of a long file are searched for the end of its table.
 
 _FIRST_LINES, _FIRST_CELLS = 200, 30_000  # Mostly enough to tell the layout.
+_MOST_TIERS = 3  # Of the rows above a table that may come again within it.
 _CELL = r'[^"\n\t;,|]+'
+_COMMENT = re.compile(rf"\s*(?:{SURE_COMMENT})\s*")
 _HASH = re.compile(r"^\s*#+\s*")
 
 
@@ -39,7 +41,7 @@ class Layout:
         self.typical_row = next(
             (x.number for x in table.data if self.columns.is_typical(x)), self.first_row
         )
-        self.stop_row, self.has_end = sys.maxsize, False
+        self.stop_row, self.has_end, self.has_no_rows = sys.maxsize, False, False
         # The kinds of rows within the table that are no data: some of their bytes, and a pattern.
         self.skipped: dict[str, tuple[bytes, re.Pattern[bytes]]] = {}
         self._subtotals: set[str] = set()  # Patterns of their labels.
@@ -59,8 +61,16 @@ class Layout:
         """Finds the rows that repeat the names or sum up others. `lines` begin at the row `top`."""
         header, data, options = table.top.header, table.data, self.text.options
         if header is not None and (self.columns.forms or self.columns.width > 1):
-            line = lines[header.number - top].encode()
-            self.skipped["repeated header"] = line + b"\n", _lines_like(re.escape(line))
+            tiers = table.rows[max(table.top.first - _MOST_TIERS, 0) : table.top.first]
+            own = [
+                lines[x.number - top].encode()
+                for x in (header, *tiers)
+                if x.filled > 1 or x is header
+            ]
+            self.skipped["repeated header"] = (
+                own[0] + b"\n",
+                _lines_like(b"|".join(map(re.escape, own))),
+            )
         within = lines[self.first_row - top : data[-1].number - top] if data else ()
         if any(re.fullmatch(RULER, line) for line in within):
             self.skipped["ruled line"] = b"", _lines_like(RULER.encode())
@@ -100,15 +110,18 @@ class Layout:
     def end_after(
         self, data: Sequence[JudgedRow], below: Sequence[JudgedRow], is_whole: bool
     ) -> None:
+        last_row = data[-1].last_line if data else self.first_row - 1
         data = [x for x in data if x.number >= self.first_row and not self._is_subtotal(x)]
         is_asked_for = not data or data[-1].last_line == self.text.options.rows.stop - 1
         if summaries := 0 if is_asked_for else Totals(data, self.columns, is_whole).at_end():
             advice = f"--rows :{data[-1].last_line} counts such rows"
             self.note_left_out(data[-summaries:], "that sums up the table", advice)
         self.note_left_out(below, "below the table")
-        rest = [*data[len(data) - summaries :], *below]
-        self.stop_row, self.has_end = rest[0].number if rest else sys.maxsize, True
-        self._first_rows = []
+        self.stop_row, self.has_end = (
+            (data[-summaries - 1].last_line if summaries else last_row) + 1,
+            True,
+        )
+        self._first_rows, self.has_no_rows = [], is_whole and not data
 
     def _is_subtotal(self, row: JudgedRow) -> bool:
         return any(re.fullmatch(one, cell) for one in self._subtotals for cell in row.cells[:4])
@@ -156,7 +169,9 @@ def lay_out(text: Text) -> Layout | tuple[str, int]:
     ):
         return delimiter, uncommented[0].number
     if len(start) < len(lines) and not _fills(table, lines[len(start) :], delimiter, text):
-        delimiter = options.delimiter or (hint and hint[1]) or find_delimiter(lines, top, options)
+        delimiter = (
+            options.delimiter or (hint and hint[1]) or find_delimiter(_thinned(lines), top, options)
+        )
         table, start = (
             find_table(filled_rows(lines, delimiter, top), delimiter, options) or table,
             lines,
@@ -184,6 +199,12 @@ def lay_out(text: Text) -> Layout | tuple[str, int]:
     return layout
 
 
+def _thinned(lines: Sequence[str]) -> list[str]:
+    """Returns the first lines and some from the middle, where a long table is likely to lie."""
+    first, middle = _lines_to_judge(lines), len(lines) // 2
+    return [*lines[:first], *lines[max(first, middle) :][:first]]
+
+
 def _lines_to_judge(lines: Sequence[str]) -> int:
     filled = cells = 0
     for number, line in enumerate(lines):
@@ -200,14 +221,16 @@ def _fills(table: Table, rest: Sequence[str], delimiter: str, text: Text) -> boo
     if has_gap or has_total or table.stop < len(table.rows):
         return False
     last = judged(filled_rows(rest[-5:], delimiter, 1), delimiter, text.options)
-    return table.top.first < table.stop / 2 and all(map(table.columns.is_even, last))
+    ends = Totals([*table.data, *last], table.columns, is_whole=False)
+    is_even = all(map(table.columns.is_even, last))
+    return table.top.first < table.stop / 2 and is_even and not ends.may_have_unnamed_sum()
 
 
 def _commented_names(lines: Sequence[str], table: Table, top: int, delimiter: str) -> list[str]:
     """Reads names as `np.savetxt` writes them. Before a digit, # only comments out."""
     width, first = table.columns.width, table.data[0].number - top
     above = [x.replace("#", " ", 1) for x in lines[:first][-3:] if re.match(r"\s*#(?!\d)", x)]
-    above = [line.lstrip("#") for line in above if not re.fullmatch(RULER, line)]
+    above = [re.sub(r"^#+|^ Fields:", "", line) for line in above if not re.fullmatch(RULER, line)]
     rows = filled_rows(above, " " if delimiter == ONE_COLUMN else delimiter, 1)
     if delimiter == " " and (
         aligned := Aligned.of([x for x in lines[first:] if x[:1] != "#"], width)
@@ -223,13 +246,13 @@ def _fitted(names: Sequence[str], table: Table) -> list[str]:
         fitted = [name[1:-1] for name in fitted]
     if not names:
         return [""] * width if width > 1 else ["values"]
-    while len(fitted) > width and not fitted[-1]:
+    while len(fitted) > width and (not fitted[-1] or table.columns.least_width < width):
         fitted.pop()
     return fitted + [""] * (width - len(fitted)) * (table.columns.least_width <= len(fitted))
 
 
 def _without_comments(lines: Sequence[str]) -> list[str]:
-    return ["" if re.fullmatch(SURE_COMMENT, x.strip()) else x for x in lines]
+    return ["" if _COMMENT.fullmatch(line) else line for line in lines]
 
 
 def _lines_like(pattern: bytes) -> re.Pattern[bytes]:

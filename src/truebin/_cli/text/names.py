@@ -14,7 +14,9 @@ from truebin._cli.text.spelling import CURRENCIES, UNITS
 from truebin._cli.text.stream import RowError
 
 _MOST_ROWS_ABOVE = 12  # That are looked at. Rows without any value are not among them.
-_NO_NAME = re.compile(rf"[\[({{].*[\])}}]|[^\w\s]{{1,2}}|[Dd]eg ?[CF]|{UNITS}|{CURRENCIES}")
+_NO_NAME = re.compile(
+    rf"[\[({{].*[\])}}]|[^\w\s]{{1,2}}|[Dd]eg ?[CF]|\d+[sdn]|{UNITS}|{CURRENCIES}"
+)
 
 
 class Top(NamedTuple):
@@ -35,12 +37,12 @@ def top_of(
 ) -> Top:
     """Works upwards from the first `typical` row. `asked` are the names that flags use."""
     first = typical
-    while first and not rows[first].follows_gap and columns.resembles_data(rows[first - 1]):
+    while first and not rows[first].follows_gap and _is_data(rows[first - 1], columns):
         first -= 1
     above = _above(rows, first, columns)
     candidates = [at for at in above if _can_name(rows[at], columns)]
-    is_named = any(_quality(rows[at].cells, columns) == len(columns.forms) for at in candidates)
-    verdict = _has_names_among_numbers(rows[first : first + 4], columns, asked, is_named)
+    namers = [rows[at] for at in candidates]
+    verdict = _has_names_among_numbers(rows[first : first + 4], columns, asked, namers)
     if verdict:
         candidates, above, first = [first, *candidates], [first, *above], first + 1
     elif verdict is None:
@@ -66,8 +68,8 @@ def top_of(
             best -= 1
     names = _names_from(rows, best, above, columns, asked)
     first = first_under(rows, best, first, columns)
-    is_among_pairs = columns.width == 2 and best > 1 and rows[best - 1].filled.bit_count() == 2
-    if is_among_pairs and sum(map(columns.misfits, rows[first:typical])) > 2:
+    keys = sum(row.words & columns.typed & 1 for row in rows[first:typical] if row.values)
+    if columns.width == 2 and keys > 1:
         cause = (
             f"the rows from here may be details or data; --rows {rows[typical].number}: leaves "
             f"them out, and --header {rows[best].number} counts them"
@@ -81,7 +83,7 @@ def first_under(rows: Sequence[JudgedRow], header: int, first: int, columns: Col
     start = first
     while start > header + 1 and (
         columns.lacks_values(row := rows[start - 1])
-        or (columns.resembles_data(row) and columns.is_even(row) and not row.years())
+        or (_is_data(row, columns) and columns.is_even(row) and not row.years())
         or (columns.is_spoilt(row) and columns.labels and _quality(row.cells, columns))
     ):
         start -= 1
@@ -90,12 +92,24 @@ def first_under(rows: Sequence[JudgedRow], header: int, first: int, columns: Col
     return start
 
 
+def _is_data(row: JudgedRow, columns: Columns) -> bool:
+    """A row of units may hold a number, such as 1000, but has no label."""
+    words = [cell for at, cell in enumerate(row.cells) if (row.words & columns.typed) >> at & 1]
+    has_units = bool(words) and not row.cells[0] and all(map(_NO_NAME.fullmatch, words))
+    return columns.resembles_data(row) and not has_units
+
+
 def _above(rows: Sequence[JudgedRow], first: int, columns: Columns) -> list[int]:
     """Returns the nearest rows above the data, as far up as no other table of this shape lies."""
     found: list[int] = []
+    is_beyond_gap = False
     for at in reversed(range(first)):
-        if len(found) == _MOST_ROWS_ABOVE or (
-            columns.is_typical(rows[at]) and not rows[at].years()
+        row, is_beyond_gap = rows[at], is_beyond_gap or rows[at + 1].follows_gap
+        is_other_data = is_beyond_gap and (row.values & ~columns.typed).bit_count() > 1
+        if (
+            len(found) == _MOST_ROWS_ABOVE
+            or is_other_data
+            or (columns.is_typical(row) and not row.years())
         ):
             break
         if not columns.lacks_values(rows[at]):
@@ -107,7 +121,9 @@ def _can_name(row: JudgedRow, columns: Columns) -> bool:
     is_title = row.filled == 1 and (columns.width > 2 or columns.typed > 1)
     has_names = row.words & columns.typed or columns.misfits(row) > 1
     is_full = 2 * (row.filled & columns.typed).bit_count() >= len(columns.forms)
-    is_even = row.filled.bit_length() <= columns.width and columns.least_width <= len(row.cells)
+    may_be_longer = columns.least_width < columns.width  # Its rows end in a delimiter.
+    is_even = row.filled.bit_length() <= columns.width or (may_be_longer and not row.values)
+    is_even &= columns.least_width <= len(row.cells)
     return bool(is_even and has_names and is_full and not is_title)
 
 
@@ -145,27 +161,39 @@ def _names_from(
 
 
 def _has_names_among_numbers(
-    rows: Sequence[JudgedRow], columns: Columns, asked: Collection[str], is_named: bool
+    rows: Sequence[JudgedRow], columns: Columns, asked: Collection[str], namers: Sequence[JudgedRow]
 ) -> bool | None:
-    """Judges the first of some rows that look like data. Returns None if it may be either."""
+    """Judges the first of some rows that look like data. Returns None if it may be either.
+
+    The `namers` are the rows above it that could name the columns.
+    """
     row, *below = rows
+    is_named = any(_quality(one.cells, columns) == len(columns.forms) for one in namers)
     words = columns.misfits(row)
     numbers = [row.cells[at] for at, form in enumerate(row.forms) if form.kind == "number"]
     if years := row.years():
         under = [cell for one in below for at, cell in enumerate(one.cells) if years >> at & 1]
-        years *= not all(map(YEAR.fullmatch, under))
-    if years and (words or not row.cells[0] or len(numbers) > 2):
+        years *= 3 * sum(bool(YEAR.fullmatch(cell)) for cell in under) <= len(under)
+    is_placed = not row.cells[0] or (not is_named and (words or len(numbers) > 2))
+    if years and is_placed:
         return True
-    if is_named or not columns.is_even(row):
+    if any(not columns.typed & ~one.filled for one in namers) or not columns.is_even(row):
         return False
-    # pandas numbers the columns for want of names.
-    positions = [*map(str, range(len(numbers)))]
-    has_positions = numbers == positions and not any(
-        one.cells[-2:] == positions[-2:] for one in below
-    )
+    # pandas numbers the columns for want of names, and people number them from 1.
+    positions = [str(at + (numbers[:1] == ["1"] and bool(row.words))) for at in range(len(numbers))]
+    has_positions = numbers == positions and all(x.cells[-2:] != positions[-2:] for x in below)
     if row.holds(asked) or words >= columns.matches(row) or (has_positions and not row.cells[0]):
         return True
-    return None if words or years or (has_positions and len(numbers) > 2) else False
+    # Whole numbers above fractions may be wavelengths or doses, and one year a name too.
+    under = [cell for one in below for at, cell in enumerate(one.cells) if row.values >> at & 1]
+    is_lone_year = (
+        len(numbers) == 1 and YEAR.fullmatch(numbers[0]) and not any(map(YEAR.fullmatch, under))
+    )
+    are_whole = (
+        len(numbers) > 2 and all(map(str.isdecimal, numbers)) and not any(map(str.isdecimal, under))
+    )
+    may_be_names = row.words and under and (is_lone_year or are_whole)
+    return None if words or years or may_be_names or (has_positions and len(numbers) > 2) else False
 
 
 def _without_even_names(

@@ -78,8 +78,13 @@ def split(data: bytes, delimiter: str, number: int) -> Iterator[Row]:
 def filled_rows(lines: Sequence[str], delimiter: str, top: int) -> list[Row]:
     """Trims the cells of lines that begin at row `top`."""
     data = tight("".join(f"{line}\n" for line in lines).encode(), delimiter)
-    rows = (Row(n, [cell.strip() for cell in cells]) for n, cells in split(data, delimiter, top))
+    rows = (Row(n, list(map(_trimmed, cells))) for n, cells in split(data, delimiter, top))
     return [row for row in rows if any(row.cells) or '"' in lines[row.number - top]]
+
+
+def _trimmed(cell: str) -> str:
+    """Line breaks stay, since they tell on which line a row ends."""
+    return cell if "\n" in cell else cell.strip()
 
 
 def after_last_row(data: bytes, first_row: int, delimiter: bytes) -> int:

@@ -12,27 +12,41 @@ from truebin._cli.text.rows import Row
 from truebin._cli.text.spelling import Form, form_of
 
 JUDGED_CELLS = 100  # Of a row.
-YEAR = re.compile(r"(?:1[7-9]|2[01])\d\d(?:\.0)?")
+YEAR = re.compile(r"(?:1[7-9]|2[01])\d\d(?:\.0| ?[(\[]?[a-z*\d][)\]]|\*| ?[a-z])?")
 
 _MOST_OPEN_RUNS = 8
 _MOST_DETAILS = 10  # Fewer rows may be the details of an export, right above a table.
-_MISSING = Form("missing")
+_MISSING, _ALIKE = Form("missing"), str.maketrans("23456789", "1" * 8)
+
+
+class Shapes:
+    """Rows that differ only in their digits have one shape, which is worked out once."""
+
+    def __init__(self, missing: Collection[str]) -> None:
+        self._missing = {*missing}
+        self._known: dict[str, tuple[list[Form], int, int, int]] = {}
+
+    def of(self, cells: Sequence[str], joined: str) -> tuple[list[Form], int, int, int]:
+        """Returns each cell's form, and the columns with words, with values and with any text."""
+        key = joined.translate(_ALIKE) if self._missing.isdisjoint(cells) else joined
+        if key not in self._known:
+            forms = [_MISSING if x in self._missing else form_of(x) for x in cells[:JUDGED_CELLS]]
+            words = _bits(form.kind == "text" for form in forms)
+            values = _bits(form.kind not in ("text", "missing") for form in forms)
+            self._known[key] = forms, words, values, _bits(map(bool, cells))
+        return self._known[key]
 
 
 class JudgedRow:
     """A judged row knows what its cells look like. Sets of columns are bits of an integer."""
 
-    def __init__(self, row: Row, earlier: int, missing: Collection[str], is_spaced: bool) -> None:
+    def __init__(self, row: Row, earlier: int, shapes: Shapes, is_spaced: bool) -> None:
         """`earlier` is the last line of the row before, so that a gap between them shows."""
         self.number, self.cells = row
-        self.last_line = self.number + sum(cell.count("\n") for cell in self.cells)
+        joined = "\x1f".join(self.cells)
+        self.last_line = self.number + joined.count("\n")
         self.follows_gap = self.number > earlier + 1
-        self.forms = [
-            _MISSING if cell in missing else form_of(cell) for cell in self.cells[:JUDGED_CELLS]
-        ]
-        self.words = bits(form.kind == "text" for form in self.forms)
-        self.values = bits(form.kind not in ("text", "missing") for form in self.forms)
-        self.filled = bits(map(bool, self.cells))
+        self.forms, self.words, self.values, self.filled = shapes.of(self.cells, joined)
         # It suits any width from here to its length: it may end in delimiters, or in a remark.
         is_remarked = is_spaced and self.values and len(self.cells) <= JUDGED_CELLS
         self.least_width = (self.values if is_remarked else self.filled).bit_length()
@@ -45,10 +59,13 @@ class JudgedRow:
 
     def years(self) -> int:
         """Returns the columns of its values if those are years in order, as in a row of names."""
+        if not YEAR.fullmatch(self.cells[max(self.values.bit_length() - 1, 0)]):
+            return 0
         cells = [cell for at, cell in enumerate(self.cells) if self.values >> at & 1]
         if len(cells) < 2 or not all(map(YEAR.fullmatch, cells)):
             return 0
-        return self.values * (sorted({*cells}) in (cells, cells[::-1]))
+        once = list(dict.fromkeys(cells))  # They may come again for each group of columns.
+        return self.values * (len(once) > 1 and sorted(once) in (once, once[::-1]))
 
 
 @dataclass
@@ -95,7 +112,7 @@ class Run:
         self.is_interrupted = False
 
 
-def bits(flags: Iterable[bool]) -> int:
+def _bits(flags: Iterable[bool]) -> int:
     return sum(1 << at for at, flag in enumerate(flags) if flag)
 
 
@@ -105,7 +122,12 @@ def runs_of_values(rows: Sequence[JudgedRow], asked: Collection[str]) -> list[Ru
     open_runs: list[Run] = []
     names: list[str] = []  # Those that the open runs stand under. They may be repeated.
     follows_gap = False  # Whether one lies anywhere since the last row with values.
+    own = None  # The run of the row before.
     for before, row in pairwise([rows[0], *rows]):
+        is_alike = row.forms == before.forms and len(row.cells) == len(before.cells)
+        if own is not None and row.values and is_alike and not row.follows_gap:
+            own.add(row)
+            continue
         is_double_spaced = any(2 * run.gaps > len(run.rows) > 2 for run in open_runs)
         follows_title = before.filled.bit_count() == 1 < row.words.bit_count() and not before.values
         follows_gap = (follows_gap and not before.values) or (

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -25,7 +26,7 @@ MISSING = (
 COMMENT = r"#(?!N/?A\b|[A-Z][A-Z/0]+[!?]|#+[\t;,|]).*|```.*"
 SURE_COMMENT = r"#+(?:[ \t].*)?|```.*"
 RULER = r"#?[-=_+|: ]*(?:[-=_]{4}|\| ?:?---)[-=_+|: ]*"  # A line that is drawn across a table.
-FOOTNOTE = r" ?(?:[*#†‡]{1,3}|\[\w{1,3}\]|\([a-zA-Z]\))$"  # A mark after a number.
+FOOTNOTE = r" ?(?:[*#†‡]{1,3}|\[\w{1,3}\]|\([a-zA-Z]\)|E| [bepru]{1,2})$"  # A mark after a number.
 # Hours, minutes and seconds, with days before them as Python and pandas write those.
 DURATION = (
     r"^(?P<sign>[-+]?)(?:(?P<days>[0-9]{1,5}) days?,? \+?)?(?:(?P<hours>[0-9]{1,5}):)?"
@@ -149,10 +150,17 @@ def number_in(label: str, decimal: str | None) -> str | None:
 
 def amounts_in(cells: Sequence[str], unit: str) -> list[float]:
     """Reads the numbers of a column well enough to add them up, or raises a ValueError."""
+    # Beside whole numbers, points that always have three digits after them part the thousands.
+    pointed = [cell for cell in cells[:50] if "." in cell]
+    are_grouped = 0 < len(pointed) < len(cells[:50]) and all(x[-4:-3] == "." for x in pointed)
+    if not are_grouped:
+        with suppress(ValueError):
+            return list(map(float, cells))
     bare = [re.sub(FOOTNOTE, "", cell) for cell in cells]
     bare = [re.sub(around_number(unit), r"\1\2", cell) if unit else cell for cell in bare]
     bare = [re.sub(NEGATIVE, r"-\1\2", cell) for cell in bare]
-    mark = max(".,", key=lambda mark: sum(bool(re.match(NUMBER[mark], cell)) for cell in bare))
+    marks = ",." if are_grouped else ".,"
+    mark = max(marks, key=lambda mark: sum(bool(re.match(NUMBER[mark], x)) for x in bare[:200]))
     return [float(_as_python(cell, mark)) for cell in bare]
 
 

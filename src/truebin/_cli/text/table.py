@@ -12,9 +12,10 @@ from truebin._cli.options import TextOptions
 from truebin._cli.text.columns import Columns
 from truebin._cli.text.names import Top, first_under, hits_among, top_of
 from truebin._cli.text.rows import Row
-from truebin._cli.text.runs import JudgedRow, Run, runs_of_one_width, runs_of_values
+from truebin._cli.text.runs import JudgedRow, Run, Shapes, runs_of_one_width, runs_of_values
 from truebin._cli.text.spelling import COMMENT, RULER
 
+_COMMENT = re.compile(COMMENT)
 _MOST_CANDIDATES = 24  # The longest runs, whose names are looked for.
 
 
@@ -43,19 +44,24 @@ class Table(NamedTuple):
         return [row for row in own if 2 * row.values.bit_count() >= usual]
 
     def hits(self, asked: Collection[str]) -> int:
-        is_whole = self.data or len(self.rows) == 1  # Or else it is a lone title.
+        # A few rows of words right above values are their names, and no table of their own.
+        is_whole = (
+            self.columns.forms
+            or not any(x.values for x in self.rows[self.stop :][:1])
+            or len(self.data) > 3
+        )
+        is_whole = is_whole and (self.data or len(self.rows) == 1)
         return hits_among(self.top.names, asked) if is_whole else 0
 
 
 def judged(rows: Sequence[Row], delimiter: str, options: TextOptions) -> list[JudgedRow]:
     """Lines of dashes are left out, and so become gaps."""
     found: list[JudgedRow] = []
+    shapes, joint = Shapes(options.missing), "|" if delimiter == "|" else " "
     for row in rows:
-        if not re.fullmatch(
-            RULER, "|".join(row.cells) if delimiter == "|" else " ".join(row.cells)
-        ):
+        if row.cells[0][:1].isalnum() or not re.fullmatch(RULER, joint.join(row.cells)):
             earlier = found[-1].last_line if found else row.number
-            found.append(JudgedRow(row, earlier, options.missing, delimiter == " "))
+            found.append(JudgedRow(row, earlier, shapes, delimiter == " "))
     return found
 
 
@@ -103,18 +109,29 @@ def names_asked(options: TextOptions) -> set[str]:
     return {*map(folded, options.asked)}
 
 
-def _rank(table: Table, asked: Collection[str]) -> tuple[int, bool, int, int]:
-    """A few stray numbers make no table, where there is a longer one of text."""
-    has_values = bool(table.columns.forms) and (
-        table.top.header is not None or len(table.data) > 2 or table.length > len(table.rows) / 2
+def _rank(table: Table, asked: Collection[str]) -> tuple[int, bool, bool, int, int]:
+    """Prefers values to text, unless they are a few stray ones or the numbers of footnotes."""
+    columns, data = table.columns, table.data
+    is_stray = (
+        not (table.top.header or table.top.doubt)
+        and len(data) < 3
+        and 2 * table.length <= len(table.rows)
     )
-    return table.hits(asked), has_values, table.length, len(table.columns.forms)
+    is_list = columns.typed == 1 and [row.cells[0] for row in data[:2]] == ["1", "2"]
+    is_list &= any(row.words for row in data[:1])
+    return (
+        table.hits(asked),
+        bool(columns.forms) and not is_stray,
+        not is_list,
+        table.length,
+        len(columns.forms),
+    )
 
 
 def _longest(given: Sequence[Row], delimiter: str, options: TextOptions) -> Table | None:
     rows = judged(given, delimiter, options)
     # A first cell such as #3 comments its row out, unless the first column holds text.
-    plain = {row.number: row.values & 1 for row in rows if not re.fullmatch(COMMENT, row.cells[0])}
+    plain = {row.number: row.values & 1 for row in rows if not _COMMENT.fullmatch(row.cells[0])}
     if len(plain) < len(rows) and 2 * sum(plain.values()) >= len(plain) > 0:
         kept = {x.number for x in rows if not (x.values or x.cells[0][1:2].isdigit())} | {*plain}
         rows = judged([row for row in given if row.number in kept], delimiter, options)

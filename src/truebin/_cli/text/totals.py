@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from truebin._cli.messages import quoted
@@ -20,11 +21,12 @@ TOTAL = re.compile(
     r"|zusammen|aggregated?|overall|all|итого|всего|ogółem|razem|celkem|yhteensä|toplam)\b"
     r"|合[计計]|总计|総数"
 )
-_AVERAGE = re.compile(r"(?i)\b(?:average|avg|mean|mittel(?:wert)?|durchschnitt|moyenne|promedio)\b")
+_AVERAGE = re.compile(r"(?i)\b(?:average|avg|mean|mittel(?:wert)?|durchschn\w*|moyenne|promedio)\b")
 _OTHER = re.compile(
     r"(?i)^(?:summary|median|min(?:imum)?|max(?:imum)?|count|sd|st(?:andar)?d\W?(?:de?v\w*)?)\W*$"
 )
 _MOST_ROWS = 12  # In a block of summaries.
+_MOST_RATINGS = 20  # Among more rows, a single one called "Average" is no rating.
 
 _Check = Callable[[float, list[float]], bool]  # Takes a number, and the others in its column.
 
@@ -39,7 +41,9 @@ def _is_rounded_sum(own: float, parts: list[float]) -> bool:
 
 
 def _is_mean(own: float, parts: list[float]) -> bool:
-    return len({*parts}) > 2 and math.isclose(own, sum(parts) / len(parts), rel_tol=1e-3)
+    """An average is rounded to a whole number, or else to about three digits."""
+    mean, rounding = sum(parts) / len(parts), 1 if own.is_integer() and abs(own) > 20 else 0
+    return len({*parts}) > 2 and math.isclose(own, mean, rel_tol=5e-3, abs_tol=rounding)
 
 
 def _lies_among(own: float, parts: list[float]) -> bool:
@@ -63,15 +67,7 @@ class Totals:
         """Counts the last rows that are summaries."""
         rows, size = self._rows, len(self._rows)
         for at in range(max(size - _MOST_ROWS, 1), size):
-            # Words such as Max are names too, so they count only with a sure summary, or after a gap.
-            block = range(at, size) if all(self._labels[at:]) else range(at, size)[: at == size - 1]
-            is_set_off = (
-                rows[at].follows_gap and self._labels[at] and self._uses[self._labels[at]] == 1
-            )
-            is_opened = _OTHER.match(self._labels[at]) and size - at > 2
-            if is_set_off or any(
-                self._is_summary(one, rows[:at]) for one in block[: None if is_opened else 1]
-            ):
+            if self._opens_summaries(at):
                 return size - at
         self._require_no_doubt(
             -1, f"--rows :{rows[-1].number - 1}", f"--rows :{rows[-1].last_line}"
@@ -87,6 +83,11 @@ class Totals:
         self._require_no_doubt(0, *flags)
         return False
 
+    def may_have_unnamed_sum(self) -> bool:
+        """Tells whether the first or the last row is so large that all rows should be added up."""
+        first, *inner, last = self._rows if len(self._rows) > 1 else (*self._rows, *self._rows)
+        return any(all(self._checked(row, inner, _may_be_sum) or [False]) for row in (first, last))
+
     def subtotals(self) -> list[JudgedRow]:
         """Finds the rows that hold the sum of those since the last total, or up to the next."""
         rows, found = self._rows, []
@@ -98,6 +99,22 @@ class Totals:
         # One sum may be chance, and one at either end is the total of the whole table.
         return found if 1 < len(found) >= len(places) / 2 else []
 
+    def _opens_summaries(self, at: int) -> bool:
+        """Tells whether all rows from one on are summaries."""
+        row, label, before = self._rows[at], self._labels[at], self._rows[:at]
+        rest = range(at, len(self._rows))
+        if label and row.follows_gap and self._uses[label] == 1:
+            return True
+        if all(self._labels[at:]) or len(rest) == 1:
+            # A word such as Max is a name too, so it needs a sure summary among those after it.
+            sure = rest if _OTHER.match(label) and len(rest) > 2 else [at]
+            return any(self._is_summary(one, before) for one in sure)
+        # Rows with any labels may follow one whose label and numbers leave no doubt.
+        check = _is_mean if _is_just(_AVERAGE, label) else _is_sum
+        is_called = self._uses[label] == 1 and (_is_just(_AVERAGE, label) or _is_just(TOTAL, label))
+        has_few_after = check is _is_mean or len(rest) <= min(at, 4)
+        return is_called and has_few_after and all(self._checked(row, before, check) or [False])
+
     def _is_summary(self, at: int, others: Sequence[JudgedRow]) -> bool:
         """The less its label says, the more its numbers must show."""
         row, label, columns = self._rows[at], self._labels[at], self._columns
@@ -105,46 +122,65 @@ class Totals:
             return False
         # A summary may lack a label that all the other rows have, or have one in place of a value.
         lacks = (columns.labels | 1) & ~row.filled
-        stands_out = lacks and all(other.filled & lacks for other in others)
-        stands_out = bool(stands_out and len(others) > 1) or bool(row.words & columns.typed & 1)
-        is_total, is_average = (_is_just(word, label) for word in (TOTAL, _AVERAGE))
-        if (is_total or is_average) and stands_out:
+        lacks_label = len(others) > 1 and all(other.filled & lacks for other in others)
+        stands_out = lacks_label or bool(row.words & columns.typed & 1)
+        is_total = _is_just(TOTAL, label) and label.lower() != "all"
+        if not (label or stands_out):
+            return False
+        if stands_out and (is_total or _AVERAGE.search(label)):
             return bool(row.values)
-        if is_average:
-            return all(found := self._checked(row, others, _lies_among)) and bool(found)
         if _AVERAGE.search(label):
-            return stands_out or any(self._checked(row, others, _is_mean))
+            is_lone = _is_just(_AVERAGE, label) and len(others) > _MOST_RATINGS
+            return is_lone or any(self._checked(row, others, _is_mean))
         check = _is_rounded_sum if is_total else _is_sum
-        sums = self._checked(row, others, check if self._is_whole else _may_be_sum)
-        return any(sums) and (stands_out or bool(TOTAL.search(label)))
+        sums = sum(self._checked(row, others, check if self._is_whole else _may_be_sum))
+        is_telling = is_total or sums > 1 or len(others) > 2
+        return sums > 0 and is_telling and (stands_out or bool(TOTAL.search(label)))
 
     def _require_no_doubt(self, at: int, leaves_out: str, counts: str) -> None:
-        """Refuses a row with only the label of a total, or with only its numbers."""
+        """Refuses a row that has only the label of a summary, or only the numbers of a total."""
         row, label = self._rows[at], self._labels[at]
         others = [one for one in self._rows if one is not row]
-        # One small sum, or one of few rows, may well be chance.
-        sums = self._checked(row, others, _is_sum) if self._is_whole and len(others) > 2 else []
-        is_telling = len(sums) > 1 or any(
-            self._checked(row, others, lambda x, parts: x > 999 and len(parts) > 4)
-        )
-        is_called_total = _is_just(TOTAL, label) and label.lower() != "all" and row.values
-        if is_called_total and others and self._uses[label] == 1:
+        is_called = bool(row.values and others) and self._uses[label] == 1
+        if is_called and _is_just(TOTAL, label) and label.lower() != "all":
             cause = f"{quoted(label)} may be a total or data, as it is no sum of the other rows"
-        elif self._columns.labels and sums and all(sums) and is_telling:
+        elif (
+            is_called
+            and at
+            and _is_just(_AVERAGE, label)
+            and all(self._checked(row, others, _lies_among))
+        ):
+            cause = f"{quoted(label)} may be an average of the other rows, or data"
+        elif self._is_telling_sum(row, others):
             cause = "it may be a total or data, as it is the sum of the other rows"
         else:
             return
         raise RowError(row.number, f"{cause}; {leaves_out} leaves it out, and {counts} counts it")
 
+    def _is_telling_sum(self, row: JudgedRow, others: Sequence[JudgedRow]) -> bool:
+        """One small sum, or one of few rows, may well be chance."""
+        if not (self._is_whole and self._columns.labels and len(others) > 2):
+            return False
+        sums = self._checked(row, others, _is_sum)
+        is_large = len(others) > 4 and any(self._checked(row, others, lambda own, _: own >= 1000))
+        return all(sums) and (len(sums) > 1 or is_large)
+
     def _checked(self, row: JudgedRow, others: Sequence[JudgedRow], check: _Check) -> list[bool]:
         """Checks each of a row's numbers against those of the other rows in its column."""
+        columns = (amounts for amounts in self._amounts if row in amounts)
+        pairs = ((x[row], [x[one] for one in others if one in x]) for x in columns)
+        return [check(own, parts) for own, parts in pairs if parts]
+
+    @cached_property
+    def _amounts(self) -> list[dict[JudgedRow, float]]:
+        """The numbers of each column that can be read, by their rows."""
         found = []
         for at, form in self._columns.forms.items():
-            if form.kind == "number" and row.values >> at & 1:
-                cells = [one.cells[at] for one in (row, *others) if one.values >> at & 1]
-                with suppress(ValueError):
-                    own, *parts = amounts_in(cells, form.unit)
-                    found += [check(own, parts)] if parts else []
+            own = [row for row in self._rows if row.values >> at & 1]
+            with suppress(ValueError):
+                if form.kind == "number":
+                    amounts = amounts_in([row.cells[at] for row in own], form.unit)
+                    found.append(dict(zip(own, amounts, strict=True)))
         return found
 
 
@@ -155,7 +191,10 @@ def _is_just(word: re.Pattern[str], label: str) -> bool:
 
 def _label_of(row: JudgedRow) -> str:
     """Returns the cell that calls the row a summary, if one does."""
-    words = (
-        cell for at, cell in enumerate(row.cells[:4]) if row.words >> at & 1 and len(cell) < 40
-    )
-    return next((x for x in words if TOTAL.search(x) or _AVERAGE.search(x) or _OTHER.match(x)), "")
+    words = (cell for at, cell in enumerate(row.cells[:4]) if row.words >> at & 1)
+    return next(filter(_is_label, words), "")
+
+
+@lru_cache(2**10)
+def _is_label(cell: str) -> bool:
+    return len(cell) < 40 and any(word.search(cell) for word in (TOTAL, _AVERAGE, _OTHER))
