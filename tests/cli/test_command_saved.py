@@ -34,6 +34,7 @@ def test_logarithmic_histograms_of_any_two_files_add_up(truebin):
         Histogram(Log(per_octave=7)).fill(np.arange(1, 301) ** 3),
         Histogram(Log(per_decade=100)).fill(np.arange(1, 301).astype("m8[ms]")),
         Histogram(Width(1), closed="right").fill(np.arange(300), np.ones(300, int)),
+        Histogram({"x": Width(1)}, of="y").fill({"x": np.arange(300), "y": np.ones(300)}),
         Histogram([-np.inf, 0, np.inf]).fill(np.arange(300)),
         Histogram(Calendar("day", "Asia/Tokyo")).fill(
             np.arange(300).astype("M8[D]").astype("M8[s]")

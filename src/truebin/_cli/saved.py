@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -25,7 +25,7 @@ from truebin._cli.series import LABELS, SharedType
 from truebin._cli.source import Source
 from truebin._io import files
 from truebin._quantiles import distance
-from truebin._storage.storage import COUNT
+from truebin._storage.storage import COUNT, Storage
 
 _FLAGS = {"--json", "--plot", "--save", "--compare", "--quantiles", "--column", "--by", "--bins"}
 _FLAGS |= {"--threads", "--clamp"}
@@ -39,7 +39,7 @@ def report(sources: Sequence[Source], options: Options) -> Report:
     if not isinstance(options.bins, int | None) or len(options.by) > 1:
         raise UsageError("a saved histogram takes one --by, and as --bins the most that are shown")
     sums = _sums(sources, options)
-    outline = _added(Binned.union, sums)
+    outline = _added(Binned.union, sums.items())
     each = {file: binned.converted_like(outline).compact() for file, binned in sums.items()}
     results: dict[str, list[Result]] = {PICTURE: [], JSON: []}
     unnamed = sources[0].name.stem if len(sources) == 1 else "values"
@@ -55,21 +55,30 @@ def report(sources: Sequence[Source], options: Options) -> Report:
 
 def _sums(sources: Sequence[Source], options: Options) -> dict[str | None, Binned]:
     """Adds the histograms of each argument that is compared, or else all."""
-    parts: dict[str | None, dict[str | None, Binned]] = {}
-    for number, source in enumerate(sources):
-        with source.blamed():
-            if len(content := source.head(_MOST_BYTES + 1)) > _MOST_BYTES:
-                raise source.error("the limit for a saved histogram is 1 GiB")
-        binned = files.parsed(content, source.label)
+    parts: dict[str | None, list[tuple[str, Binned]]] = {}
+    for source in sources:
+        binned = files.parsed(_whole(source), source.label)
         if binned.shape:
             raise source.error("it has a histogram for each slice; save one of them, as h[0]")
-        own = parts.setdefault(source.argument if options.compare else None, {})
-        own[source.label + " again" * number * (source.label in own)] = binned
+        file = source.argument if options.compare else None
+        parts.setdefault(file, []).append((source.label, binned))
     return {file: _added(Binned.merge, own).compact() for file, own in parts.items()}
 
 
-def _added(add: Any, parts: dict[str | None, Binned]) -> Binned:
-    (first, total), *rest = parts.items()
+def _whole(source: Source) -> bytes:
+    whole = bytearray()
+    with source.blamed(), source.opened() as (content, _):
+        while block := content.read(2**20):
+            whole += block
+            if len(whole) > _MOST_BYTES:
+                raise source.error("the limit for a saved histogram is 1 GiB")
+    return bytes(whole)
+
+
+def _added(
+    add: Callable[[Binned, Binned], Binned], labelled: Iterable[tuple[str | None, Binned]]
+) -> Binned:
+    (first, total), *rest = labelled
     for label, binned in rest:
         try:
             total = add(total, binned)
@@ -83,11 +92,8 @@ def _axes_to_draw(binned: Binned, options: Options) -> list[str | None]:
     axes = {axis.coordinate.name: axis for axis in binned.axes}
     for name in (*options.columns, *options.by):
         if name not in axes:
-            known = (
-                "its axis has no name"
-                if None in axes
-                else f"there are {listed(list(map(str, axes)))}"
-            )
+            names = [one for one in axes if one is not None]
+            known = f"there are {listed(names)}" if names else "its axis has no name"
             raise InputError(f"the saved histogram has no axis {quoted(name)}; {known}")
         if name in options.by and (
             not axes[name].has_labels or len(axes) == 1 or name in options.columns
@@ -124,26 +130,23 @@ def _results(
         own = originals[group] if options.compare and len(originals[group].axes) == 1 else binned
         data = LABELS if axis.has_labels else axis.coordinate.type
         low, high = (one.item() for one in readings.extremes_of(own))
-        found = (
-            quantiles(own, list(options.quantiles.values())).values if options.quantiles else None
-        )
+        counts = binned.storage[COUNT]
         yield Result(
             SharedType(title, (data,), "", data.time, data.zone),
             "histogram",
             group,
             Bins.of(binned, options.clamp and not axis.has_labels, ()),
-            size=(binned.storage[COUNT] * 1.0 if binned.is_weighted else binned.storage[COUNT])
-            .sum()
-            .item(),
+            size=counts.sum(dtype=np.float64 if binned.is_weighted else None).item(),
             extremes=(low, high) if low <= high else None,
-            quantiles={}
-            if found is None
-            else dict(
-                zip(options.quantiles, as_numbers(readings.as_values(found, axis)), strict=True)
-            ),
-            are_estimates=found is not None,
+            quantiles=_estimates(own, axis, options) if options.quantiles else {},
+            are_estimates=bool(options.quantiles),
             apart=apart,
         )
+
+
+def _estimates(binned: Binned, axis: Axis, options: Options) -> dict[str, Any]:
+    found = quantiles(binned, list(options.quantiles.values())).values
+    return dict(zip(options.quantiles, as_numbers(readings.as_values(found, axis)), strict=True))
 
 
 def _apart(files: Sequence[Binned]) -> Apart:
@@ -171,7 +174,7 @@ def _joined(results: Sequence[Result], most: int) -> list[Result]:
     coarse, starts = listed_axis(axis.coordinate, edges[kept]), [0, 1, *(kept + 2)]
     joined = []
     for result in results:
-        cells = result.bins.binned.storage.mapped(lambda own: np.add.reduceat(own, starts))
+        cells = Storage({COUNT: np.add.reduceat(result.bins.binned.storage[COUNT], starts)})
         joined.append(replace(result, bins=result.bins._replace(binned=Binned((coarse,), cells))))
     return joined
 

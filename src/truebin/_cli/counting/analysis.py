@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -52,7 +51,8 @@ def count(choice: Choice, options: Options, run: Invocation) -> Results:
         for name, own in found.items():
             if isinstance(own, NotNumericError):
                 choice.passed_over[name] = own
-            for use, each in own.items() if isinstance(own, dict) else ():
+                continue
+            for use, each in own.items():
                 results[use] += each
     for groups in (source.groups, *source.labels.values()):
         if note := groups.joined_numbers():
@@ -122,26 +122,27 @@ class _Analysis:
         works |= {one: one.percentiles() for one in counting.contents.values()}
         works |= {"quantiles": self._quantiles(types), "apart": self._apart(types, counting)}
         found = yield from together(works)
-        ends_of_bulk = yield from self._narrowed_to_bulk(types, counting, list(groups))
+        numbers = list(groups)
+        ends_of_bulk = yield from self._narrowed_to_bulk(types, counting, numbers)
 
-        extremes, censuses = counting.extremes(list(groups)), counting.censuses(list(groups))
+        extremes, censuses = counting.extremes(numbers), counting.censuses(numbers)
         results: Results = {use: [] for use in counting.contents}
         for use, contents in counting.contents.items():
-            for at, bins in enumerate(contents.finish(numbers := list(groups))):
+            for at, bins in enumerate(contents.finish(numbers)):
                 number = numbers[at]
-                quantiles = {typed: each[number] for typed, each in found["quantiles"].items()}
-                result = Result(types.values, subject.data_set.noun, groups[number], bins)
-                results[use].append(
-                    replace(
-                        result,
-                        size=subject.sizes.of(number),
-                        extremes=extremes[at],
-                        bulk=ends_of_bulk if use == PICTURE else None,
-                        quantiles=quantiles,
-                        census=censuses[at],
-                        apart=found["apart"],
-                    )
+                result = Result(
+                    types.values,
+                    subject.data_set.noun,
+                    groups[number],
+                    bins,
+                    size=subject.sizes.of(number),
+                    extremes=extremes[at],
+                    bulk=ends_of_bulk if use == PICTURE else None,
+                    quantiles={typed: each[number] for typed, each in found["quantiles"].items()},
+                    census=censuses[at],
+                    apart=found["apart"],
                 )
+                results[use].append(result)
         return results
 
     def _stated(self) -> Measure | None:
@@ -156,9 +157,8 @@ class _Analysis:
                 ends = series.reader.stated_extent(series.field.name)
             if ends is None:
                 return None
-            stated.include(
-                Extent(np.array(ends[0], object), np.array(ends[1], object)), series.type
-            )
+            lowest, highest = (np.array(end, object) for end in ends)
+            stated.include(Extent(lowest, highest), series.type)
         return stated
 
     def _quantiles(self, types: Types) -> Work[dict[str, list[Any]]]:
@@ -198,9 +198,8 @@ class _Analysis:
         ends = yield from bulk.ends_of_bulk(bars, extremes, subject.pooled_ranking(types))
         if ends is not None:
             axis = AxisChoice(types.values, self._options, ends[:1], ends[1:]).axis_for(PICTURE)
-            contents = counting.contents[PICTURE] = Contents(
-                subject, types, axis, self._options.stats
-            )
+            contents = Contents(subject, types, axis, self._options.stats)
+            counting.contents[PICTURE] = contents
             yield from together({0: _one_pass(contents.tallies), 1: contents.percentiles()})
         return ends
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
@@ -47,17 +46,19 @@ class Contents:
 
     def percentiles(self) -> Work[None]:
         """Finds the medians and other percentiles among the statistics."""
-        asked = {one: share for one in self._stats if (share := shares.named(one.name))}
-        columns = {one.of: [x for x in asked if x.of == one.of] for one in asked if self.axis.size}
-        rank = partial(self._subject.ranking_in_bins, self._types)
-        found = yield from together(
-            {
-                column: rank(column, self.axis.size, self._bins_of).quantiles(
-                    tuple(map(asked.__getitem__, own))
-                )
-                for column, own in columns.items()
-            }
-        )
+        if not self.axis.size:
+            return
+        columns: dict[str, dict[Statistic, shares.Share]] = {}
+        for statistic in self._stats:
+            if share := shares.named(statistic.name):
+                columns.setdefault(statistic.of, {})[statistic] = share
+        searches = {}
+        for column, own in columns.items():
+            ranking = self._subject.ranking_in_bins(
+                self._types, column, self.axis.size, self._bins_of
+            )
+            searches[column] = ranking.quantiles(tuple(own.values()))
+        found = yield from together(searches)
         for column, own in columns.items():
             for index, statistic in enumerate(own):
                 values = statistic_of(found[column].only(index), self._types.columns[column].ranked)

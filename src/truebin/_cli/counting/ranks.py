@@ -60,10 +60,8 @@ class Ranking(NamedTuple):
 
     def quantiles(self, shares: Shares) -> Work[Neighbours]:
         """Finds the neighbours of quantiles in each cell of each file."""
-        axes, cells = (
-            (numbered_axis(self.cells),) if self.cells else (),
-            self.files * (self.cells or 1),
-        )
+        axes = (numbered_axis(self.cells),) if self.cells else ()
+        cells = self.files * (self.cells or 1)
         narrowing = Narrowing.suiting(
             self.data,
             self.weights,
@@ -124,9 +122,8 @@ class _WindowCount:
 
     def add(self, part: Ranked) -> None:
         file, cells, values, weights = part
-        question = self._question.at((file,), (self._ranking.files,))._replace(
-            marks=self._room >= 0
-        )
+        question = self._question.at((file,), (self._ranking.files,))
+        question = question._replace(marks=self._room >= 0)
         arrays = Arrays((values,) if cells is None else (cells, values), weights)
         host = _driver.on_host(arrays, threads=self._ranking.threads)
         found = host.answer(len(arrays.coordinates) - 1, question)
@@ -139,16 +136,22 @@ class _WindowCount:
             self._parts.clear()
         elif found.is_inside.any():
             inside = itemgetter(found.is_inside.reshape(values.shape))
-            self._parts.append(Ranked(file, *(one and one.mapped(inside) for one in part[1:])))  # type: ignore[arg-type]
+            cells, weights = (one and one.mapped(inside) for one in (cells, weights))
+            self._parts.append(Ranked(file, cells, values.mapped(inside), weights))
 
     def kept(self) -> list[Ranked] | None:
         """Returns the values in the windows, in one part for each file, if they were few."""
         if self._room < 0:
             return None
-        by_file: dict[int, list[Any]] = {}
+        by_file: dict[int, list[Ranked]] = {}
         for part in self._parts:
-            by_file.setdefault(part.file, []).append(part[1:])
-        return [
-            Ranked(file, *(x[0] and joined(x, np.concatenate, x[0].type) for x in zip(*parts)))  # noqa: B905
-            for file, parts in by_file.items()
-        ]
+            by_file.setdefault(part.file, []).append(part)
+        return [_concatenated(parts) for parts in by_file.values()]
+
+
+def _concatenated(parts: list[Ranked]) -> Ranked:
+    def of_all(arrays: tuple[Any, ...]) -> Any:
+        return arrays[0] and joined(arrays, np.concatenate, arrays[0].type)
+
+    files, cells, values, weights = zip(*parts, strict=True)
+    return Ranked(files[0], of_all(cells), of_all(values), of_all(weights))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import reduce
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -57,9 +58,8 @@ class Measure:
         found = _driver.on_host(Arrays((values,)), *self._how).answer(0, self._question)
         self.include(found, values.type, points.group if isinstance(points.group, int) else 0)
         if self.looks_for_infinities and values.type.is_float and not self.may_be_infinite:
-            self.may_be_infinite = values.type.name != "float64" or bool(
-                np.isinf(values.typed()).any()
-            )
+            is_searched = values.type.name == "float64"
+            self.may_be_infinite = not is_searched or bool(np.isinf(values.typed()).any())
 
     def include(self, extent: Extent, data: NumberType, file: int = 0) -> None:
         extent, key = extent.as_objects(), (file, data)
@@ -73,15 +73,15 @@ class Measure:
                 return int(shared.in_unit(np.array(end, np.int64).view(own.time)).view(np.int64))
             return float(end) if shared.are_floats else end  # Text may have begun as integers.
 
+        def all_converted(ends: Array, own: NumberType) -> Array:
+            return np.array([converted(end, own) for end in ends.flat], object).reshape(shape)
+
         found = self._question.empty_answer()
+        shape = found.lowest.shape
         for (own_file, own), extent in self._extents.items():
             if file in (None, own_file):
-                ends = (
-                    [converted(x, own) for x in one.flat] for one in (extent.lowest, extent.highest)
-                )
-                found = found.merge(
-                    Extent(*(np.array(x, object).reshape(found.lowest.shape) for x in ends))
-                )
+                ends = all_converted(extent.lowest, own), all_converted(extent.highest, own)
+                found = found.merge(Extent(*ends))
         return found
 
     def extremes(self, shared: SharedType, file: int | None = None) -> tuple[Any, Any] | None:
@@ -141,7 +141,7 @@ class Tally:
             return each
         whole = self._accumulator(0).snapshot()
         rows = whole.storage.mapped(lambda cells: whole.in_bins(cells).reshape(-1, self._cells))
-        return [Binned((self.axis,), rows.mapped(lambda cells: cells[one])) for one in numbers]  # noqa: B023
+        return [Binned((self.axis,), rows.mapped(itemgetter(one))) for one in numbers]
 
     def pooled(self, numbers: Sequence[int]) -> Binned:
         return reduce(Binned.merge, self.finish(numbers))

@@ -67,6 +67,9 @@ class Columns:
         """Tells whether another row has one of its labels."""
         return any(self._known[pair] > (row in self._judged) for pair in self._labels_in(row))
 
+    def _beside_forms(self, row: JudgedRow) -> list[tuple[Form, Form]]:
+        return [(row.forms[at], own) for at, own in self.forms.items() if row.values >> at & 1]
+
     def _labels_in(self, row: JudgedRow) -> list[tuple[int, str]]:
         own = row.words & self.labels
         return [(at, cell) for at, cell in enumerate(row.cells) if own >> at & 1]
@@ -79,8 +82,9 @@ class Columns:
         """Tells a row of data with its labels, but with a word in place of its only value."""
         labels = ((row.words | row.values) & self.labels).bit_count()
         has_labels = labels > 0 and 2 * labels >= self.labels.bit_count()
-        has_one_word = self.misfits(row) == 1 == (row.words & self.typed).bit_count()
-        return self.is_even(row) and has_one_word and has_labels
+        # A date among numbers tells when a series was published.
+        has_date = any(x.kind == "time" != own.kind for x, own in self._beside_forms(row))
+        return self.is_even(row) and self.misfits(row) == 1 and has_labels and not has_date
 
     def end_in(self, rows: Sequence[JudgedRow], last_of_run: int) -> int:
         """Returns the index after the table's last row, given that of the last row of its run."""

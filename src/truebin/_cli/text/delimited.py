@@ -49,10 +49,8 @@ class DelimitedReader(TextReader):
 
     def chunks(self) -> Generator[Chunk, None, None]:
         """Holds back the last lines until it is known whether the table ends among them."""
-        layout, cut = (
-            self._layout,
-            partial(rows.after_last_row, delimiter=self.delimiter.encode()),
-        )
+        layout = self._layout
+        cut = partial(rows.after_last_row, delimiter=self.delimiter.encode())
         with closing(self.text.chunks(cut, layout.first_row, layout.stop_row)) as chunks:
             if layout.has_end:
                 yield from chunks
@@ -62,8 +60,10 @@ class DelimitedReader(TextReader):
                 held.append(chunk)
                 while sum(one.lines for one in held[1:]) >= min(END_LINES, max(held[0].lines, 10)):
                     yield held.pop(0)
-        data, first_row = b"".join(one.data for one in held), held[0].first_row if held else 0
-        start = cut(data[: -len(b"\n".join(data.rsplit(b"\n", END_LINES + 1)[1:]))], first_row)
+        data = b"".join(one.data for one in held)
+        first_row = held[0].first_row if held else 0
+        last_lines = b"\n".join(data.rsplit(b"\n", END_LINES + 1)[1:])
+        start = cut(data[: -len(last_lines)], first_row)  # Not within a quoted cell.
         lines = data[start:].decode().split("\n")[:-1]
         layout.find_end(lines, first_row + data.count(b"\n", 0, start))
         yield from filter(None, (one.before(layout.stop_row) for one in held))
@@ -139,14 +139,9 @@ class DelimitedReader(TextReader):
     def _count_empty_rows(self, chunk: Chunk, filled: int) -> None:
         if self._width == 1:  # Then an empty line may have been meant as a missing value.
             comments = (b"\n" + chunk.data).count(b"\n#") if b"#" in chunk.data else 0
-            others = sum(
-                x.get(chunk.first_row, 0)
-                for kind, x in [*self._skipped.items()]
-                if kind != "empty row"
-            )
-            self._skipped["empty row"][chunk.first_row] = max(
-                chunk.lines - filled - comments - others, 0
-            )
+            others = (self._skipped[kind].get(chunk.first_row, 0) for kind in self._layout.skipped)
+            empty = chunk.lines - filled - comments - sum(others)
+            self._skipped["empty row"][chunk.first_row] = max(empty, 0)
 
     def _even_columns(self, chunk: Chunk, types: dict[str, Any]) -> dict[str, Any] | None:
         by_place = {self._places[name]: wanted for name, wanted in types.items()}

@@ -9,9 +9,10 @@ from truebin._cli.readers.reader import Reader
 from truebin._cli.source import Source
 from truebin._cli.text.delimited import DelimitedReader
 from truebin._cli.text.documents import DOCUMENT, open_document
-from truebin._cli.text.layout import Layout, lay_out
+from truebin._cli.text.layout import Layout
 from truebin._cli.text.number_list import ListReader
 from truebin._cli.text.records import RecordsReader
+from truebin._cli.text.start import lay_out
 from truebin._cli.text.stream import LONGEST_ROW, Text
 
 _JSON_OBJECT = re.compile(r'\s*(?:(?://|```|#).*\n\s*)*\{\s*["}]')

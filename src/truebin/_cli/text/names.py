@@ -150,7 +150,7 @@ def _names_from(
         if at in above and not rows[lower].follows_gap and rows[at].filled.bit_count() > 1:
             upper, under = rows[lower - 1].cells, rows[lower].cells
             # A merged cell has its text at its start.
-            spread = accumulate(upper, lambda earlier, own: own or earlier)
+            spread = accumulate(upper, _own_or_earlier)
             joined.append([f"{a} {b}".strip() for a, b in zip(spread, under, strict=False)])
             for place, cell in enumerate(rows[at].cells[: len(names)]):
                 names[place] = names[place] or cell * (columns.filled >> place & 1)
@@ -158,6 +158,10 @@ def _names_from(
     own = [name for at, name in enumerate(names) if at in columns.forms]
     are_apart = len({*own}) == len(own)
     return max(each, key=lambda one: (hits_among(one, asked), are_apart or _quality(one, columns)))
+
+
+def _own_or_earlier(earlier: str, own: str) -> str:
+    return own or earlier
 
 
 def _has_names_among_numbers(

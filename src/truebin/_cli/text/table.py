@@ -15,6 +15,8 @@ from truebin._cli.text.rows import Row
 from truebin._cli.text.runs import JudgedRow, Run, Shapes, runs_of_one_width, runs_of_values
 from truebin._cli.text.spelling import COMMENT, RULER
 
+MOST_TIERS = 3  # The rows of names and units that a table may have besides the first.
+
 _COMMENT = re.compile(COMMENT)
 _MOST_CANDIDATES = 24  # The longest runs, whose names are looked for.
 
@@ -44,14 +46,11 @@ class Table(NamedTuple):
         return [row for row in own if 2 * row.values.bit_count() >= usual]
 
     def hits(self, asked: Collection[str]) -> int:
-        # A few rows of words right above values are their names, and no table of their own.
-        is_whole = (
-            self.columns.forms
-            or not any(x.values for x in self.rows[self.stop :][:1])
-            or len(self.data) > 3
-        )
-        is_whole = is_whole and (self.data or len(self.rows) == 1)
-        return hits_among(self.top.names, asked) if is_whole else 0
+        """Counts the names that flags ask for. Words that only head other rows have none."""
+        heads_values = not self.columns.forms and any(x.values for x in self.rows[self.stop :][:1])
+        is_title = not self.data and len(self.rows) > 1
+        is_heading = is_title or (heads_values and len(self.data) <= MOST_TIERS)
+        return 0 if is_heading else hits_among(self.top.names, asked)
 
 
 def judged(rows: Sequence[Row], delimiter: str, options: TextOptions) -> list[JudgedRow]:
