@@ -25,10 +25,17 @@ def check_the_files():
         assert resources.files("truebin").joinpath(name).is_file(), name
 
 
+class WithoutInt64(doctest.OutputChecker):
+    """NumPy 1 on Windows prints the type int64, since its default integer has 32 bits."""
+
+    def check_output(self, want, got, optionflags):
+        return super().check_output(want, got.replace(", dtype=int64", ""), optionflags)
+
+
 def check_the_python_example():
     text = "\n".join(blocks("README.md", "python"))
     example = doctest.DocTestParser().get_doctest(text, {}, "README.md", None, 0)
-    failed, attempted = doctest.DocTestRunner().run(example)
+    failed, attempted = doctest.DocTestRunner(WithoutInt64()).run(example)
     assert failed == 0 < attempted
 
 

@@ -14,6 +14,7 @@ DIFFERENT_ON_PURPOSE = {
     "test_object_array_of_0d": "infinities are left out of the automatic range",
     "test_some_nan_values": "NaN is left out of the automatic range",
     "test_bins_errors": "a bin count that is no integer is always a TypeError",
+    "test_big_arrays": "a histogram has at most 2**28 bins",
     # Since NumPy 2.6:
     "test_masked_mask_ignored": "masked values are left out",
     **{f"test_arr_weights_mismatch[1.0-sample{n}]": "weights broadcast" for n in range(3)},

@@ -19,6 +19,7 @@ import uproot
 import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from uhi.schema import histogram_file
@@ -366,7 +367,9 @@ def test_other_libraries_take_it_and_it_reads_theirs(rng, tmp_path):
         assert_array_equal(file["all"].values(), h.values())
         assert_array_equal(file["one"].values(flow=True), h.values(flow=True)[0])
     mplhep.histplot(h.project("pt"), ax=Figure().subplots())
-    mplhep.hist2dplot(h.project("dataset", "eta"), ax=Figure().subplots(), cbar=False)
+    figure, ax = pyplot.subplots()  # With the oldest matplotlib, this needs a figure of pyplot's.
+    mplhep.hist2dplot(h.project("dataset", "eta"), ax=ax)
+    pyplot.close(figure)
 
     (tmp_path / "h.json").write_text(json.dumps(theirs, default=uhi.io.json.default))
     loaded = Histogram.load(tmp_path / "h.json")
