@@ -111,7 +111,7 @@ def test_times_get_a_step_of_the_clock_or_the_calendar(span, bins):
 )
 def test_every_unit_of_time_has_steps_that_it_can_hold(unit, kind):
     for ticks in ([5, 6], [-40, 77], [3, 20_000], [0, 5_000_000]):
-        values = np.array(ticks).view(f"{kind}8[{unit}]")
+        values = np.array(ticks, np.int64).view(f"{kind}8[{unit}]")
         counts, edges = truebin.histogram(values, Nice(10))
         assert edges.dtype == values.dtype
         assert 2 <= len(counts) <= 10

@@ -165,7 +165,9 @@ def test_statistics_are_those_of_aggregate(rng, of, size, weights):
     )
     for found in (h, through_json(h)):
         for name in STATISTICS:
-            assert_allclose(found.statistic(name), expected[name], 1e-12, 1e-9, strict=True)
+            own, wanted = found.statistic(name), expected[name]
+            assert (own.shape, own.dtype) == (wanted.shape, wanted.dtype)
+            assert_allclose(own, wanted, 1e-12, 1e-9)
     lacking = frame.dataset.isna() | frame[of].isna()
     assert h.missing == (frame[weights][lacking].sum() if weights else lacking.sum())
     assert_allclose((h * 0.5).statistic("var"), expected["var"], 1e-12, 1e-9)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import truebin
 from reference import inputs
 from reference.quantiles import METHODS, PICKING, assert_quantiles
+from systems import skip_before_numpy
 from truebin._executors.executor import Executor
 from truebin._executors.host import Host
 from truebin._plan import prepare
@@ -152,6 +153,8 @@ def test_statistics_are_the_quantiles_of_each_cell(rng, selection, groups, is_we
 
 @pytest.mark.parametrize("method", METHODS)
 def test_the_methods_are_numpys(rng, method):
+    if method == "closest_observation":
+        skip_before_numpy("2.1.0", "may break the ties of this method the other way")
     values, q = rng.normal(size=(9, 4, 8)), np.arange(17).reshape(1, 17) / 16
     for axis in (None, 0, (2, 0), ()):
         expected = np.nanquantile(values, q[0], axis, method=method, keepdims=True)[None]

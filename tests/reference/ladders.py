@@ -191,7 +191,7 @@ def binned(values, ladder, bounds=None, closed="left", absolute=False, taken=Tru
 
 def returned(edges, dtype):
     if dtype.kind in "mM":
-        return np.array([int(edge) for edge in edges]).view(dtype.newbyteorder("="))
+        return np.array([int(edge) for edge in edges], np.int64).view(dtype.newbyteorder("="))
     rounded = [nearest(Fraction(edge), DOUBLE) for edge in edges]
     doubles = np.array(
         [float(x) if abs(x) < 2**1024 else math.inf * (1 if x > 0 else -1) for x in rounded]

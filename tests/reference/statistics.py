@@ -34,7 +34,7 @@ def by_bin(indices, bins, values, weights=1):
     for index, *point in zip(*(one.ravel().tolist() for one in (indices, *operands)), strict=True):
         if index >= 0 and not any(map(math.isnan, point)):
             points[index].append(tuple(point))
-    types = [int if are_whole[1] else float, int if all(are_whole) else float, *[float] * 5]
+    types = [np.int64 if whole else float for whole in (are_whole[1], all(are_whole))] + [float] * 5
     columns = zip(NAMES, types, *map(of_one_bin, points), strict=True)
     return {name: np.array(list(map(kind, found)), kind) for name, kind, *found in columns}
 
