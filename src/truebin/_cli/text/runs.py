@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
@@ -11,8 +12,10 @@ from truebin._cli.text.rows import Row
 from truebin._cli.text.spelling import Form, form_of
 
 JUDGED_CELLS = 100  # Of a row.
+YEAR = re.compile(r"(?:1[7-9]|2[01])\d\d(?:\.0)?")
 
 _MOST_OPEN_RUNS = 8
+_MOST_DETAILS = 10  # Fewer rows may be the details of an export, right above a table.
 _MISSING = Form("missing")
 
 
@@ -43,9 +46,9 @@ class JudgedRow:
     def years(self) -> int:
         """Returns the columns of its values if those are years in order, as in a row of names."""
         cells = [cell for at, cell in enumerate(self.cells) if self.values >> at & 1]
-        if len(cells) < 2 or not all(len(x) == 4 and "1700" <= x <= "2200" for x in cells):
+        if len(cells) < 2 or not all(map(YEAR.fullmatch, cells)):
             return 0
-        return self.values * (len({(a < b) - (a > b) for a, b in pairwise(cells)} ^ {0}) == 2)
+        return self.values * (sorted({*cells}) in (cells, cells[::-1]))
 
 
 @dataclass
@@ -70,6 +73,19 @@ class Run:
         matches = (row.values & self.values).bit_count()
         return row.suits(self.least_width, self.width) and clashes <= matches
 
+    def ends_at(
+        self, row: JudgedRow, follows_gap: bool, follows_title: bool, asked: Collection[str]
+    ) -> bool:
+        """Tells the names of another table. Where the row may be either, the run is interrupted."""
+        is_short = len(self.rows) < _MOST_DETAILS
+        if row.years() and not self.rows[-1].years():
+            return follows_gap or follows_title or bool(is_short and row.filled & ~self.filled)
+        clashes = (row.words & self.values).bit_count()
+        if row.values or not clashes or row.filled.bit_count() < min(self.least_width, 2):
+            return False
+        self.is_interrupted |= is_short
+        return follows_gap or (follows_title and clashes > 1) or row.holds(asked)
+
     def add(self, row: JudgedRow) -> None:
         self.rows.append(row)
         self.least_width = max(self.least_width, row.least_width)
@@ -88,40 +104,25 @@ def runs_of_values(rows: Sequence[JudgedRow], asked: Collection[str]) -> list[Ru
     runs: list[Run] = []
     open_runs: list[Run] = []
     names: list[str] = []  # Those that the open runs stand under. They may be repeated.
-    is_set_off = False
+    follows_gap = False  # Whether one lies anywhere since the last row with values.
     for before, row in pairwise([rows[0], *rows]):
         is_double_spaced = any(2 * run.gaps > len(run.rows) > 2 for run in open_runs)
-        is_title = before.filled.bit_count() == 1 < row.filled.bit_count() and not before.values
-        is_set_off = (
-            (is_set_off and not before.values)
-            or is_title
-            or (row.follows_gap and not is_double_spaced)
+        follows_title = before.filled.bit_count() == 1 < row.words.bit_count() and not before.values
+        follows_gap = (follows_gap and not before.values) or (
+            row.follows_gap and not is_double_spaced
         )
-        if not row.values and row.cells == names and not is_title:
+        if not row.values and row.cells == names and not follows_title:
             continue
         names = names if open_runs or row.values else row.cells
         for run in [*open_runs]:
-            is_fuller = row.filled & ~run.filled and len(run.rows) < 10
-            if row.years() and not run.rows[-1].years():
-                is_new = is_set_off or is_fuller
-            else:
-                may_name = (
-                    not row.values
-                    and row.words & run.values
-                    and row.filled.bit_count() >= min(run.least_width, 2)
-                )
-                is_new = may_name and (is_set_off or row.holds(asked))
-                run.is_interrupted |= bool(may_name and (is_fuller or len(run.rows) < 10))
-            if is_new:
+            if run.ends_at(row, follows_gap, follows_title, asked):
                 open_runs.remove(run)
                 names = row.cells
         if row.values:
+            open_runs.sort(key=lambda run: -len(run.rows))
             if (own := next((run for run in open_runs if run.takes(row)), None)) is None:
                 runs.append(own := Run(row.least_width, len(row.cells)))
-                open_runs = [
-                    *sorted(open_runs, key=lambda run: -len(run.rows))[:_MOST_OPEN_RUNS],
-                    own,
-                ]
+                open_runs = [*open_runs[:_MOST_OPEN_RUNS], own]
             own.add(row)
     return runs
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from truebin._cli.messages import folded
 from truebin._cli.options import TextOptions
 from truebin._cli.text.columns import Columns
-from truebin._cli.text.names import Top, first_under, top_of
-from truebin._cli.text.rows import Row, is_spaced
-from truebin._cli.text.runs import JudgedRow, runs_of_one_width, runs_of_values
+from truebin._cli.text.names import Top, first_under, hits_among, top_of
+from truebin._cli.text.rows import Row
+from truebin._cli.text.runs import JudgedRow, Run, runs_of_one_width, runs_of_values
 from truebin._cli.text.spelling import COMMENT, RULER
 
 _MOST_CANDIDATES = 24  # The longest runs, whose names are looked for.
@@ -23,6 +23,7 @@ class Table(NamedTuple):
     columns: Columns
     top: Top
     stop: int  # The index after its last row.
+    length: int  # The number of rows in its run, with that of the names.
     beside: Sequence[int] = ()  # The places of columns that are no part of it.
 
     @property
@@ -30,12 +31,20 @@ class Table(NamedTuple):
         return self.rows[self.top.first : self.stop]
 
     @property
-    def length(self) -> int:
-        """The number of its rows that have its shape, with that of the names."""
-        return sum(map(self.columns.is_even, self.data)) + (self.top.header is not None)
+    def block(self) -> Sequence[JudgedRow]:
+        """Its rows with values, and those that adjoin them, whatever their shape."""
+        first, stop, rows = self.top.first, self.stop, self.rows
+        while first and rows[first - 1].values and not rows[first].follows_gap:
+            first -= 1
+        while stop < len(rows) and rows[stop].values and not rows[stop].follows_gap:
+            stop += 1
+        own = [row for row in rows[first:stop] if row is not self.top.header]
+        usual = max((row.values.bit_count() for row in own), default=0)
+        return [row for row in own if 2 * row.values.bit_count() >= usual]
 
     def hits(self, asked: Collection[str]) -> int:
-        return len({*map(folded, self.top.names)} & {*asked})
+        is_whole = self.data or len(self.rows) == 1  # Or else it is a lone title.
+        return hits_among(self.top.names, asked) if is_whole else 0
 
 
 def judged(rows: Sequence[Row], delimiter: str, options: TextOptions) -> list[JudgedRow]:
@@ -46,7 +55,7 @@ def judged(rows: Sequence[Row], delimiter: str, options: TextOptions) -> list[Ju
             RULER, "|".join(row.cells) if delimiter == "|" else " ".join(row.cells)
         ):
             earlier = found[-1].last_line if found else row.number
-            found.append(JudgedRow(row, earlier, options.missing, is_spaced(delimiter)))
+            found.append(JudgedRow(row, earlier, options.missing, delimiter == " "))
     return found
 
 
@@ -60,7 +69,7 @@ def find_table(rows: Sequence[Row], delimiter: str, options: TextOptions) -> Tab
     ]
     if not 1 < len(spans) <= _MOST_CANDIDATES:
         return _longest(rows, delimiter, options)
-    asked = _asked(options)
+    asked = names_asked(options)
     tables = [
         (table, span)
         for span in spans
@@ -90,13 +99,15 @@ def _only(rows: Sequence[Row], places: Collection[int]) -> list[Row]:
     return [row for row in each if any(row.cells)]
 
 
-def _asked(options: TextOptions) -> set[str]:
+def names_asked(options: TextOptions) -> set[str]:
     return {*map(folded, options.asked)}
 
 
 def _rank(table: Table, asked: Collection[str]) -> tuple[int, bool, int, int]:
     """A few stray numbers make no table, where there is a longer one of text."""
-    has_values = bool(table.columns.forms) and (table.top.header is not None or table.length > 2)
+    has_values = bool(table.columns.forms) and (
+        table.top.header is not None or len(table.data) > 2 or table.length > len(table.rows) / 2
+    )
     return table.hits(asked), has_values, table.length, len(table.columns.forms)
 
 
@@ -109,8 +120,7 @@ def _longest(given: Sequence[Row], delimiter: str, options: TextOptions) -> Tabl
         rows = judged([row for row in given if row.number in kept], delimiter, options)
     if not rows:
         return None
-    asked = _asked(options)
-    tables = [*_with_values(rows, delimiter, options, asked), *_of_text(rows, delimiter, options)]
+    asked, tables = names_asked(options), candidates(rows, delimiter, options)
     if options.header:  # The table is the one right under the row that was named.
         tables = [x for x in tables if x.columns.is_even(rows[0])] or tables
         tables = [x for x in tables if x.columns.forms] or tables
@@ -118,14 +128,22 @@ def _longest(given: Sequence[Row], delimiter: str, options: TextOptions) -> Tabl
     return max(tables, key=lambda table: _rank(table, asked))
 
 
+def candidates(rows: Sequence[JudgedRow], delimiter: str, options: TextOptions) -> list[Table]:
+    """Words between blanks are prose, and make a table only if there are no values."""
+    tables = list(_with_values(rows, delimiter, options))
+    return tables if tables and delimiter == " " else [*tables, *_of_text(rows, options)]
+
+
 def _with_values(
-    rows: Sequence[JudgedRow], delimiter: str, options: TextOptions, asked: Collection[str]
+    rows: Sequence[JudgedRow], delimiter: str, options: TextOptions
 ) -> Iterator[Table]:
+    asked = names_asked(options)
     places = {row: at for at, row in enumerate(rows)}
     given = bool(options.header)
     runs = runs_of_values(rows[given:], asked) if rows[given:] else []
     for run in sorted(runs, key=lambda run: -len(run.rows))[:_MOST_CANDIDATES]:
-        columns, start, last = Columns(run), places[run.rows[0]], places[run.rows[-1]]
+        start, last = places[run.rows[0]], places[run.rows[-1]]
+        columns = Columns(run, rows[start : last + 1])
         if not columns.forms or _lies_in_text(rows, start, last, columns):
             continue
         typical = places[next(filter(columns.is_typical, run.rows), run.rows[0])]
@@ -134,8 +152,14 @@ def _with_values(
         elif options.header == 0:
             top = Top(None, [], first_under(rows, -1, start, columns))
         else:
-            top = top_of(rows, typical, columns, asked, is_spaced(delimiter))
-        yield Table(rows, columns, top, max(columns.end_in(rows, last), top.first))
+            top = top_of(rows, typical, columns, asked, delimiter == " ")
+        yield Table(
+            rows,
+            columns,
+            top,
+            max(columns.end_in(rows, last), top.first),
+            len(run.rows) + bool(top.header and top.header not in run.rows),
+        )
 
 
 def _lies_in_text(rows: Sequence[JudgedRow], start: int, last: int, columns: Columns) -> bool:
@@ -158,12 +182,13 @@ def _lies_in_text(rows: Sequence[JudgedRow], start: int, last: int, columns: Col
     )
 
 
-def _of_text(rows: Sequence[JudgedRow], delimiter: str, options: TextOptions) -> Iterator[Table]:
+def _of_text(rows: Sequence[JudgedRow], options: TextOptions) -> Iterator[Table]:
     """The first full row of a table of text holds its names, unless all its cells come again."""
     for same in runs_of_one_width(rows):
         width = len(same[0].cells)
         full = [row for row in same if 2 * row.filled.bit_count() > width] or same
-        start, columns = rows.index(full[0]), Columns.of_text(width, same)
+        run = Run(max(row.least_width for row in same), width, same, filled=2**width - 1)
+        start, columns = rows.index(full[0]), Columns(run, same, may_hold_values=False)
         are_labels = all(
             top in rest for top, *rest in zip(*(row.cells for row in full), strict=True)
         )
@@ -173,4 +198,10 @@ def _of_text(rows: Sequence[JudgedRow], delimiter: str, options: TextOptions) ->
             top = Top(None, [], start)
         else:
             top = Top(full[0], full[0].cells, start + 1)
-        yield Table(rows, columns, top, max(columns.end_in(rows, rows.index(full[-1])), top.first))
+        yield Table(
+            rows,
+            columns,
+            top,
+            max(columns.end_in(rows, rows.index(full[-1])), top.first),
+            len(same),
+        )
