@@ -95,7 +95,7 @@ def _by_stored_values(selection: Selection) -> Parts:
             table = Strided(stored[starts[own, None] + np.arange(length)], sparse.type)
             yield np.unravel_index(own, shape), Selection([table], kept=(0,))
     else:
-        lengths = np.array([stored.size])
+        lengths = np.array([stored.size], np.int64)
         yield (), Selection([Strided(stored, sparse.type)])
     zeros = (math.prod(sparse.shape[axis] for axis in selection.reduced) - lengths).reshape(shape)
     zero = Strided(np.zeros(shape, stored.dtype), sparse.type)
