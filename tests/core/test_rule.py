@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import truebin
+from left_out import is_left_out
 from reference import inputs, oracle
 from truebin import _core
 
@@ -175,6 +176,9 @@ def test_a_remembered_binning_is_not_used_for_another_call():
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
 def test_inputs_that_other_libraries_got_wrong(case, isa):
+    if case["dtype"] == "bfloat16" and is_left_out("ml_dtypes"):
+        pytest.skip("this run leaves out ml_dtypes")
+
     def array(key, dtype):
         numbers = [float(one) if isinstance(one, str) else one for one in case[key]]
         return np.array(numbers, dtype)
