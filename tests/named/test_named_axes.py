@@ -19,6 +19,7 @@ import uproot
 import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from uhi.schema import histogram_file
@@ -164,7 +165,9 @@ def test_statistics_are_those_of_aggregate(rng, of, size, weights):
     )
     for found in (h, through_json(h)):
         for name in STATISTICS:
-            assert_allclose(found.statistic(name), expected[name], 1e-12, 1e-9, strict=True)
+            own, wanted = found.statistic(name), expected[name]
+            assert (own.shape, own.dtype) == (wanted.shape, wanted.dtype)
+            assert_allclose(own, wanted, 1e-12, 1e-9)
     lacking = frame.dataset.isna() | frame[of].isna()
     assert h.missing == (frame[weights][lacking].sum() if weights else lacking.sum())
     assert_allclose((h * 0.5).statistic("var"), expected["var"], 1e-12, 1e-9)
@@ -366,7 +369,9 @@ def test_other_libraries_take_it_and_it_reads_theirs(rng, tmp_path):
         assert_array_equal(file["all"].values(), h.values())
         assert_array_equal(file["one"].values(flow=True), h.values(flow=True)[0])
     mplhep.histplot(h.project("pt"), ax=Figure().subplots())
-    mplhep.hist2dplot(h.project("dataset", "eta"), ax=Figure().subplots(), cbar=False)
+    figure, ax = pyplot.subplots()  # With the oldest matplotlib, this needs a figure of pyplot's.
+    mplhep.hist2dplot(h.project("dataset", "eta"), ax=ax)
+    pyplot.close(figure)
 
     (tmp_path / "h.json").write_text(json.dumps(theirs, default=uhi.io.json.default))
     loaded = Histogram.load(tmp_path / "h.json")
