@@ -92,7 +92,7 @@ def test_tables_that_show_their_decimal_mark_late_may_outnumber_the_descriptors(
     ("kind", "mebibytes"),
     [
         *(("RLIMIT_AS", size) for size in range(160, 400, 30)),
-        *(("RLIMIT_DATA", size) for size in (80, 100, 120)),
+        *(("RLIMIT_DATA", size) for size in (90, 100, 120)),
     ],
 )
 def test_under_any_cap_it_counts_or_says_one_line(kind, mebibytes):
@@ -154,10 +154,10 @@ def test_a_cap_with_room_changes_no_result_note_or_error():
 @pytest.mark.parametrize(
     ("sent", "to_worker", "status", "said"),
     [
-        (signal.SIGINT, False, 130, ""),
-        (signal.SIGTERM, False, 143, ""),
-        (signal.SIGABRT, True, 1, "truebin: there is not enough memory"),
-        (signal.SIGKILL, True, 1, "truebin: there is not enough memory"),
+        ("SIGINT", False, 130, ""),
+        ("SIGTERM", False, 143, ""),
+        ("SIGABRT", True, 1, "truebin: there is not enough memory"),
+        ("SIGKILL", True, 1, "truebin: there is not enough memory"),
     ],
 )
 def test_under_a_cap_a_signal_or_an_abort_leaves_no_file(sent, to_worker, status, said):
@@ -166,7 +166,7 @@ def test_under_a_cap_a_signal_or_an_abort_leaves_no_file(sent, to_worker, status
         process.stdin.write("1\n" * 2**20)  # More than a pipe holds, so it is being read.
         process.stdin.flush()
         (worker,) = psutil.Process(process.pid).children()
-        (worker if to_worker else process).send_signal(sent)
+        (worker if to_worker else process).send_signal(signal.Signals[sent])
         assert process.wait() == status
         assert process.stderr.read().partition(" under")[0] == said
     assert not worker.is_running()

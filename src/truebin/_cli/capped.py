@@ -23,6 +23,7 @@ _CHILD = (
 )
 _OUT_OF_MEMORY = re.compile(
     "(allocate|enough) memory|bad_alloc|(launch worker|start new) thread|failed to map segment"
+    "|cannot map zero-fill pages"
     # Python's words for a codec or an extension that found no room, and whose error was lost.
     "|unknown encoding: |unreported exception|without (setting an )?exception"
 )

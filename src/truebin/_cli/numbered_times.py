@@ -13,18 +13,14 @@ from truebin._arrays.number_type import Array, NumberType
 from truebin._cli.readers.reader import Field, Reader, Request
 
 KINDS = "ymd", "epoch", "serial"
-USUAL_SERIALS = range(
-    20_000, 60_000
-)  # The numbers that spreadsheets give the days of 1954 to 2064.
+# The numbers that spreadsheets give the days of 1954 to 2064.
+USUAL_SERIALS = range(20_000, 60_000)
 
 # Before March 1900 those numbers count a leap day that never was, and they end with the year 9999.
 _FIRST_SERIAL, _SERIAL_OF_1970, _LAST_SERIAL = 61, 25_569, 2_958_466
 _DATE_DIGITS = 8
-_CLOCK = (
-    (3600, 24),
-    (60, 60),
-    (1, 60),
-)  # The seconds in each further pair of digits, and its limit.
+# The seconds in each further pair of digits, and its limit.
+_CLOCK = (3600, 24), (60, 60), (1, 60)
 # The times from 1973 to 5138 lie within these seconds, so their size tells their unit.
 _FIRST_SECOND, _LAST_SECOND = 10**8, 10**11
 _UNITS = ("s", "ms", "us", "ns")
@@ -109,7 +105,7 @@ class NumberedTimes(NamedTuple):
             seconds, are_right = seconds + part * length, are_right & (part < limit)
         year, month, day = rest // 10_000, rest // 100 % 100, rest % 100
         months = ((year - 1970) * 12 + month - 1).view("M8[M]")
-        days = months.astype("M8[D]") + (day - 1)
+        days = months.astype("M8[D]") + (day - 1).view("m8[D]")
         are_right &= (year >= 1000) & (year <= 9999) & (month >= 1) & (month <= 12)
         are_right &= days.astype("M8[M]") == months
         return days.astype(self.type.dtype).view(np.int64) + seconds, are_right

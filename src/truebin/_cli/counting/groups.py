@@ -97,7 +97,8 @@ def _combinations(columns: Sequence[Strided]) -> tuple[Array, list[tuple[Any, ..
     for column in columns:
         assert column.type.dictionary is not None
         labels, (own, is_null) = (*column.type.dictionary.labels, None), column.as_numpy()
-        both = np.ravel(codes * np.int64(len(labels)) + np.where(is_null, len(labels) - 1, own))
+        own = np.where(is_null, len(labels) - 1, own)
+        both = np.ravel(codes.astype(np.int64) * len(labels) + own)
         encoded = pa.Array.from_buffers(pa.int64(), both.size, [None, pa.py_buffer(both)])
         encoded = encoded.dictionary_encode()
         pairs = (divmod(one, len(labels)) for one in encoded.dictionary.to_pylist())

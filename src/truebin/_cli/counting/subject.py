@@ -156,7 +156,9 @@ class Subject:
             if bins_of is not None:
                 own = bins_of(points)
                 cells = (
-                    own if cells is None else np.where(own < 0, own, cells * np.int64(bins) + own)
+                    own
+                    if cells is None
+                    else np.where(own < 0, own, cells.astype(np.int64) * bins + own)
                 )
             weights = types.weights and points.weights and types.weights.in_one_type(points.weights)
             numbers = None if cells is None else Strided(cells, NumberType(cells.dtype.name))
