@@ -10,20 +10,22 @@ add_library(truebin_native STATIC
   engine/brackets.cpp
   engine/buckets.cpp
   engine/count.cpp
+  engine/count_tally.cpp
   engine/entries.cpp
   engine/index.cpp
   engine/layout.cpp
   engine/locator.cpp
   engine/measure.cpp
+  engine/measurer.cpp
   engine/narrowing.cpp
   engine/network.cpp
+  engine/pattern_counter.cpp
   engine/reader.cpp
   engine/select.cpp
   engine/slice_ranges.cpp
   engine/slot_reader.cpp
   engine/strategy.cpp
   engine/summariser.cpp
-  engine/tallies.cpp
   engine/windows.cpp
   isa/isa.cpp
   isa/scalar.cpp

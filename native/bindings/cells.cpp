@@ -148,7 +148,7 @@ class Limits {
   bool hold_as(Team& team) const {
     Buffer<T> found(2 * size_);
     T *lows = found.data(), *highs = lows + size_;
-    measure(input_, headroom_, by_sign_, lows, highs, current_isa(), team);
+    measure(input_, {0, headroom_, by_sign_, lows, highs}, current_isa(), team);
     for (size_t i = 0; i < size_; ++i) {
       if (lows[i] <= highs[i] && (lows[i] < static_cast<const T*>(lows_)[i] ||
                                   highs[i] > static_cast<const T*>(highs_)[i]))

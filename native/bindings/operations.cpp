@@ -22,8 +22,21 @@ int numpy_type_of(Type widest) {
   return widest == Type::float64 ? NPY_FLOAT64 : widest == Type::uint64 ? NPY_UINT64 : NPY_INT64;
 }
 
+// Makes the two arrays for the lows and the highs of one dimension.
+nb::tuple new_extents(const Input& input, View::Shape shape, Measurement& wanted) {
+  if (wanted.dimension >= input.values.size()) throw nb::value_error("there is no such dimension");
+  const int numpy_type = numpy_type_of(widest_of_kind(input.values[wanted.dimension].type));
+  if (wanted.by_sign) shape.push_back(3);
+  const nb::object lows = new_array(shape, numpy_type), highs = new_array(shape, numpy_type);
+  wanted.lows = data_of(lows);
+  wanted.highs = data_of(highs);
+  return nb::make_tuple(lows, highs);
+}
+
 // Returns an array for each field, by its name. A cell of several numbers is so many of float64.
-nb::dict run_count(const View& view, Count request, nb::handle names, size_t threads) {
+// Also returns the lows and the highs for each (dimension, by_sign, headroom) that is `measured`.
+nb::tuple run_count(const View& view, Count request, nb::handle names, nb::tuple measured,
+                    size_t threads) {
   const std::optional<Operand>&weights = view.input.weights, &summarised = view.input.summarised;
   const bool has_float_weights = weights && is_float(weights->type);
   const size_t bins = bins_of(request);
@@ -61,22 +74,31 @@ nb::dict run_count(const View& view, Count request, nb::handle names, size_t thr
     }
   }
   if (!request.sums) throw nb::value_error("expected the field count");
+  std::vector<Measurement> measurements;
+  nb::list found;
+  for (const nb::handle one : measured) {
+    Measurement& wanted = measurements.emplace_back(
+        Measurement{nb::cast<size_t>(one[0]), nb::cast<double>(one[2]), nb::cast<bool>(one[1])});
+    found.append(new_extents(view.input, view.kept_shape(), wanted));
+  }
+  request.measurements = measurements;
   Strategy strategy{};
   run_natively(view.size() + view.slices() * bins, threads,
                [&](Team& team) { strategy = count(request, current_isa(), team); });
   last_strategy.store(strategy, std::memory_order_relaxed);
-  return fields;
+  return nb::make_tuple(fields, found);
 }
 
-nb::dict count_shared(nb::tuple object, nb::handle binnings, bool flow, nb::handle names,
-                      size_t threads) {
+nb::tuple count_shared(nb::tuple object, nb::handle binnings, bool flow, nb::handle names,
+                       nb::tuple measured, size_t threads) {
   const View view(object);
   const std::vector<Locator> locators = view.locators(binnings);
-  return run_count(view, {view.input, locators, nullptr, flow}, names, threads);
+  return run_count(view, {view.input, locators, nullptr, flow}, names, measured, threads);
 }
 
 nb::tuple count_by_slice(nb::tuple object, nb::handle lows, nb::handle highs, bool on_lattice,
-                         size_t bins, bool right, bool flow, nb::handle names, size_t threads) {
+                         size_t bins, bool right, bool flow, nb::handle names, nb::tuple measured,
+                         size_t threads) {
   const View view(object);
   if (view.input.values.size() != 1 || bins < 1 || bins > max_bins) {
     throw nb::value_error("expected one dimension of 1 to 2**28 bins");
@@ -97,8 +119,9 @@ nb::tuple count_by_slice(nb::tuple object, nb::handle lows, nb::handle highs, bo
                            data_of(edges),
                            data_of<bool>(single),
                            data_of<double>(widths)};
-  const nb::dict fields = run_count(view, {view.input, {}, &ranges, flow}, names, threads);
-  return nb::make_tuple(fields, edges, single, widths);
+  const nb::tuple counted =
+      run_count(view, {view.input, {}, &ranges, flow}, names, measured, threads);
+  return nb::make_tuple(counted, edges, single, widths);
 }
 
 nb::tuple indices(nb::tuple object, const Binning& binning, bool clamps, size_t index_size,
@@ -123,15 +146,11 @@ nb::tuple extents(nb::tuple object, size_t dimension, bool by_slice, bool by_sig
                   size_t threads) {
   const View view(object);
   const Input input = view.dimension(dimension, by_slice);
-  const int numpy_type = numpy_type_of(widest_of_kind(input.values[0].type));
-  View::Shape shape = by_slice ? view.kept_shape() : View::Shape{};
-  if (by_sign) shape.push_back(3);
-  const nb::object lows = new_array(shape, numpy_type), highs = new_array(shape, numpy_type);
-  void *low_data = data_of(lows), *high_data = data_of(highs);
-  run_natively(view.size() + view.slices(), threads, [&](Team& team) {
-    measure(input, headroom, by_sign, low_data, high_data, current_isa(), team);
-  });
-  return nb::make_tuple(lows, highs);
+  Measurement wanted{0, headroom, by_sign};
+  const nb::tuple found = new_extents(input, by_slice ? view.kept_shape() : View::Shape{}, wanted);
+  run_natively(view.size() + view.slices(), threads,
+               [&](Team& team) { measure(input, wanted, current_isa(), team); });
+  return found;
 }
 
 }  // namespace

@@ -169,7 +169,7 @@ class PlainCall {
     const Type type = widest_of_kind(key_.type);
     const auto measure_as = [&]<class T>(T low, T high) {
       run_natively(size(), default_threads(), [&](Team& team) {
-        measure(values_.input(), 1, false, &low, &high, isa_, team);
+        measure(values_.input(), {0, 1, false, &low, &high}, isa_, team);
       });
       key_.lo = {type, std::bit_cast<int64_t>(low)};
       key_.hi = {type, std::bit_cast<int64_t>(high)};

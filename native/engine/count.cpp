@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "engine/counter.hpp"
+#include "engine/measurer.hpp"
 #include "engine/merge.hpp"
+#include "engine/pattern_counter.hpp"
 
 namespace truebin {
 namespace {
@@ -17,40 +19,58 @@ using std::size_t;
 // 32-bit counters are merged before they can have seen this many values together.
 constexpr size_t values_per_round = size_t{1} << 31;
 
-template <class Tally>
-class Counting {
- public:
-  Counting(const Count& request, const Isa& isa, Team& team)
-      : plan_(request, isa, team.threads(), sizeof(Cell)), isa_(isa), team_(team) {}
-
-  Strategy run() {
-    plan_.schedule.split_slices ? split_each_group() : share_out_groups();
-    return Counter<Tally>::weighted ? Strategy::plain : plan_.strategy;
+// What one thread works with. It measures each block while that is still in the cache.
+template <class Counter>
+struct Worker {
+  Worker(const Plan& plan, Checkpoint checkpoint) : counter(plan, checkpoint) {
+    measurers.reserve(plan.request.measurements.size());
+    for (const Measurement& measurement : plan.request.measurements)
+      measurers.emplace_back(plan.request.input, measurement, plan.layout, plan.kernels);
   }
 
+  void add(const Group& group, const GroupLocators& locators, size_t begin, size_t end) {
+    for (const size_t length = counter.block_length(); begin < end; begin += length) {
+      const size_t count = std::min(length, end - begin);
+      counter.add(group, locators, begin, count);
+      for (Measurer& measurer : measurers) measurer.add(group, begin, begin + count);
+    }
+  }
+
+  Counter counter;
+  std::vector<Measurer> measurers;
+};
+
+template <class Counter>
+class Counting {
+ public:
+  Counting(const Plan& plan, const Isa& isa, Team& team) : plan_(plan), isa_(isa), team_(team) {}
+
+  void run() { plan_.schedule.split_slices ? split_each_group() : share_out_groups(); }
+
  private:
-  using Cell = typename Tally::Cell;
+  using Workers = std::vector<std::unique_ptr<Worker<Counter>>>;  // Null for one without work.
 
   void share_out_groups() {
     const Layout& layout = plan_.layout;
     Chunks chunks(team_, layout.groups(), plan_.schedule.chunk, plan_.schedule.parts);
     team_.run(plan_.schedule.parts, [&](size_t part) {
-      Counter<Tally> counter(plan_, Checkpoint(team_));
+      Worker<Counter> worker(plan_, Checkpoint(team_));
       GroupLocators locators(plan_.request, isa_, layout.width());
       chunks.for_each(part, [&](size_t first, size_t last) {
         for (size_t index = first; index < last; ++index) {
           const Group group = layout.group(index);
           locators.prepare(group, Checkpoint(team_));
           Chunks(team_, layout.length(), values_between_polls, 1)
-              .for_each(
-                  0, [&](size_t begin, size_t end) { counter.add(group, locators, begin, end); });
-          counter.settle(group, locators);
-          for_each_table([&](void* totals, const auto& cells_of) {
+              .for_each(0,
+                        [&](size_t begin, size_t end) { worker.add(group, locators, begin, end); });
+          worker.counter.settle(group, locators);
+          Counter::for_each_table(plan_, [&](const auto& cells_of, const auto&... outputs) {
             for (size_t column = 0; column < group.width; ++column) {
-              auto* const cells = cells_of(counter, column);
-              merge(std::span(&cells, 1), totals, group.slice(column), false, 1);
+              auto* const cells = cells_of(worker.counter, column);
+              merge(group.slice(column), false).run(team_, 1, std::span(&cells, 1), outputs...);
             }
           });
+          for (Measurer& measurer : worker.measurers) measurer.finish(group);
         }
       });
     });
@@ -59,8 +79,8 @@ class Counting {
   void split_each_group() {
     const Layout& layout = plan_.layout;
     const size_t parts = plan_.schedule.parts;
-    const size_t round = Counter<Tally>::weighted ? layout.length() : values_per_round;
-    std::vector<std::unique_ptr<Counter<Tally>>> counters(parts);
+    const size_t round = plan_.has_short_counters() ? values_per_round : layout.length();
+    Workers workers(parts);
     GroupLocators locators(plan_.request, isa_, layout.width());
     for (size_t index = 0; index < layout.groups() && !team_.cancelled(); ++index) {
       const Group group = layout.group(index);
@@ -69,62 +89,49 @@ class Counting {
         Chunks chunks(team_, std::min(round, layout.length() - start), plan_.schedule.chunk, parts,
                       plan_.schedule.repeatable);
         team_.run(parts, [&](size_t part) {
-          std::unique_ptr<Counter<Tally>>& counter = counters[part];
+          std::unique_ptr<Worker<Counter>>& worker = workers[part];
           chunks.for_each(part, [&](size_t begin, size_t end) {
             // By the thread that uses it, so that the memory is near; and only if it finds work.
-            if (!counter) counter = std::make_unique<Counter<Tally>>(plan_, Checkpoint(team_));
-            counter->add(group, locators, start + begin, start + end);
+            if (!worker) worker = std::make_unique<Worker<Counter>>(plan_, Checkpoint(team_));
+            worker->add(group, locators, start + begin, start + end);
           });
-          if (counter) counter->settle(group, locators);
+          if (worker) worker->counter.settle(group, locators);
         });
-        merge_parts(counters, group, start > 0);
+        merge_tables(workers, group, start > 0);
       }
+      merge_extents(workers, group);
     }
   }
 
-  void merge_parts(const std::vector<std::unique_ptr<Counter<Tally>>>& counters, const Group& group,
-                   bool accumulate) {
-    for_each_table([&](void* totals, const auto& cells_of) {
+  void merge_tables(const Workers& workers, const Group& group, bool accumulate) {
+    Counter::for_each_table(plan_, [&](const auto& cells_of, const auto&... outputs) {
       for (size_t column = 0; column < group.width; ++column) {
-        std::vector<decltype(cells_of(*counters[0], column))> cells;
-        for (const auto& counter : counters) {
-          if (counter) cells.push_back(cells_of(*counter, column));
+        std::vector<decltype(cells_of(workers[0]->counter, column))> cells;
+        for (const auto& worker : workers) {
+          if (worker) cells.push_back(cells_of(worker->counter, column));
         }
-        merge(std::span(std::as_const(cells)), totals, group.slice(column), accumulate,
-              counters.size());
+        merge(group.slice(column), accumulate)
+            .run(team_, workers.size(), std::span(std::as_const(cells)), outputs...);
       }
     });
   }
 
-  // Visits each result that is wanted, with what finds a thread's cells for it.
-  template <class Visit>
-  void for_each_table(const Visit& visit) const {
-    const auto offer = [&](void* totals, const auto& cells_of) {
-      if (totals) visit(totals, cells_of);
-    };
-    using Own = Counter<Tally>;
-    const Summaries& summaries = plan_.request.summaries;
-    offer(plan_.request.sums, [](Own& own, size_t i) { return own.cells(i); });
-    offer(plan_.request.squares, [](Own& own, size_t i) { return own.squares(i); });
-    offer(summaries.sums, [](Own& own, size_t i) { return own.summariser().sums(i); });
-    offer(summaries.integer_sums,
-          [](Own& own, size_t i) { return own.summariser().integer_sums(i); });
-    offer(summaries.scaled_sums,
-          [](Own& own, size_t i) { return own.summariser().scaled_sums(i); });
-    offer(summaries.exact_extremes,
-          [](Own& own, size_t i) { return own.summariser().exact_extremes(i); });
-    offer(summaries.moments, [](Own& own, size_t i) { return own.summariser().moments(i); });
-    offer(summaries.extremes, [](Own& own, size_t i) { return own.summariser().extremes(i); });
+  void merge_extents(const Workers& workers, const Group& group) {
+    for (size_t i = 0; i < plan_.request.measurements.size(); ++i) {
+      Measurer* first = nullptr;
+      for (const auto& worker : workers) {
+        if (worker && first) first->take_from(worker->measurers[i]);
+        if (worker && !first) first = &worker->measurers[i];
+      }
+      if (first) first->finish(group);
+    }
   }
 
-  template <class Source>
-  void merge(std::span<Source* const> sources, void* totals, size_t slice, bool accumulate,
-             size_t parts) {
-    Merge<Source>(sources, totals, slice, plan_.bins, plan_.request.flow, accumulate)
-        .run(team_, parts);
+  Merge merge(size_t slice, bool accumulate) const {
+    return Merge(slice, plan_.bins, plan_.request.flow, accumulate);
   }
 
-  const Plan plan_;
+  const Plan& plan_;
   const Isa& isa_;
   Team& team_;
 };
@@ -132,10 +139,20 @@ class Counting {
 }  // namespace
 
 Strategy count(const Count& request, const Isa& isa, Team& team) {
-  const std::optional<Operand>& weights = request.input.weights;
-  if (!weights) return Counting<CountTally>(request, isa, team).run();
-  if (is_float(weights->type)) return Counting<FloatTally>(request, isa, team).run();
-  return Counting<IntegerTally>(request, isa, team).run();
+  const Plan plan(request, isa, team.threads());
+  const Input& input = request.input;
+  if (input.weights && is_float(input.weights->type)) {
+    Counting<Counter<FloatTally<double>>>(plan, isa, team).run();
+  } else if (input.weights) {
+    Counting<Counter<IntegerTally>>(plan, isa, team).run();
+  } else if (plan.strategy != Strategy::patterns) {
+    Counting<Counter<CountTally>>(plan, isa, team).run();
+  } else if (info(input.values[0].type).size == 1) {
+    Counting<PatternCounter<BytePatterns>>(plan, isa, team).run();
+  } else {
+    Counting<PatternCounter<WordPatterns>>(plan, isa, team).run();
+  }
+  return plan.strategy;
 }
 
 }  // namespace truebin

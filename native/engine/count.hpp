@@ -6,6 +6,7 @@
 
 #include "engine/input.hpp"
 #include "engine/locator.hpp"
+#include "engine/measure.hpp"
 #include "engine/slice_ranges.hpp"
 #include "engine/strategy.hpp"
 #include "pool.hpp"
@@ -34,12 +35,13 @@ struct Count {
   void* sums = nullptr;     // int64, or float64 for float weights.
   void* squares = nullptr;  // Of the weights, in float64; null if not wanted.
   Summaries summaries = {};
+  std::span<const Measurement> measurements = {};  // Made in the same pass, for each slice.
 };
 
 inline constexpr std::size_t flow_cells = 3;
 
 // Throws std::overflow_error if integers add up to more than int64 holds. Returns the
-// strategy by which it counted, and `plain` for weights.
+// strategy by which it counted, which is `plain` for weights and records.
 Strategy count(const Count& request, const Isa& isa, Team& team);
 
 }  // namespace truebin

@@ -1,13 +1,14 @@
 // One thread's share of a count: blocks go through load and locate into its tallies.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
 #include <type_traits>
 #include <vector>
 
+#include "engine/count_tally.hpp"
+#include "engine/numbers.hpp"
 #include "engine/plan.hpp"
 #include "engine/slot_reader.hpp"
 #include "engine/summariser.hpp"
@@ -15,112 +16,86 @@
 
 namespace truebin {
 
+// The tally counts the points or sums their weights, unless a record of the summariser does.
 template <class Tally>
 class Counter {
  public:
-  static constexpr bool weighted = !std::is_same_v<Tally, CountTally>;
-
   Counter(const Plan& plan, Checkpoint checkpoint)
-      : plan_(plan), reader_(plan.request.input, plan.layout, plan.kernels, plan.request.flow) {
-    const std::optional<Operand>& weights = plan.request.input.weights;
-    const bool striped = stripe_weights(plan.slots, plan.values_per_tally);
-    if (weights) weights_.emplace(*weights, plan.layout, plan.kernels);
-    if (plan.request.input.summarised) summariser_ = std::make_unique<Summariser>(plan, checkpoint);
+      : reader_(plan.request.input, plan.layout, plan.kernels, plan.request.flow) {
+    const Input& input = plan.request.input;
+    if (input.weights) weights_.emplace(*input.weights, plan.layout, plan.kernels);
+    if (input.summarised || plan.request.squares)
+      summariser_ = std::make_unique<Summariser>(plan, weights_ ? &*weights_ : nullptr, checkpoint);
+    if (plan.counted != Counted::apart) return;
     tallies_.reserve(plan.layout.width());
     for (std::size_t column = 0; column < plan.layout.width(); ++column) {
-      if constexpr (std::is_same_v<Tally, CountTally>) {
-        tallies_.emplace_back(plan.slots, plan.strategy, info(reader_.first_values().type()).size,
-                              plan.kernels, checkpoint);
-      } else if constexpr (std::is_same_v<Tally, FloatTally>) {
-        tallies_.emplace_back(plan.slots, striped, checkpoint);
+      if constexpr (counts) {
+        tallies_.emplace_back(plan.slots, plan.strategy, plan.kernels, checkpoint);
+      } else if constexpr (sums_integers) {
+        tallies_.emplace_back(plan.slots, weights_->type() == Type::uint64, plan.kernels,
+                              checkpoint);
       } else {
-        tallies_.emplace_back(plan.slots, weights->type == Type::uint64, plan.kernels, checkpoint);
-      }
-      if (plan.request.squares) squares_.emplace_back(plan.slots, striped, checkpoint);
-    }
-  }
-
-  void add(const Group& group, const GroupLocators& locators, std::size_t begin, std::size_t end) {
-    std::size_t length = block_size;
-    if constexpr (!weighted) {
-      // Patterns counted in place need no buffer, and are too quick for short blocks.
-      Reader& values = reader_.first_values();
-      if (tallies_[0].takes_patterns() && values.always_spaced()) {
-        length *= 8;
-        const auto [first, step] = values.read_spaced({group, 0, begin, end - begin});
-        if (tallies_[0].takes_channels() && step > 1 && step == group.width &&
-            plan_.layout.column_stride(plan_.request.input.values[0]) == 1) {
-          return CountTally::add_channels({tallies_.data(), step}, first, end - begin);
-        }
-      }
-    }
-    for (; begin < end; begin += length) {
-      for (std::size_t column = 0; column < group.width; ++column) {
-        add({group, column, begin, std::min(length, end - begin)}, locators.of(column));
+        tallies_.emplace_back(plan.slots, stripe_weights(plan.slots, plan.values_per_tally),
+                              checkpoint);
       }
     }
   }
 
-  void settle(const Group& group, const GroupLocators& locators) {
+  // The most values of a slice that `add` takes.
+  std::size_t block_length() const { return block_size; }
+
+  void add(const Group& group, const GroupLocators& locators, std::size_t begin,
+           std::size_t count) {
+    for (std::size_t column = 0; column < group.width; ++column) {
+      const Block block{group, column, begin, count};
+      Slot* slots = reader_.read(block, locators.of(column), counts && !tallies_.empty());
+      if (weights_) weights_->read(block);
+      if (summariser_) summariser_->load(block, slots);
+      if (!tallies_.empty()) add_to(tallies_[column], slots, count);
+      if (summariser_) summariser_->add(block, slots, reader_);
+    }
+  }
+
+  void settle(const Group& group, const GroupLocators&) {
     reader_.catch_up();
     for (std::size_t column = 0; column < group.width; ++column) {
-      if constexpr (std::is_same_v<Tally, CountTally>)
-        tallies_[column].settle(locators.of(column)[0]);
-      if constexpr (std::is_same_v<Tally, FloatTally>) tallies_[column].settle();
-      if (!squares_.empty()) squares_[column].settle();
+      if (!tallies_.empty()) tallies_[column].settle();
       if (summariser_) summariser_->settle(column);
     }
   }
 
-  typename Tally::Cell* cells(std::size_t column) { return tallies_[column].cells(); }
-  double* squares(std::size_t column) { return squares_[column].cells(); }
-  Summariser& summariser() { return *summariser_; }
+  // Calls visit(cells_of, outputs...) for each table. cells_of(counter, column) finds its cells.
+  template <class Visit>
+  static void for_each_table(const Plan& plan, const Visit& visit) {
+    if (plan.counted == Counted::apart) {
+      visit([](Counter& own, std::size_t column) { return own.tallies_[column].cells(); },
+            totals(plan.request.sums));
+    }
+    Summariser::for_each_table(plan, [&](auto cells_of, auto... outputs) {
+      visit([=](Counter& own, std::size_t column) { return cells_of(*own.summariser_, column); },
+            outputs...);
+    });
+  }
 
  private:
-  void add(const Block& block, std::span<const Locator> locators) {
-    Tally& tally = tallies_[block.column];
-    if constexpr (!weighted) {
-      if (tally.takes_patterns()) {
-        const auto [first, step] = reader_.first_values().read_spaced(block);
-        return tally.add_patterns(first, step, block.count);
-      }
-    }
-    Slot* slots = reader_.read(block, locators, !weighted);
-    const std::byte* weights = weighted ? weights_->read(block) : nullptr;
-    if (summariser_) summariser_->load(block, weights, slots);
-    if constexpr (!weighted) {
-      tally.add(slots, block.count, reader_.first_values().half_ahead(1), reader_.put_off());
-    } else if constexpr (std::is_same_v<Tally, FloatTally>) {
-      const void* wide = widen(weights, block.count, Working::f64);
-      tally.add(wide, block.count, weights_->ahead(), reader_.put_off());
+  static constexpr bool counts = std::is_same_v<Tally, CountTally>;
+  static constexpr bool sums_integers = std::is_same_v<Tally, IntegerTally>;
+
+  void add_to(Tally& tally, const Slot* slots, std::size_t count) {
+    if constexpr (counts) {
+      reader_.put_off(tally.add(slots, count, reader_.first_values().half_ahead(1)));
+    } else if constexpr (sums_integers) {
+      tally.add(slots, weights_->integers(), count);
     } else {
-      tally.add(slots, widen(weights, block.count, Working::i64), block.count);
+      reader_.put_off(
+          tally.add(Increments::sums, weights_->floats(), nullptr, count, weights_->ahead()));
     }
-    if (summariser_) {
-      reader_.catch_up();
-      summariser_->add(block, slots, reader_.put_off());
-    }
-    if (!weighted || squares_.empty()) return;
-    reader_.catch_up();  // The squares take the place of the weights.
-    plan_.kernels.square(widen(weights, block.count, Working::f64), block.count, widened_);
-    squares_[block.column].add(widened_, block.count, weights_->ahead(), reader_.put_off());
   }
 
-  const void* widen(const std::byte* weights, std::size_t count, Working to) {
-    const Type type = weights_->type();
-    const Kernels::Widen kernel = plan_.kernels.widen[static_cast<int>(to)][static_cast<int>(type)];
-    if (!kernel) return weights;
-    kernel(weights, count, float8_values(type), widened_);
-    return widened_;
-  }
-
-  const Plan& plan_;
   SlotReader reader_;
-  std::optional<Reader> weights_;
-  std::vector<Tally> tallies_;
-  std::vector<FloatTally> squares_;
+  std::optional<Numbers> weights_;
+  std::vector<Tally> tallies_;  // For each slice of a group.
   std::unique_ptr<Summariser> summariser_;
-  alignas(cache_line) double widened_[weighted ? block_size : 1];
 };
 
 }  // namespace truebin

@@ -105,58 +105,74 @@ class Mover {
   std::size_t steps_ = 0;
 };
 
-// Adds the threads' cells into the result, which leaves them empty.
-template <class Cell>
+// One of the results, with the function that reads its number from a cell. It may be null.
+template <class Read>
+struct Output {
+  void* data;
+  Read read;
+};
+template <class Read>
+Output(void*, Read) -> Output<Read>;
+
+inline auto totals(void* data) {
+  return Output{data, [](const auto& cell) { return total_of(cell); }};
+}
+
+// Adds the threads' cells for one slice into the results, which leaves the cells empty.
 class Merge {
  public:
-  // The sources are added in order. With `accumulate`, so is what the result holds already.
-  Merge(std::span<Cell* const> sources, void* totals, std::size_t slice, std::size_t bins,
-        bool flow, bool accumulate)
-      : sources_(sources),
-        slots_(bins + extra_slots),
+  // With `accumulate`, what the results hold already is added too.
+  Merge(std::size_t slice, std::size_t bins, bool flow, bool accumulate)
+      : slots_(bins + extra_slots),
         first_slot_(flow ? missing_slot : first_bin_slot),
         cells_(flow ? bins + flow_cells : bins),
-        accumulate_(accumulate),
-        totals_(static_cast<Total*>(totals) + slice * cells_) {}
+        start_(slice * cells_),
+        accumulate_(accumulate) {}
 
-  // Large tables are divided among the threads by bins.
-  void run(Team& team, std::size_t parts) const {
+  // The sources are added in order. Large tables are divided among the threads by bins.
+  template <class Cell, class... Outputs>
+  void run(Team& team, std::size_t parts, std::span<Cell* const> sources,
+           const Outputs&... outputs) const {
     parts = std::min(parts, cells_ / (2 * stretch) + 1);
     Chunks chunks(team, cells_, stretch, parts);
     team.run(parts, [&](std::size_t part) {
       chunks.for_each(part, [&](std::size_t begin, std::size_t end) {
-        move(first_slot_ + begin, end - begin, totals_ + begin);
+        Cell* sums = sources[0] + first_slot_;
+        for (Cell* source : sources.subspan(1)) {
+          for (std::size_t i = begin; i < end; ++i)
+            sums[i] += std::exchange(source[first_slot_ + i], Cell{});
+        }
+        (write(sums, begin, end, outputs), ...);
+        std::fill(sums + begin, sums + end, Cell{});
       });
     });
-    move(0, first_slot_, nullptr);
-    move(first_slot_ + cells_, slots_ - first_slot_ - cells_, nullptr);
+    for (Cell* source : sources) {
+      std::fill_n(source, first_slot_, Cell{});
+      std::fill(source + first_slot_ + cells_, source + slots_, Cell{});
+    }
   }
 
  private:
-  using Total = decltype(total_of(Cell{}));
   static constexpr std::size_t stretch = 1 << 14;
 
-  void move(std::size_t first_slot, std::size_t count, Total* to) const {
-    Cell* sum = sources_[0] + first_slot;
-    for (Cell* source : sources_.subspan(1)) {
-      for (std::size_t i = 0; i < count; ++i)
-        sum[i] += std::exchange(source[first_slot + i], Cell{});
-    }
-    if (to && accumulate_) {
-      for (std::size_t i = 0; i < count; ++i) {
-        const Total more = total_of(sum[i]);
+  template <class Cell, class Read>
+  void write(const Cell* sums, std::size_t begin, std::size_t end,
+             const Output<Read>& output) const {
+    if (!output.data) return;
+    using Total = decltype(output.read(*sums));
+    Total* to = static_cast<Total*>(output.data) + start_;
+    if (accumulate_) {
+      for (std::size_t i = begin; i < end; ++i) {
+        const Total more = output.read(sums[i]);
         add_cells(to + i, &more, 1, to + i);
       }
-    } else if (to) {
-      for (std::size_t i = 0; i < count; ++i) to[i] = total_of(sum[i]);
+    } else {
+      for (std::size_t i = begin; i < end; ++i) to[i] = output.read(sums[i]);
     }
-    std::fill_n(sum, count, Cell{});
   }
 
-  std::span<Cell* const> sources_;
-  std::size_t slots_, first_slot_, cells_;
+  std::size_t slots_, first_slot_, cells_, start_;
   bool accumulate_;
-  Total* totals_;
 };
 
 }  // namespace truebin

@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "engine/cells.hpp"
 #include "engine/count.hpp"
 #include "engine/layout.hpp"
+#include "engine/records.hpp"
 #include "engine/slot_reader.hpp"
 #include "engine/strategy.hpp"
 
@@ -17,32 +17,66 @@ inline std::size_t bins_of(const Count& request) {
   return request.ranges ? request.ranges->bins : joint_bins(request.locators, request.flow);
 }
 
-// The bytes that each slot has beside its count.
+inline bool has_sums_record(const Count& request) {
+  return request.squares || request.summaries.sums;
+}
+
+// Where the count of the points is kept, or the sum of their weights.
+enum class Counted { apart, with_sums, with_moments, with_extremes };
+
+// A record holds counts exactly, but no sums of integer weights. Float weights are added in the
+// same order as in a call without statistics, which the moments do not promise.
+inline Counted counted_in(const Count& request) {
+  const std::optional<Operand>& weights = request.input.weights;
+  if (weights && !is_float(weights->type)) return Counted::apart;
+  if (has_sums_record(request)) return Counted::with_sums;
+  if (weights) return Counted::apart;
+  if (request.summaries.moments) return Counted::with_moments;
+  return request.summaries.extremes ? Counted::with_extremes : Counted::apart;
+}
+
+// The bytes that each slot has beside a count that is kept apart.
 inline std::size_t further_bytes(const Count& request) {
   const Summaries& wanted = request.summaries;
-  return (request.squares ? sizeof(double) : 0) + (wanted.sums ? sizeof(double) : 0) +
-         (wanted.integer_sums ? sizeof(WideSum) : 0) + (wanted.moments ? sizeof(Moments) : 0) +
-         (wanted.extremes ? sizeof(Extremes) : 0) + (wanted.scaled_sums ? sizeof(double) : 0) +
+  return (has_sums_record(request) ? sizeof(SumsRecord) : 0) +
+         (wanted.moments ? sizeof(MomentsRecord) : 0) +
+         (wanted.extremes ? sizeof(ExtremesRecord) : 0) +
+         (wanted.integer_sums ? sizeof(WideSum) : 0) + (wanted.scaled_sums ? sizeof(double) : 0) +
          (wanted.exact_extremes ? sizeof(ExactExtremes) : 0);
+}
+
+inline std::size_t bytes_per_slot(const Count& request) {
+  const std::optional<Operand>& weights = request.input.weights;
+  const std::size_t count = !weights                  ? sizeof(std::uint32_t)
+                            : is_float(weights->type) ? sizeof(double)
+                                                      : sizeof(WideSum);
+  return (counted_in(request) == Counted::apart ? count : 0) + further_bytes(request);
 }
 
 // What is decided once for the call.
 struct Plan {
-  Plan(const Count& count, const Isa& isa, std::size_t threads, std::size_t cell_size)
+  Plan(const Count& count, const Isa& isa, std::size_t threads)
       : request(count),
         kernels(isa.kernels),
+        counted(counted_in(count)),
         bins(bins_of(count)),
         slots(bins + extra_slots),
-        bytes_per_slice(slots * (cell_size + further_bytes(count))),
+        bytes_per_slice(slots * bytes_per_slot(count)),
         layout(count.input, max_group_width(bytes_per_slice)),
         schedule(choose_schedule(layout, slots, bytes_per_slice, threads, isa.tuning,
                                  further_bytes(count) > 0 ||
                                      (count.input.weights && is_float(count.input.weights->type)))),
         values_per_tally(layout.length() / (schedule.split_slices ? schedule.parts : 1)),
-        strategy(choose_strategy(count.input, slots, values_per_tally, layout.width(), isa)) {}
+        strategy(has_short_counters()
+                     ? choose_strategy(count.input, slots, values_per_tally, layout.width(), isa)
+                     : Strategy::plain) {}
+
+  // Whether points are counted in 32 bits, by one of the strategies.
+  bool has_short_counters() const { return counted == Counted::apart && !request.input.weights; }
 
   const Count& request;
   const Kernels& kernels;
+  Counted counted;
   std::size_t bins, slots, bytes_per_slice;
   Layout layout;
   Schedule schedule;

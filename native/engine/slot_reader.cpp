@@ -47,8 +47,8 @@ void SlotReader::catch_up() {
 
 Slot* SlotReader::read(const Block& block, std::span<const Locator> locators,
                        bool shares_prefetching) {
-  if (put_off_.count != block_size || block.count != block_size || !locators[0].can_overlap())
-    catch_up();
+  const bool are_whole = put_off_.count == block_size && block.count == block_size;
+  if (!are_whole || !locators[0].can_overlap(put_off_.kind)) catch_up();
   locate(first_, block, locators[0], shares_prefetching, slots_);
   const Slot outside = flow_ ? 2 : 0;
   Slot cells = locators[0].bins() + outside;

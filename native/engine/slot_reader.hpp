@@ -25,9 +25,12 @@ class SlotReader {
   Slot* read(const Block& block, std::span<const Locator> locators,
              bool shares_prefetching = false);
 
-  // Where a tally leaves the increments of the slots last read. They are carried out during the
-  // next `read`, or by `catch_up`, and what they point to must last until then.
-  Increments& put_off() { return put_off_; }
+  // Takes increments of the slots last read. They are carried out during the next `read`, or by
+  // `catch_up` or the next call of this function, and what they point to must last until then.
+  void put_off(const Increments& increments) {
+    catch_up();
+    put_off_ = increments;
+  }
   void catch_up();
 
   Reader& first_values() { return first_; }

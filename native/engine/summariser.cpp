@@ -1,168 +1,128 @@
-// Runs each statistic that is wanted over a block, while its slots are in the first-level cache.
+// Hands a block to the kernels of the records, and adds what float64 cannot hold by itself.
 #include "engine/summariser.hpp"
 
-#include <algorithm>
 #include <cmath>
-#include <cstring>
-
-#include "engine/merge.hpp"
 
 namespace truebin {
-namespace {
 
 using std::size_t;
 
-// Input may lie at any address.
-template <class T>
-T element(const void* numbers, size_t i) {
-  T number;
-  std::memcpy(&number, static_cast<const std::byte*>(numbers) + i * sizeof(T), sizeof(T));
-  return number;
+void add_to_moments(double* record, double value, double weight) {
+  reinterpret_cast<Moments*>(record)->add(value, weight);
 }
 
-template <class Cell>
-Buffer<Cell> empty_cells(size_t slots, Checkpoint checkpoint) {
-  Buffer<Cell> cells(slots);
-  checkpoint.in_stretches(slots, [&](size_t begin, size_t end) {
-    std::fill(cells.data() + begin, cells.data() + end, Cell{});
-  });
-  return cells;
-}
-
-}  // namespace
-
-inline double Summariser::Numbers::operator[](size_t i) const { return element<double>(wide, i); }
-
-inline Unrounded Summariser::Numbers::exact(size_t i) const {
-  const double nearest = (*this)[i];
-  if (!are_long()) return {nearest};
-  // Each half is exact in float64, and so is each step from there.
-  const auto bits = element<std::uint64_t>(stored, i);
-  const double high = type == Type::uint64
-                          ? static_cast<double>(bits >> 32)
-                          : static_cast<double>(static_cast<std::int64_t>(bits) >> 32);
-  return {nearest, (high * 0x1p32 - nearest) + static_cast<double>(bits & 0xffffffff)};
-}
-
-Summariser::Summariser(const Plan& plan, Checkpoint checkpoint)
-    : plan_(plan), reader_(*plan.request.input.summarised, plan.layout, plan.kernels) {
-  const std::optional<Operand>& weights = plan.request.input.weights;
-  const Type type = reader_.type();
-  values_.type = type == Type::time64 ? Type::int64 : type == Type::time32 ? Type::int32 : type;
-  weights_.type = weights ? weights->type : Type::float64;
+Summariser::Summariser(const Plan& plan, Numbers* weights, Checkpoint checkpoint)
+    : plan_(plan), weights_(weights) {
+  if (const std::optional<Operand>& values = plan.request.input.summarised)
+    values_.emplace(*values, plan.layout, plan.kernels);
   const Summaries& wanted = plan.request.summaries;
   const bool striped = stripe_weights(plan.slots, plan.values_per_tally);
-  const bool is_unsigned = !weights && values_.type == Type::uint64;
   for (size_t column = 0; column < plan.layout.width(); ++column) {
-    if (wanted.sums) sums_.emplace_back(plan.slots, striped, checkpoint);
-    if (wanted.integer_sums)
+    if (has_sums_record(plan.request)) sums_.emplace_back(plan.slots, striped, checkpoint);
+    if (wanted.extremes) extremes_.emplace_back(plan.slots, striped, checkpoint);
+    if (wanted.moments)
+      moments_.emplace_back(plan.slots, striped && !values_->are_long(), checkpoint);
+    if (wanted.integer_sums) {
+      const bool is_unsigned = !weights && values_->type() == Type::uint64;
       integer_sums_.emplace_back(plan.slots, is_unsigned, plan.kernels, checkpoint);
-    if (wanted.scaled_sums) scaled_sums_.push_back(empty_cells<double>(plan.slots, checkpoint));
-    if (wanted.exact_extremes)
-      exact_extremes_.push_back(empty_cells<ExactExtremes>(plan.slots, checkpoint));
-    if (wanted.moments) moments_.push_back(empty_cells<Moments>(plan.slots, checkpoint));
-    if (wanted.extremes) extremes_.push_back(empty_cells<Extremes>(plan.slots, checkpoint));
+    }
+    if (wanted.scaled_sums) scaled_sums_.emplace_back(plan.slots, false, checkpoint);
+    if (wanted.exact_extremes) exact_extremes_.emplace_back(plan.slots, false, checkpoint);
   }
 }
 
-const void* Summariser::widen(const Numbers& numbers, size_t count, Working to,
-                              void* scratch) const {
-  const Kernels::Widen kernel =
-      plan_.kernels.widen[static_cast<int>(to)][static_cast<int>(numbers.type)];
-  if (!kernel) return numbers.stored;
-  kernel(numbers.stored, count, float8_values(numbers.type), scratch);
-  return scratch;
-}
-
-void Summariser::load(const Block& block, const std::byte* weights, Slot* slots) {
+void Summariser::load(const Block& block, Slot* slots) {
+  if (!values_) return;
+  values_->read(block);
   const auto skipped = static_cast<Slot>(plan_.slots - 1);
-  values_.stored = reader_.read(block);
-  values_.wide = widen(values_, block.count, Working::f64, values_.widened);
   // With flow, a point that lacks its value counts as missing, unless it is skipped already.
   const Slot lacking = plan_.request.flow ? missing_slot : skipped;
-  if (reader_.type() == Type::time64) {
+  if (plan_.request.input.summarised->type == Type::time64) {
+    const void* ticks = values_->integers();
     for (size_t i = 0; i < block.count; ++i) {
-      const bool is_nat = element<std::int64_t>(values_.stored, i) == INT64_MIN;
+      const bool is_nat = element<std::int64_t>(ticks, i) == INT64_MIN;
       slots[i] = is_nat && slots[i] != skipped ? lacking : slots[i];
     }
-  } else if (is_float(values_.type) && plan_.request.flow) {
-    for (size_t i = 0; i < block.count; ++i)
-      slots[i] = std::isnan(values_[i]) && slots[i] != skipped ? lacking : slots[i];
-  } else if (is_float(values_.type)) {
-    plan_.kernels.skip_void[false](values_.wide, skipped, block.count, slots);
+  } else if (is_float(values_->type())) {
+    plan_.kernels.redirect_void[false](values_->floats(), skipped, lacking, block.count, slots);
   }
-  weights_.stored = weights;
-  if (!weights) return;
-  weights_.wide = widen(weights_, block.count, Working::f64, weights_.widened);
-  plan_.kernels.skip_void[true](weights_.wide, skipped, block.count, slots);
+  if (weights_)
+    plan_.kernels.redirect_void[true](weights_->floats(), skipped, skipped, block.count, slots);
 }
 
-void Summariser::add(const Block& block, const Slot* slots, Increments& left) {
-  const size_t count = block.count;
-  if (!extremes_.empty()) {
-    Extremes* cells = extremes(block.column);
-    for (size_t i = 0; i < count; ++i) cells[slots[i]] += {values_[i], values_[i]};
-  }
-  const auto weight = [&](size_t i) { return weights_.stored ? weights_[i] : 1.0; };
+void Summariser::add(const Block& block, const Slot* slots, SlotReader& reader) {
+  if (values_) add_exactly(block, slots);
+  const void* weights = weights_ ? weights_->floats() : nullptr;
+  const void* values = values_ ? values_->floats() : nullptr;
+  const Ahead ahead = values_ ? values_->ahead() : weights_->ahead();
+  if (values_ && weights_) plan_.kernels.prefetch(weights_->ahead(), block.count);
+  const auto add_to = [&](auto& tallies, Increments::Kind kind) {
+    if (tallies.empty()) return;
+    reader.put_off(tallies[block.column].add(kind, weights, values, block.count, ahead));
+  };
+  if (values_ && !values_->are_long())
+    add_to(moments_, weights ? Increments::weighted_moments : Increments::moments);
+  add_to(extremes_, Increments::extremes);
+  add_to(sums_, !weights ? Increments::value_sums
+                : values ? Increments::weighted_sums
+                         : Increments::squares);
+}
+
+void Summariser::add_exactly(const Block& block, const Slot* slots) {
+  Numbers& values = *values_;
+  const auto weight = [&](size_t i) { return weights_ ? (*weights_)[i] : 1.0; };
   if (!exact_extremes_.empty()) {
-    ExactExtremes* cells = exact_extremes(block.column);
-    for (size_t i = 0; i < count; ++i) cells[slots[i]] += {values_.exact(i), values_.exact(i)};
-  }
-  if (!scaled_sums_.empty()) {
-    double* cells = scaled_sums(block.column);
-    for (size_t i = 0; i < count; ++i)
-      cells[slots[i]] += (values_[i] * factor_scale) * (weight(i) * factor_scale);
-  }
-  if (!moments_.empty()) {
-    Moments* cells = moments(block.column);
-    if (values_.are_long()) {
-      for (size_t i = 0; i < count; ++i) cells[slots[i]].add(values_.exact(i), weight(i));
-    } else if (weights_.stored) {
-      for (size_t i = 0; i < count; ++i) cells[slots[i]].add(values_[i], weights_[i]);
-    } else {
-      for (size_t i = 0; i < count; ++i) cells[slots[i]].add(values_[i], 1);
+    ExactExtremes* cells = exact_extremes_[block.column].cells();
+    for (size_t i = 0; i < block.count; ++i) {
+      const Unrounded value = values.exact(i);
+      cells[slots[i]] += {value, value};
     }
   }
-  if (!integer_sums_.empty())
-    integer_sums_[block.column].add(slots, integer_terms(slots, count), count);
-  if (sums_.empty()) return;
-  if (weights_.stored) {
-    for (size_t i = 0; i < count; ++i) weights_.widened[i] = weights_[i] * values_[i];
+  if (!scaled_sums_.empty()) {
+    double* cells = scaled_sums_[block.column].cells();
+    for (size_t i = 0; i < block.count; ++i)
+      cells[slots[i]] += (values[i] * factor_scale) * (weight(i) * factor_scale);
   }
-  sums_[block.column].add(weights_.stored ? weights_.widened : values_.wide, count, reader_.ahead(),
-                          left);
+  if (!moments_.empty() && values.are_long()) {
+    MomentsRecord* cells = moments_[block.column].cells();
+    for (size_t i = 0; i < block.count; ++i) cells[slots[i]].add(values.exact(i), weight(i));
+  }
+  if (!integer_sums_.empty())
+    integer_sums_[block.column].add(slots, integer_terms(slots, block.count), block.count);
 }
 
 // A product that has wrapped is far from the same product in floats.
 const void* Summariser::integer_terms(const Slot* slots, size_t count) {
-  const void* values = widen(values_, count, Working::i64, values_.whole);
-  if (!weights_.stored && !plan_.request.flow) return values;
-  if (!weights_.stored) {
+  const void* values = values_->integers();
+  if (!weights_ && !plan_.request.flow) return values;
+  if (!weights_) {
     // The ticks of NaT, or whatever lies under a null, would overflow the missing points' sum.
-    const std::int64_t zero = values_.type == Type::uint64 ? INT64_MIN : 0;
+    const std::int64_t zero = values_->type() == Type::uint64 ? INT64_MIN : 0;
     for (size_t i = 0; i < count; ++i)
-      values_.whole[i] = slots[i] == missing_slot ? zero : element<std::int64_t>(values, i);
-    return values_.whole;
+      terms_[i] = slots[i] == missing_slot ? zero : element<std::int64_t>(values, i);
+    return terms_;
   }
-  const void* weights = widen(weights_, count, Working::i64, weights_.whole);
+  const void* weights = weights_->integers();
   const auto flip_of = [](Type type) { return std::uint64_t{type == Type::uint64} << 63; };
   bool fits = true;
   for (size_t i = 0; i < count; ++i) {
     const auto product =
-        static_cast<std::int64_t>((element<std::uint64_t>(values, i) ^ flip_of(values_.type)) *
-                                  (element<std::uint64_t>(weights, i) ^ flip_of(weights_.type)));
+        static_cast<std::int64_t>((element<std::uint64_t>(values, i) ^ flip_of(values_->type())) *
+                                  (element<std::uint64_t>(weights, i) ^ flip_of(weights_->type())));
     const bool is_counted = plan_.request.flow ? slots[i] - below_slot < plan_.bins + 2
                                                : slots[i] - first_bin_slot < plan_.bins;
-    fits &=
-        !is_counted || std::abs(static_cast<double>(product) - values_[i] * weights_[i]) < 0x1p62;
-    values_.whole[i] = is_counted ? product : 0;
+    const double in_floats = (*values_)[i] * (*weights_)[i];
+    fits &= !is_counted || std::abs(static_cast<double>(product) - in_floats) < 0x1p62;
+    terms_[i] = is_counted ? product : 0;
   }
   require_int64(fits);
-  return values_.whole;
+  return terms_;
 }
 
 void Summariser::settle(size_t column) {
   if (!sums_.empty()) sums_[column].settle();
+  if (!extremes_.empty()) extremes_[column].settle();
+  if (!moments_.empty()) moments_[column].settle();
 }
 
 }  // namespace truebin

@@ -1,110 +1,53 @@
-// One thread's private counters for one slice.
+// One thread's private sums for one slice: of floats, of integers, and in records.
 //
-// Each kind takes blocks through `add`, which may leave increments for the caller to carry out.
-// After those and `settle` it has one cell for each slot. Whoever takes the cells zeroes them, and
-// the tally is then ready for the next slice.
+// A tally takes blocks of slots, and may leave increments for the caller to carry out. After those
+// and `settle` it has one cell for each slot. Whoever takes the cells empties them, and the tally
+// is then ready for the next slice.
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <span>
 
-#include "buffer.hpp"
 #include "engine/cells.hpp"
-#include "engine/locator.hpp"
-#include "engine/strategy.hpp"
+#include "engine/tables.hpp"
 
 namespace truebin {
 
-// Copies of a table of counters, which exist only once a block has needed them.
-class Copies {
- public:
-  Copies(std::size_t size, std::size_t count);
-
-  std::size_t pitch() const { return pitch_; }
-  std::uint32_t* use();
-  void fold_into(std::uint32_t* counters);
-
- private:
-  std::size_t size_, count_, pitch_;
-  bool used_ = false;
-  Buffer<std::uint32_t> counters_;
-};
-
-// The queues in front of a table of counters, for an instruction set that partitions.
-class Queues {
- public:
-  explicit Queues(std::size_t slots);
-
-  std::size_t count() const { return count_; }
-  Queue* use();
-  void fold_into(std::uint32_t* counters, const Kernels& kernels);
-
- private:
-  std::size_t count_;
-  bool used_ = false;
-  Buffer<Queue> queues_;
-};
-
-class CountTally {
- public:
-  using Cell = std::uint32_t;
-
-  CountTally(std::size_t slots, Strategy strategy, std::size_t value_size, const Kernels& kernels,
-             Checkpoint checkpoint);
-
-  bool takes_patterns() const { return patterns_.size() != 0; }
-  void add_patterns(const std::byte* values, std::size_t step, std::size_t count);
-  // One tally for each of 2 to max_pattern_step channels, whose bytes fill the pixels.
-  bool takes_channels() const {
-    return strategy_ == Strategy::patterns && value_size_ == 1 && !kernels_.partition_bytes;
-  }
-  static void add_channels(std::span<CountTally> channels, const std::byte* pixels,
-                           std::size_t count);
-  void add(const Slot* slots, std::size_t count, Ahead ahead, Increments& left);
-  void settle(const Locator& locator);
-  Cell* cells() { return counters_.data(); }
-
- private:
-  template <class Pattern>
-  void fold_patterns(const Locator& locator);
-
-  std::size_t slots_, value_size_;
-  Strategy strategy_;
-  const Kernels& kernels_;
-  Buffer<Cell> counters_, pairs_, patterns_;
-  Buffer<std::byte> planes_;
-  // Both stand before whichever table the values go to first.
-  Copies copies_;
-  Queues queues_;
-};
-
+// Adds float64 numbers to cells, each of which is such a number or a record.
+template <class Sum>
 class FloatTally {
  public:
-  using Cell = double;
+  using Cell = Sum;
 
-  FloatTally(std::size_t slots, bool striped, Checkpoint checkpoint);
+  FloatTally(std::size_t slots, bool striped, Checkpoint checkpoint)
+      : slots_(slots),
+        pitch_(striped ? pitch_for<Cell>(slots) : 0),
+        cells_(empty_cells<Cell>(striped ? weight_stripes * pitch_ : slots, checkpoint)) {}
 
-  void add(const void* weights, std::size_t count, Ahead ahead, Increments& left) {
-    left = {count, Increments::sums, sums_.data(), pitch_, weights, ahead};
+  Increments add(Increments::Kind kind, const void* weights, const void* values, std::size_t count,
+                 Ahead ahead) {
+    return {count, kind, cells(), pitch_, ahead, weights, values};
   }
-  void settle();
-  Cell* cells() { return sums_.data(); }
+  void settle() {
+    if (pitch_ != 0) fold(cells() + pitch_, weight_stripes - 1, pitch_, slots_, cells());
+  }
+  Cell* cells() { return cells_.data(); }
 
  private:
   std::size_t slots_, pitch_;
-  Buffer<Cell> sums_;
+  Buffer<Cell> cells_;
 };
 
 class IntegerTally {
  public:
   using Cell = WideSum;
 
-  IntegerTally(std::size_t slots, bool is_unsigned, const Kernels& kernels, Checkpoint checkpoint);
+  IntegerTally(std::size_t slots, bool is_unsigned, const Kernels& kernels, Checkpoint checkpoint)
+      : is_unsigned_(is_unsigned), kernels_(kernels), sums_(empty_cells<Cell>(slots, checkpoint)) {}
 
   void add(const Slot* slots, const void* weights, std::size_t count) {
     kernels_.sum_integers(slots, weights, is_unsigned_, count, sums_.data());
   }
+  void settle() {}
   Cell* cells() { return sums_.data(); }
 
  private:

@@ -265,6 +265,7 @@ struct Keys {
   static void store(Key* to, Vec keys) { _mm256_storeu_si256(reinterpret_cast<Vec*>(to), keys); }
 };
 
+#include "isa/x86_four.hpp"
 #include "kernels/table.hpp"
 
 }  // namespace

@@ -8,6 +8,7 @@ namespace truebin::avx512 {
 namespace {
 
 #include "isa/avx512_vectors.hpp"
+#include "isa/x86_four.hpp"
 #include "kernels/table.hpp"
 
 }  // namespace

@@ -10,6 +10,7 @@ namespace truebin::avx512_vbmi2 {
 namespace {
 
 #include "isa/avx512_vectors.hpp"
+#include "isa/x86_four.hpp"
 #include "kernels/table.hpp"
 
 }  // namespace

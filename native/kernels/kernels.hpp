@@ -124,18 +124,29 @@ struct Increments {
     pairs,   // One increment counts two neighbours, in a square table with rows `pitch` long.
     sums,    // Of float64 `weights`, in `weight_stripes` copies.
     queued,  // A whole block goes to the `queues`, and later to the counters.
+    // The rest add float64 `weights`, `values` or both to records, which are striped like sums.
+    squares,
+    value_sums,
+    weighted_sums,
+    extremes,
+    moments,
+    weighted_moments,
   };
-  static constexpr int kind_count = 4;
+  static constexpr int kind_count = weighted_moments + 1;
 
   std::size_t count;  // Of slots; zero when there is nothing to do.
   Kind kind;
   void* cells;
   std::size_t pitch;
-  const void* weights;
   Ahead ahead;
+  const void* weights = nullptr;
+  const void* values = nullptr;
   Queue* queues = nullptr;
   std::size_t queue_count = 0;
 };
+
+// Adds a point to a record of moments whose centre must move first. The kernels leave that to it.
+void add_to_moments(double* record, double value, double weight);
 
 // Both belong to the keys that they enclose.
 struct KeyLimits {
@@ -204,7 +215,8 @@ struct Kernels {
   Overlap overlap[working_count][method_count][2][Increments::kind_count];
   void (*route)(const Slot* routes, std::size_t count, Slot* slots);
   void (*redirect)(const std::uint8_t* flags, bool when, Slot to, std::size_t count, Slot* slots);
-  void (*skip_void[2])(const void* numbers, Slot skipped, std::size_t count, Slot* slots);
+  void (*redirect_void[2])(const void* numbers, Slot skipped, Slot to, std::size_t count,
+                           Slot* slots);
   void (*nest)(const Slot* inner, Slot first, Slot outer_cells, Slot inner_cells, std::size_t count,
                Slot* outer);
   StoreIndices store_indices[2][4];  // By whether they clamp, and by size.
@@ -226,7 +238,6 @@ struct Kernels {
                          std::uint32_t* const* counters);
   void (*sum_integers)(const Slot*, const void* weights, bool is_unsigned, std::size_t count,
                        WideSum* sums);
-  void (*square)(const void* weights, std::size_t count, double* to);
   // Null in a set that cannot partition, like all for `queued`. The first takes a whole block.
   void (*partition_bytes)(const std::byte*, std::size_t step, Queue*, std::uint32_t* counters);
   void (*settle_queue)(Queue&, std::uint32_t* counters);

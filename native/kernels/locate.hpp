@@ -257,13 +257,35 @@ void redirect(const uint8_t* __restrict flags, bool when, Slot to, size_t count,
   }
 }
 
-// Skips the points at which a block of float64 has NaN, or also zero.
+// NaN spreads through the sum of a whole block of float64, which is the quickest way to find it.
+TRUEBIN_INLINE bool may_have_nan(const void* numbers) {
+  constexpr size_t ways = 8;
+  F64::Vec sums[ways];
+  for (size_t k = 0; k < ways; ++k) sums[k] = F64::broadcast(0);
+  for (size_t i = 0; i < block_size; i += ways * F64::lanes) {
+    TRUEBIN_UNROLL
+    for (size_t k = 0; k < ways; ++k) {
+      const byte* from = static_cast<const byte*>(numbers) + (i + k * F64::lanes) * sizeof(double);
+      sums[k] = F64::add(sums[k], F64::load(from));
+    }
+  }
+  for (size_t k = 1; k < ways; ++k) sums[0] = F64::add(sums[0], sums[k]);
+  double lanes[F64::lanes], sum = 0;
+  F64::store(lanes, sums[0]);
+  for (const double lane : lanes) sum += lane;
+  return sum != sum;
+}
+
+// Redirects the points at which a block of float64 has NaN, or also zero, unless they are skipped.
 template <bool zero_too>
-void skip_void(const void* __restrict numbers, Slot skipped, size_t count, Slot* __restrict slots) {
+void redirect_void(const void* __restrict numbers, Slot skipped, Slot to, size_t count,
+                   Slot* __restrict slots) {
+  if (!zero_too && count == block_size && !may_have_nan(numbers)) return;
   for (size_t i = 0; i < count; ++i) {
     const double x = read<double>(numbers, i);
-    const Slot is_void = 0 - Slot{static_cast<Slot>((x != x) | (zero_too & (x == 0)))};
-    slots[i] = (slots[i] & ~is_void) | (skipped & is_void);
+    const bool is_void = (x != x) | (zero_too & (x == 0));
+    const Slot chosen = 0 - Slot{static_cast<Slot>(is_void & (slots[i] != skipped))};
+    slots[i] = (slots[i] & ~chosen) | (to & chosen);
   }
 }
 

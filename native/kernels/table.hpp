@@ -5,8 +5,9 @@
 #include "kernels/measure.hpp"
 #include "kernels/select.hpp"
 #include "kernels/tally.hpp"
-// After the two stages that they join.
+// These build on the stages above.
 #include "kernels/overlap.hpp"
+#include "kernels/records.hpp"
 #ifdef TRUEBIN_PARTITIONING
 #include "kernels/partition.hpp"
 #endif
@@ -69,15 +70,26 @@ constexpr void add_method(Kernels& k, Working working, Method method, Kernels::L
     side = either_side;
 }
 
+template <class Visit>
+constexpr void for_each_overlapping_kind(Visit visit) {
+  visit.template operator()<CountSteps>(Increments::counts);
+  visit.template operator()<PairSteps>(Increments::pairs);
+  visit.template operator()<SumSteps>(Increments::sums);
+  visit.template operator()<RecordSteps<AddToSums<true, false>>>(Increments::squares);
+  visit.template operator()<RecordSteps<AddToSums<false, true>>>(Increments::value_sums);
+  visit.template operator()<RecordSteps<AddToExtremes>>(Increments::extremes);
+  visit.template operator()<RecordSteps<AddToMoments<false>>>(Increments::moments);
+}
+
 template <class V, Method method, Closed closed>
 constexpr void add_arithmetic(Kernels& k, Working working) {
   const int w = static_cast<int>(working), m = static_cast<int>(method),
             c = static_cast<int>(closed);
   k.locate[w][m][c] = locate_by_arithmetic<V, method, closed>;
   if constexpr (V::lanes > 1) {
-    k.overlap[w][m][c][Increments::counts] = locate_and_increment<V, method, closed, CountSteps>;
-    k.overlap[w][m][c][Increments::pairs] = locate_and_increment<V, method, closed, PairSteps>;
-    k.overlap[w][m][c][Increments::sums] = locate_and_increment<V, method, closed, SumSteps>;
+    for_each_overlapping_kind([&]<class Steps>(int kind) {
+      k.overlap[w][m][c][kind] = locate_and_increment<V, method, closed, Steps>;
+    });
   }
 #ifdef TRUEBIN_PARTITIONING
   k.overlap[w][m][c][Increments::queued] = locate_and_partition<V, method, closed>;
@@ -130,16 +142,16 @@ consteval Kernels make_kernels() {
   add_method(k, Working::i64, Method::search, locate_by_search<I64, F64>);
   k.route = route;
   k.redirect = redirect;
-  k.skip_void[false] = skip_void<false>;
-  k.skip_void[true] = skip_void<true>;
+  k.redirect_void[false] = redirect_void<false>;
+  k.redirect_void[true] = redirect_void<true>;
   k.nest = nest;
 
   k.all_equal = all_equal;
   k.slots_repeat = repeats_often<Slot>;
   k.words_repeat = repeats_often<uint16_t>;
-  k.increment[Increments::counts] = increment<CountSteps>;
-  k.increment[Increments::pairs] = increment<PairSteps>;
-  k.increment[Increments::sums] = increment<SumSteps>;
+  for_each_overlapping_kind([&]<class Steps>(int kind) { k.increment[kind] = increment<Steps>; });
+  k.increment[Increments::weighted_sums] = increment<RecordSteps<AddToSums<true, true>>>;
+  k.increment[Increments::weighted_moments] = increment<RecordSteps<AddToMoments<true>>>;
   k.settle_pairs = settle_pairs;
   k.tally_sliced = tally_sliced;
   k.settle_sliced = settle_sliced;
@@ -147,7 +159,6 @@ consteval Kernels make_kernels() {
   k.tally_words = tally_patterns<uint16_t, word_stripes>;
   k.tally_channels = tally_channels<>;
   k.sum_integers = sum_integers;
-  k.square = square;
 
   add_keys<int32_t>(k);
   add_keys<int64_t>(k);

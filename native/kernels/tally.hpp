@@ -256,9 +256,3 @@ void sum_integers(const Slot* slots, const void* weights, bool is_unsigned, size
     sum.high += (static_cast<int64_t>(weight) >> 63 & sign_mask) + (sum.low < weight);
   }
 }
-
-// `weights` and `to` are the same block, or apart.
-void square(const void* weights, size_t count, double* to) {
-  if (weights != to) std::memcpy(to, weights, count * sizeof(double));
-  for (size_t i = 0; i < count; ++i) to[i] *= to[i];
-}

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 _T = TypeVar("_T")
 _Array: TypeAlias = NDArray[Any]
 _View: TypeAlias = tuple[Any, ...]
-_Fields: TypeAlias = dict[str, _Array]
+_Counted: TypeAlias = tuple[dict[str, _Array], list[tuple[_Array, _Array]]]
 
 MAX_BINS: int
 METHODS: tuple[str, ...]
@@ -63,8 +63,19 @@ def thresholds_by_slice(
     """
 
 def count(
-    view: _View, binnings: tuple[Binning, ...], flow: bool, fields: Sequence[str], threads: int, /
-) -> _Fields: ...
+    view: _View,
+    binnings: tuple[Binning, ...],
+    flow: bool,
+    fields: Sequence[str],
+    measured: tuple[tuple[int, bool, float], ...],
+    threads: int,
+    /,
+) -> _Counted:
+    """Returns the cells of each field, and for each slice the extents that are `measured`.
+
+    Each of those is asked for by the dimension, `by_sign` and `headroom` that `extents` takes.
+    """
+
 def count_by_slice(
     view: _View,
     lows: _Array,
@@ -74,9 +85,10 @@ def count_by_slice(
     right: bool,
     flow: bool,
     fields: Sequence[str],
+    measured: tuple[tuple[int, bool, float], ...],
     threads: int,
     /,
-) -> tuple[_Fields, _Array, _Array, _Array]: ...
+) -> tuple[_Counted, _Array, _Array, _Array]: ...
 def indices(
     view: _View, binning: Binning, clamps: bool, index_size: int, threads: int, /
 ) -> tuple[_Array, int, int, bool]: ...

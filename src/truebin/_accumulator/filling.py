@@ -7,7 +7,7 @@ import operator
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from itertools import starmap
@@ -58,6 +58,7 @@ class Accumulator:
         # The plans whose fills need no change of the unit, the slices or the fields. With each are
         # the extremes up to which its values need no axis to grow, as `_core.fill` takes those.
         self._limits: dict[Plan, tuple[Any, ...]] = {}
+        self._may_keep_bins = False  # The last large fill kept them, and so the next one may.
         _all[number := int.from_bytes(os.urandom(7))] = self
         # This stands for the accumulator in a graph, which holds only tensors.
         self.token = None if Accumulator._token_for is None else Accumulator._token_for(number)
@@ -66,8 +67,9 @@ class Accumulator:
     def issue_tokens(token_for: Callable[[int], Any]) -> None:
         """Gives every accumulator, now and later, a tensor that holds its number."""
         Accumulator._token_for = token_for
-        for number, accumulator in list(_all.items()):
-            accumulator.token = token_for(number)
+        for reference in _all.valuerefs():  # A copy, which other threads cannot change.
+            if (accumulator := reference()) is not None:
+                accumulator.token = token_for(reference.key)
 
     @staticmethod
     def with_token(token: Any) -> Accumulator:
@@ -123,8 +125,12 @@ class Accumulator:
                 return
         if is_empty and any(axis.coordinate.type.time is not None for axis in before.axes):
             return  # Its type may have no thresholds on such an axis.
-        axes, answers = _grown(before.axes, executor)
-        if is_in_order and executor.can_add_in_place(before):
+        is_few = is_in_order and executor.can_add_in_place(before)
+        part, extents = None, dict[int, Extent]()
+        if self._may_keep_bins and is_in_order and not (is_few or is_empty):
+            part, extents = _counted_on_trial(before, executor)
+        axes, answers = _grown(before.axes, executor, extents)
+        if is_few:
             with self._lock:
                 if self.binned is not current:  # Another fill has come between.
                     before, is_in_order = _admitting(self.binned, plan, added, is_empty)
@@ -132,14 +138,19 @@ class Accumulator:
                     if not is_empty:
                         self._remember(plan, answers)
                     return
-        if plan.call.statistics and is_in_order:
+        if plan.call.statistics and is_in_order and part is None:
             with self._lock:
                 if self._add_scattered(
                     executor, _admitting(self.binned, plan, added, is_empty)[0], axes
                 ):
                     return
         # Other fills may make the axes grow meanwhile. These merge exactly into any such axes.
-        part = executor.fetch(executor.count(tuple(axes)))
+        keeps_bins = all(a.locates_like(b) for a, b in zip(before.axes, axes, strict=True))
+        self._may_keep_bins = keeps_bins
+        if part is not None and keeps_bins:
+            part = part.having(tuple(axes), part.storage)
+        else:
+            part = executor.fetch(executor.count(tuple(axes)))
         part.reduced, part.provenance = before.reduced, added
         with self._lock:
             self._binned = self.binned.merge(part)
@@ -198,12 +209,26 @@ class Accumulator:
             vars(self).update(_binned=binned, _deferred=None)  # In one call, as in `_fill`.
 
 
-def _grown(axes: Sequence[Axis], executor: Executor) -> tuple[list[Axis], list[Any]]:
+def _counted_on_trial(
+    binned: Binned, executor: Executor
+) -> tuple[Binned | None, dict[int, Extent]]:
+    """Counts in the bins that are there, which saves a pass if the extents show that they stay."""
+    if math.prod(executor.shape) < binned.storage[COUNT].size:  # Then the cells cost more.
+        return None, {}
+    try:
+        return executor.count_and_measure(binned.axes) or (None, {})
+    except OverflowError:  # It may be that of a flow cell, whose values belong in new bins.
+        return None, {}
+
+
+def _grown(
+    axes: Sequence[Axis], executor: Executor, extents: Mapping[int, Extent]
+) -> tuple[list[Axis], list[Any]]:
     """Returns axes that hold the values of a fill, and what each has asked about them."""
     grown, answers = list(axes), list[Any]([None] * len(axes))
     for dimension, axis in enumerate(axes):
         if (growth := axis.growth) is not None:
-            answers[dimension] = executor.answer(dimension, growth)
+            answers[dimension] = extents.get(dimension) or executor.answer(dimension, growth)
             with _errors.naming_axis(axis.coordinate.name):
                 grown[dimension] = axis.grown(executor.plan.types[dimension], answers[dimension])
     if len(axes) > 1 and math.prod([axis.size for axis in grown]) > MAX_BINS:

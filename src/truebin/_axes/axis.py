@@ -246,6 +246,10 @@ class Axis:
         """
         return None
 
+    def locates_like(self, grown: Self) -> bool:
+        """Tells whether an axis that has grown from this one gives every value the same bin."""
+        return self._cache is grown._cache  # As `with_same_thresholds` leaves it.
+
     def rebinned(self, factor: int) -> Axis | None:
         """Returns a fixed axis in which each `factor` neighbours are one, if its kind has one."""
         return None

@@ -146,6 +146,9 @@ class LatticeAxis(GrowingAxis):
         move = _move(own, _Lattice(*np.where(is_moved, other, own)), np.minimum)
         return np.stack(np.broadcast_arrays(*move), -1).reshape(-1, 1, len(move))
 
+    def locates_like(self, grown: Self) -> bool:
+        return self is grown or np.array_equal(self._bounds(), grown._bounds())
+
     def _shown_bounds(self) -> tuple[float, float]:
         """Returns whole bounds as ints, which stand for no rounded decimal."""
         lo, hi = self.edges().values[[0, -1]].tolist()

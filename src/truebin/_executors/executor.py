@@ -14,7 +14,7 @@ from truebin import _errors
 from truebin._arrays.number_type import Array
 from truebin._arrays.results import converted
 from truebin._arrays.selection import Selection
-from truebin._axes.probe import Question
+from truebin._axes.probe import Extent, Question
 from truebin._binned import Assignment, Binned
 from truebin._call import CLAMP, DROP
 from truebin._plan import Plan
@@ -93,6 +93,10 @@ class Executor(ABC):
     @abstractmethod
     def count(self, axes: tuple[Any, ...]) -> Any:
         """Counts the points into the plan's fields. It returns a `Binned`, or a stand-in."""
+
+    def count_and_measure(self, axes: tuple[Any, ...]) -> tuple[Binned, dict[int, Extent]] | None:
+        """Counts, and in the same pass finds the extents that growing axes ask for; or declines."""
+        return None
 
     def fetch(self, counted: Any) -> Binned:
         """Brings what `count` has returned to the host."""

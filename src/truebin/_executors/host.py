@@ -15,13 +15,20 @@ from truebin._arrays.results import require_fit
 from truebin._arrays.selection import Selection
 from truebin._axes.axis import Axis, Coordinate
 from truebin._axes.even import EvenAxis
-from truebin._axes.probe import EXTENT, ExtentQuestion, LabelsQuestion, Question, ValuesQuestion
+from truebin._axes.probe import (
+    EXTENT,
+    Extent,
+    ExtentQuestion,
+    LabelsQuestion,
+    Question,
+    ValuesQuestion,
+)
 from truebin._axes.thresholds import Edges
 from truebin._binned import Assignment, Binned
 from truebin._call import CLAMP
 from truebin._executors import merging, parts, ranking
 from truebin._executors.executor import Executor
-from truebin._executors.view import OnView, are_few, slice_edges, view_of
+from truebin._executors.view import OnView, View, are_few, slice_edges, view_of
 from truebin._plan import Plan
 from truebin._quantiles.questions import Neighbours, QuantilesQuestion, WindowsQuestion, WindowSums
 from truebin._settings import thread_count
@@ -110,6 +117,15 @@ class Host(Executor):
             binned.slice_edges = slice_edges(axes[0], shape)
         return binned
 
+    def count_and_measure(self, axes: tuple[Axis, ...]) -> tuple[Binned, dict[int, Extent]] | None:
+        selection = self.selection
+        if not selection.is_strided:
+            return None
+        # A point without a value for the statistics is missing, and yet it extends the axes.
+        if self.plan.call.statistics and selection.columns[-1].dense().nulls is not None:
+            return None
+        return self._on_view(selection).count_and_measure(axes)
+
     def locate(self, axis: Axis) -> Array:
         selection, index_type = self.selection, np.dtype(self.plan.result_types[0])
         if selection.is_strided:
@@ -192,7 +208,7 @@ class Host(Executor):
         for some in (*_start_of(part), part):  # Mostly all occur early.
             shape, order, _, values, masks, *_ = view_of(self.plan.call, some, unmasked)
             view = shape, order, 0, (values[dimension],), masks, None, None, False
-            counts = _core.count(view, (each_its_own,), False, (COUNT,), self._threads)[COUNT]
+            counts = self._plain_counts(view, each_its_own)
             if counts.all():
                 break
         return data.labels_of(lo + np.flatnonzero(counts))
@@ -206,9 +222,13 @@ class Host(Executor):
         each = axis.slice_thresholds(part.columns[0].type, shape)
         for (index, one), own in zip(parts.each_slice(part), each, strict=False):
             view = view_of(self.plan.call, one)
-            counts[index] = _core.count(view, (own.binning,), False, (COUNT,), self._threads)[COUNT]
+            counts[index] = self._plain_counts(view, own.binning)
         edges = Edges.stacked([one.edges() for one in each], shape)
         return Binned(axes, Storage({COUNT: counts}), False, edges)
+
+    def _plain_counts(self, view: View, binning: _core.Binning) -> Array:
+        fields, _ = _core.count(view, (binning,), False, (COUNT,), (), self._threads)
+        return fields[COUNT]
 
     def _locate(self, part: Selection, axis: Axis, dtype: np.dtype[Any]) -> Array:
         """Lays the indices out in memory like the values, as NumPy's own functions do."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Container, Sequence
+from itertools import starmap
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,7 +14,7 @@ from truebin._arrays.column import Strided
 from truebin._arrays.number_type import Array, NumberType
 from truebin._axes.axis import Axis, Coordinate, require_within_limit
 from truebin._axes.even import EvenAxis
-from truebin._axes.probe import Extent
+from truebin._axes.probe import Extent, ExtentQuestion
 from truebin._axes.thresholds import Edges
 from truebin._binned import Assignment, Binned
 from truebin._call import DROP, KEEP, Call
@@ -29,6 +30,9 @@ from truebin._storage.storage import COUNT, SCALED_SUM, SQUARES, SUM, Storage, a
 # The shape, the order of the dimensions, the number that are kept, the coordinates, the masks, the
 # weights, the values of statistics, and whether to take magnitudes. See native/bindings/view.hpp.
 View: TypeAlias = tuple[Any, ...]
+# The extents that a count is to find as well, and a count with those. See `_core.count`.
+_Measured: TypeAlias = tuple[tuple[int, bool, float], ...]
+_Counted: TypeAlias = tuple[Binned, list[tuple[Array, Array]]]
 
 # Adding points one by one beats counting and merging for this many, or one for each cell.
 _POINTS_IN_PLACE = 2**13
@@ -139,22 +143,38 @@ class OnView(Executor):
         return OnView(self.plan, (*self._view[:5], None, *self._view[6:]), self._types)
 
     def count(self, axes: tuple[Axis, ...]) -> Binned:
+        return self._count_without_overflow(axes, ())[0]
+
+    def count_and_measure(self, axes: tuple[Axis, ...]) -> tuple[Binned, dict[int, Extent]]:
+        asked = {
+            dimension: (dimension, question.by_sign, question.headroom)
+            for dimension, axis in enumerate(axes)
+            if isinstance(question := axis.growth, ExtentQuestion)
+        }
+        binned, extents = self._count_without_overflow(axes, tuple(asked.values()))
+        return binned, dict(zip(asked, starmap(Extent, extents), strict=True))
+
+    def _count_without_overflow(self, axes: tuple[Axis, ...], measured: _Measured) -> _Counted:
         fields = self.plan.fields
-        binned = self._count(axes, fields)
+        binned, _ = counted = self._count(axes, fields, measured)
         # With flow, the sum of the missing points is NaN, and nobody reads it.
         if SUM in fields and are_huge(
             binned.storage[SUM][..., 1:] if binned.has_flow else binned.storage[SUM]
         ):
-            return self._count(axes, (*fields, SCALED_SUM))
-        return binned
+            return self._count(axes, (*fields, SCALED_SUM), measured)
+        return counted
 
-    def _count(self, axes: tuple[Axis, ...], fields: Sequence[str]) -> Binned:
-        call = self.plan.call
+    def _count(
+        self, axes: tuple[Axis, ...], fields: Sequence[str], measured: _Measured
+    ) -> _Counted:
+        call, view = self.plan.call, self._view
         has_flow, threads = call.outside != DROP, thread_count(call.threads)
         if axes[0].by_slice:
-            return _count_by_slice(self._view, axes[0], self._types[0], has_flow, fields, threads)
-        counted = _core.count(self._view, self._binnings(axes), has_flow, fields, threads)
-        return Binned(axes, Storage.from_core(counted), has_flow)
+            data = self._types[0]
+            return _count_by_slice(view, axes[0], data, has_flow, fields, measured, threads)
+        binnings = self._binnings(axes)
+        cells, extents = _core.count(view, binnings, has_flow, fields, measured, threads)
+        return Binned(axes, Storage.from_core(cells), has_flow), extents
 
     def can_add_in_place(self, binned: Binned) -> bool:
         return are_few(self._view[0], binned) and not self.plan.call.statistics
@@ -210,22 +230,28 @@ def slice_edges(axis: Axis, shape: tuple[int, ...]) -> Edges:
         return Edges.stacked([one.edges() for one in axis.slice_thresholds(data, shape)], shape)
     nothing = Strided(np.empty((*shape, 0), data.dtype), data)
     view = nothing.shape, None, len(shape), (nothing.operand,), (), None, None, absolute
-    edges = _count_by_slice(view, axis, data, False, (COUNT,), 1).slice_edges
+    edges = _count_by_slice(view, axis, data, False, (COUNT,), (), 1)[0].slice_edges
     assert edges is not None
     return edges
 
 
 def _count_by_slice(
-    view: View, axis: Axis, data: NumberType, has_flow: bool, fields: Sequence[str], threads: int
-) -> Binned:
+    view: View,
+    axis: Axis,
+    data: NumberType,
+    has_flow: bool,
+    fields: Sequence[str],
+    measured: _Measured,
+    threads: int,
+) -> _Counted:
     """Lets the core build each slice's thresholds as it reaches the slice."""
     shape, order, kept = view[:3]
     bounds = axis.slice_bounds(tuple([shape[one] for one in (order or range(kept))[:kept]]))
-    counted, edges, are_single, exact_width = _core.count_by_slice(
-        view, *bounds, axis.size, axis.coordinate.right, has_flow, fields, threads
+    (cells, extents), edges, are_single, exact_width = _core.count_by_slice(
+        view, *bounds, axis.size, axis.coordinate.right, has_flow, fields, measured, threads
     )
     edges = edges.astype("f4") if data.name == "float32" and are_single.all() else edges
     edges = edges if data.time is None else edges.view(data.time)
     is_on_lattice = bounds[-1]
     shown = None if is_on_lattice else Edges(edges, exact_width)
-    return Binned((axis,), Storage.from_core(counted), has_flow, shown)
+    return Binned((axis,), Storage.from_core(cells), has_flow, shown), extents

@@ -150,16 +150,12 @@ class Subject:
         bins_of: Callable[[Points], Array] | None = None,
     ) -> Ranking:
         def ranked(points: Points) -> Ranked:
-            file, cells = (
-                (points.group, None) if isinstance(points.group, int) else (0, points.group)
-            )
+            group = points.group
+            file, cells = (group, None) if isinstance(group, int) else (0, group)
             if bins_of is not None:
                 own = bins_of(points)
-                cells = (
-                    own
-                    if cells is None
-                    else np.where(own < 0, own, cells.astype(np.int64) * bins + own)
-                )
+                starts = 0 if cells is None else cells.astype(np.int64) * bins
+                cells = np.where(own < 0, own, starts + own)
             weights = types.weights and points.weights and types.weights.in_one_type(points.weights)
             numbers = None if cells is None else Strided(cells, NumberType(cells.dtype.name))
             return Ranked(file, numbers, pick(points), weights)

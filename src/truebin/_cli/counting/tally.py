@@ -126,7 +126,7 @@ class Tally:
     def __call__(self, points: Points) -> None:
         values, file = self._shared.binned(points.values), points.group
         if not isinstance(file, int):
-            numbers = cells_of(values, self.axis) + points.group.astype(np.int64) * self._cells
+            numbers = cells_of(values, self.axis) + file.astype(np.int64) * self._cells
             values, file = Strided(numbers, INT64), 0
         arrays = (values,) if self._column is None else (values, self._column[0](points))
         self._accumulator(file).fill(Arrays(arrays, points.weights if self._is_weighted else None))

@@ -1,0 +1,42 @@
+// What a slot holds while kernels/records.hpp adds to it. A record begins with the sum of the
+// weights, so that no separate count is needed. The kernels rely on the order of the members.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+
+#include "engine/cells.hpp"
+
+namespace truebin {
+
+struct alignas(32) SumsRecord {
+  double weight = 0, squares = 0;  // Of the weights.
+  double sum = 0;                  // Of each value times its weight.
+  double unused = 0;
+
+  SumsRecord& operator+=(const SumsRecord& other) {
+    weight += other.weight;
+    squares += other.squares;
+    sum += other.sum;
+    return *this;
+  }
+};
+
+// The lowest value is negated, so that one maximum finds both. It takes every weight for 1.
+struct alignas(32) ExtremesRecord {
+  double weight = 0, unused = 0;
+  double negated_low = -std::numeric_limits<double>::infinity(), high = negated_low;
+
+  Extremes extremes() const { return {-negated_low, high}; }
+
+  ExtremesRecord& operator+=(const ExtremesRecord& other) {
+    weight += other.weight;
+    negated_low = std::max(negated_low, other.negated_low);
+    high = std::max(high, other.high);
+    return *this;
+  }
+};
+
+struct alignas(64) MomentsRecord : Moments {};
+
+}  // namespace truebin

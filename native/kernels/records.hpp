@@ -1,0 +1,118 @@
+// Tally, for several numbers in each slot. Four of them are updated with one load and one store,
+// which costs little more than one number does. engine/records.hpp names the numbers.
+
+#ifndef TRUEBIN_FOUR
+// Four float64 lanes in portable C++. A set that defines TRUEBIN_FOUR has its own.
+struct Four {
+  struct Vec {
+    double lanes[4];
+  };
+
+  static Vec load(const double* from) { return read<Vec>(from); }
+  static void store(double* to, Vec x) { write(to, 0, x); }
+  static Vec of(double a, double b, double c, double d) { return {{a, b, c, d}}; }
+  static Vec broadcast(double x) { return of(x, x, x, x); }
+  static double first(Vec x) { return x.lanes[0]; }
+
+  template <class Operation>
+  static TRUEBIN_INLINE Vec each(Vec a, Vec b, Operation operation) {
+    TRUEBIN_UNROLL
+    for (size_t k = 0; k < 4; ++k) a.lanes[k] = operation(a.lanes[k], b.lanes[k]);
+    return a;
+  }
+  static Vec add(Vec a, Vec b) {
+    return each(a, b, [](double x, double y) { return x + y; });
+  }
+  static Vec subtract(Vec a, Vec b) {
+    return each(a, b, [](double x, double y) { return x - y; });
+  }
+  static Vec mul(Vec a, Vec b) {
+    return each(a, b, [](double x, double y) { return x * y; });
+  }
+  // Returns `number` where x is NaN.
+  static Vec max_number(Vec x, Vec number) {
+    return each(x, number, [](double a, double b) { return a > b ? a : b; });
+  }
+  // Takes the first so many lanes from `front`, and the rest from `back`.
+  template <int lanes>
+  static Vec join(Vec front, Vec back) {
+    for (int k = 0; k < lanes; ++k) back.lanes[k] = front.lanes[k];
+    return back;
+  }
+};
+#endif
+
+// Each of these types adds point i of a block to the record of its slot.
+template <bool has_weights, bool has_values>
+struct AddToSums {
+  static constexpr size_t doubles = 4;
+
+  static TRUEBIN_INLINE void add(double* record, const void* weights, const void* values,
+                                 size_t i) {
+    Four::Vec terms = has_values ? Four::broadcast(read<double>(values, i)) : Four::broadcast(0);
+    if constexpr (has_weights) {
+      const Four::Vec weight = Four::broadcast(read<double>(weights, i));
+      terms = has_values ? Four::join<2>(weight, terms) : weight;
+      terms = Four::mul(weight, Four::join<1>(Four::broadcast(1), terms));
+    } else {
+      terms = Four::join<2>(Four::broadcast(1), terms);
+    }
+    Four::store(record, Four::add(terms, Four::load(record)));
+  }
+};
+
+struct AddToExtremes {
+  static constexpr size_t doubles = 4;
+
+  // The maximum passes over NaN, and the sum with -0 keeps the sign of a zero.
+  static TRUEBIN_INLINE void add(double* record, const void*, const void* values, size_t i) {
+    const uint64_t nan_bits = 0x7FF8000000000000;
+    const double nan = read<double>(&nan_bits);
+    const Four::Vec value = Four::broadcast(read<double>(values, i));
+    const Four::Vec counted = Four::add(Four::of(1, 0, -0.0, -0.0), Four::load(record));
+    Four::store(record, Four::max_number(Four::mul(Four::of(nan, nan, -1, 1), value), counted));
+  }
+};
+
+template <bool has_weights>
+struct AddToMoments {
+  static constexpr size_t doubles = 8, centre = 1, weight_to_pass = 4;
+
+  static TRUEBIN_INLINE void add(double* record, const void* weights, const void* values,
+                                 size_t i) {
+    const double value = read<double>(values, i);
+    const double weight = has_weights ? read<double>(weights, i) : 1;
+    const Four::Vec distance =
+        Four::subtract(Four::broadcast(value), Four::broadcast(record[centre]));
+    Four::Vec terms = Four::join<2>(Four::of(1, 0, 0, 0), distance);
+    if constexpr (has_weights) terms = Four::mul(Four::broadcast(weight), terms);
+    terms = Four::mul(terms, Four::join<3>(Four::broadcast(1), distance));
+    const Four::Vec sums = Four::add(terms, Four::load(record));
+    const double total = Four::first(sums), limit = record[weight_to_pass];
+    if (total > limit || (has_weights && -total > limit)) [[unlikely]] {
+      add_to_moments(record, value, weight);
+    } else {
+      Four::store(record, sums);
+    }
+  }
+};
+
+// As with sums, the stripe depends on the position alone.
+template <class Record>
+struct RecordSteps {
+  static constexpr bool prefetches = true;
+  TRUEBIN_INLINE explicit RecordSteps(const Increments& job)
+      : copies(static_cast<double*>(job.cells), job.pitch * Record::doubles),
+        weights(job.weights),
+        values(job.values) {}
+  TRUEBIN_INLINE void two(uint64_t slots, size_t i, size_t k) const {
+    Record::add(copies[k] + (slots & UINT32_MAX) * Record::doubles, weights, values, i);
+    Record::add(copies[k + 1] + (slots >> 32) * Record::doubles, weights, values, i + 1);
+  }
+  TRUEBIN_INLINE void one(Slot slot, size_t i) const {
+    Record::add(copies[i] + slot * Record::doubles, weights, values, i);
+  }
+
+  Stripes<double, weight_stripes> copies;
+  const void *weights, *values;
+};
