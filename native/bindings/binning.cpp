@@ -2,6 +2,7 @@
 #include "bindings/binning.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <bit>
 #include <cmath>
 #include <memory>
@@ -83,6 +84,15 @@ std::unique_ptr<Binning> from_edges(int type, nb::handle array, bool right) {
   });
 }
 
+// Ends that are typed decimals have a step that float64 lacks, and the fastest methods need it.
+Spacing spacing_between(Type type, double first, double last, std::size_t bins) {
+  if (!(std::isfinite(first) && std::isfinite(last) && first < last && bins > 0))
+    return Spacing::through(first, last, bins);
+  const Type precision = type == Type::float32 ? type : Type::float64;
+  const auto typed = [&](double end) { return Bound(end).as_typed(precision); };
+  return Grid(typed(first), typed(last), bins, {}).spacing();
+}
+
 std::unique_ptr<Binning> from_thresholds(int code, nb::handle array, std::size_t bins, double first,
                                          double last) {
   const Type type = type_of(code);
@@ -90,7 +100,7 @@ std::unique_ptr<Binning> from_thresholds(int code, nb::handle array, std::size_t
     return build(bins, [&](Binning& binning, Checkpoint checkpoint) {
       require_ascending(thresholds, bins, checkpoint);
       binning.table.assign_thresholds(type, bins, thresholds.data(), thresholds.size(),
-                                      Spacing::through(first, last, bins), checkpoint);
+                                      spacing_between(type, first, last, bins), checkpoint);
       binning.locator = Locator(binning.table, current_isa(), checkpoint);
     });
   };

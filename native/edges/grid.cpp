@@ -182,6 +182,19 @@ Spacing Grid::round(Type precision, double* edges) const {
   return precision == Type::float32 ? walk<Type::float32>(edges) : walk<Type::float64>(edges);
 }
 
+Spacing Grid::spacing() const {
+  const auto nearest = [&](std::size_t i) {
+    return edge(i).nearest(info(Type::float64).format).value;
+  };
+  const Spacing rough = Spacing::through(nearest(0), nearest(bins_), bins_);
+  const int unit_exponent = magnitude() - walk_bits;
+  if (unit_exponent < -1022) return rough;
+  const double unit = std::ldexp(1.0, unit_exponent);
+  const Walker walker(edge(rough.origin_index), width(), unit_exponent, 0);
+  return {rough.origin_index, walker.parts(walker.at(), unit), walker.parts(walker.step(), unit),
+          0x1p52 * unit};
+}
+
 void Grid::among_integers(const std::function<void(const IntegerEdge&)>& visit) const {
   if (magnitude() > walk_bits) {
     for (std::size_t i = 0; i <= bins_; ++i) {

@@ -45,6 +45,9 @@ class Grid {
   // Writes all bins + 1 edges, each rounded once to float32 or float64.
   Spacing round(Type precision, double* edges) const;
 
+  // What `round` returns, without a walk along the edges.
+  Spacing spacing() const;
+
   // Visits all edges in order.
   void among_integers(const std::function<void(const IntegerEdge&)>& visit) const;
 

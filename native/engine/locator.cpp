@@ -220,6 +220,7 @@ Locator::Locator(const Table& table, const Isa& isa, Checkpoint checkpoint)
     case Working::f64: adopt(Chooser<double>(table, isa, parameters_, checkpoint)); break;
     case Working::i64: adopt(Chooser<std::int64_t>(table, isa, parameters_, checkpoint)); break;
   }
+  if (method_ == Method::buckets && parameters_.buckets.window_entries) return;  // It bisects.
   overlap_ = isa.kernels.overlap[static_cast<int>(table.working())][static_cast<int>(method_)]
                                 [static_cast<int>(table.closed())];
 }

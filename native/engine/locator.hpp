@@ -24,7 +24,7 @@ class Locator {
   }
 
   // The same for a whole block, while carrying out the `increments` of the slots that it replaces.
-  bool can_overlap(Increments::Kind kind) const { return overlap_[kind] != nullptr; }
+  bool can_overlap(Increments::Kind kind) const { return overlap_ && overlap_[kind]; }
   void overlap(const std::byte* values, void* scratch, Slot* slots, Ahead ahead,
                const Increments& increments) const {
     if (widen_) widen_(values, block_size, float8_, scratch);

@@ -35,7 +35,11 @@ class Numbers {
   }
 
   Type type() const { return type_; }  // For times, that of their ticks.
-  Ahead ahead() const { return reader_.ahead(); }
+  // Increments are carried out just before the next block is read, and so fetch the one after that.
+  Ahead ahead() const {
+    const auto [address, bytes] = reader_.ahead();
+    return {address + bytes * (block_size / 16), bytes};
+  }
   // Whether float64 may round them.
   bool are_long() const { return type_ == Type::int64 || type_ == Type::uint64; }
 

@@ -24,15 +24,13 @@ inline bool has_sums_record(const Count& request) {
 // Where the count of the points is kept, or the sum of their weights.
 enum class Counted { apart, with_sums, with_moments, with_extremes };
 
-// A record holds counts exactly, but no sums of integer weights. Float weights are added in the
-// same order as in a call without statistics, which the moments do not promise.
+// A record holds counts exactly, but no sums of integer weights.
 inline Counted counted_in(const Count& request) {
   const std::optional<Operand>& weights = request.input.weights;
   if (weights && !is_float(weights->type)) return Counted::apart;
   if (has_sums_record(request)) return Counted::with_sums;
-  if (weights) return Counted::apart;
   if (request.summaries.moments) return Counted::with_moments;
-  return request.summaries.extremes ? Counted::with_extremes : Counted::apart;
+  return request.summaries.extremes && !weights ? Counted::with_extremes : Counted::apart;
 }
 
 // The bytes that each slot has beside a count that is kept apart.

@@ -113,21 +113,24 @@ struct Arithmetic {
   Vec origin_high, origin_low, step_high, step_low, closed_end;
 };
 
-template <class V, Method method, Closed closed>
-void locate_by_arithmetic(const LocateParameters& p, const void* values, size_t count, Slot* slots,
-                          Ahead ahead) {
-  for_each_vector<V, V>(values, count, slots, ahead, Arithmetic<V, method, closed>(p));
-}
-
 template <class V>
-void locate_by_lookup(const LocateParameters& p, const void* values, size_t count, Slot* slots,
-                      Ahead ahead) {
-  const Guesser<V> guesser(p);
-  const auto* end_of_slot = static_cast<const typename V::Value*>(p.thresholds) - below_slot;
-  for_each_vector<V, V>(values, count, slots, ahead, [&](typename V::Vec x) {
+struct Lookup {
+  TRUEBIN_INLINE explicit Lookup(const LocateParameters& p)
+      : guesser(p), end_of_slot(static_cast<const typename V::Value*>(p.thresholds) - below_slot) {}
+
+  TRUEBIN_INLINE typename V::Slots operator()(typename V::Vec x) const {
     const auto slot = guesser(x).slot;
     return V::increment_if(V::ge(x, V::gather(end_of_slot, slot)), slot);
-  });
+  }
+
+  Guesser<V> guesser;
+  const typename V::Value* end_of_slot;
+};
+
+template <class V, class SlotsOf>
+void locate_in_one_step(const LocateParameters& p, const void* values, size_t count, Slot* slots,
+                        Ahead ahead) {
+  for_each_vector<V, V>(values, count, slots, ahead, SlotsOf(p));
 }
 
 void locate_int64_by_lookup(const LocateParameters& p, const void* values, size_t count,
@@ -195,29 +198,48 @@ void locate_by_search(const LocateParameters& p, const void* values, size_t coun
 // Keys and entries are integers, which travel in the bits of floats. An entry is made so that
 // adding a key carries into the slot just when the key has reached the bucket's threshold.
 template <class V>
-void locate_by_buckets(const LocateParameters& p, const void* values, size_t count, Slot* slots,
-                       Ahead ahead) {
+struct Buckets {
   using Value = typename V::Value;
+  using Vec = typename V::Vec;
   using Bits = std::conditional_t<sizeof(Value) == 4, uint32_t, uint64_t>;
-  const auto with_bits = [](Bits bits) { return V::broadcast(read<Value>(&bits)); };
-  const BucketParameters& b = p.buckets;
-  const auto least = static_cast<Value>(b.least_size);
-  const auto lowest = constant<V>(b.lowest), highest = constant<V>(b.highest),
-             pivot = constant<V>(b.pivot), least_size = V::broadcast(least),
-             less_least = with_bits(0 - read<Bits>(&least)),
-             bias = with_bits(static_cast<Bits>(b.bias));
-  const int shift = b.shift;
-  const auto fetched = [&](const void* table, typename V::Vec x) {
+
+  TRUEBIN_INLINE explicit Buckets(const LocateParameters& p)
+      : lowest(constant<V>(p.buckets.lowest)),
+        highest(constant<V>(p.buckets.highest)),
+        pivot(constant<V>(p.buckets.pivot)),
+        least_size(constant<V>(p.buckets.least_size)),
+        less_least(with_bits(0 - bits_of(static_cast<Value>(p.buckets.least_size)))),
+        bias(with_bits(static_cast<Bits>(p.buckets.bias))),
+        shift(p.buckets.shift),
+        final_entries(p.buckets.final_entries) {}
+
+  TRUEBIN_INLINE typename V::Slots operator()(Vec x) const { return fetched(final_entries, x); }
+
+  TRUEBIN_INLINE typename V::Slots fetched(const void* table, Vec x) const {
     const auto* entries = static_cast<const Value*>(table);
     const auto within = V::min_number(V::max_number(x, lowest), highest);
     const auto distance = V::add_bits(V::max_number(V::abs(within), least_size), less_least);
     const auto key = V::add_bits(V::invert_if(V::gt(pivot, within), distance), bias);
     const auto sum = V::add_bits(key, V::gather(entries, V::top_bits(key, shift)));
     return V::add_if(V::eq(x, x), V::broadcast_slot(missing_slot), V::top_bits(sum, shift));
-  };
+  }
+
+  static TRUEBIN_INLINE Bits bits_of(Value number) { return read<Bits>(&number); }
+  static TRUEBIN_INLINE Vec with_bits(Bits bits) { return V::broadcast(read<Value>(&bits)); }
+
+  Vec lowest, highest, pivot, least_size, less_least, bias;
+  int shift;
+  const void* final_entries;
+};
+
+template <class V>
+void locate_by_buckets(const LocateParameters& p, const void* values, size_t count, Slot* slots,
+                       Ahead ahead) {
+  using Value = typename V::Value;
+  const BucketParameters& b = p.buckets;
   const void *final_entries = b.final_entries, *window_entries = b.window_entries;
-  const auto settled = [&](typename V::Vec x) { return fetched(final_entries, x); };
-  const auto start = [&](typename V::Vec x) { return fetched(window_entries, x); };
+  const Buckets<V> settled(p);
+  const auto start = [&](typename V::Vec x) { return settled.fetched(window_entries, x); };
   if (!window_entries) return for_each_vector<V, V>(values, count, slots, ahead, settled);
   if (!final_entries) return bisect<V, V>(p, b.window, values, count, slots, ahead, start);
 

@@ -1,10 +1,10 @@
 // Locate and tally in one loop, a block apart, so that neither waits for the other's result.
 
-template <class V, Method method, Closed closed, class Steps>
+template <class V, class SlotsOf, class Steps>
 void locate_and_increment(const LocateParameters& p, const void* values, Slot* slots, Ahead ahead,
                           const Increments& job) {
   constexpr size_t size = sizeof(typename V::Value), run = 16, group = V::lanes > 8 ? V::lanes : 8;
-  const Arithmetic<V, method, closed> slots_of(p);
+  const SlotsOf slots_of(p);
   const Steps steps(job);
   const Ahead weights_ahead = job.ahead;
   const byte* from = static_cast<const byte*>(values);

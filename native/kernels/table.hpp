@@ -85,10 +85,10 @@ template <class V, Method method, Closed closed>
 constexpr void add_arithmetic(Kernels& k, Working working) {
   const int w = static_cast<int>(working), m = static_cast<int>(method),
             c = static_cast<int>(closed);
-  k.locate[w][m][c] = locate_by_arithmetic<V, method, closed>;
+  k.locate[w][m][c] = locate_in_one_step<V, Arithmetic<V, method, closed>>;
   if constexpr (V::lanes > 1) {
     for_each_overlapping_kind([&]<class Steps>(int kind) {
-      k.overlap[w][m][c][kind] = locate_and_increment<V, method, closed, Steps>;
+      k.overlap[w][m][c][kind] = locate_and_increment<V, Arithmetic<V, method, closed>, Steps>;
     });
   }
 #ifdef TRUEBIN_PARTITIONING
@@ -96,11 +96,23 @@ constexpr void add_arithmetic(Kernels& k, Working working) {
 #endif
 }
 
+template <class V, class SlotsOf>
+constexpr void add_fetching_overlap(Kernels& k, Working working, Method method) {
+  if constexpr (V::lanes > 1) {
+    for (auto& side : k.overlap[static_cast<int>(working)][static_cast<int>(method)]) {
+      side[Increments::counts] = locate_and_increment<V, SlotsOf, CountSteps>;
+      side[Increments::pairs] = locate_and_increment<V, SlotsOf, PairSteps>;
+    }
+  }
+}
+
 template <class V, Method... arithmetic>
 constexpr void add_float_methods(Kernels& k, Working working) {
   (add_arithmetic<V, arithmetic, Closed::left>(k, working), ...);
   (add_arithmetic<V, arithmetic, Closed::right>(k, working), ...);
-  add_method(k, working, Method::lookup, locate_by_lookup<V>);
+  add_method(k, working, Method::lookup, locate_in_one_step<V, Lookup<V>>);
+  add_fetching_overlap<V, Lookup<V>>(k, working, Method::lookup);
+  add_fetching_overlap<V, Buckets<V>>(k, working, Method::buckets);
   add_method(k, working, Method::scan, locate_by_scan<V>);
   add_method(k, working, Method::buckets, locate_by_buckets<V>);
   add_method(k, working, Method::search, locate_by_search<V, V>);
