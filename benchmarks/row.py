@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -28,6 +29,20 @@ class Contender(NamedTuple):
     prepare: Callable[[Work], Call]
     environment: tuple[tuple[str, str], ...] = ()
     clamps: bool = False  # It counts values outside the range in the outer bins.
+
+
+class Filling:
+    """Fills when it is called, and reads the counts only for the comparison of results."""
+
+    def __init__(self, fill: Call, counts: Callable[[], Array]) -> None:
+        self._fill, self._counts = fill, counts
+
+    def __call__(self) -> Filling:
+        self._fill()
+        return self
+
+    def __array__(self, *_: Any, **__: Any) -> Array:
+        return np.array(self._counts())
 
 
 @dataclass(frozen=True)

@@ -81,6 +81,14 @@ def _plane(x: Array) -> tuple[Call, Call | None]:
     return partial(truebin.histogram2d, *arguments), numpys
 
 
+def _statistic(name: str, values: Callable[[int], Array]) -> Case:
+    return lambda x: (partial(truebin.aggregate, x, values(len(x)), name, 100, _range(x)), None)
+
+
+def _rising(size: int) -> Array:
+    return np.arange(size, dtype=np.float32)
+
+
 CASES: dict[str, Case] = {
     "plain": _with(),
     "reversed": _held(lambda x: x[::-1]),
@@ -121,8 +129,13 @@ CASES: dict[str, Case] = {
     'rows of 256, range="slice"': _along((-1, 256), 1, range="slice"),
     "two dimensions": _plane,
     "indices": lambda x: (partial(truebin.histogram_bin_indices, x, 100, _range(x)), None),
-    "mean": lambda x: (partial(truebin.aggregate, x, normal(len(x)), "mean", 100, _range(x)), None),
-    "std": lambda x: (partial(truebin.aggregate, x, normal(len(x)), "std", 100, _range(x)), None),
+    "mean": _statistic("mean", normal),
+    "mean with gaps": _statistic("mean", lambda size: np.where(normal(size) > 1, np.nan, 1)),
+    "std": _statistic("std", normal),
+    "std far from zero": _statistic("std", lambda size: normal(size).astype("f8") + 1e12),
+    "std of rising values": _statistic("std", _rising),
+    "max": _statistic("max", normal),
+    "max of rising values": _statistic("max", _rising),
     "fill": lambda x: (partial(truebin.Histogram(100, _range(x)).fill, x), None),
     "growing fill": lambda x: (partial(truebin.Histogram(100).fill, x), None),
 }

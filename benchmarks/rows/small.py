@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks import peers
 from benchmarks.data import normal
-from benchmarks.row import Array, Call, Contender, Row, Work
+from benchmarks.row import Array, Call, Contender, Filling, Row, Work
 
 _Arguments = Callable[[Work], dict[str, Any]]
 
@@ -54,26 +54,12 @@ def _of_tensor(work: Work) -> Call:
     return lambda: histogram(tensor, work.bins, work.range)[0]
 
 
-class _Filling:
-    """Fills when it is called, and reads the counts only for the comparison of results."""
-
-    def __init__(self, fill: Call, counts: Callable[[], Array]) -> None:
-        self._fill, self._counts = fill, counts
-
-    def __call__(self) -> _Filling:
-        self._fill()
-        return self
-
-    def __array__(self, *_: Any, **__: Any) -> Array:
-        return np.array(self._counts())
-
-
 def _our_fill(work: Work) -> Call:
     from truebin import Histogram
 
     histogram = Histogram(work.bins, work.range)
     values = work.values if work.range else peers.as_tensor(work.values)
-    return _Filling(partial(histogram.fill, values), histogram.counts)
+    return Filling(partial(histogram.fill, values), histogram.counts)
 
 
 def _boost_fill(work: Work) -> Call:
@@ -81,7 +67,7 @@ def _boost_fill(work: Work) -> Call:
 
     assert work.range is not None
     histogram = boost.Histogram(boost.axis.Regular(work.bins, *work.range))
-    return _Filling(partial(histogram.fill, work.values), histogram.values)
+    return Filling(partial(histogram.fill, work.values), histogram.values)
 
 
 def _same_total(ours: Array, theirs: Array, _: Contender) -> bool:
@@ -158,7 +144,7 @@ def _has_a_result(ours: Array, *_: Any) -> bool:
 
 def _our_weighted_fill(work: Work) -> Call:
     histogram = import_module("truebin").Histogram(work.bins, work.range)
-    return _Filling(partial(histogram.fill, work.values, np.abs(work.values)), histogram.values)
+    return Filling(partial(histogram.fill, work.values, np.abs(work.values)), histogram.values)
 
 
 def _boost_weighted_fill(work: Work) -> Call:
@@ -167,7 +153,7 @@ def _boost_weighted_fill(work: Work) -> Call:
     assert work.range is not None
     axis = boost.axis.Regular(work.bins, *work.range)
     histogram = boost.Histogram(axis, storage=boost.storage.Weight())
-    return _Filling(
+    return Filling(
         partial(histogram.fill, work.values, weight=np.abs(work.values)), histogram.values
     )
 
@@ -176,7 +162,7 @@ def _our_fill_of_a_number(work: Work) -> Call:
     import truebin
 
     histogram = truebin.Histogram(truebin.Log(per_decade=100))
-    return _Filling(
+    return Filling(
         partial(histogram.fill, work.values.item()), lambda: histogram.values().sum(keepdims=True)
     )
 
@@ -185,7 +171,7 @@ def _boost_fill_of_a_number(work: Work) -> Call:
     import boost_histogram as boost
 
     histogram = boost.Histogram(boost.axis.Regular(work.bins, -4, 4))
-    return _Filling(
+    return Filling(
         partial(histogram.fill, work.values.item()), lambda: histogram.values().sum(keepdims=True)
     )
 
@@ -193,7 +179,7 @@ def _boost_fill_of_a_number(work: Work) -> Call:
 def _our_fill_of_a_grid(work: Work) -> Call:
     histogram = import_module("truebin").Histogram(work.bins, work.range, axis=0)
     step = work.values.reshape(1, *_GRID)
-    return _Filling(partial(histogram.fill, step), lambda: histogram.values().sum((0, 1)))
+    return Filling(partial(histogram.fill, step), lambda: histogram.values().sum((0, 1)))
 
 
 def _boost_fill_of_a_grid(work: Work) -> Call:
@@ -203,7 +189,7 @@ def _boost_fill_of_a_grid(work: Work) -> Call:
     cells = np.arange(work.values.size)  # One axis for the grid is quicker than two.
     grid = boost.axis.Integer(0, cells.size, underflow=False, overflow=False)
     histogram = boost.Histogram(grid, boost.axis.Regular(work.bins, *work.range))
-    return _Filling(partial(histogram.fill, cells, work.values), lambda: histogram.values().sum(0))
+    return Filling(partial(histogram.fill, cells, work.values), lambda: histogram.values().sum(0))
 
 
 def _label_codes() -> Work:

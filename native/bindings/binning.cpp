@@ -2,7 +2,6 @@
 #include "bindings/binning.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <bit>
 #include <cmath>
 #include <memory>

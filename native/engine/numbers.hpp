@@ -35,11 +35,7 @@ class Numbers {
   }
 
   Type type() const { return type_; }  // For times, that of their ticks.
-  // Increments are carried out just before the next block is read, and so fetch the one after that.
-  Ahead ahead() const {
-    const auto [address, bytes] = reader_.ahead();
-    return {address + bytes * (block_size / 16), bytes};
-  }
+  Ahead ahead() const { return reader_.ahead(); }
   // Whether float64 may round them.
   bool are_long() const { return type_ == Type::int64 || type_ == Type::uint64; }
 

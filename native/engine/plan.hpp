@@ -17,18 +17,20 @@ inline std::size_t bins_of(const Count& request) {
   return request.ranges ? request.ranges->bins : joint_bins(request.locators, request.flow);
 }
 
-inline bool has_sums_record(const Count& request) {
-  return request.squares || request.summaries.sums;
+// The record of the sums has the squares too.
+inline bool has_squares_record(const Count& request) {
+  return request.squares && !request.summaries.sums;
 }
 
 // Where the count of the points is kept, or the sum of their weights.
-enum class Counted { apart, with_sums, with_moments, with_extremes };
+enum class Counted { apart, with_squares, with_sums, with_moments, with_extremes };
 
 // A record holds counts exactly, but no sums of integer weights.
 inline Counted counted_in(const Count& request) {
   const std::optional<Operand>& weights = request.input.weights;
   if (weights && !is_float(weights->type)) return Counted::apart;
-  if (has_sums_record(request)) return Counted::with_sums;
+  if (request.summaries.sums) return Counted::with_sums;
+  if (request.squares) return Counted::with_squares;
   if (request.summaries.moments) return Counted::with_moments;
   return request.summaries.extremes && !weights ? Counted::with_extremes : Counted::apart;
 }
@@ -36,8 +38,8 @@ inline Counted counted_in(const Count& request) {
 // The bytes that each slot has beside a count that is kept apart.
 inline std::size_t further_bytes(const Count& request) {
   const Summaries& wanted = request.summaries;
-  return (has_sums_record(request) ? sizeof(SumsRecord) : 0) +
-         (wanted.moments ? sizeof(MomentsRecord) : 0) +
+  return (has_squares_record(request) ? sizeof(SquaresRecord) : 0) +
+         (wanted.sums ? sizeof(SumsRecord) : 0) + (wanted.moments ? sizeof(MomentsRecord) : 0) +
          (wanted.extremes ? sizeof(ExtremesRecord) : 0) +
          (wanted.integer_sums ? sizeof(WideSum) : 0) + (wanted.scaled_sums ? sizeof(double) : 0) +
          (wanted.exact_extremes ? sizeof(ExactExtremes) : 0);

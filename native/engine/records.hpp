@@ -9,6 +9,16 @@
 
 namespace truebin {
 
+struct alignas(16) SquaresRecord {
+  double weight = 0, squares = 0;  // Of the weights.
+
+  SquaresRecord& operator+=(const SquaresRecord& other) {
+    weight += other.weight;
+    squares += other.squares;
+    return *this;
+  }
+};
+
 struct alignas(32) SumsRecord {
   double weight = 0, squares = 0;  // Of the weights.
   double sum = 0;                  // Of each value times its weight.

@@ -18,7 +18,8 @@ Summariser::Summariser(const Plan& plan, Numbers* weights, Checkpoint checkpoint
   const Summaries& wanted = plan.request.summaries;
   const bool striped = stripe_weights(plan.slots, plan.values_per_tally);
   for (size_t column = 0; column < plan.layout.width(); ++column) {
-    if (has_sums_record(plan.request)) sums_.emplace_back(plan.slots, striped, checkpoint);
+    if (has_squares_record(plan.request)) squares_.emplace_back(plan.slots, striped, checkpoint);
+    if (wanted.sums) sums_.emplace_back(plan.slots, striped, checkpoint);
     if (wanted.extremes) extremes_.emplace_back(plan.slots, striped, checkpoint);
     if (wanted.moments)
       moments_.emplace_back(plan.slots, striped && !values_->are_long(), checkpoint);
@@ -63,9 +64,8 @@ void Summariser::add(const Block& block, const Slot* slots, SlotReader& reader) 
   if (values_ && !values_->are_long())
     add_to(moments_, weights ? Increments::weighted_moments : Increments::moments);
   add_to(extremes_, Increments::extremes);
-  add_to(sums_, !weights ? Increments::value_sums
-                : values ? Increments::weighted_sums
-                         : Increments::squares);
+  add_to(squares_, Increments::squares);
+  add_to(sums_, weights ? Increments::weighted_sums : Increments::value_sums);
 }
 
 void Summariser::add_exactly(const Block& block, const Slot* slots) {
@@ -120,6 +120,7 @@ const void* Summariser::integer_terms(const Slot* slots, size_t count) {
 }
 
 void Summariser::settle(size_t column) {
+  if (!squares_.empty()) squares_[column].settle();
   if (!sums_.empty()) sums_[column].settle();
   if (!extremes_.empty()) extremes_[column].settle();
   if (!moments_.empty()) moments_[column].settle();

@@ -39,6 +39,7 @@ class Summariser {
   Numbers* weights_;
   std::optional<Numbers> values_;
   // Each has a table for each slice of a group, or none.
+  std::vector<FloatTally<SquaresRecord>> squares_;
   std::vector<FloatTally<SumsRecord>> sums_;
   std::vector<FloatTally<ExtremesRecord>> extremes_;
   std::vector<FloatTally<MomentsRecord>> moments_;
@@ -63,9 +64,11 @@ void Summariser::for_each_table(const Plan& plan, const Visit& visit) {
     if (request.input.weights) return visit(cells_in(tallies), Output{counts, weight}, outputs...);
     visit(cells_in(tallies), Output{counts, whole}, outputs...);
   };
-  if (has_sums_record(request)) {
-    with_count(Counted::with_sums, &Summariser::sums_,
-               Output{request.squares, [](const SumsRecord& record) { return record.squares; }},
+  const Output squares{request.squares, [](const auto& record) { return record.squares; }};
+  if (has_squares_record(request))
+    with_count(Counted::with_squares, &Summariser::squares_, squares);
+  if (wanted.sums) {
+    with_count(Counted::with_sums, &Summariser::sums_, squares,
                Output{wanted.sums, [](const SumsRecord& record) { return record.sum; }});
   }
   if (wanted.extremes) {

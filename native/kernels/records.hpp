@@ -1,4 +1,4 @@
-// Tally, for several numbers in each slot. Four of them are updated with one load and one store,
+// Tally, for several numbers in each slot. Up to four are updated with one load and one store,
 // which costs little more than one number does. engine/records.hpp names the numbers.
 
 #ifndef TRUEBIN_FOUR
@@ -43,19 +43,26 @@ struct Four {
 #endif
 
 // Each of these types adds point i of a block to the record of its slot.
-template <bool has_weights, bool has_values>
+struct AddToSquares {
+  static constexpr size_t doubles = 2;
+
+  static TRUEBIN_INLINE void add(double* record, const void* weights, const void*, size_t i) {
+    const double weight = read<double>(weights, i);
+    record[0] += weight;
+    record[1] += weight * weight;
+  }
+};
+
+template <bool has_weights>
 struct AddToSums {
   static constexpr size_t doubles = 4;
 
   static TRUEBIN_INLINE void add(double* record, const void* weights, const void* values,
                                  size_t i) {
-    Four::Vec terms = has_values ? Four::broadcast(read<double>(values, i)) : Four::broadcast(0);
+    Four::Vec terms = Four::join<2>(Four::broadcast(1), Four::broadcast(read<double>(values, i)));
     if constexpr (has_weights) {
       const Four::Vec weight = Four::broadcast(read<double>(weights, i));
-      terms = has_values ? Four::join<2>(weight, terms) : weight;
-      terms = Four::mul(weight, Four::join<1>(Four::broadcast(1), terms));
-    } else {
-      terms = Four::join<2>(Four::broadcast(1), terms);
+      terms = Four::mul(weight, Four::join<1>(terms, Four::join<2>(weight, terms)));
     }
     Four::store(record, Four::add(terms, Four::load(record)));
   }

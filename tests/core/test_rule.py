@@ -197,3 +197,13 @@ def test_inputs_that_other_libraries_got_wrong(case, isa):
         assert {str(i): counts[i] for i in np.flatnonzero(counts)} == case["nonzero"]
     else:
         assert counts.sum() == case["total"]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("ends", [(-6.4, 9.6), (0.3, 51.2)])
+def test_the_thresholds_of_tenths_need_no_table(dtype, ends):
+    first, last = (round(end * 10) for end in ends)
+    edges = (np.arange(first, last + 1) / 10).astype(dtype).astype("f8")
+    code = _core.TYPES.index(dtype)
+    binning = _core.Binning.from_thresholds(code, edges, len(edges) - 1, edges[0], edges[-1])
+    assert _core.METHODS[binning.method] in ("through_zero", "formula")

@@ -57,6 +57,25 @@ def test_one_name_gives_one_array(name, rng):
     )
 
 
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("weights", [None, "f4", "i4"])
+@pytest.mark.parametrize("gaps", [False, True])
+def test_each_statistic_alone_has_its_count_over_many_blocks(name, weights, gaps, isa, rng):
+    """The count is kept beside whichever statistic is asked for."""
+    keys, indices = keys_and_indices(rng, 5003)
+    values = eighths(rng, keys.size) if gaps else rng.integers(-99, 99, keys.size) / 8
+    weights = weights and rng.integers(0, 4, keys.size).astype(weights)
+    expected = statistics.by_bin(indices, 6, values, 1 if weights is None else weights)
+    assert_close(of_six(keys.astype("f4"), values, [name, "count"], weights=weights), expected)
+
+
+def test_extremes_keep_the_sign_of_zero_and_reach_infinity(isa):
+    keys, values = np.arange(4096) % 4, np.tile([0.0, -0.0, INF, -INF], 1024)
+    found = aggregate(keys, values, ["min", "max", "count"], 4, (0, 4))[0]
+    assert found["min"].tobytes() == found["max"].tobytes() == values[:4].tobytes()
+    assert found["count"].tolist() == [1024] * 4
+
+
 @pytest.mark.parametrize("bins", [6, 200, 3000])
 def test_every_strategy_and_thread_count(bins, tune, rng):
     (keys, indices), values = keys_and_indices(rng, 3000, bins), eighths(rng, 3000)

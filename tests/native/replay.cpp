@@ -114,7 +114,7 @@ class Replayer {
   void check_extents(const Case& one, Team& team) {
     if (one.lows.empty()) return;
     Blob lows = room_for(one.lows), highs = room_for(one.highs);
-    measure(one.input, 1, false, lows.data(), highs.data(), isa_, team);
+    measure(one.input, {0, 1, false, lows.data(), highs.data()}, isa_, team);
     compare(one, team, "lows", lows, one.lows);
     compare(one, team, "highs", highs, one.highs);
   }
