@@ -104,7 +104,7 @@ ROWS = [
     _row("float16, 2048 bins", 6, lambda: Work(normal().astype(np.float16), 2048)),
     _row("bfloat16, 2048 bins", 6, lambda: Work(normal().astype(ml_dtypes.bfloat16), 2048)),
     _row("uint8, 256 bins, uniform", 1, lambda: _pixels("u1", 256), peers.OPENCV, peers.IHIST),
-    _row("uint16, 4096 bins, uniform", 1, lambda: _pixels("u2", 4096), peers.OPENCV, peers.IHIST),
+    _row("uint16, 4096 bins, uniform", 1.1, lambda: _pixels("u2", 4096), peers.OPENCV, peers.IHIST),
     Row(
         "indices of float32",
         lambda: Work(normal()),

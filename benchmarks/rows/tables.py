@@ -227,6 +227,13 @@ _PROFILES = ("boost-histogram", "SciPy", *_TABLES)
 
 ROWS = [
     _row("aggregate, mean", _with_values, partial(_statistic, "mean"), *_PROFILES, at_least=8),
+    _row(
+        "the same on 2\\*\\*25 float32",
+        lambda: Work(normal(), other=uniform()),
+        partial(_statistic, "mean"),
+        "boost-histogram",
+        at_least=8,
+    ),
     _row("aggregate, std", _with_values, partial(_statistic, "std"), *_PROFILES),
     _row("16 groups x 100 bins", _with_groups, _by_group, "boost-histogram", *_TABLES, at_least=4),
     _row(

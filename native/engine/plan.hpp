@@ -17,11 +17,6 @@ inline std::size_t bins_of(const Count& request) {
   return request.ranges ? request.ranges->bins : joint_bins(request.locators, request.flow);
 }
 
-// The record of the sums has the squares too.
-inline bool has_squares_record(const Count& request) {
-  return request.squares && !request.summaries.sums;
-}
-
 // Where the count of the points is kept, or the sum of their weights.
 enum class Counted { apart, with_squares, with_sums, with_moments, with_extremes };
 
@@ -38,8 +33,8 @@ inline Counted counted_in(const Count& request) {
 // The bytes that each slot has beside a count that is kept apart.
 inline std::size_t further_bytes(const Count& request) {
   const Summaries& wanted = request.summaries;
-  return (has_squares_record(request) ? sizeof(SquaresRecord) : 0) +
-         (wanted.sums ? sizeof(SumsRecord) : 0) + (wanted.moments ? sizeof(MomentsRecord) : 0) +
+  return (request.squares ? sizeof(SumRecord) : 0) + (wanted.sums ? sizeof(SumRecord) : 0) +
+         (wanted.moments ? sizeof(MomentsRecord) : 0) +
          (wanted.extremes ? sizeof(ExtremesRecord) : 0) +
          (wanted.integer_sums ? sizeof(WideSum) : 0) + (wanted.scaled_sums ? sizeof(double) : 0) +
          (wanted.exact_extremes ? sizeof(ExactExtremes) : 0);

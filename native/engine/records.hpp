@@ -9,24 +9,12 @@
 
 namespace truebin {
 
-struct alignas(16) SquaresRecord {
-  double weight = 0, squares = 0;  // Of the weights.
+struct alignas(16) SumRecord {
+  double weight = 0;
+  double sum = 0;  // Of each weight times its value, or times itself for the squares.
 
-  SquaresRecord& operator+=(const SquaresRecord& other) {
+  SumRecord& operator+=(const SumRecord& other) {
     weight += other.weight;
-    squares += other.squares;
-    return *this;
-  }
-};
-
-struct alignas(32) SumsRecord {
-  double weight = 0, squares = 0;  // Of the weights.
-  double sum = 0;                  // Of each value times its weight.
-  double unused = 0;
-
-  SumsRecord& operator+=(const SumsRecord& other) {
-    weight += other.weight;
-    squares += other.squares;
     sum += other.sum;
     return *this;
   }

@@ -70,6 +70,8 @@ Strategy choose_strategy(const Input& input, size_t slots, size_t values, size_t
 
 bool stripe_weights(size_t slots, size_t values) { return slots <= 1024 && values >= 8 * slots; }
 
+bool stripe_moments(size_t slots, size_t values) { return stripe_weights(slots, values / 128); }
+
 size_t max_group_width(size_t bytes_per_slice) { return group_budget / bytes_per_slice; }
 
 Schedule choose_schedule(const Layout& layout, size_t slots, size_t bytes_per_slice, size_t threads,

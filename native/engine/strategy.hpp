@@ -25,6 +25,8 @@ Strategy choose_strategy(const Input& input, std::size_t slots, std::size_t valu
 // Whether sums of weights are worth striping. The same for every instruction set, since it
 // decides the order of the additions.
 bool stripe_weights(std::size_t slots, std::size_t values);
+// The same for moments. They need more values, since each stripe has to find its own centres.
+bool stripe_moments(std::size_t slots, std::size_t values);
 
 // How many slices may be read together, given the memory that each one's counters take.
 std::size_t max_group_width(std::size_t bytes_per_slice);

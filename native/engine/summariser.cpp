@@ -17,12 +17,13 @@ Summariser::Summariser(const Plan& plan, Numbers* weights, Checkpoint checkpoint
     values_.emplace(*values, plan.layout, plan.kernels);
   const Summaries& wanted = plan.request.summaries;
   const bool striped = stripe_weights(plan.slots, plan.values_per_tally);
+  const bool stripes_moments =
+      values_ && !values_->are_long() && stripe_moments(plan.slots, plan.values_per_tally);
   for (size_t column = 0; column < plan.layout.width(); ++column) {
-    if (has_squares_record(plan.request)) squares_.emplace_back(plan.slots, striped, checkpoint);
+    if (plan.request.squares) squares_.emplace_back(plan.slots, striped, checkpoint);
     if (wanted.sums) sums_.emplace_back(plan.slots, striped, checkpoint);
     if (wanted.extremes) extremes_.emplace_back(plan.slots, striped, checkpoint);
-    if (wanted.moments)
-      moments_.emplace_back(plan.slots, striped && !values_->are_long(), checkpoint);
+    if (wanted.moments) moments_.emplace_back(plan.slots, stripes_moments, checkpoint);
     if (wanted.integer_sums) {
       const bool is_unsigned = !weights && values_->type() == Type::uint64;
       integer_sums_.emplace_back(plan.slots, is_unsigned, plan.kernels, checkpoint);

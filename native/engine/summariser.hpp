@@ -39,8 +39,7 @@ class Summariser {
   Numbers* weights_;
   std::optional<Numbers> values_;
   // Each has a table for each slice of a group, or none.
-  std::vector<FloatTally<SquaresRecord>> squares_;
-  std::vector<FloatTally<SumsRecord>> sums_;
+  std::vector<FloatTally<SumRecord>> squares_, sums_;
   std::vector<FloatTally<ExtremesRecord>> extremes_;
   std::vector<FloatTally<MomentsRecord>> moments_;
   std::vector<IntegerTally> integer_sums_;
@@ -57,20 +56,17 @@ void Summariser::for_each_table(const Plan& plan, const Visit& visit) {
     return
         [tallies](Summariser& own, std::size_t column) { return (own.*tallies)[column].cells(); };
   };
-  const auto with_count = [&](Counted in, auto tallies, auto... outputs) {
+  const auto with_count = [&](Counted in, auto tallies, auto output) {
     void* const counts = plan.counted == in ? request.sums : nullptr;
     const auto whole = [](const auto& record) { return static_cast<std::int64_t>(record.weight); };
     const auto weight = [](const auto& record) { return record.weight; };
-    if (request.input.weights) return visit(cells_in(tallies), Output{counts, weight}, outputs...);
-    visit(cells_in(tallies), Output{counts, whole}, outputs...);
+    if (request.input.weights) return visit(cells_in(tallies), Output{counts, weight}, output);
+    visit(cells_in(tallies), Output{counts, whole}, output);
   };
-  const Output squares{request.squares, [](const auto& record) { return record.squares; }};
-  if (has_squares_record(request))
-    with_count(Counted::with_squares, &Summariser::squares_, squares);
-  if (wanted.sums) {
-    with_count(Counted::with_sums, &Summariser::sums_, squares,
-               Output{wanted.sums, [](const SumsRecord& record) { return record.sum; }});
-  }
+  const auto sum = [](const SumRecord& record) { return record.sum; };
+  if (request.squares)
+    with_count(Counted::with_squares, &Summariser::squares_, Output{request.squares, sum});
+  if (wanted.sums) with_count(Counted::with_sums, &Summariser::sums_, Output{wanted.sums, sum});
   if (wanted.extremes) {
     with_count(Counted::with_extremes, &Summariser::extremes_,
                Output{wanted.extremes, [](const ExtremesRecord& one) { return one.extremes(); }});

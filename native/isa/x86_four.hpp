@@ -10,6 +10,10 @@ struct Four {
   static Vec broadcast(double x) { return _mm256_set1_pd(x); }
   static double first(Vec x) { return _mm256_cvtsd_f64(x); }
 
+  static void add_to_two(double* sums, double first, double second) {
+    _mm_storeu_pd(sums, _mm_add_pd(_mm_setr_pd(first, second), _mm_loadu_pd(sums)));
+  }
+
   static Vec add(Vec a, Vec b) { return _mm256_add_pd(a, b); }
   static Vec subtract(Vec a, Vec b) { return _mm256_sub_pd(a, b); }
   static Vec mul(Vec a, Vec b) { return _mm256_mul_pd(a, b); }

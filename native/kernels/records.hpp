@@ -14,6 +14,11 @@ struct Four {
   static Vec broadcast(double x) { return of(x, x, x, x); }
   static double first(Vec x) { return x.lanes[0]; }
 
+  static void add_to_two(double* sums, double first, double second) {
+    sums[0] += first;
+    sums[1] += second;
+  }
+
   template <class Operation>
   static TRUEBIN_INLINE Vec each(Vec a, Vec b, Operation operation) {
     TRUEBIN_UNROLL
@@ -43,28 +48,15 @@ struct Four {
 #endif
 
 // Each of these types adds point i of a block to the record of its slot.
-struct AddToSquares {
+template <bool has_weights, bool has_values>
+struct AddToSum {
   static constexpr size_t doubles = 2;
-
-  static TRUEBIN_INLINE void add(double* record, const void* weights, const void*, size_t i) {
-    const double weight = read<double>(weights, i);
-    record[0] += weight;
-    record[1] += weight * weight;
-  }
-};
-
-template <bool has_weights>
-struct AddToSums {
-  static constexpr size_t doubles = 4;
 
   static TRUEBIN_INLINE void add(double* record, const void* weights, const void* values,
                                  size_t i) {
-    Four::Vec terms = Four::join<2>(Four::broadcast(1), Four::broadcast(read<double>(values, i)));
-    if constexpr (has_weights) {
-      const Four::Vec weight = Four::broadcast(read<double>(weights, i));
-      terms = Four::mul(weight, Four::join<1>(terms, Four::join<2>(weight, terms)));
-    }
-    Four::store(record, Four::add(terms, Four::load(record)));
+    const double weight = has_weights ? read<double>(weights, i) : 1;
+    const double term = weight * (has_values ? read<double>(values, i) : weight);
+    Four::add_to_two(record, weight, term);
   }
 };
 
@@ -113,8 +105,10 @@ struct RecordSteps {
         weights(job.weights),
         values(job.values) {}
   TRUEBIN_INLINE void two(uint64_t slots, size_t i, size_t k) const {
-    Record::add(copies[k] + (slots & UINT32_MAX) * Record::doubles, weights, values, i);
-    Record::add(copies[k + 1] + (slots >> 32) * Record::doubles, weights, values, i + 1);
+    slots *= 2;  // Both at once, since an address can scale an index only by 8 bytes.
+    constexpr size_t pairs = Record::doubles / 2;
+    Record::add(copies[k] + (slots & UINT32_MAX) * pairs, weights, values, i);
+    Record::add(copies[k + 1] + (slots >> 32) * pairs, weights, values, i + 1);
   }
   TRUEBIN_INLINE void one(Slot slot, size_t i) const {
     Record::add(copies[i] + slot * Record::doubles, weights, values, i);

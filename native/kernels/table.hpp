@@ -75,8 +75,8 @@ constexpr void for_each_overlapping_kind(Visit visit) {
   visit.template operator()<CountSteps>(Increments::counts);
   visit.template operator()<PairSteps>(Increments::pairs);
   visit.template operator()<SumSteps>(Increments::sums);
-  visit.template operator()<RecordSteps<AddToSquares>>(Increments::squares);
-  visit.template operator()<RecordSteps<AddToSums<false>>>(Increments::value_sums);
+  visit.template operator()<RecordSteps<AddToSum<true, false>>>(Increments::squares);
+  visit.template operator()<RecordSteps<AddToSum<false, true>>>(Increments::value_sums);
   visit.template operator()<RecordSteps<AddToExtremes>>(Increments::extremes);
   visit.template operator()<RecordSteps<AddToMoments<false>>>(Increments::moments);
 }
@@ -162,7 +162,7 @@ consteval Kernels make_kernels() {
   k.slots_repeat = repeats_often<Slot>;
   k.words_repeat = repeats_often<uint16_t>;
   for_each_overlapping_kind([&]<class Steps>(int kind) { k.increment[kind] = increment<Steps>; });
-  k.increment[Increments::weighted_sums] = increment<RecordSteps<AddToSums<true>>>;
+  k.increment[Increments::weighted_sums] = increment<RecordSteps<AddToSum<true, true>>>;
   k.increment[Increments::weighted_moments] = increment<RecordSteps<AddToMoments<true>>>;
   k.settle_pairs = settle_pairs;
   k.tally_sliced = tally_sliced;

@@ -62,7 +62,7 @@ def test_one_name_gives_one_array(name, rng):
 @pytest.mark.parametrize("gaps", [False, True])
 def test_each_statistic_alone_has_its_count_over_many_blocks(name, weights, gaps, isa, rng):
     """The count is kept beside whichever statistic is asked for."""
-    keys, indices = keys_and_indices(rng, 5003)
+    keys, indices = keys_and_indices(rng, 12_003)
     values = eighths(rng, keys.size) if gaps else rng.integers(-99, 99, keys.size) / 8
     weights = weights and rng.integers(0, 4, keys.size).astype(weights)
     expected = statistics.by_bin(indices, 6, values, 1 if weights is None else weights)
