@@ -9,7 +9,8 @@ mkdir -p "$folder"
 cd "$root"
 
 # The tests to run, and the packages that they do without. A platform may change both.
-tests=(tests/{core,analysis,kinds,named,quantiles,answers,accumulator,robustness,cli})
+tests=(tests/{core,api,axes,quantiles,accumulator,stored,robustness,cli})
+tests+=(tests/arrays/test_{columns,pairing}.py)
 without=jax,tensorflow,torch
 
 # from_conda_forge NAME ARGUMENTS...: makes the environment FOLDER/NAME, unless it is there.

@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 import uhi.io
 import uhi.io.json
-from filled_kinds import KINDS, VALUES
+from format_1_kinds import KINDS, VALUES
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure

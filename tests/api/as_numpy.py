@@ -27,6 +27,11 @@ for name in ("histogram", "histogram2d", "histogramdd", "histogram_bin_edges"):
         setattr(np.lib.histograms, name, getattr(np, name))
 
 
+def pytest_runtest_logreport(report):
+    name = report.nodeid.rpartition("::")[2]
+    assert not report.skipped or name in DIFFERENT_ON_PURPOSE, f"{name} was skipped"
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
         assert item.module.histogram.func is truebin.histogram

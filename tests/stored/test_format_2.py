@@ -12,7 +12,7 @@ import jsonschema
 import mplhep
 import pytest
 import uhi.io.json
-from later_kinds import KINDS, VALUES
+from format_2_kinds import KINDS, VALUES
 from matplotlib.figure import Figure
 from numpy.testing import assert_array_equal
 

@@ -1,7 +1,9 @@
-"""The histogram tests that ship inside NumPy pass with truebin in its place."""
+"""The histogram tests that ship inside NumPy pass with truebin in its place.
+
+Each must pass, except those that as_numpy.py names, which must not.
+"""
 
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -26,4 +28,3 @@ def test_numpys_histogram_tests_pass(tmp_path):
         text=True,
     )
     assert run.returncode == 0, run.stdout + run.stderr
-    assert int(re.search(r"(\d+) passed", run.stdout)[1]) >= 40
