@@ -85,12 +85,14 @@ def test_a_command_prints_what_it_is_shown_to(session):
 def test_a_command_works_on_files_like_those_that_it_names(line, tmp_path):
     flights = pd.DataFrame({"dep_delay": [2, -4], "arr_delay": [11, 20], "distance": [1400, 199]})
     flights["origin"] = ["EWR", "JFK"]
+    flights["time_hour"] = ["2013-01-01T10:00:00Z", "2013-02-01T10:00:00Z"]
     flights.to_csv(tmp_path / "flights.csv.gz")
     for month in ("01", "02"):
         flights.to_parquet(tmp_path / f"2013-{month}.parquet")
     for model in ("model", "tuned"):
         tensors = {f"{n}.weight": np.eye(3, dtype="f4") for n in range(20)}
         save_file(tensors, tmp_path / f"{model}.safetensors")
+    truebin.Histogram(4).fill([1, 2]).save(tmp_path / "weights.json")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     assert "█" in in_shell(line, tmp_path)
     assert all((tmp_path / name).exists() for name in re.findall(r"--(?:plot|save) (\S+)", line))

@@ -85,8 +85,10 @@ class Case {
       masks_.push_back({operand(file), file.word() != 0, file.word() != 0});
     input.masks = masks_;
     if (file.word()) input.weights = operand(file);
+    if (file.word()) input.summarised = operand(file);
     index_size = file.word();
-    for (Blob* expected : {&sums, &squares, &indices, &index_range, &lows, &highs})
+    for (Blob* expected : {&sums, &squares, &indices, &index_range, &lows, &highs, &value_sums,
+                           &extremes, &second_moments})
       *expected = file.blob();
   }
   Case(const Case&) = delete;
@@ -103,6 +105,7 @@ class Case {
   std::vector<Table> tables;
   std::size_t index_size;  // Zero if no indices are expected.
   Blob sums, squares, indices, index_range, lows, highs;
+  Blob value_sums, extremes, second_moments;
 
  private:
   Operand operand(CaseFile& file) {

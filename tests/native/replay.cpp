@@ -5,12 +5,14 @@
 // Prints a line for each wrong result and a summary of each instruction set; exits with 1 if any
 // result was wrong, and with 2 if the cases could not be run.
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <cstring>
 #include <fstream>
 #include <map>
 
 #include "case_file.hpp"
+#include "engine/cells.hpp"
 #include "engine/count.hpp"
 #include "engine/index.hpp"
 #include "engine/measure.hpp"
@@ -44,6 +46,7 @@ class Replayer {
       check_totals(one, chosen, team);
       check_indices(one, chosen, team);
       check_extents(one, team);
+      check_statistics(one, chosen, team);
     });
     for (int method = 0; method < method_count; ++method) replay_method(one, method);
     if (one.input.weights) return;  // Strategies are for counts alone.
@@ -81,6 +84,7 @@ class Replayer {
     on_each_team(one, method_names[method], [&](Team& team) {
       check_totals(one, locators, team);
       check_indices(one, locators, team);
+      check_statistics(one, locators, team);
     });
   }
 
@@ -99,6 +103,29 @@ class Replayer {
     count({one.input, locators, nullptr, true, sums.data(), data_or_null(squares)}, isa_, team);
     compare(one, team, "sums", sums, one.sums);
     compare(one, team, "squares", squares, one.squares);
+  }
+
+  // Each is asked for alone, so that it also keeps the count.
+  void check_statistics(const Case& one, std::span<const Locator> locators, Team& team) {
+    if (!one.input.summarised) return;
+    const auto summarise = [&](const Summaries& wanted) {
+      Blob sums = room_for(one.sums);
+      count({one.input, locators, nullptr, true, sums.data(), nullptr, wanted}, isa_, team);
+      compare(one, team, "sums", sums, one.sums);
+    };
+    Blob value_sums = room_for(one.value_sums), extremes = room_for(one.extremes);
+    std::vector<Moments> moments(one.second_moments.size() / sizeof(std::int64_t));
+    summarise({.sums = value_sums.data()});
+    summarise({.extremes = extremes.data()});
+    summarise({.moments = moments.data()});
+    std::vector<std::int64_t> about_zero;
+    for (const Moments& cell : moments) {
+      const double shift = cell.centre * (2 * cell.first + cell.weight * cell.centre);
+      about_zero.push_back(std::llround(64 * (cell.second + shift)));
+    }
+    compare(one, team, "value_sums", value_sums, one.value_sums);
+    compare(one, team, "extremes", extremes, one.extremes);
+    compare(one, team, "second_moments", std::as_bytes(std::span(about_zero)), one.second_moments);
   }
 
   void check_indices(const Case& one, std::span<const Locator> locators, Team& team) {

@@ -162,6 +162,17 @@ def overlaps(rng):
         yield Case([one], weights=random_weights(rng, np.dtype("f4"), None, 2050))
 
 
+def statistics(rng):
+    """Whole blocks and a ragged one, with and without weights, and enough for stripes."""
+    ranges = [((0, 16), 64), ((-4, 4), 5), ((0.1, 0.7), 6)]
+    for dtype, (span, bins), is_weighted in itertools.product(("f4", "f8"), ranges, (False, True)):
+        length = 9301 if bins == 5 else 2099
+        one = dimension(rng, dtype, length, span=span, bins=bins, closed=pick(rng, SIDES))
+        values = Operand((rng.integers(-400, 900, length) / 4).astype(dtype))
+        weights = Operand(rng.integers(1, 9, length) / 4) if is_weighted else None
+        yield Case([one], weights=weights, summarised=values)
+
+
 FAMILIES = [
     random_ranges,
     everyday_ranges,
@@ -173,6 +184,7 @@ FAMILIES = [
     weights,
     dimensions,
     overlaps,
+    statistics,
 ]
 
 

@@ -17,6 +17,9 @@ RESULTS = (
     "index_range",
     "lows",
     "highs",
+    "value_sums",
+    "extremes",
+    "second_moments",
 )
 NAT = np.iinfo(np.int64).min
 
@@ -59,6 +62,7 @@ class Case:
     kept: int = 0
     masks: tuple[Mask, ...] = ()
     weights: Operand | None = None  # Must add up exactly, in any order.
+    summarised: Operand | None = None  # Like the weights, these must be multiples of 1/4.
     index_size: int = 0  # Zero for no indices.
 
     @property
@@ -85,7 +89,17 @@ class Case:
         wide = weights.astype(np.int64 if weights.dtype.kind in "biu" else np.float64)
         squares = self._sums(slots, wide.astype(np.float64) ** 2) if self.weights else None
         results = (self._sums(slots, wide), squares, *self._indices(slots), *self._extents())
-        return dict(zip(RESULTS, results, strict=True))
+        return dict(zip(RESULTS, (*results, *self._statistics(slots, wide)), strict=True))
+
+    def _statistics(self, slots, weights):
+        """The last is the weighted sum of the squared values, in 64ths."""
+        if not self.summarised:
+            return None, None, None
+        values = self.summarised.array.astype(np.float64)
+        in_cells = [values[slots == slot] for slot in (self.bins + 1, *range(-1, self.bins + 1))]
+        extremes = [(cell.min(initial=np.inf), cell.max(initial=-np.inf)) for cell in in_cells]
+        second_moments = 64 * self._sums(slots, weights * values**2)
+        return self._sums(slots, weights * values), np.array(extremes), second_moments.astype("i8")
 
     def _slots(self):
         """As for one dimension, with bins + 2 for what a mask skips."""
@@ -144,7 +158,8 @@ def encode(case, expected):
     parts.append(_words(len(case.masks)))
     for flags, drop_when, as_missing in case.masks:
         parts += [_operand(flags), _words(drop_when, as_missing)]
-    parts.append(_words(1) + _operand(case.weights) if case.weights else _words(0))
+    for operand in (case.weights, case.summarised):
+        parts.append(_words(1) + _operand(operand) if operand else _words(0))
     parts.append(_words(case.index_size))
     parts += [_blob(b"" if result is None else result.tobytes()) for result in expected.values()]
     return b"".join(parts)

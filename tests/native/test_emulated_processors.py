@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import replay_cases
 from bochs_machine import COMPILER_FLAGS, run_in_bochs
-from replay_format import RESULTS, Case, encode
+from replay_format import RESULTS, Case, Operand, encode
 from replay_program import build, output_of, run_in_qemu, tool
 
 FLOAT_METHODS = ("direct", "through_zero", "formula", "lookup", "scan", "buckets", "search")
@@ -40,8 +40,8 @@ def haswell(cases):
 @pytest.fixture
 def small_case(rng):
     values = replay_cases.dimension(rng, "f4", 100, span=(0, 1), bins=10)
-    weights = replay_cases.random_weights(rng, np.dtype("f8"), None, 100)
-    return Case([values], weights=weights, index_size=4)
+    weights, summarised = map(Operand, rng.integers(1, 9, (2, 100)) / 4)
+    return Case([values], weights=weights, summarised=summarised, index_size=4)
 
 
 def assert_right(replay, cases, isas):
