@@ -1,4 +1,4 @@
-"""Reads Arrow's arrays, with their nulls and chunks; plain numbers and times in place."""
+"""Reads Arrow arrays with their nulls and chunks. Plain numbers and times are not copied."""
 
 from __future__ import annotations
 
@@ -14,32 +14,30 @@ from truebin._arrays import times
 from truebin._arrays.column import Bits, Chunked, Column, Strided
 from truebin._arrays.number_type import BOOL, Array, Dictionary, NumberType
 
-_INT64_DIGITS = 18
-_SMALL_CHUNK = 2**15  # Copying so many values takes about as long as starting on a chunk.
-_STRETCH = 2**20
+_INT64_DIGITS = 18  # Every integer of this many digits fits in int64.
+_SMALL_CHUNK = 2**15  # Copying this many values costs about as much as the overhead of one chunk.
+_STRETCH = 2**20  # Small chunks are joined into stretches of at least this many values.
 
 
 def read(given: Any, argument: str, dictionary: Dictionary | None = None) -> Any:
-    """Reads an array of any library that speaks Arrow's protocol. A table stays a table.
+    """Reads an Arrow array as a column. With a `dictionary`, the array holds codes for its labels.
 
-    With a `dictionary`, the array holds codes for its labels.
+    Another library's object that supports Arrow's protocol is only converted to an Arrow array or
+    table, which the intake then reads in turn.
     """
     if not isinstance(given, pa.Array | pa.ChunkedArray):
-        convert = pa.chunked_array if hasattr(given, "__arrow_c_stream__") else pa.array
-        try:
-            return pa.table(given) if hasattr(given, "columns") else convert(given)
-        except (pa.ArrowException, TypeError, ValueError):
-            raise _errors.cannot_be_binned(argument, getattr(given, "dtype", type(given))) from None
-    *_, innermost = kinds = list(_nested_types(given.type))
+        return _imported(given, argument)
+    kinds = list(_nested_types(given.type))
+    innermost = kinds[-1]
     if not (pa.types.is_decimal(innermost) or pa.types.is_null(innermost)):
-        _number_type(innermost, argument)  # Before Arrow fails to decode it.
+        _number_type(innermost, argument)  # Refuses a wrong type before Arrow fails to decode it.
     if len(kinds) == 1 and 0 < len(given) < _SMALL_CHUNK * (getattr(given, "num_chunks", 1) - 1):
         if len(given) > _STRETCH:
             return _SmallChunks(given, argument, dictionary)
         given = given.combine_chunks()
-    chunks = [one for one in getattr(given, "chunks", [given]) if len(one)]
+    chunks = [chunk for chunk in getattr(given, "chunks", [given]) if len(chunk)]
     chunks = chunks or [pa.nulls(0, given.type)]
-    pieces = [strided(unwrapped(one)[0], argument, dictionary) for one in chunks]
+    pieces = [strided(unwrapped(chunk)[0], argument, dictionary) for chunk in chunks]
     pieces = [piece for piece in pieces if piece.shape[0]] or pieces[:1]
     column = pieces[0] if len(pieces) == 1 else Chunked(pieces)
     if any(map(is_list, kinds)):
@@ -47,26 +45,39 @@ def read(given: Any, argument: str, dictionary: Dictionary | None = None) -> Any
     return column
 
 
+def _imported(given: Any, argument: str) -> Any:
+    """Converts an object that supports Arrow's protocol to an Arrow array or table."""
+    convert = pa.chunked_array if hasattr(given, "__arrow_c_stream__") else pa.array
+    try:
+        return pa.table(given) if hasattr(given, "columns") else convert(given)
+    except (pa.ArrowException, TypeError, ValueError):
+        raise _errors.cannot_be_binned(argument, getattr(given, "dtype", type(given))) from None
+
+
 class _SmallChunks(Column):
-    """Joins the chunks of a ChunkedArray a stretch at a time, as they are read."""
+    """A long ChunkedArray whose small chunks are joined one stretch at a time, as they are read."""
 
     def __init__(self, given: Any, argument: str, dictionary: Dictionary | None) -> None:
-        self._given, self._how = given, (argument, dictionary)
-        self.shape, self.type = (len(given),), self.rows(0, 1).type
+        self._given = given
+        self._argument = argument
+        self._dictionary = dictionary
+        self.shape = (len(given),)
+        self.type = self.rows(0, 1).type
 
     def dense(self) -> Strided:
         return self.rows(0, self.shape[0])
 
     def cuts(self) -> Sequence[int]:
-        # Arrow passes over all earlier chunks to find a stretch, so there must be few.
+        # Arrow passes over all earlier chunks to find a stretch, so there must be few stretches.
         return range(0, self.shape[0], max(_STRETCH, self.shape[0] // 256))
 
     def rows(self, start: int, stop: int) -> Strided:
-        return strided(unwrapped(self._given[start:stop].combine_chunks())[0], *self._how)
+        stretch, _ = unwrapped(self._given[start:stop].combine_chunks())
+        return strided(stretch, self._argument, self._dictionary)
 
 
 def inner_type(kind: Any) -> Any:
-    """Returns the type one level down in a list or an encoding, and None for any other."""
+    """Returns the type that a list, encoded or extension type wraps, and None for other types."""
     if isinstance(kind, pa.BaseExtensionType):
         return kind.storage_type
     return getattr(kind, "value_type", None)
@@ -80,9 +91,10 @@ def is_list(kind: Any) -> bool:
 def unwrapped(
     array: Any, rows: Array | None = None, keeps_codes: bool = False
 ) -> tuple[Any, Array | None]:
-    """Decodes an Array and flattens its lists. `rows` has an entry for each, which is repeated.
+    """Decodes an Array, flattens its lists and converts its decimals, leaving plain values.
 
-    If it `keeps_codes`, text that is encoded by a dictionary stays so.
+    `rows` is optional, and has an entry for each element of `array`. It is returned with an entry
+    for each flattened value. With `keeps_codes`, dictionary-encoded text stays encoded.
     """
     kind = array.type
     if isinstance(kind, pa.BaseExtensionType):
@@ -93,8 +105,10 @@ def unwrapped(
             return array, rows
         return unwrapped(array.dictionary_decode(), rows)
     if pa.types.is_run_end_encoded(kind):
-        places = np.arange(array.offset, array.offset + len(array))
-        return unwrapped(array.values.take(np.searchsorted(array.run_ends, places, "right")), rows)
+        positions = np.arange(array.offset, array.offset + len(array))
+        return unwrapped(
+            array.values.take(np.searchsorted(array.run_ends, positions, "right")), rows
+        )
     if is_list(kind):
         if rows is not None:
             rows = rows.repeat(array.value_lengths().fill_null(0).to_numpy())
@@ -104,7 +118,7 @@ def unwrapped(
     if pa.types.is_decimal(kind) and kind.scale == 0 and kind.precision <= _INT64_DIGITS:
         return array.cast(pa.decimal128(_INT64_DIGITS)).cast(pa.int64()), rows
     if pa.types.is_decimal(kind):
-        # Arrow's direct cast can be off by a step, which would take 0.3 off its edge.
+        # Arrow's direct cast can miss the nearest float, so that 0.3 would not equal the edge 0.3.
         return array.cast(pa.string()).cast(pa.float64()), rows
     return array.cast(pa.float64()) if pa.types.is_null(kind) else array, rows
 
@@ -116,9 +130,10 @@ def _nested_types(kind: Any) -> Iterator[Any]:
 
 
 def _rows_of_values(chunks: list[Any]) -> Array:
-    starts = np.cumsum([len(one) for one in chunks])
-    rows = np.split(np.arange(sum(map(len, chunks))), starts)
-    return np.concatenate([own for _, own in map(unwrapped, chunks, rows)])
+    """Returns the number of the row that each value came from, once lists are flattened."""
+    ends = np.cumsum([len(chunk) for chunk in chunks])
+    rows_by_chunk = np.split(np.arange(sum(map(len, chunks))), ends)
+    return np.concatenate([rows for _, rows in map(unwrapped, chunks, rows_by_chunk)])
 
 
 def _number_type(kind: Any, argument: str) -> NumberType:
@@ -143,7 +158,7 @@ def _is_text(kind: Any) -> bool:
 
 
 def strided(array: Any, argument: str, dictionary: Dictionary | None = None) -> Strided:
-    """Borrows the memory of an Array of plain numbers or times."""
+    """Returns an Array of plain numbers or times as a column that shares its memory."""
     number_type = _number_type(array.type, argument)
     if dictionary is not None:
         number_type = number_type._replace(dictionary=dictionary)

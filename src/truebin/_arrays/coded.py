@@ -1,4 +1,4 @@
-"""Reads text and categorical data as integer codes, with the dictionary that they point into."""
+"""Reads text and categorical data as integer codes, with a dictionary of their labels."""
 
 from __future__ import annotations
 
@@ -13,11 +13,15 @@ from truebin._arrays.libraries import is_instance, is_lazy
 from truebin._arrays.number_type import Array, Dictionary, NumberType
 from truebin._arrays.objects import Read
 
-_DASKS_STAND_IN = "__UNKNOWN_CATEGORIES__"
+_DASKS_STAND_IN = "__UNKNOWN_CATEGORIES__"  # Dask's only label for categories it has not computed.
 
 
 def read(given: Any, argument: str, read_numbers: Read) -> Column:
-    """Borrows the codes where there are any. Integers stay as they are, and floats become those."""
+    """Reads an array of labels. Categorical data keeps its codes, and text is given new ones.
+
+    Integers are their own labels and get no dictionary. Floats must be whole numbers or NaN, and
+    become integers or nulls. `read_numbers` reads whatever is neither text nor categorical.
+    """
     column = _read(given, argument, read_numbers)
     if not column.type.is_float or column.place != HOST:
         return column
@@ -25,10 +29,11 @@ def read(given: Any, argument: str, read_numbers: Read) -> Column:
     values, is_null = column.as_numpy()
     is_null = is_null | np.isnan(values)
     with np.errstate(invalid="ignore"):
-        whole = np.asarray(values.astype(np.int64))
-    if (is_odd := ~is_null & ((whole != values) | (values >= np.float64(2**63)))).any():
-        raise _no_label(argument, f"the float {values[is_odd][0]}")
-    return _in_place_of(column, Strided.with_nulls(whole, NumberType("int64"), is_null))
+        integers = np.asarray(values.astype(np.int64))
+    is_no_label = ~is_null & ((integers != values) | (values >= np.float64(2**63)))
+    if is_no_label.any():
+        raise _no_label(argument, f"the float {values[is_no_label][0]}")
+    return _in_place_of(column, Strided.with_nulls(integers, NumberType("int64"), is_null))
 
 
 def with_nulls_coded(column: Column) -> Column:
@@ -44,13 +49,10 @@ def with_nulls_coded(column: Column) -> Column:
 
 
 def with_nulls_flagged(column: Column) -> Column:
-    """Flags the codes that stand for nulls, so that they drop their points from every step."""
+    """Marks the codes that stand for None as nulls, so that every step skips their points."""
     if column.place != HOST or (dictionary := column.type.dictionary) is None:
         return column
-    is_borrowed = type(column) is Strided and column.nulls is None
-    if None not in dictionary.labels and not (
-        is_borrowed and column.as_numpy()[0].min(initial=0) < 0
-    ):
+    if None not in dictionary.labels and not _has_negative_codes(column):
         return column
     codes, is_null = column.as_numpy()
     stands_for_null = np.array([label is None for label in (*dictionary.labels, None)])
@@ -58,50 +60,59 @@ def with_nulls_flagged(column: Column) -> Column:
     return _in_place_of(column, Strided.with_nulls(codes, column.type, is_null))
 
 
+def _has_negative_codes(column: Column) -> bool:
+    """Tells whether a column marks its nulls as pandas does: by the code -1, and with no flags."""
+    has_no_flags = type(column) is Strided and column.nulls is None
+    return has_no_flags and bool(column.as_numpy()[0].min(initial=0) < 0)
+
+
 def _in_place_of(old: Column, new: Column) -> Column:
+    """Returns `new`, which replaces `old` value for value and so belongs to the same lists."""
     new.lists = old.lists
     return new
 
 
 def _read(given: Any, argument: str, read_numbers: Read) -> Column:
+    """Unwraps the containers of each library, and chooses how to read the labels inside."""
     if is_instance(given, "xarray", "DataArray", "Variable"):
         given = given.data
     if is_lazy(given) and lazy.shape_of(given):
-        declared = read(given._meta, argument, read_numbers).type
-        if declared.dictionary is not None and _DASKS_STAND_IN in declared.dictionary.labels:
-            declared = declared._replace(dictionary=Dictionary(()))
-        return Foreign(given, lazy.shape_of(given), declared, DASK, argument)
+        return _from_dask(given, argument, read_numbers)
     if is_instance(given, "awkward", "Array"):
         given = tables.from_awkward(given, argument)
-    if columns := tables.columns_of(given):
-        return _from_frame(
-            given, [read(one, argument, read_numbers) for one in columns], argument, read_numbers
-        )
+    if frame_columns := tables.columns_of(given):
+        columns = [read(series, argument, read_numbers) for series in frame_columns]
+        return _from_frame(given, columns, argument, read_numbers)
     if is_instance(given, "pandas", "Series", "Index"):
         given = given.values if isinstance(given.dtype, np.dtype) else given.array
     if is_instance(given, "pandas", "Categorical"):
-        return _coded(
-            given.codes, Dictionary(tuple(given.categories.tolist()), bool(given.ordered))
-        )
+        dictionary = Dictionary(tuple(given.categories.tolist()), bool(given.ordered))
+        return _coded(given.codes, dictionary)
     if is_instance(given, "pandas.arrays", "ArrowExtensionArray"):
         given = given.__arrow_array__()
-    if is_instance(given, "polars", "Series") and not (
-        given.dtype.is_numeric() or given.dtype == bool
-    ):
-        return _from_polars(given, argument, read_numbers)
+    if is_instance(given, "polars", "Series"):
+        holds_numbers = given.dtype.is_numeric() or given.dtype == bool
+        if not holds_numbers:
+            return _from_polars(given, argument, read_numbers)
     if is_instance(given, "pyarrow", "Array", "ChunkedArray"):
         return _from_arrow(given, argument, read_numbers)
     if isinstance(given, list | tuple | str):
         items = np.array(given, object)
         given = given if _has_a_number_type(items) else items
-    is_text = getattr(getattr(given, "dtype", None), "kind", None) in ("O", "U", "S", "T")
-    return (
-        _from_objects(np.asanyarray(given), argument) if is_text else read_numbers(given, argument)
-    )
+    if getattr(getattr(given, "dtype", None), "kind", None) in ("O", "U", "S", "T"):
+        return _from_objects(np.asanyarray(given), argument)
+    return read_numbers(given, argument)
+
+
+def _from_dask(collection: Any, argument: str, read_numbers: Read) -> Column:
+    declared = read(collection._meta, argument, read_numbers).type
+    if declared.dictionary is not None and _DASKS_STAND_IN in declared.dictionary.labels:
+        declared = declared._replace(dictionary=Dictionary(()))
+    return Foreign(collection, lazy.shape_of(collection), declared, DASK, argument)
 
 
 def decoded(column: Column) -> Array:
-    """Returns the labels as Python's objects, with None for nulls."""
+    """Returns the label of each value as a Python object, with None for nulls."""
     codes, is_null = column.as_numpy()
     if column.type.dictionary is None:
         return np.where(is_null, None, codes.astype(object))  # type: ignore[call-overload, no-any-return]
@@ -114,15 +125,16 @@ def _coded(codes: Array, dictionary: Dictionary) -> Strided:
 
 
 def _from_frame(frame: Any, columns: list[Column], argument: str, read_numbers: Read) -> Column:
-    if any(one.type.time is not None or one.lists for one in columns):
+    """Reads a frame of labels. Its columns get one dictionary, unless all have one plain type."""
+    if any(column.type.time is not None or column.lists for column in columns):
         return read_numbers(frame, argument)
-    if all(one.type == columns[0].type and one.type.dictionary is None for one in columns):
+    if all(column.type == columns[0].type and column.type.dictionary is None for column in columns):
         return Frame(columns)
     return _from_objects(np.stack([*map(decoded, columns)], axis=1), argument)
 
 
 def _has_a_number_type(items: Array) -> bool:
-    """Tells whether the items of a list make an array of one, which is quicker than coding them."""
+    """Tells whether a list's items can be read as numbers, which is quicker than coding them."""
     kinds = set(map(type, items.flat)) - {type(None)}
     if kinds == {int}:
         return max(filter(None, items.flat), default=0) < 2**63
@@ -130,17 +142,19 @@ def _has_a_number_type(items: Array) -> bool:
 
 
 def _from_objects(array: Array, argument: str) -> Column:
+    """Codes an array of text or Python objects. Labels are numbered in order of appearance."""
     items = array.ravel().tolist()  # With None where it is masked.
     try:
-        numbers = {item: number for number, item in enumerate(dict.fromkeys(items))}
+        code_of = {item: code for code, item in enumerate(dict.fromkeys(items))}
     except TypeError as error:
         raise TypeError(f"{argument} holds objects that cannot be labels ({error})") from None
-    codes = np.fromiter(map(numbers.__getitem__, items), np.int32, len(items))
-    labels = tuple(_label(item, argument) for item in numbers)
+    codes = np.fromiter(map(code_of.__getitem__, items), np.int32, len(items))
+    labels = tuple(_label(item, argument) for item in code_of)
     return _coded(codes.reshape(array.shape), Dictionary(labels))
 
 
 def _label(item: Any, argument: str) -> Any:
+    """Returns an item as a label: text, bytes, an integer, or None for any missing value."""
     item = item.item() if isinstance(item, np.generic) else item
     if item is None or isinstance(item, str | bytes | int):
         return item
@@ -175,25 +189,27 @@ def _from_arrow(given: Any, argument: str, read_numbers: Read) -> Column:
 
     chunks = pa.chunked_array(getattr(given, "chunks", [given]), given.type)
     if pa.types.is_run_end_encoded(given.type):
-        plain = [arrow.unwrapped(one)[0] for one in chunks.chunks]
+        plain = [arrow.unwrapped(chunk)[0] for chunk in chunks.chunks]
         chunks = pa.chunked_array(plain, given.type.value_type)
     if pa.types.is_null(chunks.type):
         chunks = chunks.cast(pa.string())
     if pa.types.is_dictionary(chunks.type):
-        first, *others = [one.dictionary for one in chunks.chunks] or [None]
-        if not all(one.equals(first) for one in others):
+        first, *others = [chunk.dictionary for chunk in chunks.chunks] or [None]
+        if not all(other.equals(first) for other in others):
             return _from_dictionaries(chunks, argument)
-    elif not chunks.type.num_fields and any(
-        word in str(chunks.type) for word in ("string", "binary")
-    ):
+    elif _is_text_or_bytes(chunks.type):
         chunks = chunks.dictionary_encode()
     else:
         return read_numbers(given, argument)
     if not len(chunks):
         return _coded(np.zeros(0, np.int32), Dictionary(()))
     dictionary = Dictionary(_labels_in(chunks.chunks[-1].dictionary), chunks.type.ordered)
-    codes = pa.chunked_array([one.indices for one in chunks.chunks])
+    codes = pa.chunked_array([chunk.indices for chunk in chunks.chunks])
     return arrow.read(codes, argument, dictionary)  # type: ignore[no-any-return]
+
+
+def _is_text_or_bytes(kind: Any) -> bool:
+    return not kind.num_fields and any(word in str(kind) for word in ("string", "binary"))
 
 
 def _labels_in(dictionary: Any) -> tuple[Any, ...]:
@@ -202,11 +218,14 @@ def _labels_in(dictionary: Any) -> tuple[Any, ...]:
 
 
 def _from_dictionaries(chunks: Any, argument: str) -> Column:
-    """Codes chunks anew that have a dictionary each. Arrow's way refuses nulls in those."""
-    numbers: dict[Any, int] = {}
+    """Recodes chunks that each have their own dictionary, so that they share one.
+
+    Arrow can do this too, but refuses dictionaries that hold nulls.
+    """
+    code_of: dict[Any, int] = {}
     parts = []
     for chunk in chunks.chunks:
-        own = [numbers.setdefault(label, len(numbers)) for label in _labels_in(chunk.dictionary)]
+        codes = [code_of.setdefault(label, len(code_of)) for label in _labels_in(chunk.dictionary)]
         indices = chunk.indices.cast("int64").fill_null(-1).to_numpy()
-        parts.append(np.array([*own, -1], np.int32)[indices])
-    return _coded(np.concatenate(parts), Dictionary(tuple(numbers), chunks.type.ordered))
+        parts.append(np.array([*codes, -1], np.int32)[indices])
+    return _coded(np.concatenate(parts), Dictionary(tuple(code_of), chunks.type.ordered))

@@ -1,4 +1,4 @@
-"""Makes tables of pandas, Polars and Arrow from NumPy's columns, with their zones and types."""
+"""Builds result tables for pandas, Polars and Arrow from NumPy arrays, with zones and types."""
 
 from __future__ import annotations
 
@@ -13,10 +13,12 @@ from truebin._arrays.number_type import Array
 
 
 class NamedColumn(NamedTuple):
+    """One column of a result table, before it is converted to the table's library."""
+
     name: str
     values: Array  # It may be masked. Times are in UTC.
     zone: Any = None
-    dtype: Any = None  # The type, in the table's own library, of the labels that these came from.
+    dtype: Any = None  # For labels: the dtype of the input column, in the table's own library.
 
 
 def require_distinct(names: Sequence[str]) -> None:
@@ -25,6 +27,7 @@ def require_distinct(names: Sequence[str]) -> None:
 
 
 def in_pandas(column: NamedColumn) -> Any:
+    """Converts a column to an array that pandas can put into a frame or an index."""
     import pandas as pd
 
     _, values, zone, dtype = column
@@ -34,42 +37,39 @@ def in_pandas(column: NamedColumn) -> Any:
     if isinstance(values, np.ma.MaskedArray):
         return pd.arrays.IntegerArray(values.data, np.ma.getmaskarray(values))
     if isinstance(dtype, pd.CategoricalDtype) and not set(values) <= {*dtype.categories, None}:
-        dtype = "category"  # Dask does not know them.
-    has_no_null = isinstance(dtype, np.dtype) and dtype.kind in "biu" and values.dtype.hasobject
-    return (
-        pd.Series(values, dtype=None if has_no_null else dtype).array
-        if dtype is not None
-        else values
-    )
+        dtype = "category"  # A Dask column need not know its categories, so pandas finds them.
+    if dtype is None:
+        return values
+    if isinstance(dtype, np.dtype) and dtype.kind in "biu" and values.dtype.hasobject:
+        dtype = None  # The labels may include a null, which NumPy's integers and bools cannot hold.
+    return pd.Series(values, dtype=dtype).array
 
 
 def in_arrow(column: NamedColumn) -> Any:
+    """Converts a column to an Arrow array."""
     import pyarrow as pa
 
     _, values, zone, dtype = column
     if values.dtype.kind in "mM":
         array = pa.array(_in_a_common_unit(values, "s", keeps_dates=True), from_pandas=True)
-        return (
-            array
-            if zone is None
-            else array.cast(pa.timestamp(array.type.unit, times.name_of_zone(zone)))
-        )
+        if zone is None:
+            return array
+        return array.cast(pa.timestamp(array.type.unit, times.name_of_zone(zone)))
     if dtype is not None and pa.types.is_dictionary(dtype):
         return pa.array(values.tolist(), dtype.value_type).dictionary_encode().cast(dtype)
     return pa.array(values.tolist() if values.dtype.hasobject else values, dtype)
 
 
 def in_polars(column: NamedColumn) -> Any:
+    """Converts a column to a Polars Series."""
     import polars as pl
 
     name, values, zone, dtype = column
     if values.dtype.kind in "mM":
         series = pl.Series(name, _in_a_common_unit(values, "ms", keeps_dates=True))
-        return (
-            series
-            if zone is None
-            else series.dt.replace_time_zone("UTC").dt.convert_time_zone(times.name_of_zone(zone))
-        )
+        if zone is None:
+            return series
+        return series.dt.replace_time_zone("UTC").dt.convert_time_zone(times.name_of_zone(zone))
     if isinstance(values, np.ma.MaskedArray):
         return pl.Series(name, values.tolist(), pl.Series(values.data[:0]).dtype)
     series = pl.Series(name, values.tolist() if values.dtype.hasobject else values)
@@ -78,11 +78,11 @@ def in_polars(column: NamedColumn) -> Any:
 
 def as_table(columns: Sequence[NamedColumn], library: str) -> Any:
     """Makes a table of "pandas", "polars" or "pyarrow", or for any other library a dict."""
-    require_distinct([one.name for one in columns])
+    require_distinct([column.name for column in columns])
     if library == "pandas":
         import pandas as pd
 
-        return pd.DataFrame({one.name: in_pandas(one) for one in columns})
+        return pd.DataFrame({column.name: in_pandas(column) for column in columns})
     if library == "polars":
         import polars as pl
 
@@ -90,12 +90,15 @@ def as_table(columns: Sequence[NamedColumn], library: str) -> Any:
     if library == "pyarrow":
         import pyarrow as pa
 
-        return pa.table({one.name: in_arrow(one) for one in columns})
-    return {one.name: one.values for one in columns}
+        return pa.table({column.name: in_arrow(column) for column in columns})
+    return {column.name: column.values for column in columns}
 
 
 def _in_a_common_unit(values: Array, coarsest: str, keeps_dates: bool = False) -> Array:
-    """Converts times to one of the few units that tables have."""
+    """Converts times to a unit that tables support: their own, or `coarsest` if that is finer.
+
+    With `keeps_dates`, datetimes in days or longer units become dates instead.
+    """
     if keeps_dates and values.dtype.kind == "M" and np.datetime_data(values.dtype)[0] in "DWMY":
         return values.astype("M8[D]")
     return values.astype(np.result_type(values.dtype, f"{values.dtype.kind}8[{coarsest}]"))

@@ -1,4 +1,8 @@
-"""Lines up data frames and their columns by names and indexes, where they meet in one call."""
+"""Looks up the columns of tables, and lines up the frames and series that meet in one call.
+
+Columns are matched by name. Rows are always paired by position, so pandas indexes that show the
+rows to be in different orders are refused.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +15,7 @@ from truebin._arrays.libraries import is_instance
 
 
 class MissingColumnError(KeyError, ValueError):
-    """This error can be caught as pandas's is, or as any other about a wrong argument."""
+    """A table lacks a column. This is a KeyError, as in pandas, and a ValueError too."""
 
     __str__ = ValueError.__str__
 
@@ -20,127 +24,151 @@ def column_names(given: Any) -> list[Any] | None:
     """Returns the names of the columns of a data frame or a table, and None for anything else."""
     if is_instance(given, "pyarrow", "Table", "RecordBatch"):
         return list(given.column_names)
-    is_frame = any(
-        is_instance(given, x, "DataFrame") for x in ("pandas", "polars", "dask.dataframe")
-    )
+    modules = "pandas", "polars", "dask.dataframe"
+    is_frame = any(is_instance(given, module, "DataFrame") for module in modules)
     return list(given.columns) if is_frame else None
 
 
 def column_of(table: Any, name: str, argument: str) -> Any:
     """Takes a column out of a dict, a table, an xarray Dataset or a structured array."""
-    names = column_names(table)
-    if is_instance(table, "xarray", "Dataset"):
-        names = [*table.variables, *table.dims]
-    elif names is None:
-        fields = getattr(getattr(table, "dtype", None), "names", None) or getattr(
-            table, "fields", None
-        )
-        names = list(table) if isinstance(table, Mapping) else fields
+    names = _keys_of(table)
     if not names and not isinstance(table, Mapping):
         raise TypeError(
             f"{argument} must be a dict or a table with the column {name!r}, not of type "
             f"{type(table).__name__}"
         )
-    if name not in (names or ()):
-        raise MissingColumnError(
-            f"{argument} has no column {name!r}, only {shown(list(names or ()))}"
-        )
+    if name not in names:
+        raise MissingColumnError(f"{argument} has no column {name!r}, only {shown(list(names))}")
     column = table[name]
     if column_names(column) is not None and not isinstance(table, Mapping):
         raise ValueError(f"{argument} has several columns called {name!r}")
     return column
 
 
+def _keys_of(table: Any) -> Any:
+    """Returns the names by which `table[name]` gives a column. What is no table has none."""
+    if is_instance(table, "xarray", "Dataset"):
+        return [*table.variables, *table.dims]
+    if (names := column_names(table)) is not None:
+        return names
+    if isinstance(table, Mapping):
+        return list(table)
+    dtype = getattr(table, "dtype", None)
+    return getattr(dtype, "names", None) or getattr(table, "fields", None) or ()
+
+
 def lined_up(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Returns the arguments of a call, such that pairing them by position is right."""
-    leader = next((name for name, one in given.items() if column_names(one) is not None), None)
-    found = dict(given)
-    for name, one in given.items():
-        if leader is not None and one is not None and name != leader:
-            found[name] = _beside_frame(one, name, given[leader], leader)
-    indexed = [
-        (name, one.index)
-        for name, one in found.items()
-        if is_instance(one, "pandas", "Series" if leader is None else "DataFrame")
+    """Rearranges the arrays of a call, by argument name, so that they can be paired by position.
+
+    The first data frame among them leads, and the other arrays are fitted to it.
+    """
+    leader = next((name for name, array in given.items() if column_names(array) is not None), None)
+    arranged = dict(given)
+    for name, array in given.items():
+        if leader is not None and array is not None and name != leader:
+            arranged[name] = _beside_frame(array, name, given[leader], leader)
+    # Beside a frame, every Series that stands for rows has become a frame by now.
+    indexes = [
+        (name, array.index)
+        for name, array in arranged.items()
+        if is_instance(array, "pandas", "Series" if leader is None else "DataFrame")
     ]
-    for place, (name, index) in enumerate(indexed):
-        for earlier, other in indexed[:place]:
-            if _is_reordering(index, other):
-                raise _rows_differ(name, earlier, "the same index in another order")
-    return found
+    for position, (name, index) in enumerate(indexes):
+        for earlier_name, earlier_index in indexes[:position]:
+            if _is_reordering(index, earlier_index):
+                raise _rows_differ(name, earlier_name, "the same index in another order")
+    return arranged
 
 
 def require_same_rows_in_partitions(given: Mapping[str, Any]) -> None:
-    """Refuses partitions whose indexes differ, since a row may have moved to another partition.
+    """Refuses Dask partitions whose indexes differ, since a row may be in another partition.
 
-    An index that has been reset says nothing about the rows.
+    An index that has been reset says nothing about the rows, and is let through unless the other
+    index is a reordering of it.
     """
-    indexed = [
-        (name, one.index)
-        for name, one in given.items()
-        if is_instance(one, "pandas", "Series", "DataFrame")
+    indexes = [
+        (name, partition.index)
+        for name, partition in given.items()
+        if is_instance(partition, "pandas", "Series", "DataFrame")
     ]
-    for name, index in indexed[1:]:
-        first, other = indexed[0]
-        if len(index) == len(other) and not index.equals(other):
-            is_reset = any(
-                is_instance(x, "pandas", "RangeIndex") and x.start == 0 for x in (index, other)
-            )
-            if not is_reset or _is_reordering(index, other):
-                raise _rows_differ(name, first, "different indexes in one partition")
+    for name, index in indexes[1:]:
+        first_name, first_index = indexes[0]
+        if len(index) == len(first_index) and not index.equals(first_index):
+            is_reset = _is_reset(index) or _is_reset(first_index)
+            if not is_reset or _is_reordering(index, first_index):
+                raise _rows_differ(name, first_name, "different indexes in one partition")
+
+
+def _is_reset(index: Any) -> bool:
+    return is_instance(index, "pandas", "RangeIndex") and index.start == 0
 
 
 def _beside_frame(given: Any, argument: str, frame: Any, leader: str) -> Any:
-    names, own = column_names(frame) or [], column_names(given)
-    if own is not None:
-        if own == names or len(own) != len(names) or not _share_moved_names(own, names):
-            return given
-        if set(own) != set(names) or len(set(own)) < len(own):
-            raise ValueError(
-                f"{argument} has the columns {shown(own)}, but {leader} has {shown(names)}: some "
-                "of the same names stand in other places"
-            )
-        return (
-            given.select(names)
-            if is_instance(given, "pyarrow", "Table", "RecordBatch")
-            else given[names]
+    """Fits an array to the `frame` of the argument called `leader`, ready to broadcast against it.
+
+    Another frame gets the same order of columns. A Series that is indexed by the names of the
+    columns has a value for each column. Any other series has a value for each row.
+    """
+    names = column_names(frame) or []
+    if (given_names := column_names(given)) is not None:
+        return _with_columns_in_order(given, given_names, argument, names, leader)
+    if not _is_indexed_by(names, given):
+        return _as_one_column(given, argument, frame)
+    is_pandas = is_instance(frame, "pandas", "DataFrame")
+    if len(names) > 1 and is_pandas and _is_indexed_by(frame.index, given):
+        raise ValueError(
+            f"{argument} is a Series whose index names both the rows and the columns of "
+            f"{leader}: pass {argument}.to_frame() to pair it by row"
         )
-    if _is_indexed_by(names, given):
-        if (
-            len(names) > 1
-            and is_instance(frame, "pandas", "DataFrame")
-            and _is_indexed_by(frame.index, given)
-        ):
-            raise ValueError(
-                f"{argument} is a Series whose index names both the rows and the columns of "
-                f"{leader}: pass {argument}.to_frame() to pair it by row"
-            )
-        return given.loc[names]
+    return given.loc[names]
+
+
+def _with_columns_in_order(
+    frame: Any, names: list[Any], argument: str, wanted: list[Any], leader: str
+) -> Any:
+    """Reorders a frame's columns from `names` to `wanted`, if any name is at another position."""
+    if names == wanted or len(names) != len(wanted) or not _has_moved_names(names, wanted):
+        return frame
+    if set(names) != set(wanted) or len(set(names)) < len(names):
+        raise ValueError(
+            f"{argument} has the columns {shown(names)}, but {leader} has {shown(wanted)}: some "
+            "of the same names stand in other places"
+        )
+    if is_instance(frame, "pyarrow", "Table", "RecordBatch"):
+        return frame.select(wanted)
+    return frame[wanted]
+
+
+def _as_one_column(given: Any, argument: str, frame: Any) -> Any:
+    """Turns a series with a value for each row of `frame` into a frame of one column.
+
+    In that shape it broadcasts across the frame's columns. Anything else is returned as it is.
+    """
     if is_instance(given, "dask.dataframe", "Series"):
         return given.to_frame()
     is_series = is_instance(given, "pandas", "Series") or is_instance(given, "polars", "Series")
-    is_column = is_series or is_instance(given, "pyarrow", "Array", "ChunkedArray")
-    if (
-        not is_column
-        or is_instance(frame, "dask.dataframe", "DataFrame")
-        or len(given) != len(frame)
-    ):
+    if not is_series and not is_instance(given, "pyarrow", "Array", "ChunkedArray"):
+        return given
+    if is_instance(frame, "dask.dataframe", "DataFrame") or len(given) != len(frame):
         return given
     return given.to_frame() if is_series else sys.modules["pyarrow"].table({argument: given})
 
 
-def _share_moved_names(own: list[Any], names: list[Any]) -> bool:
-    known = set(names)
-    return any(one in known and one != other for one, other in zip(own, names, strict=True))
+def _has_moved_names(names: list[Any], wanted: list[Any]) -> bool:
+    """Tells whether some name is in both lists, but at different positions."""
+    known = set(wanted)
+    return any(name in known and name != other for name, other in zip(names, wanted, strict=True))
 
 
 def _is_indexed_by(labels: Any, given: Any) -> bool:
+    """Tells whether `given` is a pandas Series whose index holds each of `labels` exactly once."""
     if not is_instance(given, "pandas", "Series") or len(given) != len(labels):
         return False
     return bool(given.index.is_unique) and set(given.index) == set(labels)
 
 
 def _is_reordering(index: Any, other: Any) -> bool:
+    """Tells whether two pandas indexes hold the same labels in different orders."""
     if index is other or len(index) != len(other) or index.equals(other):
         return False
     index, other = index.to_flat_index(), other.to_flat_index()

@@ -1,4 +1,7 @@
-"""Reads any object as a column, whichever argument of whichever function it was passed as."""
+"""Reads an array of any library as a `Column`. Every array argument of every function comes here.
+
+`_READERS`, at the end of the file, chooses a reader by the class of the object.
+"""
 
 from __future__ import annotations
 
@@ -14,14 +17,18 @@ from truebin._arrays.column import DASK, DEVICE, GRAPH, Column, Foreign, Frame, 
 from truebin._arrays.libraries import is_instance, is_keras_variable, is_lazy
 from truebin._arrays.number_type import Array, number_type_of
 
-# Returns a Column, or something simpler that holds the same.
+# A reader takes an object and its name in error messages. It returns a Column, or a simpler object
+# with the same values, which is then read in turn.
 _Reader = Callable[[Any, str], Any]
 
 _DLPACK_CPU = 1
 
 
 def read(given: Any, argument: str) -> Column:
-    """Borrows the memory of any array, or refuses it. Errors call it `argument`."""
+    """Returns any array of numbers or times as a column, without a copy where that is possible.
+
+    `argument` is the array's name in error messages.
+    """
     if type(given) is np.ndarray and not given.dtype.hasobject:
         return Strided(given, number_type_of(given.dtype, argument))
     if isinstance(given, Column):
@@ -31,14 +38,14 @@ def read(given: Any, argument: str) -> Column:
 
 
 def read_labels(given: Any, argument: str) -> Column:
-    """Also takes text and categories, which it reads as codes."""
+    """Reads like `read`, but also takes text and categories, which become integer codes."""
     from truebin._arrays import coded
 
     return coded.read(given, argument, read)
 
 
 def on_host(column: Column) -> Column:
-    """Computes or downloads what is not in host memory."""
+    """Returns a column in host memory: a Dask array is computed, and a device array downloaded."""
     if not isinstance(column, Foreign):
         return column
     if column.place == GRAPH:
@@ -71,6 +78,7 @@ def _from_sequence(given: Any, argument: str) -> Column:
 
 
 def _read_item(item: Any, argument: str) -> Column:
+    """Reads an array that is an item of a list. Its errors blame the item, and not the list."""
     try:
         return on_host(read(item, argument))
     except TypeError as error:
@@ -82,10 +90,10 @@ def _from_frame(frame: Any, argument: str) -> Any:
         return array
     names = getattr(frame, "column_names", frame.columns)
     pairs = zip(names, tables.columns_of(frame) or (), strict=True)
-    columns = [read(one, f"{argument}[{name!r}]") for name, one in pairs]
+    columns = [read(series, f"{argument}[{name!r}]") for name, series in pairs]
     if any(column.lists for column in columns):
         raise TypeError(f"{argument} has a column of lists, which must be passed by itself")
-    return Frame(objects.alike(columns, argument)) if columns else np.empty(frame.shape)
+    return Frame(objects.in_one_time_unit(columns, argument)) if columns else np.empty(frame.shape)
 
 
 def _from_arrow(given: Any, argument: str) -> Any:
@@ -108,7 +116,7 @@ def _from_sparse(given: Any, argument: str) -> Any:
     from truebin._arrays import sparse
 
     if tensors.is_traced(values := getattr(given, "values", None)):
-        return values  # Which says that it is being traced.
+        return values  # They are read as a traced column, which is refused with the usual message.
     if getattr(given, "dense_shape", ()) is None:
         raise TypeError(f"{argument} is an IndexedSlices that does not know its dense shape")
     indices, values, shape = sparse.entries_of(given)
@@ -126,8 +134,9 @@ def _from_torch(tensor: Any, argument: str) -> Any:
     return tensor.to_dense() if tensor.is_mkldnn else _from_sparse(tensor, argument)
 
 
-def _from_quantity(unit: str, numbers: str, given: Any, argument: str) -> Column:
-    return _with_unit(read(getattr(given, numbers), argument), getattr(given, unit))
+def _from_quantity(unit_attribute: str, value_attribute: str, given: Any, argument: str) -> Column:
+    column = read(getattr(given, value_attribute), argument)
+    return _with_unit(column, getattr(given, unit_attribute))
 
 
 def _with_unit(column: Column, unit: Any) -> Column:
@@ -137,7 +146,7 @@ def _with_unit(column: Column, unit: Any) -> Column:
 
 
 def _from_anything(given: Any, argument: str) -> Any:
-    """Goes by the protocols that it speaks."""
+    """Reads an object of a class that `_READERS` does not list, by the protocols it supports."""
     if is_lazy(given):
         return lazy.read(given, argument, read)
     if is_keras_variable(given):
@@ -149,8 +158,8 @@ def _from_anything(given: Any, argument: str) -> Any:
     if hasattr(given, "__dlpack_device__") and given.__dlpack_device__()[0] != _DLPACK_CPU:
         return tensors.foreign(given, argument, DEVICE)
     try:
-        has_numpys = hasattr(given, "__array__") or not hasattr(given, "__dlpack__")
-        array = np.asanyarray(given) if has_numpys else np.from_dlpack(given)
+        needs_dlpack = hasattr(given, "__dlpack__") and not hasattr(given, "__array__")
+        array = np.from_dlpack(given) if needs_dlpack else np.asanyarray(given)
     except (TypeError, ValueError, RuntimeError, BufferError) as error:
         raise _unreadable(given, argument) from error
     if array.dtype.kind == "O" and array.ndim == 0:
@@ -159,7 +168,11 @@ def _from_anything(given: Any, argument: str) -> Any:
 
 
 def _prefers_arrow(given: object) -> bool:
-    """Leaves what is no column to NumPy's protocols: Pillow gives Arrow 16-bit images as signed."""
+    """Tells whether to read an object through Arrow's protocol rather than NumPy's.
+
+    An object that supports both goes to Arrow only if it looks like a column or a table. Pillow
+    supports both, but exports unsigned 16-bit images to Arrow as signed.
+    """
     if not (hasattr(given, "__arrow_c_stream__") or hasattr(given, "__arrow_c_array__")):
         return False
     is_columnar = any(hasattr(given, name) for name in ("null_count", "isnull", "columns"))
@@ -168,15 +181,17 @@ def _prefers_arrow(given: object) -> bool:
 
 def _unreadable(given: object, argument: str) -> TypeError:
     name = type(given).__name__
-    what = "None" if given is None else f"{'an' if name[0] in 'AEIOUaeiou' else 'a'} {name}"
+    article = "an" if name[0] in "AEIOUaeiou" else "a"
+    what = "None" if given is None else f"{article} {name}"
     return TypeError(f"{argument} is {what}, which cannot be read as numbers")
 
 
 def _attribute(name: str) -> _Reader:
+    """Returns a reader for a wrapper that keeps its array in the attribute `name`."""
     return lambda given, _: getattr(given, name)
 
 
-# The first class that fits decides.
+# The keys are (module, class). The first match wins, so a subclass must precede its base.
 _READERS: dict[tuple[str, str], _Reader] = {
     **{name: partial(_from_quantity, *parts) for name, parts in quantities.CLASSES.items()},
     ("astropy.utils.masked", "Masked"): _from_masked,

@@ -1,4 +1,4 @@
-"""Reads Dask's collections, which declare their type and perhaps their shape."""
+"""Reads the type and shape that a Dask collection declares, without computing anything."""
 
 from __future__ import annotations
 
@@ -14,11 +14,12 @@ from truebin._arrays.objects import Read
 
 
 def is_table(given: object) -> bool:
-    """Tells a Dask dataframe or one of its columns."""
+    """Tells whether an object is a Dask DataFrame or Series."""
     return is_instance(given, "dask.dataframe", "DataFrame", "Series")
 
 
 def shape_of(collection: Any) -> tuple[int | None, ...]:
+    """Returns the shape, with None for unknown sizes. It is () for what is no array or table."""
     if is_table(collection):
         return (None, *collection._meta.shape[1:])
     if is_instance(collection, "dask.array", "Array"):
@@ -27,7 +28,11 @@ def shape_of(collection: Any) -> tuple[int | None, ...]:
 
 
 def read(given: Any, argument: str, read_chunk: Read) -> Foreign:
-    """Reads a collection, or a list with Dask arrays in it."""
+    """Reads a Dask collection, or a list with Dask arrays in it, as a foreign column.
+
+    The type is found by reading the collection's empty example chunk with `read_chunk`. A
+    collection that declares no type counts as float64 until it is computed.
+    """
     if isinstance(given, list | tuple) and "dask.array" in sys.modules:
         given = sys.modules["dask.array"].asarray(given)
     is_declared = _declares_its_type(given)
@@ -36,6 +41,7 @@ def read(given: Any, argument: str, read_chunk: Read) -> Foreign:
 
 
 def require_declared(column: Column) -> None:
+    """Refuses a Dask column that does not declare the type of its values."""
     if not isinstance(column, Foreign) or column.place != DASK or _has_a_type(column):
         return
     if hasattr(column.array, "_meta") and not is_instance(column.array, "dask.delayed", "Delayed"):
@@ -46,17 +52,19 @@ def require_declared(column: Column) -> None:
 
 
 def can_stream(columns: Sequence[Column]) -> bool:
-    """Tells whether all can be cut at the same places with nothing computed first."""
-    lazy = [one for one in columns if isinstance(one, Foreign) and one.place == DASK]
-    others = [one for one in columns if one not in lazy]
+    """Tells whether the columns can be cut into matching chunks without computing any first."""
+    lazy = [column for column in columns if isinstance(column, Foreign) and column.place == DASK]
+    others = [column for column in columns if column not in lazy]
     if not all(map(_has_a_type, lazy)):
         return False
-    if any(isinstance(one, Frame | Foreign) or one.type.mixed or one.lists for one in others):
-        return False
-    if all(None not in one.shape for one in lazy):
+    for column in others:
+        if isinstance(column, Frame | Foreign) or column.type.mixed or column.lists:
+            return False
+    if all(None not in column.shape for column in lazy):
         return True
-    is_scalar = all(isinstance(one, Strided) and not one.shape for one in others)
-    return is_scalar and len({one.array.npartitions for one in lazy}) == 1
+    # Chunks of unknown length can be paired only with one another, or with scalars.
+    are_scalars = all(isinstance(column, Strided) and not column.shape for column in others)
+    return are_scalars and len({column.array.npartitions for column in lazy}) == 1
 
 
 def _has_a_type(column: Foreign) -> bool:

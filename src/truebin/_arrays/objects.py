@@ -1,4 +1,4 @@
-"""Lists, tuples and arrays of Python objects become typed arrays, with no value rounded."""
+"""Reads lists, tuples and arrays of Python objects as typed columns, without rounding integers."""
 
 from __future__ import annotations
 
@@ -17,19 +17,23 @@ from truebin._arrays import quantities, times
 from truebin._arrays.column import Chunked, Column, Strided, joined
 from truebin._arrays.number_type import Array, NumberType, number_type_of
 
+# The signature of `intake.read`. That module imports this one, and so passes its function in.
 Read = Callable[[Any, str], Column]
 
 _NUMBERS = (int, float, complex, np.number, np.bool_)
-_DTYPES: dict[type, type] = {float: np.float64, int: np.int64}  # Naming it halves NumPy's time.
+# NumPy converts a list twice as fast if it is told the dtype.
+_DTYPES: dict[type, type] = {float: np.float64, int: np.int64}
 
 
 def read_nested(given: Sequence[Any], argument: str, read: Read) -> Column:
-    """Reads a list of any depth. `read` takes the arrays in it."""
-    shape, items = [len(given)], given
+    """Reads nested lists or tuples of any depth. `read` reads any arrays among their items."""
+    shape = [len(given)]
+    items = given
     while items and isinstance(items[0], list | tuple) and set(map(type, items)) <= {list, tuple}:
         if len(lengths := set(map(len, items))) > 1:
             raise _ragged(argument)
-        shape, items = [*shape, *lengths], list(chain.from_iterable(items))
+        shape.extend(lengths)
+        items = list(chain.from_iterable(items))
     return read_items(items, tuple(shape), argument, read)
 
 
@@ -43,14 +47,29 @@ def read_items(items: Sequence[Any], shape: tuple[int, ...], argument: str, read
         return _numbers(items, shape, argument)
     if kinds == {np.ndarray} and len({(item.dtype, item.shape) for item in items}) == 1:
         return read(np.array(items).reshape((*shape, *items[0].shape)), argument)
-    pandas, masked = sys.modules.get("pandas"), sys.modules.get("numpy.ma")
-    nulls = [None, *([pandas.NA, pandas.NaT] if pandas else []), masked and masked.masked]
-    null_kinds = set(map(type, nulls))
-    kinds -= null_kinds
+    return _read_mixed(items, kinds, shape, argument, read)
+
+
+def _null_kinds() -> set[type]:
+    """Returns the classes of the objects that stand for a missing value."""
+    nulls = [None]
+    if pandas := sys.modules.get("pandas"):
+        nulls += [pandas.NA, pandas.NaT]
+    if masked_arrays := sys.modules.get("numpy.ma"):
+        nulls.append(masked_arrays.masked)
+    return set(map(type, nulls))
+
+
+def _read_mixed(
+    items: Sequence[Any], kinds: set[type], shape: tuple[int, ...], argument: str, read: Read
+) -> Column:
+    """Reads items that may be nulls, times, decimals or arrays. `kinds` holds their classes."""
+    null_kinds = _null_kinds()
+    kinds = kinds - null_kinds
     is_null = np.array([type(item) in null_kinds for item in items], np.bool_)
     if any(issubclass(kind, times.TYPES) for kind in kinds):
         is_null |= [isinstance(item, float) and math.isnan(item) for item in items]
-    # A null takes the value of another item, which keeps the type.
+    # Each null is replaced by an item that is present, so that nulls do not affect the type.
     stand_in = 0.0 if is_null.all() else items[int(is_null.argmin())]
     filled = [stand_in if null else item for item, null in zip(items, is_null, strict=True)]
     if all(isinstance(item, times.TYPES) for item in filled):
@@ -64,17 +83,17 @@ def read_items(items: Sequence[Any], shape: tuple[int, ...], argument: str, read
 
 
 def exact_array(numbers: Sequence[Any]) -> Array:
-    """Makes an array of them, which holds Python's numbers if any other type would round one."""
+    """Makes an array of numbers. If float64 would round an integer, the array holds objects."""
     array = np.array(numbers)
     if array.dtype == np.float64 and array.ndim == 1:
         large = (np.abs(array) >= 2**53).nonzero()[0].tolist()
         if any(np.asarray(numbers[index]).item() != array.item(index) for index in large):
-            return np.array([np.asarray(one).item() for one in numbers], object)
+            return np.array([np.asarray(number).item() for number in numbers], object)
     return array
 
 
 def exact_number(decimal: Any) -> float:
-    """Keeps a whole Decimal or Fraction exact, and gives any other the nearest float."""
+    """Converts a Decimal or a Fraction to an int if it is whole, and else to the nearest float."""
     nearest = _as_float(decimal)
     return int(decimal) if math.isfinite(nearest) and decimal == int(decimal) else nearest
 
@@ -89,7 +108,7 @@ def _is_number(kind: type) -> bool:
 
 
 def _is_decimal(kind: type) -> bool:
-    """Tells a Decimal or a Fraction, without importing either."""
+    """Tells whether a class is like Decimal or Fraction, without importing either."""
     is_real = issubclass(kind, Real) or (issubclass(kind, Number) and not issubclass(kind, Complex))
     return is_real and not issubclass(kind, _NUMBERS)
 
@@ -104,6 +123,7 @@ def _as_float(decimal: Any) -> float:
 
 
 def _numbers(items: Sequence[Any], shape: tuple[int, ...], argument: str) -> Column:
+    """Reads numbers as one array, or in chunks of several types if no one type holds them all."""
     array = exact_array(items)
     if array.dtype.kind != "O":
         return Strided(array.reshape(shape), number_type_of(array.dtype, argument))
@@ -116,65 +136,78 @@ def _numbers(items: Sequence[Any], shape: tuple[int, ...], argument: str) -> Col
             "all exactly; make it an array of the type that is meant"
         )
     # As in a data frame, each run of one type is binned by that type's rule.
-    runs = (np.array(list(run)) for _, run in groupby(array, lambda x: (type(x), x >= 2**63)))
+    groups = groupby(array, lambda number: (type(number), number >= 2**63))
+    runs = (np.array(list(group)) for _, group in groups)
     return Chunked([Strided(run, number_type_of(run.dtype, argument)) for run in runs])
 
 
 def _times(items: Sequence[Any], shape: tuple[int, ...], argument: str) -> Column:
+    """Reads times as one array, in the finest of their units that holds them all."""
     scalars = list(map(times.as_numpy, items))
     units = np.array([scalar.dtype.str for scalar in scalars])
-    places = [units == unit for unit in set(units)]
-    parts = times.in_one_unit([np.array([*compress(scalars, own)]) for own in places], argument)
+    masks = [units == unit for unit in set(units)]
+    parts = times.in_one_unit([np.array([*compress(scalars, mask)]) for mask in masks], argument)
     whole = np.empty(len(items), parts[0].dtype)
-    for own, part in zip(places, parts, strict=True):
-        whole[own] = part
-    zone = one_zone([getattr(item, "tzinfo", None) for item in items])
+    for mask, part in zip(masks, parts, strict=True):
+        whole[mask] = part
+    zone = _shared_zone([getattr(item, "tzinfo", None) for item in items])
     return Strided(whole.reshape(shape), NumberType("time64", whole.dtype, zone))
 
 
-def one_zone(zones: Sequence[Any]) -> Any:
-    """Returns the zone that all share. Times of several zones have none, and so are in UTC."""
+def _shared_zone(zones: Sequence[Any]) -> Any:
+    """Returns the time zone if all are the same, and else None, which leaves the times in UTC."""
     return zones[0] if all(zone == zones[0] for zone in zones) else None
 
 
-def alike(columns: Sequence[Column], argument: str) -> Sequence[Column]:
-    """Brings times to one unit, so that the columns can be parts of one array."""
-    types = [column.type for column in columns]
-    zone = one_zone([one.zone for one in types])
-    if all(one.time is None for one in types) or all(one[:3] == types[0][:3] for one in types):
+def in_one_time_unit(columns: Sequence[Column], argument: str) -> Sequence[Column]:
+    """Gives columns of times one unit and zone, so that they can be parts of one array.
+
+    Columns of numbers are returned as they are.
+    """
+    if all(column.type.time is None for column in columns):
         return columns
-    values, nulls = zip(*(column.as_numpy() for column in columns), strict=True)
-    # What lies under a null is no time, and need not fit.
-    present = [np.where(null, np.zeros_like(x), x) for x, null in zip(values, nulls, strict=True)]
+    time_types = [(column.type.name, column.type.time, column.type.zone) for column in columns]
+    if all(time_type == time_types[0] for time_type in time_types):
+        return columns
+    arrays = [column.as_numpy() for column in columns]
+    # The value under a null is arbitrary, and might not fit the finer unit.
+    present = [np.where(is_null, np.zeros_like(values), values) for values, is_null in arrays]
     parts = times.in_one_unit(present, argument)
+    zone = _shared_zone([column.type.zone for column in columns])
     common = NumberType("time64", parts[0].dtype, zone)
-    return [Strided.with_nulls(x, common, null) for x, null in zip(parts, nulls, strict=True)]
+    return [
+        Strided.with_nulls(part, common, is_null)
+        for part, (_, is_null) in zip(parts, arrays, strict=True)
+    ]
 
 
 def _stacked(items: Sequence[Any], shape: tuple[int, ...], argument: str, read: Read) -> Column:
     """Reads items that are arrays themselves, such as scalar tensors or the rows of a table."""
     columns = [read(item, argument) for item in items]
     unit = columns[0].type.unit
-    for index, own in enumerate([column.type.unit for column in columns]):
-        if own is not None:
-            columns[index] = read(quantities.in_unit(items[index], own, unit, argument), argument)
+    for index, item_unit in enumerate([column.type.unit for column in columns]):
+        if item_unit is not None:
+            converted = quantities.in_unit(items[index], item_unit, unit, argument)
+            columns[index] = read(converted, argument)
     if len({column.shape for column in columns}) > 1:
         raise _ragged(argument)
-    parts = alike(columns, argument)
+    parts = in_one_time_unit(columns, argument)
     common = NumberType.common([part.type for part in parts])
-    if common.mixed and not parts[0].shape:
-        column = _numbers([part.as_numpy()[0][()] for part in parts], shape, argument)
-        return with_nulls(column, np.reshape([p.as_numpy()[1] for p in parts], shape), argument)
+    if common.mixed and not parts[0].shape:  # Stacking scalars of several types might round some.
+        values, is_null = zip(*(part.as_numpy() for part in parts), strict=True)
+        column = _numbers([value[()] for value in values], shape, argument)
+        return with_nulls(column, np.reshape(is_null, shape), argument)
     whole = joined(parts, np.stack, common._replace(unit=unit))
     return whole.mapped(lambda array: array.reshape((*shape, *parts[0].shape)))
 
 
 def with_nulls(column: Column, is_null: Array, argument: str) -> Column:
+    """Marks the values that `is_null` flags as nulls, in addition to the column's own nulls."""
     if column.shape != is_null.shape:
         raise _ragged(argument)
     if isinstance(column, Chunked):
         pairs = zip(column.pieces, np.split(is_null, column.cuts()[1:-1]), strict=True)
-        return Chunked([with_nulls(piece, own, argument).dense() for piece, own in pairs])
+        return Chunked([with_nulls(piece, flags, argument).dense() for piece, flags in pairs])
     whole = column.dense()
     nulls = is_null if whole.nulls is None else is_null | whole.is_null()
     return Strided.with_nulls(whole.array, whole.type, nulls)

@@ -1,6 +1,7 @@
-"""Reads bounds and edges from any container, and puts them on the scale of the values.
+"""Reads small arguments, such as bounds and edges, and converts them to the unit of the values.
 
-torch.compile traces `shape_of` and `entries_of`, which hand what it cannot follow to others.
+torch.compile traces `shape_of` and `entries_of`. Both pass objects that it cannot trace on to
+functions that run outside the graph.
 """
 
 from __future__ import annotations
@@ -21,14 +22,14 @@ _TRACEABLE = (type(None), int, float, str, list, tuple, range, np.generic, Real)
 
 
 def is_traceable(given: object) -> bool:
-    """Tells what torch.compile can follow."""
+    """Tells whether torch.compile can trace code that takes this object apart."""
     if isinstance(given, np.ndarray):
         return type(given) is np.ndarray
     return isinstance(given, _TRACEABLE) or tensors.is_torch(given)
 
 
 def shape_of(given: Any) -> tuple[Any, ...]:
-    """Finds the shape without reading a value. It is empty for what does not tell."""
+    """Returns an object's shape without reading its values, or () if it has none."""
     if isinstance(given, (list, tuple, range)):
         return (len(given), *shape_of(given[0])) if len(given) else (0,)
     if is_traceable(given):
@@ -37,13 +38,14 @@ def shape_of(given: Any) -> tuple[Any, ...]:
 
 
 def entries_of(given: Any, length: int, argument: str) -> tuple[Any, ...] | None:
-    """Splits an argument along its first axis, or returns None if that has another length."""
+    """Splits an argument along its first axis, or returns None if it has not `length` entries."""
     if not is_traceable(given):
         return untraced(_other_entries, given, length, argument)  # type: ignore[no-any-return]
     return tuple([given[i] for i in range(length)]) if shape_of(given)[:1] == (length,) else None
 
 
 def _other_shape(given: Any) -> tuple[Any, ...]:
+    """Does the work of `shape_of` for objects that torch.compile cannot trace."""
     if is_lazy(given) and not is_instance(given, "xarray", "DataArray"):
         return lazy.shape_of(given)
     if isinstance(given, bytes | dict | set):
@@ -57,7 +59,10 @@ def _other_shape(given: Any) -> tuple[Any, ...]:
 
 
 def _other_entries(given: Any, length: int, argument: str) -> tuple[Any, ...] | None:
-    """Splits what torch.compile cannot trace. A length that is lazy is checked when it is known."""
+    """Does the work of `entries_of` for objects that torch.compile cannot trace.
+
+    If Dask or TensorFlow does not know the length yet, it is checked when the graph runs.
+    """
     shape = shape_of(given)
     if tensors.is_tensorflow(given) and (given.shape.rank is None or shape[:1] == (None,)):
         given = sys.modules["tensorflow"].ensure_shape(given, [length, *shape[1:]])
@@ -80,12 +85,12 @@ def _computed_entries(given: Any, length: int, argument: str) -> tuple[Any, ...]
 
 
 def as_given(given: Any, argument: str) -> Any:
-    """Returns a NumPy array of a few numbers, each of which keeps its own type."""
+    """Returns a few numbers as a NumPy array. Those from a list each keep their own type."""
     if isinstance(given, list | tuple | int | float | str) or objects.is_decimal(given):
         numbers = np.array(given, object)
-        for index, one in np.ndenumerate(numbers):
-            if not isinstance(one, np.generic) and hasattr(one, "shape"):
-                numbers[index] = as_given(one, argument)[()]
+        for index, number in np.ndenumerate(numbers):
+            if not isinstance(number, np.generic) and hasattr(number, "shape"):
+                numbers[index] = as_given(number, argument)[()]
         return numbers
     if type(given) is np.ndarray:
         return given
@@ -101,18 +106,20 @@ def is_deferred(given: Any) -> bool:
 
 
 def unit_of(given: Any) -> Any:
+    """Returns the physical unit of a quantity, and None for anything else."""
     return intake.read(given, "range").type.unit if quantities.is_one(given) else None
 
 
 def read(given: Any, data: NumberType, argument: str) -> Any:
-    """Returns Python's numbers as they are, and all others as NumPy's; None if it holds others.
+    """Reads a bound or edges for values of the type `data`, or returns None if they do not suit it.
 
-    Times come back in the unit of `data`, and quantities as plain numbers in its unit.
+    A Python number is returned as it is, and most else as a NumPy scalar or array. Times are
+    converted to the unit of `data`, and quantities to plain numbers in its physical unit.
     """
     if isinstance(given, list | tuple | range):
         if data.time is None and set(map(type, given)) <= {int, float}:
             return objects.exact_array(given)
-        parts = [read(one, data, argument) for one in given]
+        parts = [read(item, data, argument) for item in given]
         if any(part is None for part in parts) or len(set(map(np.shape, parts))) > 1:
             return None
         return objects.exact_array(parts)
@@ -143,18 +150,19 @@ def _read_array(given: Any, data: NumberType, argument: str) -> Any:
     if (unit := column.type.unit) is not None:
         column = intake.read(quantities.in_unit(given, unit, data.unit, argument), argument)
     if tensors.is_torch(given) and column.place == HOST and not column.type.is_numpys_own:
-        column = intake.read(given.float(), argument)  # Which needs no ml_dtypes.
+        column = intake.read(given.float(), argument)  # float32 needs no ml_dtypes.
     values, is_null = intake.on_host(column).as_numpy()
     if is_null.any():
         raise ValueError(f"{argument} has a masked or null entry: {shown(given)}")
     is_naive = column.type.zone is None and not isinstance(given, np.ndarray)
     if values.dtype.kind == "M" and is_naive and data.zone is not None:
-        moments = [_in_utc(str(one), data, argument) for one in values.flat]
+        moments = [_in_utc(str(time), data, argument) for time in values.flat]
         values = np.reshape(moments, values.shape)
     return _on_scale(values[()], data, argument)
 
 
 def _in_utc(time: Any, data: NumberType, argument: str) -> Any:
+    """Converts a time to UTC. If it names no zone, it is taken to be in the zone of `data`."""
     try:
         return times.as_numpy(time, data.zone)
     except ValueError as error:
@@ -162,6 +170,10 @@ def _in_utc(time: Any, data: NumberType, argument: str) -> Any:
 
 
 def _on_scale(numbers: Any, data: NumberType, argument: str) -> Any:
+    """Converts NumPy's times to the unit of `data`, and passes real numbers through.
+
+    Returns None for the wrong kind, such as times for data that is numbers.
+    """
     kind = numbers.dtype.kind
     if data.time is None:
         is_real = kind in "biuf" or (kind == "V" and "float" in numbers.dtype.name)

@@ -14,18 +14,19 @@ from truebin._arrays.column import DASK, Foreign
 from truebin._arrays.libraries import is_instance, is_lazy
 from truebin._arrays.parameters import shape_of
 
-# The axes that an array of NumPy's can have.
+# The most dimensions that a NumPy array, and so the array of counts, can have.
 _MOST_DIMENSIONS = 32 if np.__version__.startswith("1.") else 64
 
 
 def coordinates_of(sample: Any) -> tuple[dict[str, Any], Any]:
-    """Returns the coordinates by the names that errors use, and the array that leads them.
+    """Splits a sample into one array for each dimension, keyed by its name in error messages.
 
-    As in NumPy, an array has a row for each point, and a list an entry for each dimension.
+    As in NumPy, an array has a row for each point, and a list an entry for each dimension. Also
+    returns the array whose library the results should be of.
     """
     like = sample
     if isinstance(sample, (list, tuple)):
-        arrays = [one for one in sample[:_MOST_DIMENSIONS] if shape_of(one)]
+        arrays = [entry for entry in sample[:_MOST_DIMENSIONS] if shape_of(entry)]
         like = (arrays or sample or [sample])[0]
         coordinates = list(sample) if arrays else None
     elif lazy.is_table(sample) and sample.ndim == 2:
@@ -36,33 +37,35 @@ def coordinates_of(sample: Any) -> tuple[dict[str, Any], Any]:
 
 
 def has_dimensions(sample: Any) -> bool:
-    """Tells a tuple of arrays, which may have no axes, from a tuple of numbers."""
+    """Tells whether `sample` is a tuple of arrays, even 0-d ones, and not a tuple of numbers."""
     return isinstance(sample, tuple) and any(
-        shape_of(one) or (hasattr(one, "ndim") and not isinstance(one, np.generic))
-        for one in sample[:_MOST_DIMENSIONS]
+        shape_of(entry) or (hasattr(entry, "ndim") and not isinstance(entry, np.generic))
+        for entry in sample[:_MOST_DIMENSIONS]
     )
 
 
 def named(coordinates: Sequence[Any]) -> dict[str, Any]:
+    """Keys the array of each dimension by its name in error messages."""
     require_few(len(coordinates))
-    return {f"sample[{index}]": one for index, one in enumerate(coordinates)}
+    return {f"sample[{index}]": array for index, array in enumerate(coordinates)}
 
 
 def leader_of(arrays: Sequence[Any]) -> Any:
-    """Returns the one whose library the results are of: the first lazy one, or else the first.
+    """Returns the array whose library the results are of: the first Dask array, or else the first.
 
     Python's numbers and text are passed over, since they belong to no library.
     """
-    for one in arrays:
-        if type(one) is not np.ndarray and is_lazy(one):
-            return one
-    for one in arrays:
-        if not isinstance(one, (int, float, str)):
-            return one
+    for array in arrays:
+        if type(array) is not np.ndarray and is_lazy(array):
+            return array
+    for array in arrays:
+        if not isinstance(array, (int, float, str)):
+            return array
     return arrays[0]
 
 
 def require_few(dimensions: int, most: int = _MOST_DIMENSIONS) -> None:
+    """Refuses a sample with too many dimensions, which is usually a transposed one."""
     if dimensions > most:
         raise ValueError(
             f"sample has {dimensions} dimensions, but the limit is {most}; "
@@ -71,6 +74,7 @@ def require_few(dimensions: int, most: int = _MOST_DIMENSIONS) -> None:
 
 
 def _columns_of_array(sample: Any) -> list[Any] | None:
+    """Returns the columns of a two-dimensional array, or None if it has fewer dimensions."""
     shape = shape_of(sample)
     if len(shape) < 2:
         return None
@@ -86,7 +90,7 @@ def _columns_of_array(sample: Any) -> list[Any] | None:
         return [whole.column(index) for index in indices]
     if whole.place != DASK:
         return [whole.array[:, index] for index in indices]
-    # Slicing would copy each column.
+    # Dask's own slicing would copy each column.
     rows = whole.array.rechunk({1: -1})
     meta = sys.modules["dask.array"].utils.meta_from_array(rows, 1)
     picks = (itemgetter((slice(None), index)) for index in indices)

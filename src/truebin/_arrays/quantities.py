@@ -1,4 +1,4 @@
-"""Reads quantities of astropy, pint and unyt. Only their own library converts units."""
+"""Handles the physical units of astropy, pint and unyt. Conversions are left to each library."""
 
 from __future__ import annotations
 
@@ -14,11 +14,12 @@ CLASSES = {
     ("pint.facets.plain", "PlainQuantity"): ("units", "magnitude"),
     ("unyt", "unyt_array"): ("units", "ndview"),
 }
-_MODULES = {"astropy": "astropy.units", "pint": "pint", "unyt": "unyt"}  # Those that have `Unit`.
+# The module of each library that defines its class `Unit`.
+_MODULES = {"astropy": "astropy.units", "pint": "pint", "unyt": "unyt"}
 
 
 class StoredUnit(NamedTuple):
-    """A stored unit is the form that files hold, and that needs no library to be read."""
+    """A unit as files hold it: as text, which can be read without the unit's library."""
 
     library: str
     text: str
@@ -28,6 +29,7 @@ class StoredUnit(NamedTuple):
 
 
 def is_one(given: object) -> bool:
+    """Tells whether an object is a quantity: numbers with a physical unit."""
     return any(is_instance(given, *name) for name in CLASSES)
 
 
@@ -35,7 +37,8 @@ def like(numbers: Any, quantity: Any) -> Any:
     """Gives plain numbers the unit of a quantity."""
     if (unit := getattr(quantity, "units" if hasattr(quantity, "units") else "unit")) is None:
         return numbers
-    module = importlib.import_module(_MODULES[library := _library_of(unit)])
+    library = _library_of(unit)
+    module = importlib.import_module(_MODULES[library])
     if library == "astropy":
         return module.Quantity(numbers, unit, dtype=numbers.dtype, subok=True)
     if library == "unyt":
@@ -43,32 +46,35 @@ def like(numbers: Any, quantity: Any) -> Any:
     return type(quantity)(numbers, unit)
 
 
-def in_unit(quantity: Any, own: Any, wanted: Any, argument: str) -> Any:
-    """Converts a quantity whose unit is `own`. With no unit `wanted`, it must be a pure number."""
-    if wanted is not None and _library_of(own) != _library_of(wanted):
+def in_unit(quantity: Any, unit: Any, wanted: Any, argument: str) -> Any:
+    """Converts a quantity from `unit` to `wanted`. If that is None, it must be dimensionless."""
+    if wanted is not None and _library_of(unit) != _library_of(wanted):
         raise ValueError(
-            f"{argument} has a unit of {_library_of(own)}, but the values one of "
+            f"{argument} has a unit of {_library_of(unit)}, but the values one of "
             f"{_library_of(wanted)}"
         )
     try:
         if type(wanted) is StoredUnit:
             return quantity.to(wanted.text)
-        return quantity if own == wanted else quantity.to("" if wanted is None else wanted)
+        if unit == wanted:
+            return quantity
+        return quantity.to("" if wanted is None else wanted)
     except Exception:  # Each library has errors of its own.
-        theirs = "have no unit" if wanted is None else f"are in {wanted}"
-        raise ValueError(f"{argument} is in {own}, but the values {theirs}") from None
+        of_values = "have no unit" if wanted is None else f"are in {wanted}"
+        raise ValueError(f"{argument} is in {unit}, but the values {of_values}") from None
 
 
-def difference_in_unit(quantity: Any, own: Any, wanted: Any, argument: str) -> Any:
-    """Converts a step between two values, without the offset of a scale such as degC."""
-    if wanted is None or _library_of(own) != _library_of(wanted) or own == wanted:
-        return in_unit(quantity, own, wanted, argument)
-    make, attribute = type(quantity), "unit" if _library_of(own) == "astropy" else "units"
+def difference_in_unit(quantity: Any, unit: Any, wanted: Any, argument: str) -> Any:
+    """Converts a difference, such as a bin's width, without the offset of a scale like degC."""
+    if wanted is None or _library_of(unit) != _library_of(wanted) or unit == wanted:
+        return in_unit(quantity, unit, wanted, argument)
+    make = type(quantity)
+    attribute = "unit" if _library_of(unit) == "astropy" else "units"
     try:
         step_unit = getattr(make(0.0, wanted) - make(0.0, wanted), attribute)
-        return (quantity - make(0, own)).to(step_unit)
+        return (quantity - make(0, unit)).to(step_unit)
     except Exception:  # Each library has errors of its own.
-        raise ValueError(f"{argument} is in {own}, but the values are in {wanted}") from None
+        raise ValueError(f"{argument} is in {unit}, but the values are in {wanted}") from None
 
 
 def unit_of_values(step_unit: Any) -> Any:
@@ -80,19 +86,22 @@ def unit_of_values(step_unit: Any) -> Any:
     return type(step_unit)(text.removeprefix("delta_")) if is_step else step_unit
 
 
-def common_unit(own: Any, added: Any, argument: str = "values") -> Any:
-    """Returns a histogram's unit once numbers in another are added. Plain ones are in its own."""
-    if own is None or added is None:
-        return added if own is None else own
-    if not are_same(own, added):
+def common_unit(held: Any, added: Any, argument: str = "values") -> Any:
+    """Returns the unit of a histogram in the unit `held`, after numbers in `added` are added.
+
+    The two must be the same, except that None, which stands for plain numbers, takes on the other.
+    """
+    if held is None or added is None:
+        return added if held is None else held
+    if not are_same(held, added):
         raise ValueError(
-            f"{argument} in {added} cannot be added to a histogram in {own}: convert them"
+            f"{argument} in {added} cannot be added to a histogram in {held}: convert them"
         )
-    return own
+    return held
 
 
 def are_same(first: Any, second: Any) -> bool:
-    """Tells whether two units are equal, however each is spelled. None is like any unit."""
+    """Tells whether two units are equal, however each is spelled. None matches any unit."""
     if first is second or first is None or second is None:
         return True
     if (library := _library_of(first)) != _library_of(second):
@@ -100,11 +109,12 @@ def are_same(first: Any, second: Any) -> bool:
     # pint refuses to compare the units of two registries, and unpickles into one of its choice.
     if library != "pint" and type(first) is not StoredUnit and type(second) is not StoredUnit:
         return bool(first == second)
-    if (texts := (stored(first).text, stored(second).text))[0] == texts[1]:
+    first_text, second_text = stored(first).text, stored(second).text
+    if first_text == second_text:
         return True
     try:
         module = importlib.import_module(_MODULES[library])
-        return bool(module.Unit(texts[0]) == module.Unit(texts[1]))
+        return bool(module.Unit(first_text) == module.Unit(second_text))
     except Exception:  # The library is missing, or does not know one of the two.
         return False
 

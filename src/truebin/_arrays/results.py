@@ -1,4 +1,4 @@
-"""Gives results the type, or puts them into the array, that the caller asked for."""
+"""Gives results the dtype, unit or time zone that the caller expects, and writes to `out`."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from truebin._arrays.number_type import Array
 
 
 def require_fit(lowest: int, highest: int, dtype: np.dtype[Any], what: str) -> None:
+    """Raises an OverflowError unless an integer dtype can hold both `lowest` and `highest`."""
     half = 1 << (8 * dtype.itemsize - 1)
     least, most = (-half, half - 1) if dtype.kind == "i" else (0, 2 * half - 1)
     if lowest < least or highest > most:
@@ -24,7 +25,10 @@ def require_fit(lowest: int, highest: int, dtype: np.dtype[Any], what: str) -> N
 
 
 def converted(totals: Array, dtype: np.dtype[Any]) -> Array:
-    """Converts counts or sums. Nothing wraps or saturates."""
+    """Converts counts or sums of weights to `dtype`.
+
+    Raises an OverflowError if a total would wrap or become infinite, or an integer would round.
+    """
     if totals.dtype == dtype or totals.size == 0:
         return totals.astype(dtype, "C", copy=False)
     if dtype.kind in "iu":
@@ -41,12 +45,12 @@ def converted(totals: Array, dtype: np.dtype[Any]) -> Array:
 
 
 def are_rounded_together(edges: Any, narrow: Any) -> Any:
-    """Tells for each row of edges whether a narrower type has made two different ones equal."""
+    """Tells for each row of `edges` whether two differ that are equal in its `narrow` copy."""
     return ((narrow[..., 1:] == narrow[..., :-1]) & (edges[..., 1:] != edges[..., :-1])).any(-1)
 
 
 def with_unit_or_zone(found: Any, given: Any) -> Any:
-    """Gives values that were picked from `given` its unit or its time zone, as its library can."""
+    """Gives values that were found in `given`, such as quantiles, its unit or its time zone."""
     if is_instance(given, "xarray", "DataArray"):
         has_unit = quantities.is_one(given.data)
         return found.copy(data=quantities.like(found.data, given.data)) if has_unit else found
@@ -56,22 +60,30 @@ def with_unit_or_zone(found: Any, given: Any) -> Any:
         return found
     if (zone := intake.read(given, "a").type.zone) is None:
         return found
-    if "pandas" in type(given).__module__:
-        flat = (
-            sys.modules["pandas"].DatetimeIndex(np.ravel(found)).tz_localize("UTC").tz_convert(zone)
-        )
+    return _with_zone(found, zone, type(given).__module__)
+
+
+def _with_zone(found: Any, zone: Any, module: str) -> Any:
+    """Converts times in UTC to a type that has a zone, since NumPy's datetimes have none.
+
+    A vector becomes an array of pandas, Polars or Arrow, according to the `module` of the input.
+    Any other shape becomes datetime objects.
+    """
+    if "pandas" in module:
+        naive = sys.modules["pandas"].DatetimeIndex(np.ravel(found))
+        flat = naive.tz_localize("UTC").tz_convert(zone)
         return flat if found.ndim == 1 else flat.to_numpy(object).reshape(found.shape)[()]
     import pyarrow as pa
 
-    plain = pa.array(np.ravel(found), from_pandas=True)
-    flat = plain.cast(pa.timestamp(plain.type.unit, zone))
+    naive_array = pa.array(np.ravel(found), from_pandas=True)
+    flat = naive_array.cast(pa.timestamp(naive_array.type.unit, zone))
     if found.ndim != 1:
         return np.array(flat.to_pylist(), object).reshape(found.shape)[()]
-    return sys.modules["polars"].Series(flat) if "polars" in type(given).__module__ else flat
+    return sys.modules["polars"].Series(flat) if "polars" in module else flat
 
 
 def require_writable(out: Any, like: object) -> None:
-    """Checks the argument `out`: a NumPy array, or one of the library of the values, `like`."""
+    """Refuses an `out` that is not a writable array of NumPy or of the library of `like`."""
     if isinstance(out, np.ndarray):
         is_writable = out.flags.writeable
     elif tensors.is_torch(out) and tensors.is_torch(like):
@@ -88,7 +100,7 @@ def require_writable(out: Any, like: object) -> None:
 
 
 def stored(results: Sequence[Any], out: Any) -> tuple[Any, ...]:
-    """Writes the counts, which come first, to `out`, and returns that with the edges."""
+    """Writes the counts, which are the first result, to `out`. Returns `out` and the edges."""
     counts, *edges = results
     if isinstance(out, np.ndarray) and not isinstance(counts, np.ndarray):
         if is_lazy(counts):  # An array in memory cannot be filled later.

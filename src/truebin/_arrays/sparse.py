@@ -1,4 +1,4 @@
-"""Reads sparse tensors and matrices, which hold what their dense form holds."""
+"""Reads sparse tensors and matrices. They are binned like their dense form, zeros included."""
 
 from __future__ import annotations
 
@@ -13,17 +13,20 @@ from truebin._arrays.column import Column, Strided
 from truebin._arrays.libraries import is_instance
 from truebin._arrays.number_type import Array, NumberType
 
-_DENSE_AT_ONCE = 2**20
+_DENSE_AT_ONCE = 2**20  # Rows are made dense in groups of about this many values.
 
 
 class Sparse(Column):
-    """A sparse column has `stored[i]` at `indices[:, i]`, and zeros elsewhere. Indices differ.
+    """A sparse column has `stored[i]` at `indices[:, i]`, and zeros elsewhere. No index repeats.
 
-    An index may cover only the first axes, and then has a whole block stored for it.
+    The indices may cover only the first axes. Each `stored[i]` is then a block over the others.
     """
 
     def __init__(self, indices: Array, stored: Array, type: NumberType, shape: Any) -> None:
-        self.indices, self.stored, self.type, self.shape = indices, stored, type, shape
+        self.indices = indices
+        self.stored = stored
+        self.type = type
+        self.shape = shape
 
     def dense(self) -> Strided:
         whole = np.zeros(self.shape, self.stored.dtype)
@@ -31,60 +34,76 @@ class Sparse(Column):
         return Strided(whole, self.type)
 
     def cuts(self) -> Sequence[int]:
-        return range(0, self.shape[0], max(_DENSE_AT_ONCE // max(math.prod(self.shape[1:]), 1), 1))
+        row_size = max(math.prod(self.shape[1:]), 1)
+        return range(0, self.shape[0], max(_DENSE_AT_ONCE // row_size, 1))
 
     def rows(self, start: int, stop: int) -> Strided:
-        order, ascending = self._by_row
-        own = order[slice(*np.searchsorted(ascending, [start, stop]))]
-        indices = self.indices[:, own]
+        order, sorted_rows = self._by_row
+        entries = order[slice(*np.searchsorted(sorted_rows, [start, stop]))]
+        indices = self.indices[:, entries]
         indices[0] -= start
-        return Sparse(indices, self.stored[own], self.type, (stop - start, *self.shape[1:])).dense()
+        shape = (stop - start, *self.shape[1:])
+        return Sparse(indices, self.stored[entries], self.type, shape).dense()
 
     def column(self, index: int) -> Column:
         if len(self.indices) == 1:
             return Sparse(self.indices, self.stored[:, index], self.type, self.shape[:1])
-        own = self.indices[1] == index
-        return Sparse(self.indices[:1, own], self.stored[own], self.type, self.shape[:1])
+        in_column = self.indices[1] == index
+        return Sparse(
+            self.indices[:1, in_column], self.stored[in_column], self.type, self.shape[:1]
+        )
 
     def slice_numbers(self, kept: Sequence[int]) -> Array:
-        """Returns the slice that each stored number lies in, when these axes are kept."""
-        block: Any = np.indices(self.stored.shape, sparse=True)
-        along = [*(one[block[0]] for one in self.indices), *block[1:]]
-        numbers = np.ravel_multi_index([along[i] for i in kept], [self.shape[i] for i in kept])
+        """Returns the flat index of each stored value's slice, when the axes `kept` are kept."""
+        grids: Any = np.indices(self.stored.shape, sparse=True)
+        entry, *within_block = grids
+        positions = [*(along_axis[entry] for along_axis in self.indices), *within_block]
+        kept_shape = [self.shape[axis] for axis in kept]
+        numbers = np.ravel_multi_index([positions[axis] for axis in kept], kept_shape)
         return np.broadcast_to(numbers, self.stored.shape).ravel()
 
     @cached_property
     def _by_row(self) -> tuple[Array, Array]:
+        """The order that sorts the entries by row, and their rows in that order."""
         order = np.argsort(self.indices[0], kind="stable")
         return order, self.indices[0][order]
 
 
 def entries_of(given: Any) -> tuple[Any, Any, Any]:
-    """Returns the distinct indices, the sum of what is stored for each, and the shape."""
+    """Returns a sparse array's distinct indices, the sum of the values at each, and its shape."""
     if is_instance(given, "torch", "Tensor"):
-        whole = given.detach().to_sparse_coo().coalesce().cpu()
-        return whole.indices(), whole.values(), whole.shape
+        coo = given.detach().to_sparse_coo().coalesce().cpu()
+        return coo.indices(), coo.values(), coo.shape
     if is_instance(given, "jax.experimental.sparse", "JAXSparse"):
-        whole = (given.to_bcoo() if hasattr(given, "to_bcoo") else given).update_layout(n_batch=0)
-        whole = whole.sum_duplicates()
-        is_entry = np.all(np.asarray(whole.indices) < whole.shape[: whole.n_sparse], axis=1)
-        return whole.indices[is_entry].T, whole.data[is_entry].astype(given.dtype), whole.shape
+        return _entries_of_jax(given)
     if hasattr(given, "tocoo"):
-        is_summed = getattr(given, "has_canonical_format", False)
-        whole = given.tocoo(copy=not is_summed)
-        if not is_summed:
-            whole.sum_duplicates()
-        return (
-            np.stack(getattr(whole, "coords", None) or (whole.row, whole.col)),
-            whole.data,
-            whole.shape,
-        )
-    # TensorFlow's SparseTensor and IndexedSlices.
+        return _entries_of_scipy(given)
+    return _entries_of_tensorflow(given)
+
+
+def _entries_of_jax(given: Any) -> tuple[Any, Any, Any]:
+    coo = given.to_bcoo() if hasattr(given, "to_bcoo") else given
+    coo = coo.update_layout(n_batch=0).sum_duplicates()
+    # JAX pads the entries with indices that are out of bounds.
+    is_entry = np.all(np.asarray(coo.indices) < coo.shape[: coo.n_sparse], axis=1)
+    return coo.indices[is_entry].T, coo.data[is_entry].astype(given.dtype), coo.shape
+
+
+def _entries_of_scipy(given: Any) -> tuple[Any, Any, Any]:
+    is_summed = getattr(given, "has_canonical_format", False)
+    coo = given.tocoo(copy=not is_summed)
+    if not is_summed:
+        coo.sum_duplicates()
+    indices = np.stack(getattr(coo, "coords", None) or (coo.row, coo.col))
+    return indices, coo.data, coo.shape
+
+
+def _entries_of_tensorflow(given: Any) -> tuple[Any, Any, Any]:
     indices = np.asarray(given.indices).astype(np.intp)
-    distinct, places = np.unique(
-        indices if indices.ndim > 1 else indices[:, None], axis=0, return_inverse=True
-    )
+    if indices.ndim <= 1:  # An IndexedSlices has only the numbers of its rows.
+        indices = indices[:, None]
+    distinct, inverse = np.unique(indices, axis=0, return_inverse=True)
     values = np.asarray(given.values)
     sums = np.zeros((len(distinct), *values.shape[1:]), values.dtype)
-    np.add.at(sums, places.ravel(), values)
+    np.add.at(sums, inverse.ravel(), values)
     return distinct.T, sums, np.asarray(given.dense_shape).tolist()

@@ -1,4 +1,4 @@
-"""Cuts NumPy's work on very many bins short, to bound its scratch memory and let Ctrl-C in."""
+"""Splits NumPy's work on very many bins into stretches, to bound its memory and let Ctrl-C in."""
 
 from __future__ import annotations
 
@@ -13,10 +13,12 @@ _STRETCH = 2**20
 
 
 def stretches(length: int) -> Iterator[slice]:
+    """Yields slices that together cover `range(length)`."""
     return (slice(start, min(start + _STRETCH, length)) for start in range(0, length, _STRETCH))
 
 
 def copied(cells: Array, dtype: Any) -> Array:
+    """Does what `cells.astype(dtype)` does, one stretch of the last axis at a time."""
     result = np.empty_like(cells, dtype)
     for part in stretches(cells.shape[-1]):
         result[..., part] = cells[..., part]

@@ -1,4 +1,4 @@
-"""Turns columns and data frames of pandas and Polars into arrays that the intake reads."""
+"""Unwraps the containers of pandas, Polars and Awkward Array into arrays that the intake reads."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def from_pandas_array(array: Any, argument: str) -> Any:
     if isinstance(array, kinds.ArrowExtensionArray):
         return array.__arrow_array__()
     if isinstance(array, kinds.IntegerArray | kinds.FloatingArray | kinds.BooleanArray):
-        # pandas has no public way to these two that does not copy.
+        # pandas has no public way to get the values and the mask without a copy.
         number_type = number_type_of(array._data.dtype, argument)
         return Strided.with_nulls(array._data, number_type, array._mask)
     if isinstance(array.dtype, pandas.DatetimeTZDtype):
@@ -53,7 +53,10 @@ def from_pandas_array(array: Any, argument: str) -> Any:
 
 
 def from_awkward(array: Any, argument: str) -> Any:
-    """Hands lists of any length and text to Arrow, even if all happen to be equally long."""
+    """Converts an Awkward Array to Arrow if it holds text or variable-length lists, else to NumPy.
+
+    The type decides, so lists that merely happen to be equally long go to Arrow too.
+    """
     awkward = sys.modules["awkward"]
     if array.fields:
         raise TypeError(f"{argument} holds records: pass one of their fields, {array.fields}")
@@ -63,23 +66,25 @@ def from_awkward(array: Any, argument: str) -> Any:
 
 
 def in_64_bits(series: Any) -> Any:
-    """Converts Polars' Int128, which Arrow lacks, to integers if they fit, and else to floats."""
+    """Converts Polars' Int128, which Arrow lacks, to 64-bit integers if all fit, else to floats."""
     if not str(series.dtype).endswith("Int128"):
         return series
     polars = sys.modules["polars"]
-    narrow = (series.cast(one, strict=False) for one in (polars.Int64, polars.UInt64))
-    exact = (one for one in narrow if one.null_count() == series.null_count())
-    return next(exact, series.cast(polars.Float64))
+    for dtype in (polars.Int64, polars.UInt64):
+        narrow = series.cast(dtype, strict=False)  # A value that does not fit becomes a null.
+        if narrow.null_count() == series.null_count():
+            return narrow
+    return series.cast(polars.Float64)
 
 
 def needs_no_arrow(series: Any) -> bool:
-    """Tells a column of Polars that NumPy reads just as well."""
+    """Tells whether a Polars Series converts to NumPy without loss: no nulls, lists or zone."""
     is_special = series.dtype.is_nested() or getattr(series.dtype, "time_zone", None)
     return not (series.null_count() or is_special)
 
 
 class Masked(NamedTuple):
-    """Pairs any array with flags for its nulls, under the names that astropy has for the two."""
+    """Any array with flags for its nulls. The fields are named as in astropy's `Masked`."""
 
     unmasked: Any
     mask: Any

@@ -1,6 +1,6 @@
-"""Reads tensors of PyTorch, JAX, TensorFlow and CuPy; those in host memory in place.
+"""Reads the tensors of PyTorch, JAX, TensorFlow and CuPy, without copying those in host memory.
 
-DLPack would not do for that: NumPy takes no bfloat16 or float8 from it.
+Each library has its own reader because NumPy cannot import bfloat16 or float8 through DLPack.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ def is_tensorflow(given: object) -> bool:
 
 
 def is_traced(given: object) -> bool:
-    """Tells whether an object is a tensor of JAX or TensorFlow whose values are yet to come."""
+    """Tells whether an object is a tensor that JAX or TensorFlow is tracing, without values."""
     if is_tensorflow(given):
         tensorflow = sys.modules["tensorflow"]
         return bool(tensorflow.is_symbolic_tensor(tensorflow.convert_to_tensor(given)))
@@ -48,7 +48,7 @@ def number_type_in(dtype: Any, argument: str) -> NumberType:
 
 
 def from_torch(tensor: Any, argument: str) -> Column:
-    """Reads a tensor that has strides."""
+    """Reads a PyTorch tensor with the ordinary strided layout, on any device."""
     number_type = number_type_in(tensor.dtype, argument)
     plain = sys.modules["torch"].Tensor
     if type(tensor) is not plain and tensor.__torch_dispatch__ is not plain.__torch_dispatch__:
@@ -57,7 +57,7 @@ def from_torch(tensor: Any, argument: str) -> Column:
         is_cuda = tensor.is_cuda and sys.modules["torch"].version.hip is None
         return foreign(tensor, argument, CUDA if is_cuda else DEVICE)
     patterns = tensor
-    if not number_type.is_numpys_own:
+    if not number_type.is_numpys_own:  # NumPy gets the bit patterns, as integers of the same size.
         integers = getattr(sys.modules["torch"], f"int{8 * tensor.itemsize}")
         patterns = tensor.detach().resolve_neg().view(integers)
     try:
@@ -67,7 +67,7 @@ def from_torch(tensor: Any, argument: str) -> Column:
 
 
 def _from_wrapper(tensor: Any, argument: str) -> Column:
-    """Reads a subclass that takes over dispatch. Its own data pointer must never be used."""
+    """Reads a tensor subclass with its own `__torch_dispatch__`, whose data pointer is unsafe."""
     if is_dtensor(tensor):
         return foreign(tensor, argument, MESH)
     if is_instance(tensor, "torch.distributed._functional_collectives", "AsyncCollectiveTensor"):
@@ -110,6 +110,7 @@ def from_tensorflow(given: Any, argument: str) -> Any:
 
 
 def foreign(array: Any, argument: str, place: str = CUDA) -> Foreign:
+    """Wraps a tensor that is not in host memory as a column, without reading its values."""
     shape = None if getattr(array.shape, "rank", 0) is None else tuple(array.shape)
     return Foreign(array, shape, number_type_in(array.dtype, argument), place, argument)
 
@@ -124,14 +125,18 @@ def fetched(array: Any) -> Array:
 
 
 def known_value(tensor: Any) -> Any:
-    """Returns a tensor of TensorFlow as a NumPy array if it is constant, and else as it is."""
+    """Returns a TensorFlow tensor as a NumPy array if it is constant, and else unchanged."""
     tensorflow = sys.modules["tensorflow"]
     known = tensorflow.get_static_value(tensorflow.convert_to_tensor(tensor))
     return tensor if known is None else np.asarray(known)
 
 
 def constant_integer(given: Any, argument: str) -> Any:
-    """Takes a bin count out of its tensor, and refuses one that is known only at run time."""
+    """Makes an integer argument, such as a bin count, readable by Python if it is in a tensor.
+
+    An integer that is known only when a graph runs is refused. Whatever needs no conversion is
+    returned as it is, for the caller to check.
+    """
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(given, torch.SymInt):
         return int(given)
@@ -141,6 +146,7 @@ def constant_integer(given: Any, argument: str) -> Any:
             from torch.fx.experimental.symbolic_shapes import statically_known_true
 
             count = given.item()
+            # The sign is known while compiling only if the count is a constant.
             if not (statically_known_true(count > 0) or statically_known_true(count <= 0)):
                 raise _errors.run_time_count(argument)
             return count

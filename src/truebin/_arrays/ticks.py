@@ -1,4 +1,4 @@
-"""Knows the lengths of NumPy's units of time."""
+"""Converts between NumPy's units of time exactly. A tick is one step of a time type's integers."""
 
 from __future__ import annotations
 
@@ -9,12 +9,16 @@ import numpy as np
 
 from truebin._arrays.number_type import Array
 
-_DAY, _DAYS = 86_400, np.dtype("M8[D]")
-# Those of months and years are averages.
+_DAY = 86_400  # In seconds.
+_DAYS = np.dtype("M8[D]")
+# The length of each unit in seconds. Months and years have their average lengths.
 SECONDS: dict[str, Fraction | int] = {
-    **{
-        unit: Fraction(1, 1000**n) for n, unit in enumerate(("ms", "us", "ns", "ps", "fs", "as"), 1)
-    },
+    "ms": Fraction(1, 10**3),
+    "us": Fraction(1, 10**6),
+    "ns": Fraction(1, 10**9),
+    "ps": Fraction(1, 10**12),
+    "fs": Fraction(1, 10**15),
+    "as": Fraction(1, 10**18),
     "generic": 1,
     "s": 1,
     "m": 60,
@@ -33,7 +37,7 @@ def tick_of(time: np.dtype[Any]) -> Fraction | int:
 
 
 def ticks_in(coarse: np.dtype[Any], fine: np.dtype[Any]) -> int | None:
-    """Returns how many ticks of one unit make a tick of another, if that is a whole number."""
+    """Returns how many `fine` ticks make one `coarse` tick, or None if that is no whole number."""
     if (np.datetime_data(coarse)[0] in ("M", "Y")) != (np.datetime_data(fine)[0] in ("M", "Y")):
         return None
     ratio = Fraction(tick_of(coarse)) / tick_of(fine)
@@ -41,18 +45,19 @@ def ticks_in(coarse: np.dtype[Any], fine: np.dtype[Any]) -> int | None:
 
 
 def is_finer(fine: np.dtype[Any], coarse: np.dtype[Any]) -> bool:
-    """Tells whether every tick of one unit is a tick of a finer one too."""
+    """Tells whether every time in the `coarse` unit falls exactly on a tick of the `fine` one."""
     return ticks_in(_DAYS if _counts_months(coarse) else coarse, fine) is not None
 
 
 def in_finer(ticks: int, coarse: np.dtype[Any], fine: np.dtype[Any]) -> int:
+    """Converts a time from `coarse` ticks to `fine` ticks, as a Python int that cannot overflow."""
     if _counts_months(coarse):
         ticks, coarse = int(np.array(ticks, coarse).astype(_DAYS).view(np.int64)), _DAYS
     return ticks * (ticks_in(coarse, fine) or 1)
 
 
 def rounded_up(ticks: Array, fine: np.dtype[Any], coarse: np.dtype[Any]) -> Array:
-    """Converts Python's integers to the first ticks of a coarser unit that are not earlier."""
+    """Converts times from `fine` ticks to `coarse` ticks, rounding up. Both are Python ints."""
     if not _counts_months(coarse):
         return -(-ticks // (ticks_in(coarse, fine) or 1))
     day_before = (rounded_up(ticks, fine, _DAYS) - 1).astype(np.int64).view(_DAYS)
@@ -60,4 +65,5 @@ def rounded_up(ticks: Array, fine: np.dtype[Any], coarse: np.dtype[Any]) -> Arra
 
 
 def _counts_months(time: np.dtype[Any]) -> bool:
+    """Tells whether a type holds dates in months or years, whose ticks differ in length."""
     return time.kind == "M" and np.datetime_data(time)[0] in ("M", "Y")

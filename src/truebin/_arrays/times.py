@@ -1,4 +1,4 @@
-"""Turns times of every spelling into NumPy's, exactly or not at all."""
+"""Converts times from Python, pandas and ISO text to NumPy's types, and never rounds them."""
 
 from __future__ import annotations
 
@@ -35,14 +35,16 @@ def as_numpy(time: Any, zone: datetime.tzinfo | None = None) -> Any:
 
 
 def in_utc(local: Any, zone: datetime.tzinfo | None) -> Any:
-    """Returns the moment at which the clocks of `zone` show `local`."""
+    """Converts a `local` time in `zone` to UTC. Refuses one that the clocks skip or show twice."""
     if zone is None or np.isnat(local):
         return local
     # No zone changes its clocks near the ends of Python's calendar.
     clock = np.clip(local.astype("M8[s]"), *np.array(["0001-01-05", "9999-12-25"], "M8[s]")).item()
     as_utc = clock.replace(tzinfo=datetime.UTC)
     nearby = {(as_utc + days * _DAY).astimezone(zone).utcoffset() for days in (-1, 1)}
-    offsets = [one for one in nearby if (as_utc - one).astimezone(zone).utcoffset() == one]
+    offsets = [
+        offset for offset in nearby if (as_utc - offset).astimezone(zone).utcoffset() == offset
+    ]
     if len(offsets) != 1:
         happens = "happens twice" if offsets else "does not exist"
         raise ValueError(f"{clock} {happens} in {zone}; give it with its offset from UTC")
@@ -70,12 +72,14 @@ def in_one_unit(parts: Sequence[Array], argument: str) -> list[Array]:
         converted = [part if part.dtype == finest else in_unit(part, finest) for part in parts]
         if all(part is not None for part in converted):
             return converted  # type: ignore[return-value]
-        units = units - {finest} if finest in units else set()
+        if finest not in units:
+            break
+        units.remove(finest)  # Some time overflows this unit, so the next coarser one is tried.
     raise ValueError(f"{argument} holds times that no one unit can hold; round the finest of them")
 
 
 def zone_named(name: str | None) -> datetime.tzinfo | None:
-    """Reads Arrow's name of a zone: one from the IANA's list, or an offset."""
+    """Returns the time zone for a name as Arrow spells it: an IANA name, or an offset."""
     if not name or name == "UTC":
         return datetime.UTC if name else None
     if name[0] in "+-":
@@ -86,7 +90,7 @@ def zone_named(name: str | None) -> datetime.tzinfo | None:
 
 
 def name_of_zone(zone: datetime.tzinfo) -> str:
-    """Undoes `zone_named`, for the zones of zoneinfo, pytz and dateutil."""
+    """Returns the name that `zone_named` takes, for a zone of zoneinfo, pytz or dateutil."""
     name = getattr(zone, "key", None) or getattr(zone, "zone", None)
     name = name or getattr(zone, "_filename", "").rpartition("zoneinfo/")[2]
     if name:
@@ -104,6 +108,7 @@ def are_same_zone(first: datetime.tzinfo | None, second: datetime.tzinfo | None)
 
 
 def _parsed(text: str, zone: datetime.tzinfo | None) -> Any:
+    """Parses an ISO date or time into UTC. If it has no offset of its own, it is in `zone`."""
     aware = re.fullmatch(r"(.+[T ][\d:.]+) ?(?:Z|([+-])(\d\d):?(\d\d)?)", text.strip())
     clock = aware[1] if aware else text
     try:

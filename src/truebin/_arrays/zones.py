@@ -1,4 +1,7 @@
-"""Finds the moments at which a zone's clocks reach many times. All are seconds since 1970."""
+"""Converts many local clock times to UTC at once, across changes of a time zone's offset.
+
+All times are seconds since 1970. A "clock" time is local, and a "moment" is in UTC.
+"""
 
 from __future__ import annotations
 
@@ -10,13 +13,18 @@ import numpy as np
 from truebin._arrays.number_type import Array
 
 _DAY = 86_400
-_EPOCH, _SECOND = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC), datetime.timedelta(seconds=1)
+_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+_SECOND = datetime.timedelta(seconds=1)
 # No zone changes its clocks near the ends of Python's calendar.
 _EARLIEST, _LATEST = -719_158 * _DAY, 2_932_890 * _DAY
 
 
 def moments_of(clock: Array, zone: datetime.tzinfo | None, with_repeats: bool) -> Array:
-    """Returns when the clocks reach ascending times. A skipped time is reached at the jump."""
+    """Returns the distinct moments, in order, at which a zone reaches the ascending `clock` times.
+
+    A time that the clocks skip is reached at the moment of the jump. A time that they show twice
+    gives both moments if `with_repeats` is set, and else only the first.
+    """
     if zone is None:
         return clock
 
@@ -33,11 +41,11 @@ def moments_of(clock: Array, zone: datetime.tzinfo | None, with_repeats: bool) -
             return shown if with_repeats else shown[:1]
         return [early + bisect_left(range(early, late), time, key=clock_at)]
 
-    # Zones are asked once a day, and only the times near a change are looked at singly.
+    # The offset is looked up before and after each day. Only where the two differ are the day's
+    # times converted one by one.
     days, day_of = np.unique(clock.clip(_EARLIEST, _LATEST) // _DAY, return_inverse=True)
-    before, after = (
-        np.array([offset_at(_DAY * one) for one in (days + more).tolist()]) for more in (-1, 2)
-    )
+    before = np.array([offset_at(_DAY * (day - 1)) for day in days.tolist()])
+    after = np.array([offset_at(_DAY * (day + 2)) for day in days.tolist()])
     is_steady = (before == after)[day_of]
     others = [moment for time in clock[~is_steady].tolist() for moment in around_a_change(time)]
     moments = np.concatenate([(clock - before[day_of])[is_steady], np.array(others, np.int64)])
