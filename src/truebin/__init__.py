@@ -48,8 +48,8 @@ if _typing.TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        """Loads a class when it is first asked for. Together they would double the import time."""
-        # torch.compile runs a plain import statement, where it would try to trace importlib.
+        """Imports a name on first use. Importing them all at once would double the import time."""
+        # These are plain import statements because torch.compile would try to trace importlib.
         match name:
             case "Histogram":
                 from truebin._api.accumulator import Histogram as found

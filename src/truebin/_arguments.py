@@ -1,4 +1,4 @@
-"""Checks of the scalar arguments, with errors that name the argument and its value."""
+"""Checks scalar arguments and shapes, with errors that name the argument and its value."""
 
 from __future__ import annotations
 
@@ -33,6 +33,7 @@ def flag(name: str, value: object) -> bool:
 
 
 def integer(name: str, value: Any) -> int:
+    """Returns an integer scalar of any library as an int. Booleans are refused."""
     if type(value) is int:
         return value
     try:
@@ -61,9 +62,10 @@ def bin_count(name: str, value: object) -> int:
 
 
 def type_name(dtype: Any) -> str:
-    """Names a type that is spelled as in NumPy, TensorFlow, PyTorch or JAX, for `np.dtype`.
+    """Returns a name that `np.dtype` takes, for a dtype of NumPy, TensorFlow, PyTorch or JAX.
 
-    torch.compile would turn NumPy's functions into PyTorch's, so the usual types need none.
+    The usual types are named without calling NumPy, because torch.compile would replace NumPy's
+    functions by PyTorch's.
     """
     if not isinstance(dtype, np.dtype):
         name = getattr(dtype, "__name__", None) or str(dtype).removeprefix("torch.")
@@ -78,18 +80,22 @@ def type_name(dtype: Any) -> str:
 
 def kept_axes(axis: Sequence[Any], ndim: int) -> tuple[int, ...]:
     """Returns the axes that are left when those in `axis` are reduced, as in `np.sum`."""
-    named = [integer("axis", one) for one in axis]
-    for one in named:
-        if not -ndim <= one < ndim:
-            raise np.exceptions.AxisError(one, ndim)
-    reduced = {one % ndim for one in named}
-    if len(reduced) != len(named):
+    numbers = [integer("axis", number) for number in axis]
+    for number in numbers:
+        if not -ndim <= number < ndim:
+            raise np.exceptions.AxisError(number, ndim)
+    reduced = {number % ndim for number in numbers}
+    if len(reduced) != len(numbers):
         raise ValueError(f"axis names an axis twice: {shown(axis)}")
-    return tuple([one for one in range(ndim) if one not in reduced])
+    return tuple([number for number in range(ndim) if number not in reduced])
 
 
 def broadcasts(shape: Any, target: Any) -> bool:
-    """Leaves a shape or a size that is None, as it may be in a graph, for the run."""
+    """Tells whether `shape` broadcasts to `target`.
+
+    In a graph a shape or a size may be unknown, which is written None. An unknown passes here,
+    and is checked when the graph runs.
+    """
     if shape is None or target is None:
         return True
     return len(shape) <= len(target) and all(
@@ -99,6 +105,6 @@ def broadcasts(shape: Any, target: Any) -> bool:
 
 
 def repeats_elements(shape: Any, strides: Any) -> bool:
-    """Tells a broadcast array, which libraries other than NumPy do not mark read-only."""
+    """Tells whether an array is a broadcast view, which only NumPy marks as read-only."""
     pairs = zip(shape, strides, strict=True)
     return 0 not in shape and any(size > 1 and stride == 0 for size, stride in pairs)

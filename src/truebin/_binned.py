@@ -21,32 +21,32 @@ from truebin._storage.storage import COUNT, SQUARES, Storage
 
 Assignment: TypeAlias = tuple[Any, Any, Any]  # Stands for `holder[key] = value`.
 
-# Where things lie along one axis that has flow cells.
+# The indices of the underflow cell, the bins and the overflow cell, along an axis with flow.
 BELOW, BINS, ABOVE = 0, slice(1, -1), -1
 
 
 def cells_for(sizes: Sequence[int], has_flow: bool) -> int:
-    """Returns the number of cells that each slice has, with axes of these sizes."""
+    """Returns the number of cells in each slice, for axes with `sizes` bins."""
     return 1 + math.prod([size + 2 for size in sizes]) if has_flow else math.prod(sizes)
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class Binned:
-    """A `Binned` holds one histogram for each slice, which is an index along the kept dimensions.
+    """A `Binned` holds one histogram for each slice. A slice is an index into the kept dimensions.
 
-    Each array of the storage has the kept dimensions first, and then a slice's cells in a row, in
-    C order. With flow, that row starts with a cell for missing points, and every axis has one cell
-    below its bins and one above. Only a `Histogram` ever writes to the cells.
+    Each array of the storage has the kept dimensions first. Its last dimension holds the cells of
+    one slice, flattened in C order. With flow, the first of these cells counts missing points, and
+    every axis has one cell below its bins and one above. Only a `Histogram` writes to the cells.
     """
 
     axes: tuple[Axis, ...]
     storage: Storage
     has_flow: bool = True
-    # The edges of an axis that differs by slice, if they were computed on the way.
+    # The edges of an axis that differs by slice, if counting has computed them already.
     slice_edges: Edges | None = None
-    # For a `Histogram` that keeps dimensions: those that a fill reduces, and whether the shape of
-    # the others is still left to the first fill.
+    # For a `Histogram` that keeps dimensions: its argument `axis`, which names the reduced ones.
     reduced: tuple[Any, ...] | None = None
+    # Whether such a histogram still waits for its first fill, which sets the shape of its slices.
     is_blank: bool = False
     provenance: Provenance = UNFILLED
 
@@ -56,9 +56,10 @@ class Binned:
     ) -> Binned:
         """Returns the contents of a new `Histogram`."""
         storage = Storage.empty((cells_for([axis.size for axis in axes], True),), *fields)
-        return Binned(axes, storage, True, None, reduced, reduced is not None)
+        return Binned(axes, storage, reduced=reduced, is_blank=reduced is not None)
 
     def having(self, axes: tuple[Axis, ...], storage: Storage) -> Binned:
+        """Returns a copy with other axes and another storage."""
         return Binned(
             axes,
             storage,
@@ -110,40 +111,46 @@ class Binned:
         return self.storage[field][..., 0]
 
     def equals(self, other: Binned) -> bool:
-        def rows(binned: Binned) -> tuple[Array, Array]:
-            return binned.storage[COUNT], binned.storage.get(SQUARES, binned.storage[COUNT])
-
-        pairs = zip(rows(self), rows(other), strict=True)
-        fields = sorted({*self.storage.statistic_fields} & {*other.storage.statistic_fields})
-        if any(self.storage[x].tobytes() != other.storage[x].tobytes() for x in fields):
+        """Tells whether two histograms have the same axes and cells, and could be added."""
+        mine, theirs = self.storage, other.storage
+        for field in sorted({*mine.statistic_fields} & {*theirs.statistic_fields}):
+            if mine[field].tobytes() != theirs[field].tobytes():
+                return False
+        if self.axes != other.axes:
             return False
-        if self.axes != other.axes or not all(np.array_equal(*x, equal_nan=True) for x in pairs):
-            return False
-        try:  # The same cells may stand for other units or slices.
-            return self.matched(other)[1] is other and bool(self.outline().union(other.outline()))
+        for field in (COUNT, SQUARES):  # Without weights, the counts are their own squares.
+            cells, other_cells = mine.get(field, mine[COUNT]), theirs.get(field, theirs[COUNT])
+            if not np.array_equal(cells, other_cells, equal_nan=True):
+                return False
+        try:  # Equal cells may still stand for other units, or for slices in another order.
+            if self.matched(other)[1] is not other:
+                return False
+            self.outline().union(other.outline())
         except ValueError:
             return False
+        return True
 
     # Merging
 
     def merge(self, other: Binned) -> Binned:
-        """Adds the partial histogram of other data to this one, and writes to neither.
+        """Returns the sum of this histogram and one of other data. Neither is changed.
 
-        The sum has the union of their axes. It shares the cells of one if the other is blank.
+        The sum has the union of their axes. If one is blank, the sum may share the other's cells.
         """
         other = self.matched(other)[1]
-        both = self.union(other)
+        outline = self.union(other)
         if self.is_blank != other.is_blank:
-            return (other if self.is_blank else self).converted_like(both)
-        first, second = self.reindex(both.axes), other.reindex(both.axes)
-        return both.having(both.axes, first.storage.merge(second.storage))
+            return (other if self.is_blank else self).converted_like(outline)
+        first, second = self.reindex(outline.axes), other.reindex(outline.axes)
+        return outline.having(outline.axes, first.storage.merge(second.storage))
 
     def union(self, other: Binned) -> Binned:
-        """Returns the outline of what `merge` gives, or raises the error that `merge` would."""
+        """Returns the `outline` of what `merge` gives, or raises the error that `merge` would."""
         provenance, other = self.matched(other.outline())
         first = self if other.is_blank else self.outline().with_slices(other.shape)
         second = other if self.is_blank else other.outline().with_slices(self.shape)
-        names, others = ([axis.coordinate.name for axis in one.axes] for one in (self, other))
+        names = [axis.coordinate.name for axis in self.axes]
+        others = [axis.coordinate.name for axis in other.axes]
         if names != others:
             raise ValueError(f"histograms with the axes {names} and {others} cannot be added")
         axes = tuple(map(Axis.union, first.axes, second.axes))
@@ -156,14 +163,18 @@ class Binned:
         )
 
     def matched(self, other: Binned) -> tuple[Provenance, Binned]:
-        """Returns the provenance of a sum with `other`, and `other` with its slices in order."""
+        """Puts the slices of `other` into this histogram's order, by their names and labels.
+
+        Returns the provenance of the sum, and the reordered `other`.
+        """
         provenance = self.provenance.merge(other.provenance)
-        own, theirs = self.provenance.kept, other.provenance.kept
-        if own is None or theirs is None or any(one.name is None for one in own + theirs):
+        mine, theirs = self.provenance.kept, other.provenance.kept
+        if mine is None or theirs is None:
             _require_same_kept(self, other)
-        if own is None or theirs is None:
             return provenance, other
-        united, index = kept.matched(own, theirs, other.shape)
+        if any(dimension.name is None for dimension in mine + theirs):
+            _require_same_kept(self, other)
+        united, index = kept.matched(mine, theirs, other.shape)
         if index is not None:
             axes = tuple([axis.at(index, other.shape) for axis in other.axes])
             other = other.having(axes, other.storage.mapped(lambda cells: cells[index]))
@@ -171,37 +182,39 @@ class Binned:
         return provenance._replace(kept=united), other
 
     def outline(self) -> Binned:
-        """Returns this histogram with its axes, slices, fields and types, but with no cell."""
+        """Returns a histogram with the same axes, slices, fields and types, but without cells."""
         return self.having(self.axes, self.storage.mapped(lambda cells: cells[..., :0]))
 
     def converted_like(self, outline: Binned) -> Binned:
-        """Gives the cells the axes, slices and types of a union that this histogram is part of."""
-        own = self if outline.is_blank else outline.matched(self)[1].with_slices(outline.shape)
-        storage = own.reindex(outline.axes).storage.promoted_like(outline.storage)
+        """Converts this histogram to the axes, slices and types of an outline from `union`."""
+        binned = self if outline.is_blank else outline.matched(self)[1].with_slices(outline.shape)
+        storage = binned.reindex(outline.axes).storage.promoted_like(outline.storage)
         return outline.having(outline.axes, storage)
 
     def reindex(self, axes: tuple[Axis, ...]) -> Binned:
-        """Moves the cells onto axes that include its own. If none moves, the cells are shared."""
+        """Moves the cells onto wider axes. If no cell moves, the result shares the storage."""
         binned = self
-        for dimension, (own, wider) in enumerate(zip(self.axes, axes, strict=True)):
-            if own is not wider and (moves := own.moves_to(wider)) is not None:
+        for dimension, (axis, wider) in enumerate(zip(self.axes, axes, strict=True)):
+            if axis is not wider and (moves := axis.moves_to(wider)) is not None:
                 binned = binned._moved(dimension, wider, moves)
         return binned.having(axes, binned.storage)
 
     def reindex_in_place(self, axes: tuple[Axis, ...]) -> tuple[Binned, list[Assignment]]:
-        """Does what `reindex` does, but copies only the slices that move, if each has its own bins.
+        """Does what `reindex` does, with less copying if each slice has its own bins.
 
-        The result shares the cells, which are right once the assignments have been carried out.
+        Only the slices that move are then copied, and the result shares this histogram's storage.
+        Its cells are right only after the caller has carried out the returned assignments.
         """
-        own, wider = self.axes[0], axes[0]
-        if not own.by_slice or (moves := own.moves_to(wider)) is None:
+        axis, wider = self.axes[0], axes[0]
+        if not axis.by_slice or (moves := axis.moves_to(wider)) is None:
             return self.reindex(axes), []
         starts, _, targets, factors, _ = moves.T
-        slices = np.flatnonzero(((starts != targets) | (factors != 1)).any(0))
+        moving = np.flatnonzero(((starts != targets) | (factors != 1)).any(0))
         rows = self.storage.mapped(lambda cells: cells.reshape(-1, cells.shape[-1]))
-        some = self.having(self.axes, rows.mapped(lambda cells: cells[slices]))
-        after = some._moved(0, wider, moves[slices]).storage
-        return self.having(axes, self.storage), [(rows[x], slices, after[x]) for x in rows]
+        before = self.having(self.axes, rows.mapped(lambda cells: cells[moving]))
+        after = before._moved(0, wider, moves[moving]).storage
+        assignments = [(rows[field], moving, after[field]) for field in rows]
+        return self.having(axes, self.storage), assignments
 
     def compact(self) -> Binned:
         """Returns a copy, without the room that its axes keep for growing."""
@@ -210,7 +223,7 @@ class Binned:
         return compact.having(compact.axes, self.storage.mapped(np.copy)) if is_shared else compact
 
     def rebinned(self, factor: int) -> Binned:
-        """Joins each `factor` neighbouring bins of the last axis."""
+        """Joins every `factor` neighbouring bins of the last axis into one."""
         from truebin._axes.part import PartAxis
 
         axis = self.axes[-1]
@@ -221,22 +234,26 @@ class Binned:
         return self._moved(len(self.axes) - 1, coarse, moves)
 
     def clamped(self) -> Binned:
-        """Moves what lies outside the range of the only axis into its outer bins."""
+        """Adds the underflow and overflow of the only axis to its first and last bin."""
         (axis,) = self.axes
-        return self._moved(0, axis, _staying(axis.size), clamps=True)
+        return self._moved(0, axis, _identity_moves(axis.size), clamps=True)
 
     def _moved(self, dimension: int, axis: Axis, moves: Array, clamps: bool = False) -> Binned:
         """Replaces one axis, and adds each of its bins to the bin that `moves` sends it to."""
-        how = [one.size for one in self.axes], dimension, axis.size, moves, self.has_flow, clamps
-        fields = {name: _core.moved(name, cells, *how) for name, cells in self.storage.items()}
-        return self.having(
-            (*self.axes[:dimension], axis, *self.axes[dimension + 1 :]), Storage(fields)
-        )
+        sizes = [old.size for old in self.axes]
+        fields = {
+            name: _core.moved(
+                name, cells, sizes, dimension, axis.size, moves, self.has_flow, clamps
+            )
+            for name, cells in self.storage.items()
+        }
+        axes = (*self.axes[:dimension], axis, *self.axes[dimension + 1 :])
+        return self.having(axes, Storage(fields))
 
     # Slices
 
     def with_slices(self, shape: tuple[int, ...]) -> Binned:
-        """Gives a blank histogram slices of this shape, and refuses any other that lacks them."""
+        """Gives a blank histogram slices of `shape`. Any other must have that shape already."""
         if not self.is_blank:
             if shape != self.shape:
                 raise ValueError(
@@ -244,62 +261,79 @@ class Binned:
                     f"shape {shape}"
                 )
             return self
-        # Only an axis that is alone knows each slice's extremes, and can grow for each by itself.
+        # Only in one-dimensional histograms can an axis grow separately for each slice.
         axes = (self.axes[0].for_slices(shape),) if len(self.axes) == 1 else self.axes
         storage = self.storage.emptied((*shape, self.storage[COUNT].shape[-1]))
-        return Binned(axes, storage, self.has_flow, None, self.reduced, False, self.provenance)
+        return Binned(
+            axes, storage, self.has_flow, reduced=self.reduced, provenance=self.provenance
+        )
 
     def at(self, index: Place) -> Binned:
-        """Views some of the slices. One slice alone is as if nothing else had been filled in."""
+        """Views the slices at `index`.
+
+        A single slice gets the axis that would have grown from its own values alone.
+        """
         axes = tuple([axis.at(index, self.shape) for axis in self.axes])
-        some = Binned(axes, self.storage.mapped(lambda cells: cells[index]))
-        left = self.provenance.kept and kept.narrowed(self.provenance.kept, index)
-        some.provenance = self.provenance._replace(kept=left or None)
-        if some.shape:
+        part = Binned(axes, self.storage.mapped(lambda cells: cells[index]))
+        still_kept = self.provenance.kept and kept.narrowed(self.provenance.kept, index)
+        part.provenance = self.provenance._replace(kept=still_kept or None)
+        if part.shape:
             assert self.reduced is not None
-            some.reduced = _renumbered(self.reduced, len(self.shape), index)
+            part.reduced = _renumbered(self.reduced, len(self.shape), index)
         elif len(axes) == 1:
-            some.axes = (axes[0].shrunk((some.counts() != 0) | (some.variances() != 0)),)
-        return some
+            part.axes = (axes[0].shrunk((part.counts() != 0) | (part.variances() != 0)),)
+        return part
 
 
 def require_room(axes: Sequence[Axis]) -> None:
-    """Refuses axes that have too many bins together, even without their room for growing."""
+    """Refuses axes with too many bins in all. Room that they keep for growing does not count."""
     if math.prod([axis.size for axis in axes]) > _core.MAX_BINS:
         require_within_limit([axis.size_in_use for axis in axes])
 
 
 @lru_cache(maxsize=64)
-def _staying(size: int) -> Array:
+def _identity_moves(size: int) -> Array:
     return as_moves([Move(0, size, 0)])
 
 
 def _require_same_kept(first: Binned, second: Binned) -> None:
-    """Refuses two histograms whose `axis` keeps different dimensions.
-
-    Their values may differ in their number of dimensions, so either end of the shape can count.
-    """
-    own, other = first.reduced, second.reduced
-    if own is None or other is None or own == other:
+    """Refuses two histograms whose arguments `axis` keep different dimensions."""
+    axis, other = first.reduced, second.reduced
+    if axis is None or other is None or axis == other:
         return
-    are_named = [any(isinstance(one, str) for one in each) for each in (own, other)]
-    count = len((second if first.is_blank else first).shape)
+    are_named = _has_names(axis), _has_names(other)
     if all(are_named) or (first.is_blank and second.is_blank):
-        are_same = set(own) == set(other)
-    elif any(are_named):
+        are_same = set(axis) == set(other)
+    elif any(are_named):  # Names cannot be compared with numbers.
         return
     else:
-        left, right = (kept_axes(each, count + len(each)) for each in (own, other))
-        are_same = left == right or [x - len(own) for x in left] == [x - len(other) for x in right]
+        kept_count = len((second if first.is_blank else first).shape)
+        are_same = _keep_the_same(axis, other, kept_count)
     if not are_same:
-        raise ValueError(f"histograms with axis={own} and with axis={other} keep different axes")
+        raise ValueError(f"histograms with axis={axis} and with axis={other} keep different axes")
 
 
-def _renumbered(reduced: tuple[Any, ...], kept: int, index: Place) -> tuple[Any, ...]:
-    """Numbers the reduced dimensions for values that lack the kept ones which `index` removes."""
-    if any(isinstance(one, str) for one in reduced):
+def _has_names(axis: tuple[Any, ...]) -> bool:
+    return any(isinstance(dimension, str) for dimension in axis)
+
+
+def _keep_the_same(axis: tuple[int, ...], other: tuple[int, ...], kept_count: int) -> bool:
+    """Tells whether two arguments `axis` keep the same dimensions.
+
+    The values of the two histograms may differ in their number of dimensions. So it is enough that
+    the kept ones agree when counted from the front, or when counted from the back.
+    """
+    ndim, other_ndim = kept_count + len(axis), kept_count + len(other)
+    mine, theirs = kept_axes(axis, ndim), kept_axes(other, other_ndim)
+    return mine == theirs or [i - ndim for i in mine] == [i - other_ndim for i in theirs]
+
+
+def _renumbered(reduced: tuple[Any, ...], kept_count: int, index: Place) -> tuple[Any, ...]:
+    """Renumbers the reduced dimensions after the integers in `index` have removed kept ones."""
+    if _has_names(reduced):
         return reduced
-    ndim = kept + len(reduced)
+    ndim = kept_count + len(reduced)
     pairs = zip(kept_axes(reduced, ndim), index, strict=False)
-    removed = [dimension for dimension, one in pairs if not isinstance(one, slice)]
-    return tuple(one % ndim - sum(gone < one % ndim for gone in removed) for one in reduced)
+    removed = [dimension for dimension, entry in pairs if not isinstance(entry, slice)]
+    numbers = [number % ndim for number in reduced]
+    return tuple(number - sum(gone < number for gone in removed) for number in numbers)

@@ -18,40 +18,43 @@ from truebin._quantiles.shares import Shares
 
 _Parse = TypeVar("_Parse", bound=Callable[..., Any])
 
-# What a call yields. Only the gradients of a graph ask for the widths of the bins.
+# The values of `Call.result`. WIDTHS, the widths of the bins, is needed only for gradients.
 COUNTS, INDICES, EDGES, WIDTHS = "counts", "indices", "edges", "widths"
 QUANTILES = "quantiles"
-# What becomes of values outside the range: they go nowhere, to the nearest bin, or to flow cells.
+# The values of `Call.outside`. A value outside the range is left out, counted in the nearest bin,
+# or kept in a flow cell.
 DROP, CLAMP, KEEP = "drop", "clamp", "keep"
 
-_MOST_CALLS_CACHED, _MOST_PLANS_OF_A_CALL = 256, 128
+_MOST_CALLS_CACHED = 256
+_MOST_PLANS_OF_A_CALL = 128
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class Call:
     """A call holds all that the caller asked for, apart from the arrays. It never changes."""
 
-    function: str
-    requests: tuple[Request, ...]  # One for each dimension. A fill has none, since it has axes.
-    arguments: tuple[str, ...]  # What errors call the array of each dimension, and of statistics.
+    function: str  # The name of the public function, or "fill".
+    requests: tuple[Request, ...]  # One for each dimension. A fill has none: its axes exist.
+    # The name in error messages of each dimension's array, and then of the values of statistics.
+    arguments: tuple[str, ...]
     result: str = COUNTS
     axis: tuple[Any, ...] | None = None  # The dimensions of the arrays that are reduced.
     density: bool = False
-    dtype: str | None = None  # By default int64, or float64 for fractions.
-    dtype_argument: str = "dtype"
+    dtype: str | None = None  # Of the counts or indices. With None the plan chooses.
+    dtype_argument: str = "dtype"  # The argument that gave the dtype: "dtype" or "out".
     threads: int | None = None
     outside: str = DROP
     refuses_nan: bool = False
     squares: bool = False  # Whether the squares of weights are summed too.
     name: str | None = None  # Of the node in a TensorFlow graph.
-    statistics: tuple[str, ...] = ()  # Of one more array, which follows the coordinates.
-    shares: Shares = ()  # The quantiles that are the result, or that follow the statistics.
-    shares_shape: tuple[int, ...] = ()
+    statistics: tuple[str, ...] = ()  # Their values are one more array, after the coordinates.
+    shares: Shares = ()  # The quantiles to find: as the result, or in addition to the statistics.
+    shares_shape: tuple[int, ...] = ()  # The shape of the argument `q`.
     keepdims: bool = False
-    # These three follow from the requests, if there are any.
+    # If there are requests, `__post_init__` derives the next three fields from them.
     absolute: bool = False
     labelled: tuple[int, ...] = ()  # The dimensions whose values are read as labels.
-    null_labelled: tuple[int, ...] = ()  # Those among them in which a null is a label too.
+    null_labelled: tuple[int, ...] = ()  # The labelled dimensions in which a null is a label too.
     # The plans made so far, by their types and device. Only a call that is cached keeps any.
     plans: dict[Any, Any] | None = field(init=False)
 
@@ -59,18 +62,17 @@ class Call:
         self.plans = None
         if len(self.requests) > 0:
             self.absolute = self.requests[0].absolute
-            self.labelled = tuple([i for i, x in enumerate(self.requests) if x.bins.has_labels])
-            self.null_labelled = tuple(
-                [i for i in self.labelled if self.requests[i].bins.counts_nulls()]
-            )
+            all_bins = [request.bins for request in self.requests]
+            self.labelled = tuple([i for i, bins in enumerate(all_bins) if bins.has_labels])
+            self.null_labelled = tuple([i for i in self.labelled if all_bins[i].counts_nulls()])
 
     def but(self, **changes: Any) -> Call:
         """Returns a copy with some fields changed. PyTorch 2.5 cannot trace `replace`."""
-        own: dict[str, Any] = {name: getattr(self, name) for name in Call.__match_args__}
-        return Call(**{**own, **changes})
+        fields: dict[str, Any] = {name: getattr(self, name) for name in Call.__match_args__}
+        return Call(**{**fields, **changes})
 
     def keep(self, key: Any, plan: Any) -> None:
-        """Caches a plan of this call, which must be cached itself."""
+        """Caches a plan under `key`. Only a call that is cached itself can keep plans."""
         assert self.plans is not None
         if len(self.plans) >= _MOST_PLANS_OF_A_CALL:
             self.plans.clear()
@@ -78,19 +80,22 @@ class Call:
 
     @property
     def pairs_by_position(self) -> bool:
-        """Whether it follows another library's rule, and so disregards the indexes of pandas."""
+        """Whether pandas indexes are ignored, as they are when the call copies another library.
+
+        That is so for `rule="numpy"` and `rule="tensorflow"`.
+        """
         return any(request.bins.joins_types for request in self.requests)
 
     @property
     def has_edges(self) -> bool:
-        """Whether the edges of each dimension follow the other results."""
+        """Whether the results end with the edges of each dimension."""
         return self.outside == DROP and self.result in (COUNTS, INDICES)
 
 
 def cached(parse: _Parse) -> _Parse:
-    """Makes a parser return the same object, and so the same plans, for the same arguments.
+    """Decorates a parser, so that equal arguments give the same object, and with it the same plans.
 
-    That needs arguments that `key_of` can tell apart by their values. Others are parsed each time.
+    Only arguments that `key_of` can compare by value are cached. Others are parsed on every call.
     """
     parsed: dict[bytes, Any] = {}
 

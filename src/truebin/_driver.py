@@ -19,7 +19,7 @@ from truebin._executors.view import OnView, assembled, view_of
 from truebin._float_mode import with_subnormals
 from truebin._plan import Plan, prepare
 
-_CELLS_THAT_SURELY_FIT = 2**16
+_CELLS_THAT_SURELY_FIT = 2**16  # A larger result is first allocated on trial, to fail early.
 
 
 @with_subnormals
@@ -33,7 +33,9 @@ def start(call: Call, arrays: Arrays) -> Executor:
 
     Plain NumPy arrays like those of an earlier call are not read and checked again.
     """
-    has_axis, plans = call.axis is not None, call.plans
+    has_axis = call.axis is not None
+    plans = call.plans
+    # This is None for other arrays, and otherwise starts with a key for their types.
     plain = _core.plain_operands(arrays.coordinates, arrays.weights, arrays.where, has_axis)
     if plans and plain and (plan := plans.get(plain[0])) is not None:
         _, shape, columns, weights, where = plain
@@ -45,14 +47,16 @@ def start(call: Call, arrays: Arrays) -> Executor:
 
 
 def steps(executor: Executor) -> Any:
-    """Carries out a plan. This is the one order of the steps, wherever the arrays lie."""
-    call, axes = executor.plan.call, executor.resolve_all()
+    """Carries out a plan. The steps are in this order wherever the arrays lie."""
+    call = executor.plan.call
+    axes = executor.resolve_all()
     if call.result == COUNTS:
-        found = executor.finish(axes, counted := executor.count(axes))
+        counted = executor.count(axes)
+        found = executor.finish(axes, counted)
         if not call.shares:
             return found
-        first = len(call.statistics)
-        return *found[:first], *executor.quantiles(axes, counted), *found[first:]
+        statistics, edges = found[: len(call.statistics)], found[len(call.statistics) :]
+        return *statistics, *executor.quantiles(axes, counted), *edges
     if call.result == QUANTILES:
         return executor.quantiles(axes)
     if call.result != INDICES:
@@ -63,26 +67,28 @@ def steps(executor: Executor) -> Any:
 
 @with_subnormals
 def resolved(call: Call, arrays: Arrays) -> Call:
-    """Looks at the values now, and returns the same call with a constant number of bins."""
+    """Returns a call in which bins whose number depends on the values are fixed by `arrays`.
+
+    Graphs and xarray need this, since they must know the shapes of the results in advance.
+    """
     from truebin._axes.resolved import Resolved
 
     with executor_for(*prepare(call, arrays)) as executor:
         axes = executor.resolve_all()
-    pairs = zip(call.requests, axes, strict=True)
-    return call.but(
-        requests=tuple(
-            asked
-            if asked.bins.constant_size()
-            else Request(Resolved(axis), right=asked.right, absolute=asked.absolute)
-            for asked, axis in pairs
-        )
-    )
+    requests = []
+    for asked, axis in zip(call.requests, axes, strict=True):
+        if asked.bins.constant_size():
+            requests.append(asked)
+        else:
+            requests.append(Request(Resolved(axis), right=asked.right, absolute=asked.absolute))
+    return call.but(requests=tuple(requests))
 
 
 def on_host(arrays: Arrays, absolute: bool = False, threads: int = 1) -> Host:
     """Returns an executor for arrays in host memory, which are read as a fill would read them.
 
-    A second coordinate is not binned: it holds the values that are ranked in the bins of the first.
+    A second coordinate is not binned. It holds values whose quantiles are wanted within each bin
+    of the first.
     """
     statistics = ("count",) * (len(arrays.coordinates) - 1)
     arguments = ("values", "ranked")[: len(arrays.coordinates)]
@@ -93,13 +99,14 @@ def on_host(arrays: Arrays, absolute: bool = False, threads: int = 1) -> Host:
 def executor_for(plan: Plan, selection: Selection, is_deferred: bool = False) -> Executor:
     """Returns the executor for the place where the arrays lie.
 
-    Its results are there at once, unless the arrays are Dask's and the call `is_deferred`.
+    `is_deferred` matters only for Dask arrays: the results are then Dask arrays too, and are not
+    computed yet.
     """
     place = selection.place
     if place == HOST:
         if plan.cells > _CELLS_THAT_SURELY_FIT and plan.call.result != INDICES:
             np.empty(plan.cells, np.int64)  # A MemoryError should come before a pass over the data.
-        # The values of statistics may have nulls, which only some of the steps must see.
+        # Statistics need `Host`: nulls in their values drop points from only some of the steps.
         if selection.is_strided and plan.needs_only_a_view and not plan.call.statistics:
             return OnView(plan, view_of(plan.call, selection), plan.types)
         return Host(plan, selection)
@@ -116,18 +123,17 @@ def executor_for(plan: Plan, selection: Selection, is_deferred: bool = False) ->
         from truebin._executors.mesh import Mesh
 
         return Mesh(plan, selection, executor_for)
-    first = next(one for one in selection.columns if isinstance(one, Foreign))
+    first = next(column for column in selection.columns if isinstance(column, Foreign))
     if place not in (CUDA, DEVICE) or not tensors.can_be_fetched(first.array):
         raise first.not_on_host()
-    # We have no kernels for this work on this device.
-    return Host(
-        plan, selection.with_operands([*map(intake.on_host, selection.operands)], selection.kept)
-    )
+    # There are no kernels for this work on this device, so the arrays are copied to the host.
+    downloaded = [*map(intake.on_host, selection.operands)]
+    return Host(plan, selection.with_operands(downloaded, selection.kept))
 
 
 def _needs_the_host(plan: Plan, selection: Selection) -> bool:
-    """Tells a fill that a GPU cannot do: with statistics, times, or nulls that count as missing."""
-    hosted = [one for one in selection.columns if one.place == HOST]
-    return bool(plan.call.statistics) or any(
-        one.type.time is not None or one.as_numpy()[1].any() for one in hosted
-    )
+    """Tells whether a GPU cannot do a fill: one with statistics, or times or nulls on the host."""
+    if plan.call.statistics:
+        return True
+    hosted = [column for column in selection.columns if column.place == HOST]
+    return any(column.type.time is not None or column.as_numpy()[1].any() for column in hosted)

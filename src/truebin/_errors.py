@@ -1,4 +1,4 @@
-"""Words, once each, the refusals that several modules make."""
+"""Builds the errors that several modules raise, so that each is worded in one place."""
 
 from __future__ import annotations
 
@@ -42,20 +42,25 @@ def extremes_would_round(why_not_integers: str) -> ValueError:
     )
 
 
-def shapes_differ(argument: str, own: Sequence[object], values: Sequence[object]) -> ValueError:
+def shapes_differ(argument: str, shape: Sequence[object], values: Sequence[object]) -> ValueError:
     return ValueError(
         f"{argument} must have the same shape as the values, {tuple(values)}, "
-        f"or one that broadcasts to it, not {tuple(own)}"
+        f"or one that broadcasts to it, not {tuple(shape)}"
     )
 
 
 def coordinates_differ(names: Sequence[str], shapes: Sequence[object]) -> ValueError:
-    who = "x and y" if names[0] == "x" else "the coordinates in sample"
-    who = ", ".join(names) if names[0].startswith("values[") else who
-    hint = "; several dimensions are a tuple of arrays" * (names[0] == "sample")
+    if names[-1] == "values":
+        who = "sample and values"
+    elif names[0].startswith("values["):
+        who = ", ".join(names)
+    elif names[0] == "x":
+        who = "x and y"
+    else:
+        who = "the coordinates in sample"
+    hint = "; several dimensions are a tuple of arrays" if names[0] == "sample" else ""
     return ValueError(
-        f"{'sample and values' if names[-1] == 'values' else who} must have the same length and "
-        f"shape, or broadcast together, not {shapes}{hint}"
+        f"{who} must have the same length and shape, or broadcast together, not {shapes}{hint}"
     )
 
 

@@ -13,7 +13,11 @@ _T = TypeVar("_T")
 
 
 def with_subnormals(function: Callable[_P, _T]) -> Callable[_P, _T]:
-    """Under flush-to-zero even comparing two tiny bounds, or converting one, would go wrong."""
+    """Decorates a function, so that it runs in the processor's standard floating-point mode.
+
+    Another library may have set the thread to flush subnormal numbers to zero. Even comparing two
+    tiny bounds, or converting one, would then go wrong.
+    """
 
     @functools.wraps(function)
     def shielded(*args: _P.args, **kwargs: _P.kwargs) -> _T:

@@ -39,7 +39,8 @@ def histogram(
     threads: Any,
 ) -> Call:
     """Parses `histogram`. `out_type` names the type of `out`, if that is given."""
-    name, argument = None if dtype is None else type_name(dtype), "dtype"
+    name = None if dtype is None else type_name(dtype)
+    argument = "dtype"
     if out_type is not None:
         if name is not None and name != out_type:
             raise ValueError(f"dtype is {name}, but out has dtype {out_type}")
@@ -51,12 +52,21 @@ def histogram(
             raise _errors.needs_floats(argument, name)
     requests = (request(bins, range, closed, rule, absolute),)
     _refuse_idle(requests, (range,), axis, like_numpy=True)
-    options = COUNTS, axes(axis), bool(density), name, argument, _threads(threads)
-    return Call("histogram", requests, ("a",), *options)
+    return Call(
+        "histogram",
+        requests,
+        ("a",),
+        axis=axes(axis),
+        density=bool(density),
+        dtype=name,
+        dtype_argument=argument,
+        threads=_threads(threads),
+    )
 
 
 @cached
 def bin_edges(bins: Any, range: Any, rule: Any) -> Call:
+    """Parses `histogram_bin_edges`."""
     requests = (request(bins, range, "left", rule),)
     _refuse_idle(requests, (range,), None, like_numpy=True)
     return Call("histogram_bin_edges", requests, ("a",), EDGES)
@@ -64,9 +74,11 @@ def bin_edges(bins: Any, range: Any, rule: Any) -> Call:
 
 @cached
 def bin_indices(bins: Any, range: Any, dtype: Any, closed: Any, threads: Any) -> Call:
+    """Parses `histogram_bin_indices`."""
     if _kind_of_type(name := type_name(dtype)) != "i":
         raise TypeError(f"dtype must be a signed integer type, to hold -1, not {shown(dtype)}")
-    requests, threads = (request(bins, range, closed),), _threads(threads)
+    requests = (request(bins, range, closed),)
+    threads = _threads(threads)
     _refuse_idle(requests, (range,), None)
     return Call("histogram_bin_indices", requests, ("a",), INDICES, dtype=name, threads=threads)
 
@@ -84,12 +96,13 @@ def points(
 ) -> Call:
     """Parses `histogram2d` or `histogramdd`, whose coordinates are called `arguments`."""
     function = "histogram2d" if arguments == ("x", "y") else "histogramdd"
-    # As in NumPy, anything but a pair is the edges of both dimensions.
+    # As in NumPy's `histogram2d`, a sequence that is not a pair lists the edges of both dimensions.
     are_edges = function == "histogram2d" and _shape_of_bins(bins)[:1] not in ((), (2,))
     bins = [bins] * 2 if are_edges else bins
-    each = _requests(len(arguments), bins, range, axis, closed, rule, like_numpy=True)
-    axis, threads = axes(axis), _threads(threads)
-    return Call(function, each, arguments, axis=axis, density=bool(density), threads=threads)
+    requests = _requests(len(arguments), bins, range, axis, closed, rule, like_numpy=True)
+    axis = axes(axis)
+    threads = _threads(threads)
+    return Call(function, requests, arguments, axis=axis, density=bool(density), threads=threads)
 
 
 @cached
@@ -104,7 +117,7 @@ def aggregate(
 ) -> Call:
     """Parses `aggregate`. The last of the `arguments` names the values."""
     names = tuple(statistic) if isinstance(statistic, (list, tuple)) and statistic else (statistic,)
-    percentiles = tuple([one for one in map(shares.named, names) if one is not None])
+    percentiles = tuple([share for share in map(shares.named, names) if share is not None])
     names = tuple([name for name in names if shares.named(name) is None]) or ("count",)
     for name in names:
         if not isinstance(name, str) or name not in STATISTICS:
@@ -118,13 +131,12 @@ def aggregate(
         _refuse_idle(requests, (range,), axis)
     else:
         requests = _requests(len(arguments) - 1, bins, range, axis, closed, "exact")
-    axis, threads = axes(axis), _threads(threads)
     return Call(
         "aggregate",
         requests,
         arguments,
-        axis=axis,
-        threads=threads,
+        axis=axes(axis),
+        threads=_threads(threads),
         statistics=names,
         shares=percentiles,
     )
@@ -181,9 +193,12 @@ def fixed_width(
     if _kind_of_type(type_name(dtype)) not in ("i", "u"):
         raise TypeError(f"dtype must be an integer type, not {shown(dtype)}")
     given, by_slice = _bounds(value_range, "value_range")
-    if not is_exact:
+    if is_exact:
+        bins: Bins = Even(count, may_be_empty=False)
+    else:
         from truebin._axes.tensorflow_rule import TensorFlowEven
-    bins = Even(count, may_be_empty=False) if is_exact else TensorFlowEven(count, function)
+
+        bins = TensorFlowEven(count, function)
     asked = Request(bins, given, by_slice, False, "value_range")
     if asked.is_automatic:
         raise _errors.range_is_no_pair("value_range", shown(value_range))
@@ -212,7 +227,7 @@ def fill(
     squares: bool,
     threads: int | None,
 ) -> Call:
-    """Describes the fills of a `Histogram`. Histograms that are filled alike share its plans."""
+    """Returns the call for fills of a `Histogram`. Those that are filled alike share its plans."""
     return Call(
         "fill",
         (),
@@ -230,7 +245,7 @@ def fill(
 
 @cached
 def empty_axis(bins: Any, range: Any, closed: Any, absolute: Any) -> Axis:
-    """Parses the arguments of `Histogram`."""
+    """Parses the arguments of a `Histogram` into an axis that holds no values yet."""
     from truebin._axes import empty
     from truebin._axes.lattice import LatticeAxis
 
@@ -242,7 +257,7 @@ def empty_axis(bins: Any, range: Any, closed: Any, absolute: Any) -> Axis:
             "Width, Log, Calendar or Categories"
         )
     asked = request(bins, range, closed, "exact", absolute)
-    if asked.by_slice or any(one is None for one in asked.given):
+    if asked.by_slice or any(bound is None for bound in asked.given):
         raise _errors.range_is_no_pair("range", shown(range), ", or None to grow at both ends")
     _refuse_idle((asked,), (range,), None)
     if asked.given or isinstance(bins, Bins):
@@ -253,7 +268,7 @@ def empty_axis(bins: Any, range: Any, closed: Any, absolute: Any) -> Axis:
 
 
 def by_name(bins: Any, range: Any, closed: Any) -> dict[str, tuple[Any, Any, Any]]:
-    """Deals `range` and `closed` out to the axes that a dict of `bins` names."""
+    """Returns the bins, the range and the closed side of each axis that a dict of `bins` names."""
     if not bins or not all(isinstance(name, str) and name for name in bins):
         raise ValueError(f"bins must name one axis or more, by text: {shown([*bins])}")
     if range is not None and not isinstance(range, Mapping):
@@ -262,20 +277,20 @@ def by_name(bins: Any, range: Any, closed: Any) -> dict[str, tuple[Any, Any, Any
         for name in given if isinstance(given, Mapping) else ():
             if name not in bins:
                 raise ValueError(f"{argument} names {name!r}, but the axes are {shown([*bins])}")
-    if not isinstance(closed, Mapping):  # One side is for all the axes that have edges.
-        with_edges = [name for name, one in bins.items() if not getattr(one, "has_labels", False)]
+    if not isinstance(closed, Mapping):  # A single side applies to all the axes that have edges.
+        with_edges = [name for name in bins if not getattr(bins[name], "has_labels", False)]
         closed = dict.fromkeys(with_edges or bins, closed)
-    return {
-        name: (one, (range or {}).get(name), closed.get(name, "left")) for name, one in bins.items()
-    }
+    ranges = range or {}
+    return {name: (bins[name], ranges.get(name), closed.get(name, "left")) for name in bins}
 
 
 def named_axes(bins: Any, range: Any, closed: Any, absolute: Any) -> tuple[Axis, ...]:
     """Parses the arguments of a `Histogram` whose `bins` is a dict."""
-    each, found = by_name(bins, range, closed), []
-    if flag("absolute", absolute) and len(each) > 1:
+    arguments_by_name = by_name(bins, range, closed)
+    found = []
+    if flag("absolute", absolute) and len(arguments_by_name) > 1:
         raise ValueError("absolute=True takes a single axis: with several, fill in the magnitudes")
-    for name, arguments in each.items():
+    for name, arguments in arguments_by_name.items():
         with _errors.naming_axis(name):
             axis = empty_axis(*arguments, absolute)
         found.append(axis.but(coordinate=axis.coordinate._replace(name=name)))
@@ -291,13 +306,17 @@ def request(
     absolute: Any = False,
     argument: str = "bins",
 ) -> Request:
-    """Parses what is asked of one dimension. Errors call its bins `argument`."""
-    absolute, right = flag("absolute", absolute), _closed_on_right(closed, rule)
-    is_numpys, of_points = rule == "numpy", argument != "bins"
+    """Parses the bins and range of one dimension. `argument` names the bins in error messages."""
+    absolute = flag("absolute", absolute)
+    right = _closed_on_right(closed, rule)
+    is_numpys = rule == "numpy"
+    of_points = argument != "bins"  # NumPy's `histogramdd` has another rule than its `histogram`.
     if is_numpys:
         from truebin._axes.numpy_rule import NumPyEven, NumPyListed
     if isinstance(range, str) and range != "slice":
         raise ValueError(f"range must be two numbers, 'slice' or None, not {shown(range)}")
+
+    # Listed edges.
     if shape := _shape_of_bins(bins):
         if isinstance(range, str):
             raise ValueError("range='slice' cannot go with listed edges")
@@ -307,14 +326,21 @@ def request(
         listed = NumPyListed(count, of_points) if is_numpys else Listed(count)
         return Request(listed, (bins,), False, right, argument, absolute)
 
-    is_pair = range is not None and not isinstance(range, str)
-    given, by_slice = _bounds(range, "range") if is_pair else ((), range is not None)
+    if range is None or isinstance(range, str):
+        given: tuple[Any, ...] = ()
+        by_slice = range is not None
+    else:
+        given, by_slice = _bounds(range, "range")
+
+    # A kind of bins, such as `Width`.
     if isinstance(bins, Bins):
         if is_numpys or isinstance(range, str):
             other = "rule='numpy'" if is_numpys else "range='slice'"
             raise ValueError(f"{other} cannot go with {argument}={bins!r}")
         bins.check_range(len(given) > 0, absolute)
         return Request(bins, given, by_slice, right, "range", absolute)
+
+    # A count of equally wide bins, or the name of an estimator for that count.
     count = 1 if isinstance(bins, str) else _count(argument, bins)
     even: Bins = NumPyEven(count, of_points) if is_numpys else Even(count)
     if isinstance(bins, str):
@@ -334,20 +360,25 @@ def _requests(
     rule: Any,
     like_numpy: bool = False,
 ) -> tuple[Request, ...]:
-    """Deals `bins` and `range` out to the dimensions."""
+    """Parses `bins` and `range` into a request for each of several dimensions."""
     all_bins = _entries("bins", bins, dimensions) if _shape_of_bins(bins) else [bins] * dimensions
     ranges = [None] * dimensions if range is None else _entries("range", range, dimensions)
     pairs = enumerate(zip(all_bins, ranges, strict=True))
-    each = tuple([request(*own, closed, rule, False, f"bins[{index}]") for index, own in pairs])
-    if dimensions > 1 and axis is not None and any([one.by_slice for one in each]):  # noqa: C419
+    requests = tuple(
+        [request(*pair, closed, rule, False, f"bins[{index}]") for index, pair in pairs]
+    )
+    if dimensions > 1 and axis is not None and any([asked.by_slice for asked in requests]):  # noqa: C419
         raise ValueError("range cannot differ from slice to slice in more than one dimension")
-    require_within_limit([one.bins.constant_size() for one in each])
-    _refuse_idle(each, ranges, axis, like_numpy)
-    return each
+    require_within_limit([asked.bins.constant_size() for asked in requests])
+    _refuse_idle(requests, ranges, axis, like_numpy)
+    return requests
 
 
 def _refuse_idle(requests: Any, ranges: Any, axis: Any, like_numpy: bool = False) -> None:
-    """Refuses arguments that would have no effect, unless NumPy's function ignores them too."""
+    """Refuses arguments that would have no effect.
+
+    With `like_numpy`, a range beside listed edges is let through, since NumPy ignores it too.
+    """
     for asked, range in zip(requests, ranges):  # noqa: B905
         if len(asked.given) == 1 and range is not None and not like_numpy:
             raise ValueError(
@@ -355,11 +386,12 @@ def _refuse_idle(requests: Any, ranges: Any, axis: Any, like_numpy: bool = False
             )
         if isinstance(range, str) and axis is None:
             raise ValueError("range='slice' has no effect without axis=, which makes the slices")
-    if requests[0].right and all([one.bins.has_labels for one in requests]):  # noqa: C419
+    if requests[0].right and all([each.bins.has_labels for each in requests]):  # noqa: C419
         raise ValueError("closed='right' has no effect on Categories, which have no edges")
 
 
 def _shape_of_bins(bins: Any) -> tuple[Any, ...]:
+    """Returns the shape of `bins` as an array. It is () for a count, a name or a kind of bins."""
     if type(bins) is int or isinstance(bins, Bins):
         return ()
     lists_kinds = isinstance(bins, (list, tuple)) and bins and isinstance(bins[0], Bins)
@@ -367,17 +399,23 @@ def _shape_of_bins(bins: Any) -> tuple[Any, ...]:
 
 
 def _bounds(given: Any, argument: str) -> tuple[tuple[Any, ...], bool]:
-    """Returns the two bounds, or nothing if both are None, and whether they are arrays."""
+    """Splits a range into its two bounds, and tells whether either is an array.
+
+    An array holds a bound for each slice. If both bounds are None, they are returned as ().
+    """
     is_pair = type(given) is tuple and len(given) == 2
-    if (pair := given if is_pair else parameters.entries_of(given, 2, argument)) is None:
+    pair = given if is_pair else parameters.entries_of(given, 2, argument)
+    if pair is None:
         raise _errors.range_is_no_pair(argument, shown(given))
     lo, hi = pair
     if isinstance(lo, (int, float)) and isinstance(hi, (int, float)):
         return (lo, hi), False
-    if (lo is None or hi is None) and not isinstance(given, (list, tuple)):  # It is a null.
+    # In an array, None is a null and not an automatic bound.
+    if (lo is None or hi is None) and not isinstance(given, (list, tuple)):
         raise _errors.range_is_no_pair(argument, shown(given))
-    are_arrays = bool(parameters.shape_of(lo) or parameters.shape_of(hi))
-    return () if lo is None and hi is None else (lo, hi), are_arrays
+    if lo is None and hi is None:
+        return (), False
+    return (lo, hi), bool(parameters.shape_of(lo) or parameters.shape_of(hi))
 
 
 def _count(argument: str, given: Any) -> int:
@@ -398,7 +436,7 @@ def axes(axis: Any) -> tuple[Any, ...] | None:
     if axis is None:
         return None
     listed = axis if isinstance(axis, (tuple, list)) else [axis]
-    return tuple([one if isinstance(one, str) else _integer("axis", one) for one in listed])
+    return tuple([entry if isinstance(entry, str) else _integer("axis", entry) for entry in listed])
 
 
 def _threads(given: Any) -> int | None:
@@ -419,7 +457,7 @@ def _entries(argument: str, given: Any, dimensions: int) -> tuple[Any, ...]:
 
 
 def _kind_of_type(name: str) -> str:
-    """Returns NumPy's letter for a type that results can have, and else something longer."""
-    if name[0] in "<>":
+    """Returns NumPy's kind, "i", "u" or "f", for a dtype's name. Other types get another text."""
+    if name[0] in "<>":  # A type in the other byte order is spelled like ">i4".
         return name[1]
     return name[0] if name.rstrip("0123456789") in ("int", "uint", "float") else name

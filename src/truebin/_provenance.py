@@ -11,34 +11,40 @@ from truebin._arrays import quantities, times
 from truebin._arrays.kept import Kept
 from truebin._arrays.number_type import NumberType
 
-NO_VALUES = math.inf, -math.inf
+NO_VALUES = math.inf, -math.inf  # An empty range, whose union with any other is that other.
 
 
 class Provenance(NamedTuple):
-    """A provenance tells which histograms can be added, and what their bins can hold."""
+    """A provenance tells what can be added to a histogram, and which values its bins can hold."""
 
     kept: Kept | None = None  # The names and labels of the kept dimensions, if any fill had them.
     weight_unit: Any = None
     # The lowest and highest integer that the types of the last axis's values can hold. It is None
-    # once there were other values than integers.
+    # once any values were of another type than integers.
     integers: tuple[Any, Any] | None = NO_VALUES
-    # Whether the extremes that a growing axis knows are those of the values in the cells. If not,
-    # they only enclose those.
+    # Whether the lowest and highest value that a growing axis remembers are the true extremes of
+    # the values in the cells. If not, they are only bounds on those values.
     has_extremes: bool = True
     of: str | None = None  # The name of the column whose statistics the cells hold.
-    of_type: NumberType | None = None  # Its type, once it has had values.
+    of_type: NumberType | None = None  # The type of that column, once it has been filled in.
 
     def merge(self, other: Provenance) -> Provenance:
-        """Adds what is known of other fills, whose slices are in the same order already."""
+        """Returns the provenance of a sum of two histograms, or raises if they must not be added.
+
+        The order of their slices is not compared here, but in `Binned.matched`.
+        """
         if self is other:
             return self
         if self.of != other.of:
             raise ValueError(f"histograms with of={self.of!r} and of={other.of!r} cannot be added")
-        own, added = self.integers, other.integers
+        integers = None
+        if self.integers and other.integers:
+            (lowest, highest), (other_lowest, other_highest) = self.integers, other.integers
+            integers = min(lowest, other_lowest), max(highest, other_highest)
         return Provenance(
             other.kept if self.kept is None else self.kept,
             quantities.common_unit(self.weight_unit, other.weight_unit, "weights"),
-            own and added and (min(own[0], added[0]), max(own[1], added[1])),
+            integers,
             self.has_extremes and other.has_extremes,
             self.of,
             _common_type(self.of_type, other.of_type, self.of),
@@ -49,26 +55,39 @@ UNFILLED = Provenance()
 
 
 def _common_type(
-    own: NumberType | None, added: NumberType | None, name: str | None
+    held: NumberType | None, added: NumberType | None, name: str | None
 ) -> NumberType | None:
-    if own is None or added is None:
-        return added if own is None else own
-    if str(own.time) != str(added.time) or not times.are_same_zone(own.zone, added.zone):
-        before, now = (
-            f"{'numbers' if x.time is None else x.time}{f' in {x.zone}' * bool(x.zone)}"
-            for x in (own, added)
+    """Returns the type of the column `name` after more values. Its units and zone must stay."""
+    if held is None or added is None:
+        return added if held is None else held
+    if str(held.time) != str(added.time) or not times.are_same_zone(held.zone, added.zone):
+        raise TypeError(
+            f"{name!r} holds {_described(added)}, but has held {_described(held)} so far: "
+            "convert it"
         )
-        raise TypeError(f"{name!r} holds {now}, but has held {before} so far: convert it")
-    return own._replace(unit=quantities.common_unit(own.unit, added.unit, repr(name)))
+    return held._replace(unit=quantities.common_unit(held.unit, added.unit, repr(name)))
+
+
+def _described(data: NumberType) -> str:
+    kind = "numbers" if data.time is None else str(data.time)
+    return f"{kind} in {data.zone}" if data.zone else kind
 
 
 def integers_of(data: NumberType, absolute: bool) -> tuple[int, int] | None:
-    """Returns the lowest and highest number that values of this type can be, if all are whole."""
+    """Returns the lowest and highest value of an integer or bool type, and None for other types.
+
+    With `absolute`, it returns the range of the magnitudes.
+    """
     types = data.mixed or (data,)
-    if any(one.is_float or one.time is not None for one in types):
+    if any(part.is_float or part.time is not None for part in types):
         return None
-    spans = [
-        (0, 1) if x.name == "bool" else (np.iinfo(x.name).min, np.iinfo(x.name).max) for x in types
-    ]
-    lowest, highest = min(lo for lo, _ in spans), max(hi for _, hi in spans)
+    lows, highs = zip(*[_integer_range(part.name) for part in types], strict=True)
+    lowest, highest = min(lows), max(highs)
     return (0, max(-lowest, highest)) if absolute else (lowest, highest)
+
+
+def _integer_range(name: str) -> tuple[int, int]:
+    if name == "bool":
+        return 0, 1
+    limits = np.iinfo(name)
+    return limits.min, limits.max

@@ -55,7 +55,10 @@ def _read(path: str) -> str:
 
 
 def _cgroup_quotas(membership: str, root: str) -> Iterator[int]:
-    """Finds the cores that this process's control group and each of its ancestors allow."""
+    """Yields the CPU quota, in whole cores, of the process's control group and of each ancestor.
+
+    `membership` is the text of /proc/self/cgroup, and `root` is where the groups are mounted.
+    """
     for line in membership.splitlines():
         controllers, _, path = line.partition(":")[2].partition(":")
         if controllers and "cpu" not in controllers.split(","):
@@ -63,7 +66,7 @@ def _cgroup_quotas(membership: str, root: str) -> Iterator[int]:
         names = path.rstrip("/").split("/")
         for depth in range(1, len(names) + 1):
             folder = "/".join(names[:depth])
-            if controllers:
+            if controllers:  # Only version 1 of control groups lists them.
                 files = [f"{root}/cpu{folder}/cpu.cfs_{name}_us" for name in ("quota", "period")]
             else:
                 files = [f"{root}{folder}/cpu.max"]
@@ -78,12 +81,16 @@ def _available_cores() -> int:
 
 
 def _threads_in(text: str) -> int:
-    """Returns zero for what is no count. Unlike `int`, `float` takes any number of digits."""
+    """Parses a thread count, and returns zero for text that is no count."""
+    # Unlike `int`, `float` takes any number of digits.
     return int(min(float(text), _MAX_THREADS)) if text.isdecimal() else 0
 
 
 def _apply(environment: Mapping[str, str]) -> str | None:
-    """Returns what is wrong, for the first call to raise: a mere import should not fail."""
+    """Applies the environment variables to the core, and returns a message if one is invalid.
+
+    The message is raised by the first call, because a mere import should not fail.
+    """
     isa = environment.get("TRUEBIN_ISA", "").strip()
     if isa and not (isa.isascii() and _core.use_isa(isa.lower())):
         return f"TRUEBIN_ISA is {isa!r}, but this processor runs only {', '.join(_core.isas())}"
@@ -98,6 +105,7 @@ def _apply(environment: Mapping[str, str]) -> str | None:
 
 
 _problem = _apply(os.environ)
-# A limit set from outside would let the plain calls run, which must report the problem too.
+# After a problem the core's thread count stays zero, so that the fast path declines and the error
+# is raised. threadpoolctl must then not be able to set a count.
 if _problem is None:
     _threadpoolctl.register_when_imported()

@@ -1,8 +1,9 @@
-"""Lets threadpoolctl see and limit the pool, whichever of the two is imported first.
+"""Lets threadpoolctl see and limit truebin's thread pool, whichever package is imported first.
 
-threadpoolctl has no discovery, and importing it here would slow every start. So it is told about
-the pool at once if it is loaded, and otherwise as soon as it has been, by an import hook that
-then removes itself. Telling it at our first call would be too late for a limit around that call.
+threadpoolctl does not look for plugins, and importing it here would slow every start. So the pool
+is registered at once if threadpoolctl is loaded. Otherwise an import hook registers the pool when
+threadpoolctl is imported, and then removes itself. Registering at truebin's first call would be
+too late for a limit that is set around that call.
 """
 
 from __future__ import annotations
@@ -50,14 +51,14 @@ def _register(threadpoolctl: Any) -> None:
 
 
 class _Finder:
-    """Leaves the search to the other finders, and wraps the loader that they come up with."""
+    """An import hook that lets the other finders find threadpoolctl, and wraps their loader."""
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         if name != _NAME or self not in sys.meta_path:
             return None
-        # Only the later ones: an earlier finder has declined, or is the one that is asking.
+        # Only later finders are asked: an earlier one has declined, or is the one that is asking.
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
             if spec is not None:
@@ -68,6 +69,8 @@ class _Finder:
 
 
 class _Loader:
+    """A loader that runs threadpoolctl's own loader, removes the hook and registers the pool."""
+
     def __init__(self, loader: Any) -> None:
         self._loader = loader
 

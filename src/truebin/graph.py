@@ -31,7 +31,7 @@ def from_tensorflow(
     Returns
     -------
     function
-        Of ``values``, and then of ``value_range`` and ``nbins`` unless they are constant in the
+        Takes ``values``, and then ``value_range`` and ``nbins`` unless they are constant in the
         graph. It calls `truebin.histogram_fixed_width`, and so takes any library's arrays.
 
     Raises
@@ -74,13 +74,14 @@ def to_onnx(value_range: Any, nbins: SupportsIndex, dtype: Any) -> ModelProto:
     nbins : int
         From 1 to ``2**28``.
     dtype : data type
-        Of the values, on which the edges depend.
+        The type of the values that the model takes. The edges depend on it.
 
     Returns
     -------
     onnx.ModelProto
-        From ``"values"``, a vector of any length, to ``"counts"``, `nbins` of int64. Values
-        outside the range go to the first or last bin, and NaN is left out.
+        The model's input ``"values"`` is a vector of any length, and its output ``"counts"`` is
+        an int64 vector of length `nbins`. Values outside the range go to the first or last bin,
+        and NaN is left out.
 
     Examples
     --------

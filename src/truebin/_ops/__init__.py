@@ -5,5 +5,8 @@ from typing import Any
 
 
 def plain_tuple(generic: Any) -> Any:
-    """Remakes a named tuple without its second base, with which PyTorch 2.5 takes it for none."""
+    """Rebuilds a generic named tuple as a plain one, without the base class `Generic`.
+
+    PyTorch 2.5 does not recognise a named tuple that has a second base class.
+    """
     return namedtuple(generic.__name__, generic._fields, module=generic.__module__)
