@@ -1,12 +1,15 @@
-"""Holds the kinds of bins, one to a module.
+"""Holds the kinds of bins, and the code that they share.
 
-Each module has a subclass of `Bins` for what the caller asks for, and a subclass of `Axis` for what
-that resolves to once the data is known.
+Each kind has a module with a subclass of `Bins`, which is what the caller asks for. Most also have
+a subclass of `Axis`, which is what the bins resolve to once the data is known.
+
+To follow the flow, read `bins`, `probe`, `axis` and `thresholds`, and then `even` as the usual
+kind.
 """
 
 import numpy as np
 
-# Bound when truebin is imported, since a program may then put ours in their place.
+# These are bound at import, since a program may later replace NumPy's functions with truebin's.
 numpy_histogram, numpy_histogramdd = np.histogram, np.histogramdd
 numpy_bin_edges = np.histogram_bin_edges
 

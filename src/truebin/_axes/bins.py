@@ -1,6 +1,6 @@
 """Defines what a caller asks for: a kind of `Bins`, and the `Request` that adds a range to it.
 
-torch.compile traces the making of both, so that keeps to plain Python.
+torch.compile traces the constructors of both, so those must keep to plain Python.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from truebin._arrays.selection import Selection
 from truebin._axes.axis import Axis, Coordinate
 from truebin._axes.probe import Probe, without_data
 
-KINDS: dict[str, type[Bins]] = {}  # By the name that each has in a graph.
+KINDS: dict[str, type[Bins]] = {}  # The classes of bins, by their `kind`.
 
 
 class Bins:
@@ -29,7 +29,7 @@ class Bins:
     `kind`, `arguments` and `from_arguments`.
     """
 
-    kind: ClassVar[str]
+    kind: ClassVar[str]  # The name under which a framework's graph stores bins of this class.
     takes_slices: ClassVar[bool] = False  # Whether each slice can have a range of its own.
     joins_types: ClassVar[bool] = False  # Whether a frame's columns are converted to one type.
     has_labels: ClassVar[bool] = False  # Whether text is taken, and labels stand for edges.
@@ -49,11 +49,11 @@ class Bins:
         return False
 
     def passes(self, request: Request) -> int:
-        """Returns the most questions that `resolve` asks. Each is a pass over the data."""
+        """Returns how many questions `resolve` asks at most. Each takes a pass over the data."""
         return int(request.is_automatic)
 
     def shares_asked(self) -> int:
-        """Returns the number of quantiles that one of those questions asks for, if any does."""
+        """Returns the number of quantiles that `resolve` asks for, or 0 if it asks for none."""
         return 0
 
     def resolve(self, request: Request, data: NumberType, probe: Probe) -> Axis:
@@ -68,11 +68,13 @@ class Bins:
         return self
 
     def stand_in(self, request: Request, data: NumberType) -> Axis:
-        """Returns an axis with edges of the usual type, before values or lazy bounds are known."""
-        is_deferred = any(map(parameters.is_deferred, request.given))
-        return self.resolve(
-            replace(request, given=()) if is_deferred else request, data, without_data
-        )
+        """Returns a placeholder axis, whose edges have the type that the real ones will have.
+
+        Lazy results and graphs must state that type before the values or the bounds are known.
+        """
+        if any(map(parameters.is_deferred, request.given)):
+            request = replace(request, given=())
+        return self.resolve(request, data, without_data)
 
     def empty_axis(self, request: Request, data: NumberType) -> Axis:
         """Returns the axis of a `Histogram` that has no values yet."""
@@ -82,11 +84,11 @@ class Bins:
         )
 
     def own_unit(self) -> Any:
-        """Returns the unit of a quantity among the arguments, if there is one."""
+        """Returns the physical unit of these bins' own arguments, such as a width, or None."""
         return None
 
     def own_times(self) -> tuple[Any, ...]:
-        """Returns the arguments that may be times or durations."""
+        """Returns those of these bins' own arguments that may be times or durations."""
         return ()
 
     def zone_of_edges(self, data: NumberType) -> Any:
@@ -108,12 +110,13 @@ class Request:
     """A request holds all that a call asks of one dimension. It never changes."""
 
     bins: Bins
-    # The two bounds, of which None is automatic, or the listed edges; as any kind of array.
+    # The range as (lo, hi), the listed edges as (edges,), or () if the caller gave neither. Each
+    # entry may be any kind of array. A bound of None is automatic: it is taken from the data.
     given: tuple[Any, ...] = ()
     by_slice: bool = False  # Whether each slice has a range of its own.
-    right: bool = False
-    argument: str = "range"  # What errors call `given`.
-    absolute: bool = False
+    right: bool = False  # Whether bins include their upper edge, rather than the lower.
+    argument: str = "range"  # The name of the argument that `given` came from, for errors.
+    absolute: bool = False  # Whether the absolute values are binned.
 
     @property
     def is_automatic(self) -> bool:
@@ -136,13 +139,14 @@ class Request:
         return self.passes == 0 and not any(map(parameters.is_deferred, self.given))
 
     def coordinate(self, data: NumberType) -> Coordinate:
-        return tuple.__new__(Coordinate, (data, self.right, self.absolute, None))  # The quick way.
+        # This is faster than the constructor of a NamedTuple, which is written in Python.
+        return tuple.__new__(Coordinate, (data, self.right, self.absolute, None))
 
     def resolve(self, data: NumberType, probe: Probe = without_data) -> Axis:
         return self.bins.resolve(self, data, probe)
 
     def edges_type(self, data: NumberType) -> np.dtype[Any]:
-        """Foresees the type of the edges, and raises whatever does not depend on the values."""
+        """Predicts the dtype of the edges, and raises any error that does not depend on values."""
         if self.is_known and not (axis := self.resolve(data)).by_slice:
             return axis.edges().values.dtype
         return self.bins.stand_in(self, data).edges().values.dtype
@@ -153,7 +157,7 @@ class Request:
         by_slice = self.by_slice and bins.takes_slices and bool(selection.kept)
         for shape in map(parameters.shape_of, self.given if self.by_slice else ()):
             if shape and not by_slice:
-                condition = " when no axis is kept" * bins.takes_slices
+                condition = " when no axis is kept" if bins.takes_slices else ""
                 raise _errors.range_is_no_pair(self.argument, shown(self.given), condition)
             if not broadcasts(shape, selection.kept_shape):
                 raise ValueError(

@@ -15,14 +15,14 @@ from truebin._arrays.number_type import Array, NumberType
 from truebin._axes.bins import Request
 
 _PLAIN = (int, float)
-_WIDEST = {"u": "u8", "f": "f8", "V": "f8"}  # By the kind of dtype, unless it is int64.
+_WIDEST = {"u": "u8", "f": "f8", "V": "f8"}  # By dtype.kind. All other kinds become int64.
 _LARGEST = sys.float_info.max
 
 
 def read(request: Request, data: NumberType, may_be_equal: bool = True) -> tuple[Any, Any]:
-    """Returns the bounds on the scale of the values, in the types that they were given in.
+    """Checks the request's two bounds, and returns them in the unit of the values.
 
-    An automatic bound is None.
+    The bounds keep the types that they were given in. An automatic bound is None.
     """
     if not request.given:
         return None, None
@@ -35,23 +35,23 @@ def read(request: Request, data: NumberType, may_be_equal: bool = True) -> tuple
         return ValueError(f"{request.argument} is {shown(request.given)}, but {why}")
 
     by_slice = request.by_slice
-    stated = [parameters.read(one, data, request.argument) for one in (lo, hi) if one is not None]
-    if any(one is None or (not by_slice and getattr(one, "ndim", 0)) for one in stated):
+    stated = [parameters.read(end, data, request.argument) for end in (lo, hi) if end is not None]
+    if any(end is None or (not by_slice and getattr(end, "ndim", 0)) for end in stated):
         if data.time is None:
             raise _errors.range_is_no_pair(request.argument, shown(request.given))
         raise refusal(f"{data.time} data takes two times of its own kind")
-    ends = stated[0], stated[-1]
+    ends = stated[0], stated[-1]  # If one bound is automatic, the other is checked as both.
     low, high = in_64_bits(*ends) if by_slice else map(plain, ends)
-    holds = np.all if by_slice else bool
-    if not holds((abs(low) <= _LARGEST) & (abs(high) <= _LARGEST)):
+    always = np.all if by_slice else bool
+    if not always((abs(low) <= _LARGEST) & (abs(high) <= _LARGEST)):
         raise refusal("its bounds must be finite")
-    if not holds(low <= high if may_be_equal else low < high):
+    if not always(low <= high if may_be_equal else low < high):
         raise refusal("its max must be larger than its min")
     return None if lo is None else ends[0], None if hi is None else ends[1]
 
 
 def read_plain(request: Request, data: NumberType) -> tuple[Any, Any]:
-    """Returns the bounds as Python's numbers, with ticks for times. An automatic one is None."""
+    """Returns the bounds as Python's numbers, with ticks for times. An automatic bound is None."""
     lo, hi = read(request, data)
     return None if lo is None else plain(lo), None if hi is None else plain(hi)
 
@@ -68,7 +68,11 @@ def plain(bound: Any) -> float:
 
 
 def enclosing(lo: float, hi: float) -> tuple[float, float]:
-    """Makes bounds of extremes of several types. Beside a fraction, the rule rounds an integer."""
+    """Returns bounds that enclose the extremes of values of several types.
+
+    If one bound has a fraction, the exact rule rounds the other to float64. That could move a large
+    integer inwards and leave its value outside, so both are rounded outwards here.
+    """
     if lo % 1 == hi % 1 == 0:
         return lo, hi
     return _rounded(np.array(lo, object), -1).item(), _rounded(np.array(hi, object), 1).item()
@@ -80,22 +84,25 @@ def as_objects(bound: Any) -> Array:
 
 
 def in_64_bits(*bounds: Any) -> list[Any]:
-    """Converts the lower and the upper bounds of several slices to types that the core takes."""
+    """Converts the lower and the upper bounds of several slices to types that the core takes.
+
+    Python's numbers that no integer type holds are rounded outwards to float64.
+    """
     lo, hi = map(np.asarray, bounds)
     if not (lo.dtype.hasobject or hi.dtype.hasobject):
-        return [one.astype(_WIDEST.get(one.dtype.kind, "i8")) for one in (lo, hi)]
-    whole = [np.array(one.tolist()) for one in (lo, hi)]
-    if all(one.dtype.kind in "iu" for one in whole):
+        return [side.astype(_WIDEST.get(side.dtype.kind, "i8")) for side in (lo, hi)]
+    whole = [np.array(side.tolist()) for side in (lo, hi)]
+    if all(side.dtype.kind in "iu" for side in whole):
         return in_64_bits(*whole)  # NumPy 1 on Windows has given small integers 32 bits.
     return [_rounded(lo.astype(object), -1), _rounded(hi.astype(object), 1)]
 
 
 def number_like(given: Any, number: int, data: NumberType) -> Any:
-    """Returns `number` in the type of a bound or of some edges, whose values may not be known."""
+    """Returns `number` in the type of `given`, a bound or edges whose values may be unknown."""
     if data.time is not None:
         return np.array(number, np.int64).view(data.time)[()]
     if isinstance(given, list | tuple):
-        return np.array([number_like(one, number, data) for one in given]).flat[0]
+        return np.array([number_like(item, number, data) for item in given]).flat[0]
     if isinstance(given, Foreign):
         return (given.type.dtype.type if given.type.is_numpys_own else np.float32)(number)
     dtype = getattr(given, "dtype", None)
@@ -105,7 +112,7 @@ def number_like(given: Any, number: int, data: NumberType) -> Any:
 
 
 def _rounded(numbers: Array, outward: int) -> Array:
-    """Rounds Python's numbers to float64, down for -1 and up for 1."""
+    """Rounds Python's numbers to float64: down if `outward` is -1, and up if it is 1."""
     nearest = np.where(abs(numbers) > _LARGEST, np.inf, numbers).astype(np.float64)
     is_inward = nearest > numbers if outward < 0 else nearest < numbers
     return np.where(is_inward, np.nextafter(nearest, outward * _LARGEST), nearest)

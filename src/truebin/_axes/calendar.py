@@ -21,10 +21,11 @@ from truebin._axes.growing import GrowingAxis
 from truebin._axes.ladder import half_open_thresholds
 from truebin._axes.periods import DAY, MONTHLY, UNITS, Periods, divides, seconds_of, usual_origin
 from truebin._axes.probe import EXTENT, Extent, ExtentQuestion, Probe, without_data
-from truebin._axes.scale import Marks
+from truebin._axes.scale import RoundedEdges
 from truebin._axes.thresholds import Thresholds, cached
 
-_SECONDS, _DAYS = np.dtype("M8[s]"), np.dtype("M8[D]")
+_SECONDS = np.dtype("M8[s]")
+_DAYS = np.dtype("M8[D]")
 _LAST_DAY_OF_EVERY_MONTH = 28
 _LONGEST_STEP = 2**48  # In seconds, which is nine million years.
 
@@ -66,7 +67,7 @@ class Calendar(Bins):
 
     def __post_init__(self) -> None:
         one_of("unit", self.unit, *UNITS)
-        self._periods()
+        self._periods()  # This checks the other arguments.
 
     def __hash__(self) -> int:
         return hash(self.unit)  # dateutil's zones have no hash.
@@ -77,7 +78,9 @@ class Calendar(Bins):
             "step": None if self.step == 1 else self.step,
             "origin": self.origin,
         }
-        options = "".join(f", {name}={one!r}" for name, one in given.items() if one is not None)
+        options = "".join(
+            f", {name}={value!r}" for name, value in given.items() if value is not None
+        )
         return f"Calendar({self.unit!r}{options})"
 
     def arguments(self) -> dict[str, Any]:
@@ -99,13 +102,14 @@ class Calendar(Bins):
             raise TypeError("absolute=True cannot go with Calendar, since times have no sign")
         periods = self._periods()
         unit = _DAYS if periods.zone is None and _has_whole_days(periods) else _SECONDS
-        # A bound may lie within a second, and then reaches to the edge beyond it.
+        # The bounds are read in their own unit, since a fraction of a second can add a period.
         exact = NumberType("time64", np.result_type(_SECONDS, data.time or _SECONDS), periods.zone)
         resolved = OnPeriods(periods).resolve(request, exact, without_data)
         stated = None
         if request.given and periods.zone is None:
             lo, hi = bounds.read_plain(request, exact)
-            stated = seconds_of(lo, exact.dtype), seconds_of(hi - 1, exact.dtype), data.zone is None
+            are_local = data.zone is None
+            stated = seconds_of(lo, exact.dtype), seconds_of(hi - 1, exact.dtype), are_local
         return resolved.but(
             coordinate=request.coordinate(exact._replace(time=unit)),
             grows=not request.given,
@@ -116,7 +120,8 @@ class Calendar(Bins):
         )
 
     def _periods(self) -> Periods:
-        (size, unit), count = UNITS[self.unit], positive_integer("step", self.step)
+        size, unit = UNITS[self.unit]
+        count = positive_integer("step", self.step)
         if count * size * SECONDS[unit] > _LONGEST_STEP:
             raise ValueError(f"step is {shown(count)}, which is longer than any calendar")
         origin = usual_origin(self.unit) if self.origin is None else _origin(self.origin, unit)
@@ -124,7 +129,10 @@ class Calendar(Bins):
 
 
 class OnPeriods(Bins):
-    """These bins are some periods. Without a zone of their own, they take that of the values."""
+    """These bins follow given `Periods`, for `Calendar` and `Nice`.
+
+    Periods that name no time zone take the zone of the values.
+    """
 
     def __init__(self, periods: Periods) -> None:
         self.periods = periods
@@ -139,18 +147,11 @@ class OnPeriods(Bins):
         periods = periods._replace(zone=(periods.zone or data.zone) if has_clock else None)
         lo, hi = bounds.read_plain(request, data._replace(zone=data.zone or periods.zone))
         extremes = probe(EXTENT).ends() if request.is_automatic else ()
-        # The first and last tick that must lie between the edges, as if they closed on the left.
-        stated = [tick for tick in (lo, None if hi is None else hi - 1) if tick is not None]
-        held = [tick - request.right for tick in extremes] or stated
-        first, last = (held[0], held[-1]) if held else (0, 0)
-        first, last = first if lo is None else lo, last if hi is None else hi - 1
-        if lo is None or (lo == hi and request.right):
-            first = min(first, last)
-        seconds = periods.edges_around(
-            *(seconds_of(x, data.time) for x in (first, max(first, last)))
-        )
-        _in_ticks(seconds, data.time)  # Which raises if it cannot.
-        in_use = (int(seconds[0]), int(seconds[-1])) if held else None
+        needed = _ticks_to_hold(lo, hi, extremes, request.right)
+        first, last = needed or (0, 0)
+        seconds = periods.edges_around(seconds_of(first, data.time), seconds_of(last, data.time))
+        _in_ticks(seconds, data.time)  # This raises if the type of the values cannot hold an edge.
+        in_use = _outer_edges(seconds) if needed else None
         return CalendarAxis(
             request.coordinate(data),
             len(seconds) - 1,
@@ -162,52 +163,48 @@ class OnPeriods(Bins):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class CalendarAxis(GrowingAxis):
+    """A calendar axis has a bin for each of some consecutive periods, such as days or months."""
+
     stored_as = "calendar"
     first_format = 3
     follows_clock = True
 
     periods: Periods = field(compare=False)
-    seconds: Array  # The edges in UTC. While the axis grows, they have room to spare.
-    # The first and last of those that values or bounds need. With none, it has one arbitrary bin.
+    seconds: Array  # The edges, as seconds from 1970 in UTC. A growing axis has some to spare.
+    # The first and the last edge that values or bounds need. It is None while there are neither,
+    # and the axis then has one arbitrary bin.
     in_use: tuple[int, int] | None
     grows: bool = False  # Whether it belongs to a `Histogram` without a range.
     is_open: bool = True  # Whether it merges with an axis that has other ends.
-    # While the zone is open: the first and last second of the range, and whether those are local.
+    # The range, kept until the first fill fixes the zone and so the edges: its first and its last
+    # second, and whether they are local times rather than UTC.
     stated: tuple[int, int, bool] | None = field(default=None, compare=False)
 
     def _thresholds(self, data: NumberType) -> Thresholds:
         time = data.time or self.coordinate.type.dtype
+        name = data.name if data.time else "time64"
         ticks = _in_ticks(self.seconds, time)
-        return _build(
-            self.size,
-            ticks.tobytes(),
-            data.name if data.time else "time64",
-            time,
-            self.coordinate.right,
-        )
+        return _build(self.size, ticks.tobytes(), name, time, self.coordinate.right)
 
     def spelled(self) -> str:
-        ends = (
-            None
-            if self.is_open
-            else tuple(self.seconds[[0, -1]].view(_SECONDS).astype(str).tolist())
-        )
+        ends = None
+        if not self.is_open:
+            ends = tuple(self.seconds[[0, -1]].view(_SECONDS).astype(str).tolist())
         return f"bins={self.periods!r}, range={ends}"
 
     def in_zone_of(self, data: NumberType) -> Self:
-        if tick_of(data.dtype) >= DAY and not (
-            self.periods.zone is None and _has_whole_days(self.periods)
-        ):
-            raise ValueError(f"bins={self.periods!r} needs a clock, which {data.time} data lacks")
+        """Takes the time zone from the first fill, and computes the edges anew in that zone."""
+        periods = self.periods
+        if tick_of(data.dtype) >= DAY and not (periods.zone is None and _has_whole_days(periods)):
+            raise ValueError(f"bins={periods!r} needs a clock, which {data.time} data lacks")
+        axis = super().in_zone_of(data)
         if not self.zone_is_open:
-            return super().in_zone_of(data)
-        axis = (
-            super().in_zone_of(data).but(periods=self.periods._replace(zone=data.zone), stated=None)
-        )
+            return axis
+        axis = axis.but(periods=periods._replace(zone=data.zone), stated=None)
         first, last, are_local = self.stated or (0, 0, False)
         if are_local:
-            clock = np.array([first, last + 1], np.int64)
-            first, last = zones.moments_of(clock, data.zone, False)[[0, -1]] - [0, 1]
+            moments = zones.moments_of(np.array([first, last + 1], np.int64), data.zone, False)
+            first, last = moments[0], moments[-1] - 1
         axis = axis._over(int(first), int(max(first, last)))
         return axis if self.stated else axis.but(in_use=None)
 
@@ -221,42 +218,51 @@ class CalendarAxis(GrowingAxis):
     def grown(self, data: NumberType, answer: Extent) -> Self:
         exact = self.in_own_unit(data, answer).as_objects()
         axis = self._reaching(exact.lowest[()], exact.highest[()])
-        lowest, highest = (
-            np.min(exact.lowest, initial=np.inf),
-            np.max(exact.highest, initial=-np.inf),
-        )
+        lowest = np.min(exact.lowest, initial=np.inf)
+        highest = np.max(exact.highest, initial=-np.inf)
         if lowest > highest:
             return axis
-        time, right = self.coordinate.type.dtype, self.coordinate.right
-        first, last = (seconds_of(tick - right, time) for tick in (lowest, highest))
+        time = self.coordinate.type.dtype
+        # With bins closed on the right, a value counts like the tick before it.
+        shift = 1 if self.coordinate.right else 0
+        first, last = seconds_of(lowest - shift, time), seconds_of(highest - shift, time)
         return axis._holding(first, last, with_room=True)
 
     def _holding(self, first: int, last: int, with_room: bool = False) -> Self:
-        """Puts to use the periods from one second to another, as well as those in use already."""
+        """Returns the axis with the periods from second `first` to second `last` also in use.
+
+        If the axis must grow for that, `with_room` adds spare bins for later fills.
+        """
         if self.in_use is not None:
             first, last = min(first, self.in_use[0]), max(last, self.in_use[1] - 1)
-        axis, (lowest, highest) = self, self.seconds[[0, -1]].tolist()
+        axis = self
+        lowest, highest = _outer_edges(self.seconds)
         if first < lowest or last >= highest:
-            more = (last - first) // 4 if with_room and self.in_use else 0
-            low = first - more if first < lowest or not more else lowest
-            axis = self._over(low, last + more if last >= highest or not more else highest - 1)
-            if (
-                more
-                and times.in_unit(axis.seconds[[0, -1]].view(_SECONDS), self.coordinate.type.dtype)
-                is None
-            ):
-                axis = self._over(first, last)
+            spare = (last - first) // 4 if with_room and self.in_use else 0
+            axis = self._over_with_room(first, last, spare) if spare else self._over(first, last)
         start, stop = axis.seconds.searchsorted([first, last], "right")
         in_use = int(axis.seconds[start - 1]), int(axis.seconds[stop])
         return axis if in_use == axis.in_use else axis.with_same_thresholds(in_use=in_use)
 
+    def _over_with_room(self, first: int, last: int, spare: int) -> Self:
+        """Grows the axis to hold two seconds, and by `spare` seconds more at each end that moves.
+
+        The spare bins are given up if the time type of the axis cannot hold their edges.
+        """
+        lowest, highest = _outer_edges(self.seconds)
+        low = first - spare if first < lowest else lowest
+        high = last + spare if last >= highest else highest - 1
+        axis = self._over(low, high)
+        ends = times.in_unit(axis.seconds[[0, -1]].view(_SECONDS), self.coordinate.type.dtype)
+        return self._over(first, last) if ends is None else axis
+
     def _over(self, first: int, last: int) -> Self:
+        """Returns the axis with exactly the periods from second `first` to second `last`."""
         return self._between(self.periods.edges_around(first, last))
 
     def _between(self, seconds: Array) -> Self:
-        return self.but(
-            size=len(seconds) - 1, seconds=seconds, in_use=(int(seconds[0]), int(seconds[-1]))
-        )
+        """Returns the axis with these edges, all of them in use."""
+        return self.but(size=len(seconds) - 1, seconds=seconds, in_use=_outer_edges(seconds))
 
     def compact(self) -> Self:
         if self.in_use is None:
@@ -272,18 +278,18 @@ class CalendarAxis(GrowingAxis):
         )
 
     def _union(self, other: Self) -> Axis | None:
-        own, theirs = self.periods, other.periods
-        if own[::2] != theirs[::2] or not times.are_same_zone(own.zone, theirs.zone):
+        ours, theirs = self.periods, other.periods
+        if ours.step != theirs.step or ours.origin != theirs.origin:
+            return None
+        if not times.are_same_zone(ours.zone, theirs.zone):
             return None
         if not (self.is_open and other.is_open):
             return super()._union(other)
-        wider, rest = (
-            (other, self)
-            if self.in_use is None or (other.in_use and other.size >= self.size)
-            else (self, other)
-        )
-        wider = wider._reaching(rest.lowest, rest.highest)
-        return wider._holding(rest.in_use[0], rest.in_use[1] - 1) if rest.in_use else wider
+        # The larger axis is extended, since it may hold the other's periods already.
+        keeps_other = self.in_use is None or (other.in_use and other.size >= self.size)
+        kept, added = (other, self) if keeps_other else (self, other)
+        kept = kept._reaching(added.lowest, added.highest)
+        return kept._holding(added.in_use[0], added.in_use[1] - 1) if added.in_use else kept
 
     def moves_to(self, wider: Self) -> Array | None:
         if self.seconds is wider.seconds:
@@ -298,53 +304,90 @@ class CalendarAxis(GrowingAxis):
         return super().frozen().but(grows=False, is_open=False)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        (size, unit), _, origin = self.periods
-        own = {"step": size, "unit": unit, "origin": origin, "has_own_zone": self.has_own_zone}
-        own |= {"in_use": self.in_use is not None, "stated": self.stated}
+        size, unit = self.periods.step
+        entry = {
+            "step": size,
+            "unit": unit,
+            "origin": self.periods.origin,
+            "has_own_zone": self.has_own_zone,
+            "in_use": self.in_use is not None,
+            "stated": self.stated,
+        }
         edges = _in_ticks(self.seconds, self.coordinate.type.dtype).tolist()
-        return {"type": "variable", "edges": edges}, self._stored_extremes() | {self.stored_as: own}
+        extra = self._stored_extremes() | {self.stored_as: entry}
+        return {"type": "variable", "edges": edges}, extra
 
     @classmethod
     def from_stored(cls, plain: Any, extra: Mapping[str, Any], shape: tuple[int, ...]) -> Axis:
-        own, data = document.field(extra, cls.stored_as, Mapping), plain.coordinate.type
-        size, unit = document.field(own, "step", int), document.field(own, "unit", str)
-        is_known = (
-            unit in {one for _, one in UNITS.values()} and 0 < size * SECONDS[unit] <= _LONGEST_STEP
-        )
+        entry = document.field(extra, cls.stored_as, Mapping)
+        data = plain.coordinate.type
+        size = document.field(entry, "step", int)
+        unit = document.field(entry, "unit", str)
+        known_units = {numpy_unit for _, numpy_unit in UNITS.values()}
+        is_known = unit in known_units and 0 < size * SECONDS[unit] <= _LONGEST_STEP
         if not is_known or data.time is None or data.time.kind != "M":
-            raise ValueError(f"its calendar is damaged: {shown(own)}")
-        seconds = np.array(
-            [seconds_of(tick, data.time) for tick in plain.listed.tolist()], np.int64
-        )
-        stated, grows = own.get("stated"), document.field(extra, "growing", bool)
+            raise ValueError(f"its calendar is damaged: {shown(entry)}")
+        ticks = plain.listed.tolist()
+        seconds = np.array([seconds_of(tick, data.time) for tick in ticks], np.int64)
+        stated = entry.get("stated")
+        grows = document.field(extra, "growing", bool)
         axis = cls(
             plain.coordinate,
             plain.size,
-            periods=Periods((size, unit), data.zone, document.field(own, "origin", int)),
+            periods=Periods((size, unit), data.zone, document.field(entry, "origin", int)),
             seconds=seconds,
-            in_use=(int(seconds[0]), int(seconds[-1]))
-            if document.field(own, "in_use", bool)
-            else None,
+            in_use=_outer_edges(seconds) if document.field(entry, "in_use", bool) else None,
             grows=grows,
             is_open=grows,
             stated=stated and tuple(stated),
         )
-        axis.has_own_zone = document.field(own, "has_own_zone", bool)
+        axis.has_own_zone = document.field(entry, "has_own_zone", bool)
         return axis._with_stored_extremes(extra, shape) if grows else axis
 
 
+def _ticks_to_hold(lo: Any, hi: Any, extremes: Any, right: bool) -> tuple[int, int] | None:
+    """Returns the first and the last tick that the bins must hold, as if closed on the left.
+
+    A bound of None is taken from the extremes. With neither bounds nor values the result is None.
+    """
+    if extremes:
+        # With bins closed on the right, a value counts like the tick before it.
+        shift = 1 if right else 0
+        first, last = extremes[0] - shift, extremes[1] - shift
+    elif lo is not None:
+        first = last = lo
+    elif hi is not None:
+        first = last = hi - 1
+    else:
+        return None
+    if lo is not None:
+        first = lo
+    if hi is not None:
+        last = hi - 1
+    # Where the two have crossed, there is a single bin, which lies at the given bound.
+    if lo is None or (lo == hi and right):
+        first = min(first, last)
+    return first, max(first, last)
+
+
+def _outer_edges(seconds: Array) -> tuple[int, int]:
+    return int(seconds[0]), int(seconds[-1])
+
+
 def _has_whole_days(periods: Periods) -> bool:
+    """Tells whether every edge lies at a local midnight."""
     return divides(_DAYS, periods.step) and (periods.origin or 0) % DAY == 0
 
 
 def _in_ticks(seconds: Array, time: np.dtype[Any]) -> Array:
+    """Converts edges from seconds to ticks of a time type, or raises if it cannot hold them."""
     if (edges := times.in_unit(seconds.view(_SECONDS), time)) is None:
         raise ValueError(f"the bins have edges that {time} data cannot hold; convert its unit")
     return edges.view(np.int64)
 
 
 def _origin(given: Any, unit: str) -> int:
-    """Reads a local time as seconds from 1970."""
+    """Checks the argument `origin`, a local time, and returns it as seconds from 1970."""
     if not isinstance(given, str | datetime.date | np.datetime64):
         raise TypeError(f"origin must be a date or a time, not {shown(given)}")
     has_offset = isinstance(given, str) and re.search(r"[T ].*[Z+-]", given.strip())
@@ -375,5 +418,5 @@ def _zone(tz: object) -> datetime.tzinfo | None:
 @cached
 def _build(size: int, edges: bytes, name: str, time: Any, right: bool) -> Thresholds:
     ticks = np.frombuffer(edges, np.int64)
-    marks = Marks(ticks.astype(np.float64), ticks, ticks)
-    return half_open_thresholds(marks, NumberType(name, time), right)
+    rounded = RoundedEdges(ticks.astype(np.float64), ticks, ticks)
+    return half_open_thresholds(rounded, NumberType(name, time), right)

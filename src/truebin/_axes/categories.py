@@ -14,13 +14,14 @@ import numpy as np
 from truebin._arguments import bin_count, shown
 from truebin._arrays.number_type import Array, NumberType
 from truebin._axes import labels
-from truebin._axes.axis import Axis, Coordinate, Move
+from truebin._axes.axis import Axis, Coordinate
 from truebin._axes.bins import Bins, Request
 from truebin._axes.growing_labels import GrowingLabelsAxis
 from truebin._axes.probe import LABELS, Probe
 from truebin._axes.thresholds import Edges, Thresholds
 
-_SORTS = {str: "text", bytes: "bytes", Number: "numbers"}  # Values of two sorts are never equal.
+# The families of types, with their names in errors. Values of different families are never equal.
+_FAMILIES = {str: "text", bytes: "bytes", Number: "numbers"}
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ class Categories(Bins):
 
 @dataclass(eq=False, repr=False)
 class CategoryAxis(Axis):
-    """A category axis has a bin for each label. Values with no label fall into its flow cells."""
+    """A category axis has a bin for each of its labels. Other values fall into its flow cells."""
 
     first_format = 3
     has_labels = True
@@ -100,8 +101,8 @@ class CategoryAxis(Axis):
 
     @staticmethod
     def of(coordinate: Coordinate, found: frozenset[Any]) -> CategoryAxis:
-        """Makes the axis of the labels that occur."""
-        size = len(found) and bin_count("bins", len(found))
+        """Makes the axis of the labels that were found in the data."""
+        size = bin_count("bins", len(found)) if found else 0
         dictionary = coordinate.type.dictionary
         order = dictionary.labels if dictionary is not None and dictionary.is_ordered else ()
         return CategoryAxis(coordinate, size, labels.in_order(found, order))
@@ -120,36 +121,40 @@ class CategoryAxis(Axis):
     def moves_to(self, wider: Self) -> Array | None:
         if self.labels == wider.labels:
             return None
-        own = np.arange(self.size)
-        moves = Move(own, own + 1, wider._bins_of(self.labels))  # type: ignore[arg-type]
-        return np.stack(np.broadcast_arrays(*moves), -1, dtype=np.int64)[np.newaxis]
+        return labels.moves(wider._bins_of(self.labels))
 
     def thresholds(self, data: NumberType) -> Thresholds:
-        """Keeps only the latest thresholds for codes, since each chunk may have other labels."""
+        """Returns the thresholds for integers, or for the codes of categorical data.
+
+        For codes only the latest thresholds are cached, since each chunk may code its labels
+        differently.
+        """
         if data.dictionary is None:
             return super().thresholds(data)
         latest, thresholds = self._cache.get("codes", (None, None))
         if latest is None or latest.name != data.name or latest.dictionary is not data.dictionary:
-            _, thresholds = self._cache["codes"] = data, self._thresholds(data)
+            thresholds = self._thresholds(data)
+            self._cache["codes"] = data, thresholds
         return thresholds  # type: ignore[no-any-return]
 
     def _bins_of(self, listed: Iterable[Any]) -> Array:
-        """Returns the bin of each label, or -1."""
+        """Returns the bin of each label, or -1 for a label that has no bin."""
         if "bins" not in self._cache:
             self._cache["bins"] = dict(zip(self.labels, range(self.size), strict=True))
         return np.fromiter(map(self._cache["bins"].get, listed, repeat(-1)), np.int64)
 
     def _thresholds(self, data: NumberType) -> Thresholds:
         if data.dictionary is not None:
-            self._require_like(data.dictionary.labels)
+            self._require_comparable(data.dictionary.labels)
             shown_as = np.fromiter(self.labels, object, self.size)
         else:
-            self._require_like([0])
+            self._require_comparable([0])  # Any integer stands for the values.
             shown_as = np.array(self.labels, _type_holding(self.labels, data))
         return labels.thresholds(data, self.labels, self._bins_of, self.size, shown_as)
 
     def edges(self) -> Edges:
-        if self.coordinate.type.is_float:  # It is a `Histogram`'s, whose fills may have any type.
+        # The axis of a `Histogram` has float64 as a placeholder, since fills may have any type.
+        if self.coordinate.type.is_float:
             return Edges(labels.as_array(self.labels), are_labels=True)
         return super().edges()
 
@@ -161,18 +166,20 @@ class CategoryAxis(Axis):
     def counts_nulls(self) -> bool:
         return None in self.labels
 
-    def _require_like(self, values: Iterable[Any]) -> None:
+    def _require_comparable(self, values: Iterable[Any]) -> None:
         """Refuses labels that no value could equal, which would silently count nothing."""
-        listed = _sorts_of(self.labels) if self.is_listed else set()
-        if listed and (sorts := _sorts_of(values)) and not sorts & listed:
-            raise TypeError(f"labels is {shown(self.labels)}, but the values are {max(sorts)}")
+        listed = _families_of(self.labels) if self.is_listed else set()
+        if listed and (found := _families_of(values)) and not found & listed:
+            raise TypeError(f"labels is {shown(self.labels)}, but the values are {max(found)}")
 
 
-def _sorts_of(listed: Iterable[Any]) -> set[str]:
-    return {
-        next((name for sort, name in _SORTS.items() if issubclass(kind, sort)), "of another type")
-        for kind in set(map(type, listed)) - {type(None)}
-    }
+def _families_of(values: Iterable[Any]) -> set[str]:
+    """Returns the names of the families of types that occur among some values, ignoring None."""
+    found = set()
+    for kind in set(map(type, values)) - {type(None)}:
+        names = (name for family, name in _FAMILIES.items() if issubclass(kind, family))
+        found.add(next(names, "of another type"))
+    return found
 
 
 def _type_holding(listed: tuple[Any, ...], data: NumberType) -> Any:
@@ -180,26 +187,26 @@ def _type_holding(listed: tuple[Any, ...], data: NumberType) -> Any:
     lo, hi = (0, 1) if data.name == "bool" else (np.iinfo(data.dtype).min, np.iinfo(data.dtype).max)
     if all(labels.is_integer(label) and lo <= label <= hi for label in listed):
         return data.dtype
-    return (
-        np.int64 if all(labels.is_integer(label) and label < 2**63 for label in listed) else object
-    )
+    if all(labels.is_integer(label) and label < 2**63 for label in listed):
+        return np.int64
+    return object
 
 
 def _checked(given: Any) -> tuple[Any, ...]:
+    """Checks the argument `labels` of `Categories`, and returns a tuple of Python's values."""
     for method in ("to_pylist", "to_list", "tolist"):
         if hasattr(given, method):
             given = getattr(given, method)()
     if isinstance(given, str | bytes | set | frozenset) or not isinstance(given, Iterable):
         raise TypeError(f"labels must be a list of values in their order, not {shown(given)}")
-    listed = tuple([one.item() if isinstance(one, np.generic) else one for one in given])
+    listed = tuple([label.item() if isinstance(label, np.generic) else label for label in given])
     if not listed:
         raise ValueError("labels must not be empty")
-    if not all(isinstance(one, Hashable) for one in listed):
+    if not all(isinstance(label, Hashable) for label in listed):
         raise TypeError(f"labels must be single values, such as text or integers: {shown(listed)}")
-    if any((one == one) is not True for one in listed):
+    if any((label == label) is not True for label in listed):  # NaN, NaT or pandas' NA.
         raise ValueError(f"labels holds a null, but only None stands for those: {shown(listed)}")
     if len(set(listed)) < len(listed):
-        raise ValueError(
-            f"labels holds {shown(Counter(listed).most_common(1)[0][0])} more than once"
-        )
+        repeated, _ = Counter(listed).most_common(1)[0]
+        raise ValueError(f"labels holds {shown(repeated)} more than once")
     return listed

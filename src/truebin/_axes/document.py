@@ -16,6 +16,10 @@ NUMBER = (int, float)
 
 
 def field(holder: object, key: str, kinds: type | tuple[type, ...], default: object = None) -> Any:
+    """Returns `holder[key]`, or raises a ValueError if it is missing or none of the `kinds`.
+
+    A missing key gives `default`, unless that is None. A bool is not accepted as an int.
+    """
     if not isinstance(holder, Mapping):
         raise ValueError(f"an object with {key!r} was expected, not {shown(holder)}")
     value = holder.get(key, default)
@@ -28,7 +32,11 @@ def field(holder: object, key: str, kinds: type | tuple[type, ...], default: obj
 
 
 def numbers(holder: Mapping[str, Any], key: str, dtype: str, slices: tuple[int, ...] = ()) -> Array:
-    """Reads a list of them, or nested lists with one for each slice, as a vector."""
+    """Reads the list of numbers under `key` as a vector of `dtype`, which is int64 or float64.
+
+    With `slices`, the entry is nested to that shape and holds an equally long list for each slice.
+    Those lists are concatenated.
+    """
     given = field(holder, key, (list, np.ndarray))
     rows = flattened(given.tolist() if isinstance(given, np.ndarray) else given, slices, key)
     allowed = {int} if dtype == "int64" else {int, float}
@@ -41,10 +49,10 @@ def numbers(holder: Mapping[str, Any], key: str, dtype: str, slices: tuple[int, 
 
 
 def flattened(nested: Any, shape: tuple[int, ...], what: str) -> list[Any]:
-    """Returns the entry of each slice."""
+    """Flattens lists that are nested to this shape. `what` names them in the error if not."""
     entries = [nested]
     for size in shape:
-        if not all(isinstance(one, list) and len(one) == size for one in entries):
+        if not all(isinstance(entry, list) and len(entry) == size for entry in entries):
             raise ValueError(f"{what} must have an entry for each of {shape} slices")
         entries = list(chain.from_iterable(entries))
     return entries

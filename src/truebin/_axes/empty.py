@@ -13,51 +13,54 @@ from truebin._arrays.number_type import FLOAT64, NumberType
 from truebin._axes.axis import Axis
 from truebin._axes.bins import Request
 
-_DATE, _OFFSET = re.compile(r"\s*\d{4}-\d\d"), re.compile(r".+[T ].*[Z+-]")
+_DATE = re.compile(r"\s*\d{4}-\d\d")  # Matches text that starts like an ISO date.
+_OFFSET = re.compile(r".+[T ].*[Z+-]")  # Matches an ISO time that has an offset from UTC.
 
 
 def empty_axis(request: Request) -> Axis:
+    """Returns an axis for times if the range or the bins mention any, and else for numbers."""
     bins = request.bins
-    found = [*_times_in(request.given), *_times_in(bins.own_times())]
-    if not found:
-        units = (*map(parameters.unit_of, request.given), bins.own_unit())
-        return bins.empty_axis(
-            request, FLOAT64._replace(unit=next((x for x in units if x is not None), None))
-        )
+    if found := [*_times_in(request.given), *_times_in(bins.own_times())]:
+        return _empty_axis_of_times(request, found)
+    units = (*map(parameters.unit_of, request.given), bins.own_unit())
+    first_unit = next((unit for unit in units if unit is not None), None)
+    return bins.empty_axis(request, FLOAT64._replace(unit=first_unit))
 
-    # Any date among the arguments makes them all about times. Months have no one length.
-    dates = [is_aware for time, is_aware in found if time.kind == "M"]
+
+def _empty_axis_of_times(request: Request, found: list[tuple[np.dtype[Any], bool]]) -> Axis:
+    """Makes the axis in the finest unit among the times that `_times_in` has found."""
+    # For each date among the arguments, whether it names a zone. Without dates they are durations.
+    dates = [has_zone for time, has_zone in found if time.kind == "M"]
+    # The unit is a day at most, since months have no one length.
     finest = np.result_type(*(time.str.replace("m8", "M8") for time, _ in found), "M8[D]")
     time = finest if dates else np.dtype(finest.str.replace("M8", "m8"))
-    is_aware = bool(dates) and all(dates)
-    if any(dates) and not is_aware:
+    is_aware = any(dates)
+    if is_aware and not all(dates):
         raise ValueError("some of the times in bins and range have a time zone, and others none")
-    axis = bins.empty_axis(
-        request, NumberType("time64", time, times.zone_named("UTC") if is_aware else None)
-    )
+    zone = times.zone_named("UTC") if is_aware else None
+    axis = request.bins.empty_axis(request, NumberType("time64", time, zone))
     if axis.follows_clock:
         return axis
-    # Bounds without a zone would mean other moments in any zone, so they take no times with one.
+    # Dates without a zone would mean different moments in each zone. So with such dates the axis
+    # is fixed to have no zone, and otherwise it takes the zone of the first fill.
     return axis.with_type(zone=None).but(zone_is_open=is_aware or not dates)
 
 
 def _times_in(given: Any) -> Iterator[tuple[np.dtype[Any], bool]]:
     """Yields the type of each time among some arguments, and whether it names its zone."""
     if isinstance(given, list | tuple):
-        for one in given:
-            if type(one) not in (int, float):
-                yield from _times_in(one)
+        for item in given:
+            if type(item) not in (int, float):
+                yield from _times_in(item)
     elif isinstance(given, times.TYPES) or (isinstance(given, str) and _DATE.match(given)):
-        is_aware = (
-            _OFFSET.match(given) if isinstance(given, str) else getattr(given, "tzinfo", None)
-        )
-        yield times.as_numpy(given).dtype, is_aware is not None
+        zone = _OFFSET.match(given) if isinstance(given, str) else getattr(given, "tzinfo", None)
+        yield times.as_numpy(given).dtype, zone is not None
     elif str(getattr(given, "dtype", "")).startswith(("object", "str", "<U")):
         yield from _times_in(given.tolist())
     elif parameters.shape_of(given) and not isinstance(given, range):
         try:
             data = intake.read(given, "bins").type
-        except TypeError:  # The bins will name the cause.
+        except TypeError:  # The bins read the argument again, and raise a better error.
             return
         if data.time is not None:
             yield data.time, data.zone is not None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,17 +24,22 @@ from truebin._quantiles.questions import FINITE, QuantilesQuestion
 
 
 class Estimated(Bins):
-    """Estimated bins become those of `even`, with the count that an estimator gives."""
+    """Estimated bins resolve like the bins `even`, but with the count that an estimator gives.
 
-    takes_slices = True  # So that `fitted` gives the reason why it cannot.
+    With `follows_numpy` the installed NumPy computes the count. Our own estimate then only refuses
+    a count that is too large, before NumPy would allocate its edges.
+    """
+
+    takes_slices = True  # Only so that `fitted` can refuse them with a better message.
 
     def __init__(self, estimator: str, even: Any, follows_numpy: bool) -> None:
-        self.estimator, self.follows_numpy = estimator, follows_numpy
+        self.estimator = estimator
+        self.follows_numpy = follows_numpy
         self.even: Even = even
 
     def passes(self, request: Request) -> int:
-        is_asked_twice = self.follows_numpy and self.shares_asked() > 0
-        return 1 + is_asked_twice + self.even.passes(request)
+        needs_values_and_quartiles = self.follows_numpy and self.shares_asked() > 0
+        return (2 if needs_values_and_quartiles else 1) + self.even.passes(request)
 
     def shares_asked(self) -> int:
         return len(Quartiles.SHARES) if self.estimator in ("auto", "fd") else 0
@@ -53,22 +58,16 @@ class Estimated(Bins):
         )
 
     def stand_in(self, request: Request, data: NumberType) -> Axis:
-        is_known = replace(request, bins=self.even).is_known
-        return (
-            self.even.resolve(request, data, without_data)
-            if is_known
-            else self.even.stand_in(request, data)
-        )
+        if replace(request, bins=self.even).is_known:
+            return self.even.resolve(request, data, without_data)
+        return self.even.stand_in(request, data)
 
     def resolve(self, request: Request, data: NumberType, probe: Probe) -> Axis:
         parts = probe(VALUES) if self.follows_numpy or not self.shares_asked() else ()
         axis = self.even.resolve(request, data, probe)
         bounds = (plain(axis.lo), plain(axis.hi)) if request.given or request.absolute else None
         data = data.magnitudes if request.absolute else data
-        dtype = (
-            np.result_type(*{one.dtype for one in parts}) if parts else keys_of(data.name).carrier
-        )
-        dtype = np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("=")
+        dtype = _common_dtype(parts, data)
         # The variance of a small float overflows in its own type.
         is_small = data.is_float and data.name not in ("float32", "float64")
         read_as = np.dtype(np.float64) if is_small else dtype
@@ -79,6 +78,7 @@ class Estimated(Bins):
             sample = Quartiles(found.counts.item(), neighbours.astype(read_as))
         else:
             sample = Sample(parts, read_as, bounds)
+
         has_no_cap = self.follows_numpy and self.estimator == "auto" and _AUTO_HAS_NO_CAP
         count = _estimate("fd" if has_no_cap else self.estimator, sample, bounds)
         if count > MAX_BINS:
@@ -88,17 +88,29 @@ class Estimated(Bins):
         if self.follows_numpy:
             count = len(numpy_bin_edges(Sample(parts, dtype).copy(), self.estimator, bounds)) - 1
         elif self.estimator == "stone" and count > 1:
-            count = _searched(sample.copy(), bounds)
+            count = _stone_count(sample.copy(), bounds)
         return axis.but(size=int(count))
 
 
+def _common_dtype(parts: Sequence[Array], data: NumberType) -> np.dtype[Any]:
+    """Returns a native dtype for the values in `parts`, or for `data` if there are no parts."""
+    dtype = np.result_type(*{part.dtype for part in parts}) if parts else keys_of(data.name).carrier
+    return np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("=")
+
+
 def _estimate(name: str, sample: Sample | Quartiles, bounds: tuple[float, float] | None) -> float:
-    """Follows NumPy's arithmetic wherever that works, since the count is rounded up."""
+    """Returns the number of bins that the estimator `name` gives.
+
+    The count is rounded up, so the least difference in rounding could add a bin. This function
+    therefore follows NumPy's arithmetic, except where that would overflow or lose the values'
+    differences.
+    """
     if sample.size == 0 or (lowest := sample.extremes[0]) == (highest := sample.extremes[1]):
         return 1
     is_whole = sample.dtype.kind in "iu"
     if is_whole and max(-int(lowest), int(highest)) > 2**40:
-        # Differences are right modulo 2**64, and near zero float64 keeps them.
+        # Large integers are shifted to start at 0, where float64 keeps their differences. The
+        # subtraction wraps around in uint64, which gives the right result for any signs.
         sample = sample.changed(lambda x: x.astype(np.uint64) - lowest.astype(np.uint64))
     try:
         with np.errstate(over="raise", under="raise", invalid="raise"):
@@ -106,7 +118,7 @@ def _estimate(name: str, sample: Sample | Quartiles, bounds: tuple[float, float]
             width = ESTIMATORS[name](sample, spread)
             span = spread if bounds is None else np.float64(bounds[1] - bounds[0])
             return float(np.ceil(span / (max(width, 1) if is_whole else width))) if width else 1
-    except FloatingPointError:
+    except FloatingPointError:  # Try again with the values scaled to magnitudes below 1.
         exponent = math.frexp(max(-float(lowest), float(highest)))[1]
         with np.errstate(all="ignore"):
             scaled = sample.changed(lambda x: np.ldexp(x.astype(np.float64), -exponent))
@@ -117,11 +129,11 @@ def _estimate(name: str, sample: Sample | Quartiles, bounds: tuple[float, float]
             return float(np.ceil(np.ptp(ends) / width)) if width else 1
 
 
-def _searched(values: Array, bounds: tuple[float, float] | None) -> int:
-    """Leaves Stone's search to NumPy."""
+def _stone_count(values: Array, bounds: tuple[float, float] | None) -> int:
+    """Returns the number of bins by Stone's estimator, whose search is left to NumPy."""
     try:
         return len(numpy_bin_edges(values, "stone", bounds)) - 1
-    except ValueError:  # Its edges collide or overflow, which they do not near zero.
+    except ValueError:  # NumPy's edges collide or overflow. Shifting and halving avoids that.
         origin = values.min()
         moved = values / 2 - origin / 2 if values.dtype.kind == "f" else (values - origin) / 2
         halves = bounds and ((bounds[0] - origin.item()) / 2, (bounds[1] - origin.item()) / 2)
@@ -129,28 +141,40 @@ def _searched(values: Array, bounds: tuple[float, float] | None) -> int:
 
 
 def _fd(sample: Quartiles, spread: Any) -> Any:
-    return 2.0 * sample.spread() * sample.size ** (-1 / 3)
+    """Returns the width of a bin by the rule of Freedman and Diaconis."""
+    return 2.0 * sample.interquartile_range() * sample.size ** (-1 / 3)
+
+
+def _auto(sample: Quartiles, spread: Any) -> Any:
+    """Returns the narrower of the widths by "fd" and by "sturges".
+
+    As in NumPy since 2.3, "fd" gets at most twice the bins of "sqrt", so that an outlier does no
+    harm.
+    """
+    capped = max(_fd(sample, spread), ESTIMATORS["sqrt"](sample, spread) / 2)
+    return min(capped, ESTIMATORS["sturges"](sample, spread))
 
 
 def _doane(sample: Sample, spread: Any) -> Any:
-    if sample.size <= 2 or not (deviation := np.std(x := sample.copy())):
+    if sample.size <= 2 or not (deviation := np.std(values := sample.copy())):
         return 0
     with np.errstate(under="ignore"):
-        skew = np.mean(((x - np.mean(x)) / deviation) ** 3)
-    skew_error = np.sqrt(6.0 * (x.size - 2) / ((x.size + 1.0) * (x.size + 3)))
-    return spread / (1.0 + np.log2(x.size) + np.log2(1.0 + abs(skew) / skew_error))
+        skew = np.mean(((values - np.mean(values)) / deviation) ** 3)
+    skew_error = np.sqrt(6.0 * (values.size - 2) / ((values.size + 1.0) * (values.size + 3)))
+    return spread / (1.0 + np.log2(values.size) + np.log2(1.0 + abs(skew) / skew_error))
 
 
-# Each gives the width of a bin, from the values and the distance between their extremes.
+# Each estimator returns the width of a bin, from a sample and the distance between its extremes.
 ESTIMATORS: dict[str, Callable[[Any, Any], Any]] = {
-    # At most twice the bins of "sqrt", as since NumPy 2.3, so that an outlier does no harm.
-    "auto": lambda x, d: min(max(_fd(x, d), d / np.sqrt(x.size) / 2), ESTIMATORS["sturges"](x, d)),
+    "auto": _auto,
     "doane": _doane,
     "fd": _fd,
     "rice": lambda x, spread: spread / (2.0 * x.size ** (1 / 3)),
     "scott": lambda x, _: (24.0 * math.pi**0.5 / x.size) ** (1 / 3) * np.std(x.copy()),
     "sqrt": lambda x, spread: spread / np.sqrt(x.size),
-    "stone": lambda x, spread: spread / np.sqrt(x.size),  # Its search goes about that far.
+    # This is only about the narrowest width that Stone's search tries. `_stone_count` searches.
+    "stone": lambda x, spread: spread / np.sqrt(x.size),
     "sturges": lambda x, spread: spread / (np.log2(x.size) + 1.0),
 }
+# Before NumPy 2.3, "auto" could ask for as many bins as "fd".
 _AUTO_HAS_NO_CAP = tuple(map(int, np.__version__.split(".")[:2])) < (2, 3)

@@ -21,14 +21,15 @@ _LAST_TICK = 2**63 - 1
 
 
 class Even(Bins):
-    """Even bins are equally wide, between two bounds. The data decides a bound that is None."""
+    """Even bins are equally wide, between two bounds. A bound of None is taken from the data."""
 
     kind = "even"
     takes_slices = True
 
     def __init__(self, count: int, may_be_empty: bool = True) -> None:
         self.count = count
-        self.may_be_empty = may_be_empty  # Equal bounds are then moved apart, as for constant data.
+        # Whether the two bounds may be equal. They are then moved apart, as for constant data.
+        self.may_be_empty = may_be_empty
 
     def constant_size(self) -> int:
         return self.count
@@ -45,15 +46,19 @@ class Even(Bins):
         by_slice = request.by_slice
         if lo is None or hi is None:
             extent = probe(EXTENT_BY_SLICE if by_slice else EXTENT)
+            # For absolute values, an automatic range reaches down to zero.
             if request.absolute and lo is None and hi is None:
                 lo = 0
             elif request.absolute and lo is None:
                 zeros = np.zeros_like(extent.lowest)
                 extent = extent.merge(Extent(zeros, zeros))
-            found = self._automatic(data, extent, by_slice)
-            lo, hi = found if lo is hi is None else _completed(lo, hi, found, extent, by_slice)
+            automatic = self._automatic(data, extent, by_slice)
+            if lo is None and hi is None:
+                lo, hi = automatic
+            else:
+                lo, hi = _with_missing_bound(lo, hi, automatic, extent, by_slice)
             if data.time is not None and not by_slice:
-                lo, hi = (min(max(plain(one), -_LAST_TICK), _LAST_TICK) for one in (lo, hi))
+                lo, hi = (min(max(plain(end), -_LAST_TICK), _LAST_TICK) for end in (lo, hi))
         axis = self._axis(request.coordinate(data), lo, hi, by_slice)
         if data.mixed and not by_slice and lo == hi:
             # Each type would move equal bounds apart by an amount of its own.
@@ -62,6 +67,7 @@ class Even(Bins):
         return axis
 
     def _axis(self, coordinate: Coordinate, lo: Any, hi: Any, by_slice: bool) -> EvenAxis:
+        """Makes the axis. The rules of NumPy and TensorFlow make axes of their own classes."""
         return EvenAxis(coordinate, self.count, lo, hi, by_slice)
 
     def _automatic(self, data: NumberType, extent: Extent, by_slice: bool) -> tuple[Any, ...]:
@@ -73,10 +79,12 @@ class Even(Bins):
         return bounds.enclosing(*ends) if data.mixed else ends
 
     def stand_in(self, request: Request, data: NumberType) -> Axis:
-        # The types of the bounds stay, since NumPy's rule minds them.
+        # The bounds keep their types, since under NumPy's rule those decide the type of the edges.
         given = tuple(map(number_like, request.given, (0, 1), (data, data)))
-        usual = replace(request, given=given, by_slice=False)
-        return self.resolve(usual, data, lambda _: Extent(np.array(0), np.array(1))).but(size=1)
+        placeholder = replace(request, given=given, by_slice=False)
+        return self.resolve(placeholder, data, lambda _: Extent(np.array(0), np.array(1))).but(
+            size=1
+        )
 
     def empty_axis(self, request: Request, data: NumberType) -> Axis:
         lo, hi = map(plain, bounds.read(request, data, may_be_equal=False))
@@ -85,7 +93,10 @@ class Even(Bins):
 
 @dataclass(eq=False, repr=False)
 class EvenAxis(Axis):
-    """An even axis has two bounds, or for each slice its own, in arrays that broadcast to those."""
+    """An even axis has equally wide bins from `lo` to `hi`.
+
+    With `by_slice`, the two bounds are arrays that broadcast to the shape of the slices.
+    """
 
     is_even = closes_both_ends = has_slice_bounds = True
 
@@ -103,7 +114,7 @@ class EvenAxis(Axis):
     def at(self, place: Place, shape: tuple[int, ...]) -> Self:
         if not self.by_slice:
             return self
-        lo, hi = (np.broadcast_to(one, shape)[place] for one in (self.lo, self.hi))
+        lo, hi = (np.broadcast_to(bound, shape)[place] for bound in (self.lo, self.hi))
         return self.but(lo=lo, hi=hi, by_slice=np.ndim(lo) > 0)
 
     def slice_bounds(self, shape: tuple[int, ...]) -> tuple[Array, Array, bool]:
@@ -125,20 +136,31 @@ class EvenAxis(Axis):
         return {"type": "regular", "lower": self.lo, "upper": self.hi, "bins": self.size}, {}
 
 
-def _completed(lo: Any, hi: Any, automatic: Any, extent: Extent, by_slice: bool) -> tuple[Any, Any]:
-    """Finds the one automatic bound. With no value beyond the other, it lies a little past."""
-    side = int(lo is not None)
-    known, found, exact = lo if side else hi, automatic[side], extent.as_objects()
-    numbers = bounds.as_objects(known)
-    is_beyond = exact.highest > numbers if side else exact.lowest < numbers
-    past = numbers + (2 * side - 1) * np.where(abs(numbers) < 2**52, 1, abs(numbers) // 1024)
+def _with_missing_bound(
+    lo: Any, hi: Any, automatic: Any, extent: Extent, by_slice: bool
+) -> tuple[Any, Any]:
+    """Completes a range of which one bound is None, from the pair of `automatic` bounds.
+
+    If no value lies beyond the given bound, the missing bound is put a little past it.
+    """
+    finds_upper = lo is not None
+    given = lo if finds_upper else hi
+    found = automatic[1 if finds_upper else 0]
+    exact_given = bounds.as_objects(given)
+    exact = extent.as_objects()
+    has_values = exact.highest > exact_given if finds_upper else exact.lowest < exact_given
+    # From 2**52 on, a gap of 1 is too small for float64, so the gap grows with the bound.
+    gap = np.where(abs(exact_given) < 2**52, 1, abs(exact_given) // 1024)
+    fallback = exact_given + (1 if finds_upper else -1) * gap
     if by_slice:
-        known, found = numbers, np.where(is_beyond, found.astype(object), past)
-    elif not is_beyond:
-        found = plain(past)
+        given = exact_given
+        found = np.where(has_values, found.astype(object), fallback)
+    elif not has_values:
+        found = plain(fallback)
     elif isinstance(found, int):
-        found = bounds.enclosing(*sorted((numbers.item(), found)))[side]
-    return (known, found) if side else (found, known)
+        lower, upper = bounds.enclosing(*sorted((exact_given.item(), found)))
+        found = upper if finds_upper else lower
+    return (given, found) if finds_upper else (found, given)
 
 
 @cached

@@ -1,4 +1,4 @@
-"""Defines the base of the axes that can grow with each fill, and then know their extremes."""
+"""Defines the base class of the axes that grow with each fill, and track their values' extremes."""
 
 from __future__ import annotations
 
@@ -20,9 +20,11 @@ _LARGEST = sys.float_info.max
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class GrowingAxis(Axis):
-    """A growing axis holds its extremes exactly, as Python's numbers, or as arrays of those.
+    """A growing axis remembers the lowest and the highest value that it has been filled with.
 
-    The two are crossed while the axis, or one of its slices, holds no value.
+    The extremes are Python's numbers, so that they are exact for any type. With slices they are
+    object arrays, with an element for each slice. While there are no values, `lowest` is greater
+    than `highest`.
     """
 
     lowest: Any = math.inf
@@ -52,38 +54,49 @@ class GrowingAxis(Axis):
         return self._with_extremes(math.inf, -math.inf)
 
     def _with_refined_extremes(self, factor: int) -> Self:
+        """Converts the extremes to ticks that are `factor` times finer."""
         return self._with_extremes(self.lowest * factor, self.highest * factor)
 
     def _with_extremes(self, lowest: Any, highest: Any) -> Self:
         return self.but(lowest=lowest, highest=highest, has_slices=isinstance(lowest, np.ndarray))
 
     def _reaches(self, lowest: Any, highest: Any) -> bool:
-        """Tells whether the extremes of the axis enclose these."""
+        """Tells whether the extremes of the axis enclose the given extremes."""
         if self.has_slices:
             return bool((self.lowest <= lowest).all() and (self.highest >= highest).all())
         return bool(lowest > highest or (self.lowest <= lowest and highest <= self.highest))
 
     def _reaching(self, lowest: Any, highest: Any) -> Self:
-        """Widens the extremes to enclose these. It returns the same axis if they do already."""
+        """Widens the extremes to enclose the given ones. Returns this very axis if they do."""
         if self._reaches(lowest, highest):
             return self
-        least, most = (np.minimum, np.maximum) if self.has_slices else (min, max)
-        changed = self.but if self.chooses_width else self.with_same_thresholds
-        return changed(lowest=least(self.lowest, lowest), highest=most(self.highest, highest))
+        minimum, maximum = (np.minimum, np.maximum) if self.has_slices else (min, max)
+        # Only an axis that chooses its width computes its edges from the extremes.
+        copy_with = self.but if self.chooses_width else self.with_same_thresholds
+        return copy_with(
+            lowest=minimum(self.lowest, lowest), highest=maximum(self.highest, highest)
+        )
 
     def _stored_extremes(self) -> dict[str, Any]:
+        """Returns the extremes as JSON data, with None for each slice that has no values."""
         if self.extremes() is None:
             return {}
         lowest, highest = np.asarray(self.lowest, object), np.asarray(self.highest, object)
-        ends = {"minimum": lowest, "maximum": highest}
-        return {key: np.where(lowest > highest, None, x).tolist() for key, x in ends.items()}  # type: ignore[call-overload]
+        is_empty = lowest > highest
+        null: Any = None
+        return {
+            "minimum": np.where(is_empty, null, lowest).tolist(),
+            "maximum": np.where(is_empty, null, highest).tolist(),
+        }
 
     def _with_stored_extremes(self, extra: Mapping[str, Any], shape: tuple[int, ...]) -> Self:
+        """Undoes `_stored_extremes`, and refuses extremes that no values could have had."""
         if not shape and "minimum" not in extra and "maximum" not in extra:
             return self
         stated = [field(extra, key, list if shape else NUMBER) for key in ("minimum", "maximum")]
-        extent, least = Extent.empty(shape), 0 if self.coordinate.absolute else -_LARGEST
-        pairs = zip(*(flattened(one, shape, "its extremes") for one in stated), strict=True)
+        extent = Extent.empty(shape)
+        least = 0 if self.coordinate.absolute else -_LARGEST
+        pairs = zip(*(flattened(side, shape, "its extremes") for side in stated), strict=True)
         for index, (lo, hi) in enumerate(pairs):
             if lo is hi is None:
                 continue

@@ -13,7 +13,7 @@ import numpy as np
 from truebin._arguments import bin_count, shown
 from truebin._arrays.number_type import Array, NumberType
 from truebin._axes import document, labels
-from truebin._axes.axis import Axis, Coordinate, Move
+from truebin._axes.axis import Axis, Coordinate
 from truebin._axes.probe import LABELS, LabelsQuestion
 from truebin._axes.thresholds import Edges, Thresholds
 
@@ -24,8 +24,9 @@ _appending = threading.Lock()
 class GrowingLabelsAxis(Axis):
     """This axis holds its labels in the order of their arrival, and sorts them in `compact`.
 
-    A new label must cost the same however many there are. So the axes that grow from one another
-    share a list, which only gets longer, and each sees its first `count` labels.
+    Adding a label must take the same time however many there are. So the axes that grow from one
+    another share one list, which is only ever appended to, and each axis sees its first `count`
+    labels. The bins from `count` to `size` are spare.
     """
 
     stored_as = "growing_labels"
@@ -34,16 +35,19 @@ class GrowingLabelsAxis(Axis):
 
     count: int = 0
     arrivals: list[Any] = field(default_factory=list, compare=False)
-    places: dict[Any, int] = field(default_factory=dict, compare=False)  # In `arrivals`.
-    # The order of the categorical type that all fills had. It is empty if they differed.
+    positions: dict[Any, int] = field(default_factory=dict, compare=False)  # Indices in `arrivals`.
+    # The labels of the ordered categorical type that all fills had. It is None before the first
+    # fill, and empty if the fills had no such type, or different ones.
     order: tuple[Any, ...] | None = field(default=None, compare=False)
-    # The labels of the latest fill, if it has asked. The thresholds need know no others.
+    # The labels in the latest fill, if they are known. Its thresholds need to cover only these.
     wanted: frozenset[Any] | None = field(default=None, compare=False)
 
     @staticmethod
     def of(coordinate: Coordinate, listed: Iterable[Any], order: Any = None) -> GrowingLabelsAxis:
-        arrivals, places = _indexed(list(listed))
-        return GrowingLabelsAxis(coordinate, len(arrivals), len(arrivals), arrivals, places, order)
+        arrivals, positions = _indexed(list(listed))
+        return GrowingLabelsAxis(
+            coordinate, len(arrivals), len(arrivals), arrivals, positions, order
+        )
 
     def __eq__(self, other: Any) -> bool:
         return super().__eq__(other) and self.labels == other.labels
@@ -63,8 +67,8 @@ class GrowingLabelsAxis(Axis):
         return labels.thresholds(data, known, self._bins_of, self.size, np.zeros(0))
 
     def _bins_of(self, listed: Iterable[Any]) -> Array:
-        places = np.array([self.places.get(label, -1) for label in listed], np.int64)
-        return np.where(places < self.count, places, -1)
+        positions = np.array([self.positions.get(label, -1) for label in listed], np.int64)
+        return np.where(positions < self.count, positions, -1)
 
     def admitting(self, data: NumberType) -> Self:
         labels.require_label_type(data)
@@ -77,46 +81,52 @@ class GrowingLabelsAxis(Axis):
     def grown(self, data: NumberType, answer: frozenset[Any]) -> Self:
         if not answer:
             return self.but(wanted=answer)
-        dictionary = data.dictionary
-        is_ordered = dictionary is not None and dictionary.is_ordered
-        order = tuple(map(labels.plain, dictionary.labels)) if dictionary and is_ordered else ()
-        return self._with(map(labels.plain, answer), order).but(wanted=answer)
+        order: tuple[Any, ...] = ()
+        if data.dictionary is not None and data.dictionary.is_ordered:
+            order = tuple(map(labels.plain, data.dictionary.labels))
+        return self._with_labels(map(labels.plain, answer), order).but(wanted=answer)
 
-    def _with(self, added: Iterable[Any], order: tuple[Any, ...] | None) -> Self:
-        """Returns an axis with some more labels, in which no label has moved."""
+    def _with_labels(self, added: Iterable[Any], order: tuple[Any, ...] | None) -> Self:
+        """Returns an axis that also has the `added` labels. No label moves to another bin."""
         added = list(added)
         labels.require_one_kind(chain(self.arrivals[: min(self.count, 1)], added))
-        new = sorted(label for label in added if self.places.get(label, self.count) >= self.count)
-        count = self.count + len(new) and bin_count("Categories", self.count + len(new))
-        order = self.order if order is None else order if self.order in (None, order) else ()
+        new = sorted(
+            label for label in added if self.positions.get(label, self.count) >= self.count
+        )
+        count = self.count + len(new)
+        if count:
+            bin_count("Categories", count)  # This raises if there are too many.
+        if order is None:
+            order = self.order
+        elif self.order not in (None, order):
+            order = ()
         with _appending:
-            is_own = not new or len(self.arrivals) == self.count
-            arrivals, places = (self.arrivals, self.places) if is_own else _indexed(self.labels)
+            # If another axis has appended to the shared list already, this one needs a copy.
+            if not new or len(self.arrivals) == self.count:
+                arrivals, positions = self.arrivals, self.positions
+            else:
+                arrivals, positions = _indexed(self.labels)
             arrivals += new
-            places.update(zip(new, range(self.count, count), strict=True))
+            positions.update(zip(new, range(self.count, count), strict=True))
         size = self.size if count <= self.size else count + self.count // 4
         return self.but(
-            size=size, count=count, arrivals=arrivals, places=places, order=order, wanted=None
+            size=size, count=count, arrivals=arrivals, positions=positions, order=order, wanted=None
         )
 
     def _union(self, other: Self) -> Axis | None:
-        if (
-            other.arrivals is self.arrivals
-            and other.count >= self.count
-            and other.size >= self.size
-        ):
+        shares_labels = other.arrivals is self.arrivals
+        if shares_labels and other.count >= self.count and other.size >= self.size:
             return other if self.order in (None, other.order) else other.but(order=())
-        return self._with(other.labels, other.order)
+        return self._with_labels(other.labels, other.order)
 
     def moves_to(self, wider: Self) -> Array | None:
         if self.arrivals is wider.arrivals and self.size == wider.size:
             return None
-        own = np.arange(self.count)
-        moves = Move(own, own + 1, wider._bins_of(self.labels))  # type: ignore[arg-type]
-        return np.stack(np.broadcast_arrays(*moves), -1).astype(np.int64)[np.newaxis]
+        return labels.moves(wider._bins_of(self.labels))
 
     def compact(self) -> Self:
-        return self.of(self.coordinate, labels.in_order(self.labels, self.order or ()), self.order)  # type: ignore[return-value]
+        ordered = labels.in_order(self.labels, self.order or ())
+        return self.of(self.coordinate, ordered, self.order)  # type: ignore[return-value]
 
     @property
     def size_in_use(self) -> int:
@@ -141,4 +151,5 @@ class GrowingLabelsAxis(Axis):
 
 
 def _indexed(listed: list[Any]) -> tuple[list[Any], dict[Any, int]]:
-    return listed, {label: place for place, label in enumerate(listed)}
+    """Returns a list of labels, and the index of each label in it."""
+    return listed, {label: index for index, label in enumerate(listed)}

@@ -1,4 +1,7 @@
-"""Holds what the two axes of labels share: their thresholds, their order and their stored form."""
+"""Holds what `CategoryAxis` and `GrowingLabelsAxis` share: thresholds, order and stored form.
+
+The kernels see only integers: the values themselves, or the codes that stand for labels.
+"""
 
 from __future__ import annotations
 
@@ -10,10 +13,13 @@ import numpy as np
 from truebin._arguments import shown
 from truebin._arrays import objects
 from truebin._arrays.number_type import Array, NumberType
+from truebin._axes.axis import Move
 from truebin._axes.thresholds import Thresholds, integer_thresholds
 from truebin._core import Binning
 
-_MOST_IN_A_ROW = 2**16  # Integers this close get a threshold each, which needs no search.
+# If integer labels lie close together, every integer between them gets a threshold, so that the
+# kernels need no search. This is the most thresholds that are spent on that.
+_MOST_IN_A_ROW = 2**16
 
 
 def thresholds(
@@ -23,16 +29,20 @@ def thresholds(
     size: int,
     shown_as: Array,
 ) -> Thresholds:
-    """Routes each code or integer to the bin that `bins_of` gives its label, or to none for -1."""
+    """Builds thresholds that give each code or integer a slot, and route each slot to its bin.
+
+    `bins_of` returns the bin of each label, or -1 for a label without one. The axis has `size`
+    bins, and shows `shown_as` in place of edges.
+    """
     if data.dictionary is not None:
         held = data.dictionary.labels
         starts, routes = np.arange(len(held) + 1), bins_of((*held, None))
     else:
-        numbers = [int(one) for one in labels if is_integer(one)] or [0]
+        numbers = [int(label) for label in labels if is_integer(label)] or [0]
         row = range(min(numbers), max(numbers) + 2)
         are_close = row.stop - row.start <= min(_MOST_IN_A_ROW, 2**10 + 16 * len(numbers))
-        places = row if are_close else sorted({*numbers, *(one + 1 for one in numbers)})
-        starts, routes = np.array(places, object), bins_of(places)
+        slot_starts = row if are_close else sorted({*numbers, *(number + 1 for number in numbers)})
+        starts, routes = np.array(slot_starts, object), bins_of(slot_starts)
     lowest = integer_thresholds(starts, data.name)
     below = -1 if data.dictionary is None else routes[-1]  # A negative code is a null.
     routes = np.concatenate([[below], routes[: len(lowest)]])
@@ -40,6 +50,13 @@ def thresholds(
     return Thresholds(
         Binning.from_routes(data.code, lowest, routes, size, *ends), shown_as, routes=routes
     )
+
+
+def moves(new_bins: Array) -> Array:
+    """Returns the moves that send each bin i to `new_bins[i]`, as `Axis.moves_to` gives them."""
+    old_bins = np.arange(len(new_bins))
+    columns = Move(old_bins, old_bins + 1, new_bins)  # type: ignore[arg-type]
+    return np.stack(np.broadcast_arrays(*columns), -1, dtype=np.int64)[np.newaxis]
 
 
 def is_integer(label: Any) -> bool:
@@ -57,14 +74,14 @@ def require_label_type(data: NumberType) -> None:
 
 
 def in_order(labels: Collection[Any], order: Sequence[Any]) -> tuple[Any, ...]:
-    """Puts labels in the order of a categorical type if that has them all, and else sorts them."""
+    """Arranges the labels as in `order` if that lists them all, and otherwise sorts them."""
     held = set(labels)
-    if len(ordered := [one for one in dict.fromkeys(order) if one in held]) == len(held):
+    if len(ordered := [label for label in dict.fromkeys(order) if label in held]) == len(held):
         return tuple(ordered)
     try:
         return tuple(sorted(labels))
     except TypeError:
-        names = " and ".join(sorted({type(one).__name__ for one in labels}))
+        names = " and ".join(sorted({type(label).__name__ for label in labels}))
         raise TypeError(
             f"the values are of the types {names}, which have no order; list them in Categories"
         ) from None
@@ -74,8 +91,10 @@ def plain(label: Any) -> Any:
     """Converts a label to one that a file can hold, or refuses it."""
     if label is None or type(label) in (str, int, bool):
         return label
-    if isinstance(label, str) or is_integer(label):
-        return str.__str__(label) if isinstance(label, str) else int(label)
+    if isinstance(label, str):
+        return str.__str__(label)  # A subclass, such as an enum, may override `__str__`.
+    if is_integer(label):
+        return int(label)
     raise TypeError(
         f"a Histogram takes labels that are text, integers or bools, but {shown(label)} is a "
         f"{type(label).__name__}: convert them to text"
@@ -83,10 +102,11 @@ def plain(label: Any) -> Any:
 
 
 def require_one_kind(labels: Iterable[Any]) -> None:
+    """Refuses labels that are not all of one type."""
     examples = {type(label): label for label in labels}
     if len(examples) > 1:
         first, second, *_ = (
-            f"{shown(x)} is of type {kind.__name__}" for kind, x in examples.items()
+            f"{shown(example)} is of type {kind.__name__}" for kind, example in examples.items()
         )
         raise TypeError(f"the labels must be of one type, but {first}, and {second}")
 
@@ -96,15 +116,17 @@ def as_array(labels: Sequence[Any]) -> Array:
     kinds = set(map(type, labels))
     if kinds == {bool}:
         return np.array(labels)
-    return (
-        objects.exact_array(list(labels))
-        if kinds == {int}
-        else np.fromiter(labels, object, len(labels))
-    )
+    if kinds == {int}:
+        return objects.exact_array(list(labels))
+    return np.fromiter(labels, object, len(labels))
 
 
 def stored(labels: Sequence[Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Returns UHI's axis, which has only text or only integers, and the true labels if need be."""
+    """Returns the result of `Axis.stored` for an axis with these labels.
+
+    UHI's labels are all text or all integers. Any others are written there as text, and the extra
+    entries hold the true labels.
+    """
     kinds = set(map(type, labels))
     if kinds == {int}:
         return {"type": "category_int", "categories": [*labels]}, {}

@@ -1,6 +1,7 @@
 """Makes the axis of a `Histogram` with a count of bins and no range, whose bins merge as it grows.
 
-Its edges lie on a lattice: the multiples of a power of two.
+The edges lie on a lattice: the multiples of a power of two. When new values need a wider range, the
+axis takes a greater power. Each old bin then lies within one new bin, so the counts stay exact.
 """
 
 from __future__ import annotations
@@ -25,21 +26,26 @@ from truebin._axes.thresholds import Edges, Thresholds, cached
 # Magnitudes from here on count as below or above, which keeps every edge finite.
 _HUGE = 2.0**1020
 _HEADROOM = 16  # _HUGE times this is the first product that overflows.
-_GROWTH = [ExtentQuestion(by_slice, headroom=_HEADROOM) for by_slice in (False, True)]
-_LONGEST_SHIFT = 62  # Any bin's number becomes 0 or -1 by it, as by every longer one.
+_GROWTH = ExtentQuestion(headroom=_HEADROOM)
+_GROWTH_BY_SLICE = _GROWTH._replace(by_slice=True)
+# A shift by this many bits turns the number of any bin into 0 or -1, as every longer shift would.
+_LONGEST_SHIFT = 62
 
 
 class _Lattice(NamedTuple):
-    """Bin i of a lattice starts at `(first + i) * 2**exponent`. With slices, all are arrays."""
+    """Bin i of a lattice starts at `(first + i) * 2**exponent`. With slices, fields are arrays."""
 
     first: Any
     exponent: Any
-    in_use: Any  # The number of bins up to that of the highest value.
+    in_use: Any  # The number of bins up to and including the one that holds the highest value.
 
 
 @dataclass(eq=False, repr=False)
 class LatticeAxis(GrowingAxis):
-    """A lattice axis follows from its extremes alone, and so not from the order of the fills."""
+    """A lattice axis computes its bins from the extremes of all its values so far.
+
+    The order of the fills therefore does not matter.
+    """
 
     is_even = has_slice_bounds = chooses_width = True
 
@@ -53,46 +59,53 @@ class LatticeAxis(GrowingAxis):
     def _lattice(self) -> _Lattice:
         if "lattice" not in self._cache:
             _, right, absolute, _ = self.coordinate
-            asked = self.lowest, self.highest, self.size, right, absolute
+            arguments = self.lowest, self.highest, self.size, right, absolute
             if self.has_slices:
-                found = [x.astype(np.int64) for x in np.frompyfunc(_core.lattice, 5, 3)(*asked)]
-            self._cache["lattice"] = _Lattice(*found if self.has_slices else _core.lattice(*asked))
+                columns = np.frompyfunc(_core.lattice, 5, 3)(*arguments)
+                lattice = _Lattice(*[column.astype(np.int64) for column in columns])
+            else:
+                lattice = _Lattice(*_core.lattice(*arguments))
+            self._cache["lattice"] = lattice
         return self._cache["lattice"]  # type: ignore[no-any-return]
 
     def _bounds(self) -> tuple[Any, Any]:
+        """Returns the first and the last edge, as two floats or as arrays over the slices."""
         first, exponent, in_use = self._lattice()
-        # Equal values fill the first bin at any width, so a readable one is shown.
-        are_equal = (self.highest == (0 if self.coordinate.absolute else self.lowest)) | (
-            in_use == 0
-        )
-        coarser = (exponent < 0) * are_equal * -exponent
-        if not self.has_slices:  # NumPy takes many times as long over single numbers.
-            first, exponent = float(first >> coarser), exponent + coarser
+        start = 0 if self.coordinate.absolute else self.lowest
+        is_constant = (self.highest == start) | (in_use == 0)
+        # Constant data fills the first bin at any width, so a width below 1 is raised to 1, which
+        # is easier to read. The product serves for single numbers and for arrays alike.
+        doublings = (exponent < 0) * is_constant * -exponent
+        if not self.has_slices:  # For single numbers, NumPy is many times slower than `math`.
+            first = float(first >> doublings)
+            exponent += doublings
             return math.ldexp(first, exponent), math.ldexp(first + self.size, exponent)
-        first, exponent = first >> np.minimum(coarser, 63), np.int32(exponent + coarser)
+        first = (first >> np.minimum(doublings, 63)) * 1.0
+        exponent = np.int32(exponent + doublings)
         with np.errstate(under="ignore"):
-            return np.ldexp(first * 1.0, exponent), np.ldexp(first * 1.0 + self.size, exponent)
+            return np.ldexp(first, exponent), np.ldexp(first + self.size, exponent)
 
     def _thresholds(self, data: NumberType) -> Thresholds:
         return _build(self.size, data.name, *self._bounds(), self.coordinate.right)
 
     def edges(self) -> Edges:
-        """Computes the edges of each slice without building thresholds. An empty one has (0, 1)."""
-        if (
-            not self.has_slices
-            and self.lowest <= self.highest
-            and self.coordinate.type.time is None
-        ):
+        """Computes the edges without building thresholds. A slice with no values spans 0 to 1."""
+        is_time = self.coordinate.type.time is not None
+        if not self.has_slices and self.lowest <= self.highest and not is_time:
             for built in self._cache.copy().values():  # A fill on another thread may add to it.
-                if isinstance(built, Thresholds):  # Every type meets the same edges.
+                if isinstance(built, Thresholds):  # The edges are the same for every number type.
                     return built.edges()
-        low, high = (one[..., np.newaxis] if self.has_slices else one for one in self._bounds())
-        edges = np.empty((*getattr(low, "shape", ())[:-1], self.size + 1))
+        low, high = self._bounds()
+        shape = getattr(low, "shape", ())
+        if self.has_slices:
+            low, high = low[..., np.newaxis], high[..., np.newaxis]
+        edges = np.empty((*shape, self.size + 1))
         with np.errstate(under="ignore"):
             width = (high - low) / self.size
             for part in stretches(self.size + 1):
                 edges[..., part] = low + np.arange(part.start, part.stop, dtype=np.float64) * width
-        if np.count_nonzero(is_empty := self._lattice().in_use == 0):
+        is_empty = self._lattice().in_use == 0
+        if np.count_nonzero(is_empty):
             edges[is_empty] = EvenAxis(Coordinate(FLOAT64), self.size, 0, 1).edges().values
         return Edges(edges)
 
@@ -100,17 +113,18 @@ class LatticeAxis(GrowingAxis):
         return *self._bounds(), True
 
     def slice_thresholds(self, data: NumberType, shape: tuple[int, ...]) -> list[Thresholds]:
-        """Builds the thresholds straight from the bounds, since a grid has thousands of slices."""
-        key, (_, right, absolute, _) = (data.name, shape), self.coordinate
+        """Builds the thresholds without making an axis for each slice. There may be thousands."""
+        key = data.name, shape
         if key not in self._cache:
+            _, right, absolute, _ = self.coordinate
             name = (data.magnitudes if absolute else data).name
-            pairs = zip(*(np.ravel(one).tolist() for one in self._bounds()), strict=True)
+            pairs = zip(*(np.ravel(side).tolist() for side in self._bounds()), strict=True)
             self._cache[key] = [_build(self.size, name, lo, hi, right) for lo, hi in pairs]
         return self._cache[key]  # type: ignore[no-any-return]
 
     @property
     def growth(self) -> ExtentQuestion:
-        return _GROWTH[self.has_slices]
+        return _GROWTH_BY_SLICE if self.has_slices else _GROWTH
 
     def grown(self, data: NumberType, answer: Extent) -> Self:
         if not self.has_slices:
@@ -123,7 +137,7 @@ class LatticeAxis(GrowingAxis):
         return self.with_type(name="time64", time=time) if is_free else None
 
     def frozen(self) -> Self:
-        return self  # Its extremes are what places its bins.
+        return self  # The extremes must stay, since the bins are computed from them.
 
     def _union(self, other: Self) -> Axis | None:
         if self.size != other.size:
@@ -135,22 +149,26 @@ class LatticeAxis(GrowingAxis):
     def moves_to(self, wider: Self) -> Array | None:
         if self is wider or self.extremes() is None:
             return None
-        own, other = self._lattice(), wider._lattice()
+        old, new = self._lattice(), wider._lattice()
         if not self.has_slices:
-            return None if own[:2] == other[:2] else as_moves([_move(own, other, min)])
-        is_moved = (own.in_use > 0) & (
-            (own.first != other.first) | (own.exponent != other.exponent)
-        )
+            if old.first == new.first and old.exponent == new.exponent:
+                return None
+            return as_moves([_move(old, new, min)])
+        differs = (old.first != new.first) | (old.exponent != new.exponent)
+        is_moved = differs & (old.in_use > 0)
         if not is_moved.any():
             return None
-        move = _move(own, _Lattice(*np.where(is_moved, other, own)), np.minimum)
+        move = _move(old, _Lattice(*np.where(is_moved, new, old)), np.minimum)
         return np.stack(np.broadcast_arrays(*move), -1).reshape(-1, 1, len(move))
 
     def locates_like(self, grown: Self) -> bool:
         return self is grown or np.array_equal(self._bounds(), grown._bounds())
 
     def _shown_bounds(self) -> tuple[float, float]:
-        """Returns whole bounds as ints, which stand for no rounded decimal."""
+        """Returns the outer edges, as ints where they are whole.
+
+        An even axis could take a float bound for a rounded decimal, but takes an int exactly.
+        """
         lo, hi = self.edges().values[[0, -1]].tolist()
         return int(lo) if lo.is_integer() else lo, int(hi) if hi.is_integer() else hi
 
@@ -160,7 +178,7 @@ class LatticeAxis(GrowingAxis):
         return EvenAxis(self.coordinate, self.size // factor, *self._shown_bounds())
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        # Where each slice has bins of its own, UHI's axis only numbers them.
+        # UHI has no edges for each slice, so with slices its axis only numbers the bins.
         lo, hi = (0, self.size) if self.has_slices else self._shown_bounds()
         return EvenAxis(self.coordinate, self.size, lo, hi).stored()[0], self._stored_extremes()
 
@@ -179,11 +197,14 @@ class LatticeAxis(GrowingAxis):
         return np.arange(self.size) >= np.expand_dims(self._lattice().in_use, -1)
 
 
-def _move(own: _Lattice, wider: _Lattice, least: Any) -> Move:
-    """Sends the bins in use to a lattice that is at least as coarse. `least` takes a minimum."""
-    factor = 1 << least(wider.exponent - own.exponent, _LONGEST_SHIFT)
-    first, phase = divmod(own.first, factor)
-    return Move(0, own.in_use, first - wider.first, factor, phase)
+def _move(old: _Lattice, new: _Lattice, minimum: Any) -> Move:
+    """Returns the move of the bins in use into a lattice that is at least as coarse.
+
+    `minimum` is `min` for single numbers, and `np.minimum` for arrays over the slices.
+    """
+    factor = 1 << minimum(new.exponent - old.exponent, _LONGEST_SHIFT)
+    first, phase = divmod(old.first, factor)
+    return Move(0, old.in_use, first - new.first, factor, phase)
 
 
 @cached

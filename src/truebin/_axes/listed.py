@@ -20,7 +20,8 @@ from truebin._axes.probe import Probe, without_data
 from truebin._axes.thresholds import Thresholds, cached, integer_thresholds
 from truebin._core import Binning
 
-# The bytes of more edges would keep Ctrl-C waiting while they are copied and hashed.
+# Thresholds are cached by the bytes of their edges. With more bins than this the cache is skipped,
+# since copying and hashing those bytes would keep Ctrl-C waiting.
 _MOST_BINS_LOOKED_UP = 2**24
 
 
@@ -43,7 +44,8 @@ class Listed(Bins):
         return cls(stored["count"])
 
     def resolve(self, request: Request, data: NumberType, probe: Probe) -> ListedAxis:
-        (given,), argument = request.given, request.argument
+        (given,) = request.given
+        argument = request.argument
         if str(getattr(given, "dtype", "")).startswith("interval"):
             raise TypeError(
                 f"{argument} holds intervals: pass their edges, as in [*x.left, x.right[-1]], and "
@@ -62,6 +64,7 @@ class Listed(Bins):
         return self._axis(request.coordinate(data), size, edges, argument)
 
     def _axis(self, coordinate: Coordinate, size: int, edges: Array, argument: str) -> ListedAxis:
+        """Makes the axis. NumPy's rule overrides this with its own class."""
         return ListedAxis(coordinate, size, edges, argument)
 
     def stand_in(self, request: Request, data: NumberType) -> Axis:
@@ -75,16 +78,19 @@ class Listed(Bins):
 
 @dataclass(eq=False, repr=False)
 class ListedAxis(Axis):
+    """A listed axis has a bin between each two neighbouring edges of a list."""
+
     closes_both_ends = True
 
     listed: Array  # The edges. They are Python's numbers if no other type holds them all.
-    argument: str = field(default="bins", compare=False)  # What errors call them.
+    argument: str = field(default="bins", compare=False)  # The name of the edges in errors.
 
     def _thresholds(self, data: NumberType) -> Thresholds:
-        edges, how = self.listed, (data.name, self.coordinate.right, self.argument)
+        edges = self.listed
+        right = self.coordinate.right
         if edges.dtype.hasobject or self.size > _MOST_BINS_LOOKED_UP:
-            return _between(edges, *how)
-        return _build(self.size, edges.tobytes(), edges.dtype, *how)
+            return _between(edges, data.name, right, self.argument)
+        return _build(self.size, edges.tobytes(), edges.dtype, data.name, right, self.argument)
 
     def spelled(self) -> str:
         return f"bins={shown(self.listed.tolist())}"
@@ -93,19 +99,20 @@ class ListedAxis(Axis):
         return listed_axis(self.coordinate, self.listed[::factor])
 
     def refined(self, factor: int) -> Self:
-        return self.but(listed=objects.exact_array([one * factor for one in self.listed.tolist()]))
+        return self.but(
+            listed=objects.exact_array([edge * factor for edge in self.listed.tolist()])
+        )
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
         return {"type": "variable", "edges": self.listed.tolist()}, {}
 
 
 def listed_axis(coordinate: Coordinate, edges: Array, argument: str = "bins") -> ListedAxis:
-    """Makes an axis for a `Histogram`, which has its own copy of the edges, in 64 bits."""
-    own = objects.exact_array(
-        (edges.view(np.int64) if edges.dtype.kind in "mM" else edges).tolist()
-    )
-    require_ascending(own, argument)
-    return ListedAxis(coordinate, len(own) - 1, own)
+    """Makes an axis for a `Histogram`. It gets its own copy of the edges, with ticks for times."""
+    numbers = edges.view(np.int64) if edges.dtype.kind in "mM" else edges
+    copied = objects.exact_array(numbers.tolist())
+    require_ascending(copied, argument)
+    return ListedAxis(coordinate, len(copied) - 1, copied)
 
 
 def require_ascending(edges: Array, argument: str) -> None:
@@ -125,12 +132,14 @@ def _build(
 
 
 def _between(edges: Array, name: str, right: bool, argument: str) -> Thresholds:
+    """Checks the edges, and builds the thresholds between them for the number type `name`."""
     require_ascending(edges, argument)
     numbers = edges.astype(np.int64) if edges.dtype.kind in "mM" else edges
     try:
         wide = np.require(numbers, np.float64, ["C", "A"])
     except OverflowError:
         raise ValueError(f"{argument} holds {shown(edges)}, beyond the range of float64") from None
+    # For float32 values the edges are rounded to float32, unless some would collide or overflow.
     if name == "float32":
         with np.errstate(over="ignore"):
             single = edges.astype(np.float32)
@@ -139,6 +148,7 @@ def _between(edges: Array, name: str, right: bool, argument: str) -> Thresholds:
             return Thresholds(
                 Binning.from_edges(CODES[name], single.astype(np.float64), right), single
             )
+    # The core takes edges as float64, which holds all but large integers exactly.
     if numbers.dtype.kind not in "iumMO" or max(-wide[0], wide[-1]) < 2**53:
         return Thresholds(Binning.from_edges(CODES[name], wide, right), edges)
     thresholds = _exact_thresholds(numbers.tolist(), name, right)
@@ -149,15 +159,19 @@ def _between(edges: Array, name: str, right: bool, argument: str) -> Thresholds:
 def _exact_thresholds(edges: list[float], name: str, right: bool) -> Array:
     """Finds the lowest value past each edge, for edges that the core's float64 would round."""
     last = len(edges) - 1
+    # An edge is strict if a value that equals it stays below it. Both outer edges are included.
     pairs = [(edge, i != 0 if right else i == last) for i, edge in enumerate(edges)]
     if "float" in name:
-        # Not even infinity lies beyond infinity.
+        # A strict edge at infinity has no threshold, since no value lies beyond it.
         return np.array([_lowest_float(*pair) for pair in pairs if pair != (math.inf, True)])
-    within = ((min(max(edge, -(2**64)), 2**65), beyond) for edge, beyond in pairs)
-    lowest = [math.floor(edge) + 1 if beyond else math.ceil(edge) for edge, beyond in within]
+    finite = ((min(max(edge, -(2**64)), 2**65), is_strict) for edge, is_strict in pairs)
+    lowest = [math.floor(edge) + 1 if is_strict else math.ceil(edge) for edge, is_strict in finite]
     return integer_thresholds(np.array(lowest, object), name)
 
 
-def _lowest_float(edge: float, beyond: bool) -> float:
-    near = float(edge)
-    return near if near > edge or (near == edge and not beyond) else math.nextafter(near, math.inf)
+def _lowest_float(edge: float, is_strict: bool) -> float:
+    """Returns the lowest float64 that is at least `edge`, or above it if the edge is strict."""
+    nearest = float(edge)
+    if nearest > edge or (nearest == edge and not is_strict):
+        return nearest
+    return math.nextafter(nearest, math.inf)

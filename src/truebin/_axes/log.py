@@ -1,4 +1,4 @@
-"""Makes bins of one ratio, mirrored for negative values, with one bin for zeros between."""
+"""Makes logarithmic bins, which are mirrored for negative values and have a bin for zeros."""
 
 from __future__ import annotations
 
@@ -17,13 +17,15 @@ from truebin._axes import scale
 from truebin._axes.axis import Coordinate
 from truebin._axes.ladder import Ends, Ladder, LadderAxis, Runs, TooManyBins, half_open_thresholds
 from truebin._axes.probe import Extent, ExtentQuestion
-from truebin._axes.scale import Marks
+from truebin._axes.scale import RoundedEdges
 from truebin._axes.thresholds import Thresholds, cached
 from truebin._core import MAX_BINS
 
-_NEGATIVE, _ZERO, _POSITIVE = range(3)
-_MOST_OCTAVES = 1076  # From 1 to any float64.
-_ONE = 2**192  # Irrational edges are held this finely, which leaves no doubt about their rounding.
+_NEGATIVE, _ZERO, _POSITIVE = range(3)  # The index of each part of the values, and of its run.
+_MOST_OCTAVES = 1076  # No float64 but zero is more factors of 2 away from 1.
+# Irrational edges are computed in fixed point, with this integer for 1. That is fine enough to
+# leave no doubt about how they round.
+_ONE = 2**192
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -78,7 +80,7 @@ class Log(Ladder):
 
 
 class Decades(Ladder):
-    """This ladder has bins of several decades each, with which the command draws very wide data."""
+    """This ladder has bins of several decades each. The command draws very wide data with it."""
 
     def __init__(self, per_bin: int) -> None:
         self.per_bin = per_bin
@@ -88,24 +90,25 @@ class Decades(Ladder):
 
 
 def _without_bins(coordinate: Coordinate, base: int, per: int) -> LadderAxis:
+    """Returns an axis without runs. For durations, its ticks are nanoseconds or finer."""
     if (time := coordinate.type.time) is not None:
         if time.kind != "m" or np.datetime_data(time)[0] in ("M", "Y", "generic"):
             raise TypeError(
                 f"Log cannot bin {time} data, only numbers and durations of a fixed length"
             )
-        # In a coarser unit, neighbouring edges would be the same tick.
+        # In a coarser unit, neighbouring edges could round to the same tick.
         fine = coordinate.type._replace(name="time64", time=np.result_type(time, "m8[ns]"))
         coordinate = coordinate._replace(type=fine)
     return LogAxis(coordinate, 1, runs=(None,) * 3, in_use=(None,) * 3, base=base, per=per)
 
 
 class _Powers(NamedTuple):
-    """This scale has edge k at sign * unit * base**(sign * k / per)."""
+    """Powers are the `Scale` for one sign. Edge k is at `sign * unit * base**(sign * k / per)`."""
 
     base: int
-    per: int
+    per: int  # The number of bins for each power of the base.
     sign: int
-    unit: int  # For durations, the ticks in a second.
+    unit: int  # For durations, the ticks in a second. For numbers it is 1.
 
     def ratios(self, start: int, stop: int) -> tuple[Array, Array]:
         numerators, denominators = np.empty((2, stop - start), object)
@@ -151,7 +154,7 @@ class LogAxis(LadderAxis):
 
     @property
     def zero_bin(self) -> int | None:
-        return self._starts(self.runs)[0][_ZERO] if self.runs[_ZERO] else None
+        return self._layout(self.runs)[0][_ZERO] if self.runs[_ZERO] else None
 
     @property
     def bins_per_power(self) -> int:
@@ -168,7 +171,8 @@ class LogAxis(LadderAxis):
         return self.but(size=whole.size, runs=whole.runs)
 
     def _scale(self, part: int) -> _Powers:
-        return _Powers(self.base, self.per, part - _ZERO, _unit_of(self.coordinate.type.time))
+        sign = part - _ZERO
+        return _Powers(self.base, self.per, sign, _ticks_per_second(self.coordinate.type.time))
 
     def for_times(self, time: np.dtype[Any]) -> Self | None:
         if self.coordinate.type.time is not None or self.holds_values or not self.grows:
@@ -180,7 +184,7 @@ class LogAxis(LadderAxis):
         return part == _ZERO
 
     def _runs_for(self, data: NumberType, limits: Ends, parts: list[Ends]) -> Runs:
-        if any(one is not None and one <= 0 for one in limits):
+        if any(bound is not None and bound <= 0 for bound in limits):
             raise ValueError(f"range is {shown(limits)}, but with Log it must be positive")
         positive = self._run(_POSITIVE, data, limits, parts[_POSITIVE])
         if limits[0] is not None:
@@ -188,22 +192,27 @@ class LogAxis(LadderAxis):
         zero = (0, 1) if parts[_ZERO][0] <= parts[_ZERO][1] else None
         return self._run(_NEGATIVE, data, (None, None), parts[_NEGATIVE]), zero, positive
 
-    def _starts(self, runs: Runs) -> tuple[list[int], int]:
+    def _layout(self, runs: Runs) -> tuple[list[int], int]:
         below, zeros, above = [run[1] - run[0] if run else 0 for run in runs]
-        middle = bool(zeros or (below and above))  # Neighbouring bins share an edge.
+        # Even without zeros, the two signs need a bin between them, since bins leave no gaps.
+        middle = 1 if zeros or (below and above) else 0
         return [0, below, below + middle], max(below + middle + above, 1)
 
     def _thresholds(self, data: NumberType) -> Thresholds:
-        how = data[:2], _unit_of(self.coordinate.type.time), self.coordinate.right
-        return _build(self.size, self.base, self.per, self.runs, *how)
+        unit = _ticks_per_second(self.coordinate.type.time)
+        right = self.coordinate.right
+        return _build(
+            self.size, self.base, self.per, self.runs, (data.name, data.time), unit, right
+        )
 
 
-def _unit_of(time: np.dtype[Any] | None) -> int:
+def _ticks_per_second(time: np.dtype[Any] | None) -> int:
+    """Returns the number of ticks that the edge at 1 stands for, which for numbers is just 1."""
     return 1 if time is None else int(1 / tick_of(time))
 
 
 def _span_by_sign(data: NumberType, absolute: bool) -> Extent:
-    """Reaches at least as far as the type's finite numbers, on each side of zero."""
+    """Returns an extent by sign that encloses every finite number of this type."""
     least, most = 1.0, 1.0
     if data.is_float:
         limits = np.finfo(data.name if data.is_numpys_own else "float32")
@@ -217,24 +226,31 @@ def _span_by_sign(data: NumberType, absolute: bool) -> Extent:
 
 @cached
 def _build(
-    size: int, base: int, per: int, runs: Runs, data: Any, unit: int, right: bool
+    size: int, base: int, per: int, runs: Runs, name_and_time: Any, unit: int, right: bool
 ) -> Thresholds:
+    """Joins the edges of the runs. An axis without runs has the one bin that starts at 1."""
+    data = NumberType(*name_and_time)
     negative, zeros, positive = runs if any(runs) else (None, None, (0, 1))
 
-    def side(sign: int, first: int, last: int) -> Marks:
-        return scale.marks(_Powers(base, per, sign, unit), first, last, data[0])
+    def side(sign: int, first: int, last: int) -> RoundedEdges:
+        return scale.rounded_edges(_Powers(base, per, sign, unit), first, last, data.name)
 
-    def end_of_zeros(sign: int, opposite: int) -> Marks:
-        """Ends their bin where no side follows: at 0 if that is closed, else at the mirror."""
+    def end_of_zeros(sign: int, opposite: int) -> RoundedEdges:
+        """Returns the edge of the bin for zeros, on a side that has no run.
+
+        The edge is 0 if the bin is closed on that side. Otherwise 0 would leave the zeros out, so
+        it is the mirror image of the other sign's edge with the number `opposite`.
+        """
         mirror = side(sign, -opposite, -opposite)
-        return Marks(*map(np.zeros_like, mirror)) if right == (sign > 0) else mirror
+        is_closed = right == (sign > 0)
+        return RoundedEdges(*map(np.zeros_like, mirror)) if is_closed else mirror
 
     parts = [side(sign, *run) for sign, run in ((-1, negative), (1, positive)) if run]
     if zeros and not negative:
         parts.insert(0, end_of_zeros(-1, positive[0] if positive else 0))
     if zeros and not positive:
         parts.append(end_of_zeros(1, negative[1] if negative else 0))
-    return half_open_thresholds(Marks.joined(parts), NumberType(*data), right)
+    return half_open_thresholds(RoundedEdges.joined(parts), data, right)
 
 
 @lru_cache(maxsize=2048)

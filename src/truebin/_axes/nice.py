@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
-from itertools import count, takewhile
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -26,9 +26,9 @@ from truebin._axes.probe import EXTENT, Probe, without_data
 from truebin._axes.width import ExactWidth
 
 _ROUND = (1, 2, 5)
-_THOUSAND = tuple(one * power for power in (1, 10, 100) for one in _ROUND)
+_THOUSAND = tuple(digit * power for power in (1, 10, 100) for digit in _ROUND)
 _SIXTY = (1, 2, 5, 10, 15, 30)
-# The multiples of NumPy's units that people count in, up to where only round numbers follow.
+# The natural steps in each of NumPy's units. Longer steps are round numbers of days or years.
 _CLOCK = {
     **dict.fromkeys(("as", "fs", "ps", "ns", "us", "ms"), _THOUSAND),
     "s": _SIXTY,
@@ -36,7 +36,8 @@ _CLOCK = {
     "h": (1, 2, 3, 6, 12),
 }
 _CALENDAR = {"D": (1, 7), "M": (1, 3, 6)}
-_MOST_TICKS, _MOST_YEARS = 2**63 - 1, 10**9
+_MOST_TICKS = 2**63 - 1
+_MOST_YEARS = 10**9
 
 
 @dataclass(frozen=True)
@@ -75,12 +76,13 @@ class Nice(Bins):
     def resolve(self, request: Request, data: NumberType, probe: Probe) -> Axis:
         """Tries ever wider bins, until there are few enough."""
         lo, hi = bounds.read_plain(request, data)
-        extent = (probe if request.is_automatic else without_data)(EXTENT)
-        ends = [one for one in (lo, hi, *extent.ends()) if one is not None] or [0]
+        extent = probe(EXTENT) if request.is_automatic else without_data(EXTENT)
+        ends = [end for end in (lo, hi, *extent.ends()) if end is not None] or [0]
         if lo is None:
             lo = min(*ends, 0) if request.absolute else min(ends)
         hi = max(ends) if hi is None else hi
-        # One bin more allows for edges that are rounded, and for the longer days and months.
+        # No width below `least` can do. It reckons with one bin more than is allowed, since edges
+        # are rounded, and some days and months are longer than others.
         least = (Fraction(hi) - Fraction(lo)) / (self.max_bins + 1)
         if data.time is None:
             candidates = _for_numbers(least, max(abs(lo), abs(hi)), data.is_float)
@@ -97,9 +99,10 @@ class Nice(Bins):
 
 
 def _for_numbers(least: Fraction, largest: float, is_float: bool) -> Iterator[Bins]:
-    """Yields round widths from `least` on, for values of up to this magnitude."""
+    """Yields bins of ever greater round widths from `least` on, for magnitudes up to `largest`."""
     if is_float and not least:
-        # Constant data gets a bin of 1, or of its first digit if 1 would not show that.
+        # Constant data gets a width of 1. If the value is below 1 or huge, the width is the power
+        # of ten of its first digit instead.
         is_plain = largest == 0 or 1 <= largest < 2**52
         least = Fraction(10) ** (0 if is_plain else math.floor(math.log10(largest)))
     least = max(least, Fraction(math.ulp(largest) if is_float else 1))
@@ -107,14 +110,16 @@ def _for_numbers(least: Fraction, largest: float, is_float: bool) -> Iterator[Bi
 
 
 def _for_times(least: Fraction, time: np.dtype[Any]) -> Iterator[Bins]:
-    """Yields steps of the clock and the calendar that are at least `least` ticks long."""
-    own, multiple = np.datetime_data(time)
-    is_date, tick = time.kind == "M", tick_of(time)
-    is_natural = divides(time, (1, "Y" if is_date else "D")) and own != "generic"
+    """Yields bins of ever longer natural steps of time, from a length of `least` ticks on."""
+    tick_unit, multiple = np.datetime_data(time)
+    is_date = time.kind == "M"
+    tick = tick_of(time)
+    # Ticks that do not fit the clock, such as 7 seconds, get round numbers of ticks instead.
+    is_natural = divides(time, (1, "Y" if is_date else "D")) and tick_unit != "generic"
     if is_natural:
         steps = _steps_of_time(is_date)
     else:
-        steps = [(int(size) * multiple, own) for size in _round_numbers(1, _MOST_TICKS)]
+        steps = [(int(size) * multiple, tick_unit) for size in _round_numbers(1, _MOST_TICKS)]
     for size, unit in steps:
         length = Fraction(size * SECONDS[unit]) / tick
         if not least <= length <= _MOST_TICKS:
@@ -127,13 +132,21 @@ def _for_times(least: Fraction, time: np.dtype[Any]) -> Iterator[Bins]:
 
 
 def _round_numbers(least: Fraction | int, most: Fraction | int) -> Iterator[Fraction]:
-    exponent = len(str(least.numerator)) - len(str(least.denominator)) - 1
-    numbers = (one * Fraction(10) ** power for power in count(exponent) for one in _ROUND)
-    return (number for number in takewhile(lambda one: one <= most, numbers) if number >= least)
+    """Yields 1, 2 and 5 times each power of ten, in ascending order from `least` to `most`."""
+    # The numbers of digits give a power of ten that is certainly not above `least`.
+    first_power = len(str(least.numerator)) - len(str(least.denominator)) - 1
+    for power in count(first_power):
+        for digit in _ROUND:
+            number = digit * Fraction(10) ** power
+            if number > most:
+                return
+            if number >= least:
+                yield number
 
 
 @cache
 def _steps_of_time(has_calendar: bool) -> list[tuple[int, str]]:
+    """Lists the natural steps in ascending order, each as a count of one of NumPy's units."""
     units = _CLOCK | _CALENDAR if has_calendar else _CLOCK
     last, most = ("Y", _MOST_YEARS) if has_calendar else ("D", _MOST_TICKS)
     steps = [(size, unit) for unit, sizes in units.items() for size in sizes]

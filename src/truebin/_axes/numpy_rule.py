@@ -1,4 +1,4 @@
-"""Asks the installed NumPy where its bins begin, for rule="numpy"."""
+"""Makes bins for rule="numpy", by asking the installed NumPy at which value each bin begins."""
 
 from __future__ import annotations
 
@@ -23,15 +23,18 @@ from truebin._axes.thresholds import Thresholds, cached
 
 
 class _ByNumPy(Bins):
-    """These bins follow `np.histogram`, or with `of_points` `np.histogramdd`.
+    """These bins follow `np.histogram`, or `np.histogramdd` if `of_points` is true.
 
-    The second searches its edges, in one `common_type` for all dimensions.
+    `np.histogramdd` converts all dimensions to one `common_type`, and finds each value's bin by
+    searching the edges.
     """
 
     joins_types = True
 
     def __init__(self, count: Any, of_points: bool, common_type: str | None = None) -> None:
-        self.count, self.of_points, self.common_type = count, of_points, common_type
+        self.count = count
+        self.of_points = of_points
+        self.common_type = common_type
 
     def arguments(self) -> dict[str, Any]:
         return {"count": self.count, "of_points": self.of_points}
@@ -51,6 +54,8 @@ class _ByNumPy(Bins):
 
 
 class NumPyEven(_ByNumPy, Even):
+    """These bins are equally wide, with the edges and the rounding that NumPy has."""
+
     kind = "numpy even"
     may_be_empty = True
 
@@ -75,23 +80,27 @@ class NumPyEven(_ByNumPy, Even):
 
 @dataclass(eq=False, repr=False)
 class NumPyEvenAxis(EvenAxis):
-    """This axis keeps its bounds in the types that they came in, which decide that of the edges."""
+    """This axis keeps the types of its bounds, since NumPy derives the edges' type from them."""
 
     has_slice_bounds = False
 
     common_type: str | None = None
 
     def _thresholds(self, data: NumberType) -> Thresholds:
-        bounds: Any = [x[()] if isinstance(x, np.ndarray) else x for x in (self.lo, self.hi)]
+        bounds: Any = [
+            end[()] if isinstance(end, np.ndarray) else end for end in (self.lo, self.hi)
+        ]
         if self.common_type is None:
             return _even_bins(self.size, NumberType(data.name), *bounds)
-        with _refusals(data, tuple(bounds)):
+        with _reporting_failures(data, tuple(bounds)):
             nothing = np.empty((0, 1), self.common_type)
             _, (edges,) = numpy_histogramdd(nothing, [self.size], [bounds])
         return _bins_between(edges, data, self.common_type)
 
 
 class NumPyListed(_ByNumPy, Listed):
+    """These bins lie between listed edges, which are compared with values as NumPy does it."""
+
     kind = "numpy listed"
 
     def _axis(self, coordinate: Coordinate, size: int, edges: Array, argument: str) -> ListedAxis:
@@ -105,55 +114,59 @@ class NumPyListedAxis(ListedAxis):
     def _thresholds(self, data: NumberType) -> Thresholds:
         edges = self.listed
         require_ascending(edges, self.argument)
-        numpys = edges.astype(np.float64) if edges.dtype.hasobject else edges.copy()
-        return _bins_between(numpys, data, self.common_type)
+        comparable = edges.astype(np.float64) if edges.dtype.hasobject else edges.copy()
+        return _bins_between(comparable, data, self.common_type)
 
 
 @cached
 def _even_bins(count: int, data: NumberType, lo: Any, hi: Any) -> Thresholds:
+    """Builds the thresholds at which `np.histogram` passes from one even bin to the next."""
     lo, hi = _as_c_int(lo), _as_c_int(hi)
 
-    def place(values: Array) -> Array:
-        # NumPy only counts, but a monotone binning fills its bins with the values in order.
+    def slots_of(values: Array) -> Array:
+        # NumPy returns only counts. Its binning is monotone, so the sorted values fill the bins in
+        # turn, and the counts tell which value went where.
         order = np.argsort(values, kind="stable")
         counts, _ = numpy_histogram(_as_c_int(values), count, (lo, hi))
         below = np.count_nonzero(values < (lo - 0.5 if lo == hi else lo))
-        places = np.empty(len(values), np.intp)
+        slots = np.empty(len(values), np.intp)
         sizes = np.concatenate([[below], counts, [len(values) - below - counts.sum()]])
-        places[order] = np.repeat(np.arange(count + 2), sizes)
-        return places
+        slots[order] = np.repeat(np.arange(count + 2), sizes)
+        return slots
 
-    with _refusals(data, (lo, hi)):
+    with _reporting_failures(data, (lo, hi)):
         edges = numpy_bin_edges(np.empty(0, _dtype_of(data)), count, (lo, hi))
         if not np.isfinite(edges).all():
             raise ValueError("its edges overflow")
-        return Thresholds(binning_like(place, data, edges), edges)
+        return Thresholds(binning_like(slots_of, data, edges), edges)
 
 
 def _bins_between(edges: Array, data: NumberType, dtype: str | None) -> Thresholds:
-    """Searches the edges as NumPy does, in the common type of the edges and the data."""
+    """Builds thresholds that follow NumPy's search of the edges, in `dtype` if one is given."""
     numbers = edges.view(np.int64) if data.time is not None else edges
 
-    def place(values: Array) -> Array:
+    def slots_of(values: Array) -> Array:
         if dtype is not None and data.time is None:
             values = values.astype(dtype)
         return np.searchsorted(numbers, values, "right") - (values == numbers[-1:])  # type: ignore[no-any-return]
 
-    with _refusals(data, (edges[0], edges[-1])):
-        return Thresholds(binning_like(place, data, numbers), edges)
+    with _reporting_failures(data, (edges[0], edges[-1])):
+        return Thresholds(binning_like(slots_of, data, numbers), edges)
 
 
 def _as_c_int(numbers: Any) -> Any:
-    """Gives int32 the C type `int`. On Windows it is `long`, whose differences NumPy lets wrap."""
+    """Casts int32 to C's `int`. On Windows it may be `long`, whose differences NumPy lets wrap."""
     return numbers.astype(np.intc) if getattr(numbers, "dtype", None) == "int32" else numbers
 
 
 def _dtype_of(data: NumberType) -> np.dtype[Any]:
+    """Returns the dtype in which NumPy bins such values. It converts bools to uint8."""
     return np.dtype(np.uint8) if data.name == "bool" else data.dtype
 
 
 @contextmanager
-def _refusals(data: NumberType, bounds: object) -> Iterator[None]:
+def _reporting_failures(data: NumberType, bounds: object) -> Iterator[None]:
+    """Turns NumPy's errors into a ValueError that names the rule, the type and the range."""
     try:
         with np.errstate(all="ignore"):
             yield

@@ -1,6 +1,7 @@
 """Defines the questions that bins can ask about the data, and how partial answers merge.
 
-A `Probe` answers any of them, as often as it is asked. Each executor supplies one.
+A `Probe` is a function that takes a question and returns its answer. Each executor supplies one. An
+executor may answer for each chunk of the data, and join those answers with the question's `merge`.
 """
 
 from __future__ import annotations
@@ -16,9 +17,10 @@ from truebin._quantiles.questions import QuantilesQuestion, WindowsQuestion
 
 
 class Extent:
-    """An extent holds the minima and maxima of some values. They are crossed where there are none.
+    """An extent holds the minimum and the maximum of some values, for example of each slice.
 
-    The arrays have 64 bits, or hold Python's numbers where the values have several types.
+    Where there are no values, `lowest` is greater than `highest`. The arrays have a 64-bit type, or
+    hold Python's numbers if the values have several types.
     """
 
     __slots__ = ("highest", "lowest")
@@ -28,12 +30,14 @@ class Extent:
 
     @staticmethod
     def empty(shape: tuple[int, ...], dtype: Any = object) -> Extent:
-        limits = np.iinfo(dtype) if np.dtype(dtype).kind in "iu" else None
-        lowest, highest = (math.inf, -math.inf) if limits is None else (limits.max, limits.min)
-        return Extent(np.full(shape, lowest, dtype), np.full(shape, highest, dtype))
+        """Returns the extent of no values, which changes nothing when it is merged."""
+        if np.dtype(dtype).kind in "iu":
+            limits = np.iinfo(dtype)
+            return Extent(np.full(shape, limits.max, dtype), np.full(shape, limits.min, dtype))
+        return Extent(np.full(shape, math.inf, dtype), np.full(shape, -math.inf, dtype))
 
     def as_objects(self) -> Extent:
-        """Converts to Python's numbers, which compare exactly whatever their types were."""
+        """Returns the extent in Python's numbers, which compare exactly across types."""
         is_empty = self.lowest > self.highest
         return Extent(
             np.where(is_empty, math.inf, self.lowest.astype(object)),
@@ -41,7 +45,7 @@ class Extent:
         )
 
     def ends(self) -> tuple[Any, ...]:
-        """Returns the minimum and maximum of a single extent, or nothing if it is empty."""
+        """Returns (minimum, maximum) of an extent with one element, or () if it has no values."""
         lowest, highest = self.lowest.item(), self.highest.item()
         return (lowest, highest) if lowest <= highest else ()
 
@@ -56,7 +60,7 @@ class Extent:
 class ExtentQuestion(NamedTuple):
     """This question asks for the `Extent` of the finite, selected values."""
 
-    by_slice: bool = False
+    by_slice: bool = False  # Whether each slice gets an extent of its own.
     by_sign: bool = False  # Adds a last dimension: negative values, zeros, positive values.
     headroom: float = 1  # A float counts only if it is finite once multiplied by this.
 
@@ -73,7 +77,7 @@ class ExtentQuestion(NamedTuple):
 
 
 class LabelsQuestion:
-    """This question asks for the distinct values, or for the labels that they are codes of."""
+    """This question asks for the distinct values. For categorical data it asks for their labels."""
 
     by_slice = False
 
@@ -99,19 +103,21 @@ class ValuesQuestion:
         return ()
 
 
-# An executor answers each of these in one pass, and quantiles in one or in several.
+# An executor answers a `Question` in one pass over the data. Quantiles may take several passes.
 Question: TypeAlias = ExtentQuestion | LabelsQuestion | ValuesQuestion | WindowsQuestion
 Probe: TypeAlias = Callable[[Question | QuantilesQuestion], Any]
 
-EXTENT, EXTENT_BY_SLICE = ExtentQuestion(), ExtentQuestion(by_slice=True)
-LABELS, VALUES = LabelsQuestion(), ValuesQuestion()
+EXTENT = ExtentQuestion()
+EXTENT_BY_SLICE = ExtentQuestion(by_slice=True)
+LABELS = LabelsQuestion()
+VALUES = ValuesQuestion()
 
 
 def narrowed(question: Question, place: tuple[Any, ...], shape: tuple[int, ...]) -> Question:
-    """Returns the question for some of the slices. Most questions are the same for all."""
+    """Returns the question for the slices at index `place`. Most are the same for all slices."""
     return question.at(place, shape) if isinstance(question, WindowsQuestion) else question
 
 
 def without_data(question: Any) -> Any:
-    """Answers as a probe of no values does."""
+    """Answers a question as if there were no values. It serves as a `Probe`."""
     return question.empty_answer()

@@ -69,29 +69,46 @@ class Quantiles(Bins):
         found: Neighbours = probe(QuantilesQuestion(shares, bounds=FINITE))
         if not found.counts.item():
             return self.stand_in(replace(request, given=()), data)
-        every = _edges(found, data.magnitudes if request.absolute else data, request.right)
+        binned = data.magnitudes if request.absolute else data
+        round_quantiles = _float_edges if binned.is_float else _integer_edges
+        every = round_quantiles(found, binned, request.right)
         edges = [edge for edge, _ in groupby(every)]
-        if every[0] == every[1] if request.right else every[-2] == every[-1]:
-            edges = [edges[0], *edges] if request.right else [*edges, edges[-1]]
+        # One repeat is kept at the outer end that is closed too, to give that value its own bin.
+        if request.right and every[0] == every[1]:
+            edges.insert(0, edges[0])
+        elif not request.right and every[-2] == every[-1]:
+            edges.append(edges[-1])
         listed = objects.exact_array(edges)
         listed = listed if data.time is None else listed.astype(np.int64).view(data.time)
         return ListedAxis(request.coordinate(data), len(listed) - 1, listed)
 
 
-def _edges(found: Neighbours, data: NumberType, right: bool) -> list[Any]:
-    """Returns the quantiles, rounded so that no value changes sides."""
-    if data.is_float:
-        neighbours = keys_of(data.name).values(found.keys[:, 0])
-        lower, upper = neighbours[::2], neighbours[1::2]
-        edges: Array = quantiles_of(found, data)[:, 0].astype(neighbours.dtype)
-        strays = (lower < upper) & (edges == (upper if right else lower))
-        return np.where(strays, lower if right else upper, edges).tolist()  # type: ignore[no-any-return]
-    lower, above, denominators = (one[:, 0].tolist() for one in exactly(found, data))
-    are_small = data.time is None and max(-lower[0], lower[-1]) < 2**53
-    listed = []
+def _float_edges(found: Neighbours, data: NumberType, right: bool) -> list[Any]:
+    """Returns the quantiles of floats, rounded so that no value changes sides."""
+    neighbours = keys_of(data.name).values(found.keys[:, 0])
+    lower, upper = neighbours[::2], neighbours[1::2]
+    edges: Array = quantiles_of(found, data)[:, 0].astype(neighbours.dtype)
+    # A quantile between two values may round to the one that would then lie in the wrong bin.
+    wrong, safe = (upper, lower) if right else (lower, upper)
+    is_wrong = (lower < upper) & (edges == wrong)
+    return np.where(is_wrong, safe, edges).tolist()  # type: ignore[no-any-return]
+
+
+def _integer_edges(found: Neighbours, data: NumberType, right: bool) -> list[Any]:
+    """Returns the quantiles of integers or times, rounded so that no value changes sides.
+
+    They are floats if float64 holds all the values, and else whole numbers, as for times.
+    """
+    lower, above, denominators = (column[:, 0].tolist() for column in exactly(found, data))
+    as_floats = data.time is None and max(-lower[0], lower[-1]) < 2**53
+    edges = []
     for start, rest, denominator in zip(lower, above, denominators, strict=True):
+        # The quantile is start + rest / denominator. `whole` divides the integers in the same way.
         whole = start + (rest // denominator if right else -(-rest // denominator))
-        near = (start * denominator + rest) / denominator
-        is_apart = whole == (math.floor(near) if right else math.ceil(near))
-        listed.append(whole if not are_small else near if is_apart else float(whole))
-    return listed
+        if not as_floats:
+            edges.append(whole)
+            continue
+        nearest = (start * denominator + rest) / denominator
+        divides_alike = whole == (math.floor(nearest) if right else math.ceil(nearest))
+        edges.append(nearest if divides_alike else float(whole))
+    return edges

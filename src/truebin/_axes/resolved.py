@@ -13,15 +13,17 @@ from truebin._axes.probe import Probe
 
 
 class Resolved(Bins):
-    """Resolved bins are those of an axis, whatever the data is.
+    """Resolved bins always resolve to one given axis, whatever the data is.
 
-    xarray and gradients need the number of bins before the counts, and so ask in two steps.
+    xarray and gradients need the number of bins before the counts. So they resolve the axis in a
+    first call, and count with these bins in a second.
     """
 
     kind = "resolved"
 
     def __init__(self, axis: Axis) -> None:
-        self.axis, self.has_labels = axis, axis.has_labels  # type: ignore[misc]
+        self.axis = axis
+        self.has_labels = axis.has_labels  # type: ignore[misc]
 
     def constant_size(self) -> int:
         return self.axis.size
@@ -30,9 +32,9 @@ class Resolved(Bins):
         return 0
 
     def resolve(self, request: Request, data: NumberType, probe: Probe) -> Axis:
-        own = self.axis.coordinate.type
-        # The axis of durations may be in a finer unit than they are.
-        return self.axis.but(coordinate=request.coordinate(data if own.time is None else own))
+        held = self.axis.coordinate.type
+        # An axis of times keeps its type, since its unit may be finer than that of the values.
+        return self.axis.but(coordinate=request.coordinate(data if held.time is None else held))
 
     def arguments(self) -> dict[str, Any]:
         return {"axis": stored.written(self.axis)}

@@ -1,4 +1,4 @@
-"""Gathers the values that an estimator looks at, and copies them only when it must."""
+"""Gathers the values that an estimator of the number of bins needs, with few copies."""
 
 from __future__ import annotations
 
@@ -11,11 +11,15 @@ import numpy as np
 from truebin._arrays.number_type import Array
 from truebin._quantiles.shares import Share
 
-_STRETCH = 2**16  # Several passes over so many values stay in the cache.
+_STRETCH = 2**16  # This many values stay in the processor's cache between passes.
 
 
 class Sample:
-    """A sample is the values of some arrays that are finite, and within `bounds` if given."""
+    """A sample is the finite values of some arrays, and only those within `bounds` if given.
+
+    The values are read as `dtype` and passed through `change`. They stay in their arrays until
+    `copy` is called. `extremes` holds the minimum and the maximum, and is absent if `size` is 0.
+    """
 
     def __init__(
         self,
@@ -24,62 +28,76 @@ class Sample:
         bounds: tuple[float, float] | None = None,
         change: Callable[[Array], Array] = np.asarray,
     ) -> None:
-        self._pieces, self._read_as, self._bounds, self._change = pieces, dtype, bounds, change
+        self._pieces = pieces
+        self._read_as = dtype
+        self._bounds = bounds
+        self._change = change
         self.dtype = change(np.empty(0, dtype)).dtype
-        found = [(one.size, lowest, highest) for one, lowest, highest in self._stretches()]
+        found = [(values.size, lowest, highest) for values, lowest, highest in self._stretches()]
         self.size = sum(size for size, _, _ in found)
         if self.size:
-            self.extremes = change(np.array([min(x[1] for x in found), max(x[2] for x in found)]))
+            _, minima, maxima = zip(*found, strict=True)
+            self.extremes = change(np.array([min(minima), max(maxima)]))
 
     def changed(self, change: Callable[[Array], Array]) -> Sample:
-        """Applies a function that keeps the order of the values."""
+        """Returns the sample with another `change`, which must keep the order of the values."""
         return Sample(self._pieces, self._read_as, self._bounds, change)
 
     def copy(self) -> Array:
-        whole, filled = np.empty(self.size, self.dtype), 0
-        for one, _, _ in self._stretches():
-            whole[filled : filled + one.size] = self._change(one)
-            filled += one.size
+        """Returns all the values in one new vector."""
+        whole = np.empty(self.size, self.dtype)
+        filled = 0
+        for values, _, _ in self._stretches():
+            whole[filled : filled + values.size] = self._change(values)
+            filled += values.size
         return whole
 
     def _stretches(self) -> Iterator[tuple[Array, Any, Any]]:
-        """Yields none that is empty, and each with its extremes."""
+        """Yields the values in short arrays that are not empty, each with its two extremes."""
         lo, hi = map(np.float64, self._bounds or (-sys.float_info.max, sys.float_info.max))
         flags: Any = ("external_loop", "buffered", "zerosize_ok")
-        one: Any
+        values: Any
         for piece in self._pieces:
-            for one in np.nditer(
+            for values in np.nditer(
                 piece, flags, op_dtypes=[self._read_as], order="C", buffersize=_STRETCH
             ):
-                if not (lo <= (lowest := one.min()) and (highest := one.max()) <= hi):
-                    if not (one := one[(one >= lo) & (one <= hi)]).size:
+                # Only a stretch with NaN or with values out of bounds needs to be filtered.
+                if not (lo <= (lowest := values.min()) and (highest := values.max()) <= hi):
+                    values = values[(values >= lo) & (values <= hi)]
+                    if not values.size:
                         continue
-                    lowest, highest = one.min(), one.max()
-                yield one, lowest, highest
+                    lowest, highest = values.min(), values.max()
+                yield values, lowest, highest
 
 
 class Quartiles:
-    """These stand for a sample in the estimators that need only its size and a few ranks."""
+    """This summary replaces a `Sample` where its size, extremes and quartiles are enough.
+
+    `neighbours` holds, for each of `SHARES` in turn, the two values that the quantile lies between.
+    """
 
     SHARES = Share(0, 1), Share(1, 4), Share(3, 4), Share(1, 1)
 
     def __init__(self, size: int, neighbours: Array) -> None:
-        self.size, self._neighbours, self.dtype = size, neighbours, neighbours.dtype
+        self.size = size
+        self._neighbours = neighbours
+        self.dtype = neighbours.dtype
         self.extremes = neighbours[[0, -1]]
 
     def changed(self, change: Callable[[Array], Array]) -> Quartiles:
-        """Applies a function that keeps the order of the values."""
+        """Returns the summary after a function that keeps the order of the values."""
         return Quartiles(self.size, change(self._neighbours))
 
-    def spread(self) -> Any:
+    def interquartile_range(self) -> Any:
         """Returns the distance between the quartiles, rounded as by `np.percentile`."""
-        found = []
-        for share, (lower, upper) in zip(
-            (0.25, 0.75), self._neighbours[2:6].reshape(2, 2), strict=True
-        ):
-            fraction = (self.size - 1) * share % 1
-            gap = np.float64(upper - lower if self.dtype.kind == "f" else int(upper) - int(lower))
-            # From the nearer one, as NumPy rounds it.
-            near, way = (lower, fraction) if fraction < 0.5 else (upper, fraction - 1)
-            found.append(np.float64(near) + gap * way)
-        return found[1] - found[0]
+        first = self._quartile(0.25, *self._neighbours[2:4])
+        third = self._quartile(0.75, *self._neighbours[4:6])
+        return third - first
+
+    def _quartile(self, share: float, lower: Any, upper: Any) -> Any:
+        fraction = (self.size - 1) * share % 1
+        gap = np.float64(upper - lower if self.dtype.kind == "f" else int(upper) - int(lower))
+        # NumPy interpolates from the nearer of the two values, which affects the rounding.
+        if fraction < 0.5:
+            return np.float64(lower) + gap * fraction
+        return np.float64(upper) + gap * (fraction - 1)

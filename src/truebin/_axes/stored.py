@@ -1,4 +1,9 @@
-"""Writes an axis as UHI's, with what else is needed to rebuild it, and reads one."""
+"""Converts axes to and from the JSON data that files and graphs hold.
+
+An axis is stored in two parts. The first follows the schema of UHI, the Unified Histogram
+Interface, which other libraries read too. The second, called `extra`, holds what else truebin needs
+to rebuild the axis exactly.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +29,7 @@ from truebin._axes.listed import Listed, listed_axis
 
 
 def written(axis: Axis) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Returns UHI's axis, and the entries for truebin's part of `writer_info`."""
+    """Returns the axis in UHI's schema, and the extra entries for truebin's `writer_info`."""
     data, right, absolute, name = axis.coordinate
     extra: dict[str, Any] = {"closed": "right" if right else "left"}
     extra["growing"] = axis.growth is not None
@@ -33,14 +38,14 @@ def written(axis: Axis) -> tuple[dict[str, Any], dict[str, Any]]:
     extra |= written_type(data)
     if axis.zone_is_open:
         extra["zone_is_open"] = True
-    described, own = axis.stored()
+    described, extra_of_kind = axis.stored()
     if name is not None:
         described["metadata"] = {"name": name}
-    return described, extra | own
+    return described, extra | extra_of_kind
 
 
 def written_type(data: NumberType) -> dict[str, Any]:
-    """Returns what the numbers of a type stand for: their unit, or their ticks and their zone."""
+    """Returns the entries that say what numbers stand for: their unit, time type and zone."""
     extra: dict[str, Any] = {}
     if data.unit is not None:
         extra["unit"] = quantities.stored(data.unit)._asdict()
@@ -87,31 +92,35 @@ def _plain_axis(described: Mapping[str, Any], extra: Mapping[str, Any]) -> Axis:
     kind = field(described, "type", str)
     if described.get("circular"):
         raise ValueError("it has a circular axis")
-    if kind not in ("regular", "variable", "category_int", "category_str", "boolean"):
-        raise ValueError(f"it has an axis of type {_arguments.shown(kind)}")
     if kind == "regular":
         size = _arguments.bin_count("bins", field(described, "bins", int))
         stated = field(described, "lower", NUMBER), field(described, "upper", NUMBER)
         request = Request(Even(size), stated)
     elif kind == "variable":
-        numbers(described, "edges", "float64")
+        numbers(described, "edges", "float64")  # Only as a check: it would round large integers.
         request = Request(Listed(None), (described["edges"],), argument="edges")
+    elif kind == "boolean":
+        return _labelled_axis([False, True], extra)
+    elif kind in ("category_int", "category_str"):
+        return _labelled_axis(list(field(described, "categories", (list, tuple))), extra)
     else:
-        listed = (
-            [False, True] if kind == "boolean" else field(described, "categories", (list, tuple))
-        )
-        listed = field(extra, "labels", list, list(listed))
-        if not set(map(type, listed)) <= {str, int, bool, type(None)} or len(set(listed)) < len(
-            listed
-        ):
-            raise ValueError(
-                f"its labels must be distinct text or integers: {_arguments.shown(listed)}"
-            )
-        return CategoryAxis(Coordinate(FLOAT64), len(listed), tuple(listed), is_listed=True)
+        raise ValueError(f"it has an axis of type {_arguments.shown(kind)}")
     return request.bins.empty_axis(request, FLOAT64)
 
 
+def _labelled_axis(categories: list[Any], extra: Mapping[str, Any]) -> CategoryAxis:
+    """Makes an axis of UHI's categories, or of the true labels if `extra` holds those."""
+    labels = field(extra, "labels", list, categories)
+    are_plain = set(map(type, labels)) <= {str, int, bool, type(None)}
+    if not are_plain or len(set(labels)) < len(labels):
+        raise ValueError(
+            f"its labels must be distinct text or integers: {_arguments.shown(labels)}"
+        )
+    return CategoryAxis(Coordinate(FLOAT64), len(labels), tuple(labels), is_listed=True)
+
+
 def unit_in(holder: Mapping[str, Any], key: str) -> quantities.StoredUnit | None:
+    """Reads the physical unit that a JSON object holds under `key`, or None if it has none."""
     if key not in holder:
         return None
     stated = field(holder, key, Mapping)
@@ -120,7 +129,8 @@ def unit_in(holder: Mapping[str, Any], key: str) -> quantities.StoredUnit | None
 
 def storable(axis: Axis) -> Axis:
     """Returns an axis with the same bins that a file can hold. Times become their ticks."""
-    coordinate, edges = axis.coordinate._replace(type=FLOAT64), axis.edges().values
+    coordinate = axis.coordinate._replace(type=FLOAT64)
+    edges = axis.edges().values
     is_time = axis.coordinate.type.time is not None
     if isinstance(axis, EvenAxis):
         lo, hi = plain(axis.lo), plain(axis.hi)
@@ -128,6 +138,7 @@ def storable(axis: Axis) -> Axis:
             ticks = EvenAxis(coordinate._replace(type=NumberType("int64")), 1, lo, hi)
             lo, hi = (ticks.edges().values if is_time else edges)[[0, -1]].tolist()
         return EvenAxis(coordinate, axis.size, lo, hi)
+    # A ladder is kept, except for logarithmic ones of times or with a base other than 10.
     if (
         isinstance(axis, LadderAxis)
         and getattr(axis, "base", 10) == 10

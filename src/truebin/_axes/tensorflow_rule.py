@@ -1,6 +1,7 @@
-"""Follows the eager CPU arithmetic of TensorFlow's two functions, for rule="tensorflow".
+"""Makes bins for rule="tensorflow", by repeating the arithmetic of TensorFlow's eager CPU kernels.
 
-TensorFlow is not needed. Its kernels take subnormal numbers for zero, and so does this.
+TensorFlow itself is not needed. Its kernels flush subnormal numbers to zero, and so does this
+module.
 """
 
 from __future__ import annotations
@@ -33,7 +34,8 @@ class TensorFlowEven(Even):
     joins_types = True
 
     def __init__(self, count: int, function: str) -> None:
-        self.count, self.may_be_empty, self.function = count, False, function
+        super().__init__(count, may_be_empty=False)
+        self.function = function
 
     def arguments(self) -> dict[str, Any]:
         return {"count": self.count, "function": self.function}
@@ -48,6 +50,8 @@ class TensorFlowEven(Even):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class TensorFlowAxis(EvenAxis):
+    """This axis has the thresholds at which TensorFlow's `function` passes to the next bin."""
+
     function: str
 
     def _thresholds(self, data: NumberType) -> Thresholds:
@@ -63,13 +67,16 @@ class TensorFlowAxis(EvenAxis):
 
 @cached
 def _build(count: int, function: str, data: NumberType, *bounds: float) -> Thresholds:
+    """Builds the thresholds. The message of a ValueError continues the caller's sentence."""
     if data.name not in _ACCEPTED_TYPES[function]:
         raise ValueError(f"takes only {', '.join(_ACCEPTED_TYPES[function])}")
     with np.errstate(all="ignore"):
         lo, hi = (_as_stored(bound, data.dtype) for bound in bounds)
         if not (np.isfinite(lo) and np.isfinite(hi) and lo < hi):
             raise ValueError("needs bounds that are finite and apart in the values' type")
-        arithmetic = _counting if function == "histogram_fixed_width" else _indexing
+        arithmetic = (
+            _like_fixed_width if function == "histogram_fixed_width" else _like_fixed_width_bins
+        )
         index_of = arithmetic(lo, hi, count)
         edges = np.linspace(float(lo[0]), float(hi[0]), count + 1)
     binning = binning_like(lambda x: index_of(_flushed(x)).astype(np.intp) + 1, data, edges)
@@ -77,7 +84,10 @@ def _build(count: int, function: str, data: NumberType, *bounds: float) -> Thres
 
 
 def _as_stored(bound: float, dtype: np.dtype[Any]) -> Array:
-    """Returns an array of one element, so that no NumPy version promotes its type."""
+    """Converts a bound to the type of the values, as TensorFlow would hold it.
+
+    The result is an array of one element, since NumPy 1 would promote the type of a scalar.
+    """
     if dtype.kind != "i":
         return _flushed(np.array([float(bound)]).astype(dtype))
     if bound != int(bound) or not np.iinfo(dtype).min <= bound <= np.iinfo(dtype).max:
@@ -86,14 +96,18 @@ def _as_stored(bound: float, dtype: np.dtype[Any]) -> Array:
 
 
 def _flushed(values: Array) -> Array:
-    """Spares float16, which is computed in float32 and has no subnormals there."""
+    """Replaces subnormal numbers with zero.
+
+    float16 is left alone: it is computed in float32, in which none of its numbers is subnormal.
+    """
     if values.dtype.kind == "i" or values.dtype == np.float16:
         return values
     smallest = np.finfo(np.float64 if values.itemsize == 8 else np.float32).smallest_normal
     return np.where(np.abs(values) < smallest, np.zeros_like(values), values)
 
 
-def _counting(lo: Array, hi: Array, count: int) -> Callable[[Array], Array]:
+def _like_fixed_width(lo: Array, hi: Array, count: int) -> Callable[[Array], Array]:
+    """Returns a function that gives each value's bin as `histogram_fixed_width` finds it."""
     first, last = lo.astype(np.float64), hi.astype(np.float64)
     step = _flushed(_flushed(last / count) - _flushed(first / count))
     if count > 1 and step[0] == 0:
@@ -108,7 +122,8 @@ def _counting(lo: Array, hi: Array, count: int) -> Callable[[Array], Array]:
     return index_of
 
 
-def _indexing(lo: Array, hi: Array, count: int) -> Callable[[Array], Array]:
+def _like_fixed_width_bins(lo: Array, hi: Array, count: int) -> Callable[[Array], Array]:
+    """Returns a function that gives each value's bin as `histogram_fixed_width_bins` finds it."""
     span = _flushed(hi - lo)
     scale = np.array([count]).astype(np.float32 if lo.itemsize < 8 else np.float64).astype(lo.dtype)
     highest = scale - np.ones_like(scale)

@@ -1,4 +1,4 @@
-"""Defines `Thresholds`, the form in which the kernels meet an axis, and the `Edges` to show."""
+"""Defines `Thresholds`, which the kernels compare values with, and the `Edges` that users see."""
 
 from __future__ import annotations
 
@@ -16,29 +16,37 @@ from truebin._core import Binning
 
 _Build = TypeVar("_Build", bound=Callable[..., "Thresholds"])
 
-_FEW_BINS = 2**10
-MOST_BINS_CACHED = 2**14
+_FEW_BINS = 2**10  # Thresholds of up to this many bins are small enough to keep many of.
+MOST_BINS_CACHED = 2**14  # Thresholds of more bins are kept only while they are in use.
 
 
 class Edges:
-    """These are the edges of one axis, or its labels. Edges for each slice have those first."""
+    """Edges hold the edges of one axis, or its labels, as a result shows them.
+
+    If each slice has edges of its own, the slices make up the leading dimensions of `values`.
+    """
 
     __slots__ = ("are_labels", "exact_width", "values")
 
     def __init__(
         self, values: Array, exact_width: Any = math.nan, are_labels: bool = False
     ) -> None:
-        self.values, self.are_labels = values, are_labels
-        self.exact_width = exact_width  # NaN, unless `values` can only round the true edges.
+        self.values = values
+        self.are_labels = are_labels
+        # The width of every bin, where `values` are too coarse to give it. Otherwise it is NaN.
+        self.exact_width = exact_width
 
     @staticmethod
     def stacked(each: Sequence[Edges], shape: tuple[int, ...]) -> Edges:
-        """Joins the edges of slices of this shape. With no slices, `each` shows only the type."""
+        """Stacks the edges of each slice into one array, for slices of this shape.
+
+        If the shape has no elements, `each` holds one placeholder, which gives only the type.
+        """
         if not shape:
             return each[0]
-        own = slice(math.prod(shape))
-        values = np.array([one.values for one in each])[own]
-        exact_widths = np.array([one.exact_width for one in each])[own]
+        count = math.prod(shape)
+        values = np.array([edges.values for edges in each])[:count]
+        exact_widths = np.array([edges.exact_width for edges in each])[:count]
         return Edges(values.reshape(*shape, values.shape[1]), exact_widths.reshape(shape))
 
     def widths(self) -> Array:
@@ -59,7 +67,11 @@ class Edges:
 
 
 class Thresholds:
-    """Thresholds hold the lowest value past each edge of an axis, for one number type."""
+    """Thresholds hold the lowest value past each edge of an axis, for one number type.
+
+    The number of thresholds that a value reaches is its slot: 0 below the first bin, 1 in the first
+    bin, and so on. Where bins have labels, `routes` maps slots to bins instead.
+    """
 
     def __init__(
         self,
@@ -70,13 +82,13 @@ class Thresholds:
         routes: Array | None = None,
     ) -> None:
         self.binning = binning  # The core's table, with the kernel that is proven right for it.
-        self._edges = edges  # None where the core's rule has computed them.
+        self._edges = edges  # It is None if the core has computed the edges, and holds them.
         self._time = time
         self.routes = routes  # Where bins have labels: the bin of each slot, or -1.
         self.exact_width = binning.exact_width if edges is None else math.nan
 
     def edges(self) -> Edges:
-        """Returns the edges as values of this type meet them, in a new array."""
+        """Returns the edges as they are rounded for this number type, in a new array."""
         if self._edges is not None:
             return Edges(self._edges.copy(), self.exact_width, self.routes is not None)
         values = self.binning.edges()
@@ -84,7 +96,7 @@ class Thresholds:
 
 
 def lowest_past_edges(thresholds: Thresholds, data: NumberType) -> Array:
-    """Returns the lowest value past each edge that some value reaches.
+    """Returns the thresholds as plain numbers. Those that no value reaches may be left off the end.
 
     They are float64 for floats, and Python's integers for integers and times.
     """
@@ -98,7 +110,7 @@ def lowest_past_edges(thresholds: Thresholds, data: NumberType) -> Array:
 
 
 def with_lowest(lowest: Array, data: NumberType, edges: Array) -> Thresholds:
-    """Undoes `lowest_past_edges`, for bins that show these edges."""
+    """Undoes `lowest_past_edges`: builds `Thresholds` from plain numbers, and the edges to show."""
     ends = edges[[0, -1]]
     first, last = (ends.view(np.int64) if ends.dtype.kind in "mM" else ends).astype(float).tolist()
     table = np.ascontiguousarray(lowest) if data.is_float else integer_thresholds(lowest, data.name)
@@ -106,17 +118,22 @@ def with_lowest(lowest: Array, data: NumberType, edges: Array) -> Thresholds:
 
 
 def integer_thresholds(lowest: Array, type_name: str) -> Array:
-    """Converts ascending integers, as int64 or as Python's, to the core's form for a type."""
+    """Converts ascending thresholds, as int64 or as Python's integers, to the core's table.
+
+    The core compares all integers as int64, and subtracts 2**63 from uint64 values to do so.
+    Thresholds above the range of int64 are dropped, since no value reaches them.
+    """
     if type_name == "uint64":
         lowest = np.maximum(lowest, 0) + -(2**63)
     return np.maximum(lowest[lowest <= 2**63 - 1], -(2**63)).astype(np.int64)
 
 
 def cached(build: _Build) -> _Build:
-    """Keeps the latest small thresholds that a function builds, and all others while in use.
+    """Decorates a function that builds thresholds, and whose first argument is the number of bins.
 
-    The function's first argument is the number of bins. The types of its arguments count, since
-    only a float can stand for a decimal.
+    Recent results of up to `MOST_BINS_CACHED` bins are kept. A larger result is shared only for as
+    long as something else refers to it. Equal arguments of different types are different keys,
+    because a float bound can stand for a decimal, and an int cannot.
     """
     in_use: WeakValueDictionary[Any, Thresholds] = WeakValueDictionary()
 
@@ -129,8 +146,9 @@ def cached(build: _Build) -> _Build:
 
     @wraps(build)
     def find(*key: Any) -> Thresholds:
-        return (tiny if key[0] <= _FEW_BINS else small if key[0] <= MOST_BINS_CACHED else shared)(
-            *key
-        )
+        size = key[0]
+        if size <= _FEW_BINS:
+            return tiny(*key)
+        return small(*key) if size <= MOST_BINS_CACHED else shared(*key)
 
     return find  # type: ignore[return-value]

@@ -58,10 +58,10 @@ class Width(Ladder):
         for name in ("width", "origin"):
             if type(getattr(self, name)) not in (int, float):
                 object.__setattr__(self, name, _scalar(getattr(self, name), name))
-        size, place = _size_of(self.width), _size_of(self.origin)
-        if not 0 < size <= _LARGEST:
+        width, origin = _plain_number(self.width), _plain_number(self.origin)
+        if not 0 < width <= _LARGEST:
             raise ValueError(f"width must be positive and finite, not {shown(self.width)}")
-        if not -_LARGEST <= place <= _LARGEST:
+        if not -_LARGEST <= origin <= _LARGEST:
             raise ValueError(f"origin must be finite, not {shown(self.origin)}")
 
     def __eq__(self, other: object) -> bool:
@@ -71,7 +71,9 @@ class Width(Ladder):
         return hash(self._meaning())
 
     def __repr__(self) -> str:
-        return _spelled(self.width, self.origin)
+        if type(self.origin) is int and self.origin == 0:
+            return f"Width({self.width!r})"
+        return f"Width({self.width!r}, origin={self.origin!r})"
 
     def _meaning(self) -> tuple[Any, ...]:
         return _meaning_of(self.width), _meaning_of(self.origin)
@@ -89,7 +91,9 @@ class Width(Ladder):
     @classmethod
     def from_arguments(cls, stored: Mapping[str, Any]) -> Bins:
         numbers = stored["width"], stored["origin"]
-        return cls(*(Fraction(*one) if isinstance(one, list) else one for one in numbers))
+        return cls(
+            *(Fraction(*number) if isinstance(number, list) else number for number in numbers)
+        )
 
     def without_bins(self, coordinate: Coordinate) -> LadderAxis:
         data = coordinate.type
@@ -103,17 +107,18 @@ class Width(Ladder):
 
 
 class ExactWidth(Ladder):
-    """This ladder has a width and an origin that are on the scale of the values already."""
+    """This ladder is like `Width`, but takes exact fractions in the unit or ticks of the values."""
 
     def __init__(self, width: Fraction, origin: Fraction | int = 0) -> None:
-        self.width, self.origin = width, origin
+        self.width = width
+        self.origin = origin
 
     def without_bins(self, coordinate: Coordinate) -> LadderAxis:
         return WidthAxis.without_bins(coordinate, _Steps.of(self.width, Fraction(self.origin)))
 
 
 class _Steps(NamedTuple):
-    """This scale has edge k at (start + k * step) / denominator."""
+    """Steps are the `Scale` of a `Width`. Edge k is at `(start + k * step) / denominator`."""
 
     start: int
     step: int
@@ -144,6 +149,7 @@ class _Steps(NamedTuple):
 
     def is_wider_than(self, spacings: Array, edges: Array) -> Array:
         rounded = self.rounded_width
+        # This equals `spacings < self.width`, without the cost of comparing with a Fraction.
         return spacings <= rounded if rounded < self.width else spacings < rounded
 
     def number_near(self, value: float) -> int:
@@ -153,7 +159,7 @@ class _Steps(NamedTuple):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class WidthAxis(LadderAxis):
-    """The axis of a `Width` has one run. Its steps are on the scale of the values."""
+    """The axis of a `Width` has one run. Its steps are in the unit or the ticks of the values."""
 
     stored_as = "width"
     is_even = True
@@ -173,7 +179,7 @@ class WidthAxis(LadderAxis):
 
     def _stored_ladder(self) -> dict[str, Any]:
         numbers = {"width": self.steps.width, "origin": self.steps.origin}
-        return {name: [*one.as_integer_ratio()] for name, one in numbers.items()}
+        return {name: [*number.as_integer_ratio()] for name, number in numbers.items()}
 
     @staticmethod
     def _ladder_from(stored: Mapping[str, Any]) -> Ladder:
@@ -188,30 +194,31 @@ class WidthAxis(LadderAxis):
         return self._completed(runs) if limits[0] is None else runs
 
     def _completed(self, runs: Runs) -> Runs:
+        """Extends the run down to zero, if the axis bins absolute values."""
         if not (self.coordinate.absolute and (run := runs[0])):
             return runs
         return ((min(run[0], self.steps.number_near(0)), run[1]),)
 
-    def _starts(self, runs: Runs) -> tuple[list[int], int]:
+    def _layout(self, runs: Runs) -> tuple[list[int], int]:
         first, last = runs[0] or (0, 1)
         return [0], last - first
 
     @property
     def _first(self) -> int:
+        """The number of the first edge. An axis without a run has one bin, at zero."""
         return self.runs[0][0] if self.runs[0] else self.steps.number_near(0)
 
     def for_times(self, time: np.dtype[Any]) -> Self | None:
-        """Lets a width that is a duration, and names no origin, bin times too."""
-        own = self.coordinate.type.time
-        if (
-            own is None
-            or own.kind != "m"
-            or self.steps.start
-            or not self.grows
-            or not self.zone_is_open
-        ):
+        """Turns an axis for durations into one for times, if nothing has tied it to durations.
+
+        A width is a duration in both cases, so only an origin, a range or a fill tells them apart.
+        """
+        held = self.coordinate.type.time
+        if held is None or held.kind != "m":
             return None
-        return self.with_type(time=np.dtype(own.str.replace("m8", "M8")))
+        if self.steps.start or not self.grows or not self.zone_is_open:
+            return None
+        return self.with_type(time=np.dtype(held.str.replace("m8", "M8")))
 
     def refined(self, factor: int) -> Self:
         start, step, denominator = self.steps
@@ -227,20 +234,18 @@ class WidthAxis(LadderAxis):
 
 @cached
 def _build(size: int, steps: _Steps, first: int, name: str, time: Any, right: bool) -> Thresholds:
-    marks = scale.marks(steps, first, first + size, name)
-    thresholds = half_open_thresholds(marks, NumberType(name, time), right)
-    if time is None and scale.is_unrounded(steps, marks.nearest[[0, -1]], name).any():
+    rounded = scale.rounded_edges(steps, first, first + size, name)
+    thresholds = half_open_thresholds(rounded, NumberType(name, time), right)
+    if time is None and scale.is_unrounded(steps, rounded.nearest[[0, -1]], name).any():
         thresholds.exact_width = steps.rounded_width
     return thresholds
 
 
-def _spelled(width: Any, origin: Any) -> str:
-    is_usual = type(origin) is int and origin == 0
-    return f"Width({width!r})" if is_usual else f"Width({width!r}, origin={origin!r})"
-
-
 def _scalar(given: Any, argument: str) -> Any:
-    """Gives Python's numbers for those of other libraries, and keeps times and quantities."""
+    """Checks a width or an origin, and converts other libraries' numbers to Python's.
+
+    Times, quantities, Fractions and Decimals keep their types.
+    """
     is_time = isinstance(given, _DURATIONS if argument == "width" else (str, *times.TYPES))
     if not parameters.shape_of(given) and not isinstance(given, bool | np.bool_):
         if is_time or objects.is_decimal(given) or parameters.unit_of(given) is not None:
@@ -248,13 +253,13 @@ def _scalar(given: Any, argument: str) -> Any:
         number = parameters.read(given, FLOAT64, argument)
         if number is not None:
             is_single = isinstance(number, np.float32) and np.isfinite(number)
-            return float(_typed(float(number), True)) if is_single else plain(number)
+            return float(_as_typed(float(number), True)) if is_single else plain(number)
     what = "timedelta" if argument == "width" else "time"
     raise TypeError(f"{argument} must be a number or a {what}, not {shown(given)}")
 
 
-def _size_of(given: Any) -> Any:
-    """Returns a number that is positive and finite where this is."""
+def _plain_number(given: Any) -> Any:
+    """Returns a width or an origin as an int or a float. A time gives its ticks, and NaT NaN."""
     if type(given) in (int, float):
         return given
     if isinstance(given, (str, *times.TYPES)):
@@ -264,13 +269,16 @@ def _size_of(given: Any) -> Any:
 
 
 def _meaning_of(given: Any) -> Any:
-    """Tells 0.1 from the Fraction of that float, and one second from 1, which `==` does not."""
+    """Returns the key by which a width or an origin is compared and hashed.
+
+    Unlike `==`, it tells 0.1 from the Fraction of that float, and one second from the number 1.
+    """
     if isinstance(given, float):
-        return _typed(given)
+        return _as_typed(given)
     if isinstance(given, (str, *times.TYPES)):
         return "time", given
     unit = parameters.unit_of(given)
-    return given if unit is None else (str(unit), _size_of(given))
+    return given if unit is None else (str(unit), _plain_number(given))
 
 
 def _for_json(given: Any) -> Any:
@@ -278,33 +286,41 @@ def _for_json(given: Any) -> Any:
 
 
 @lru_cache(maxsize=256)
-def _typed(number: float, is_single: bool = False) -> Fraction:
+def _as_typed(number: float, is_single: bool = False) -> Fraction:
+    """Returns the number that a float stands for: the short decimal that was typed, or else itself.
+
+    With `is_single`, the float may be the float32 that is nearest to a short decimal.
+    """
     mantissa, twos, fives = _core.as_typed(number, is_single)
     return mantissa * Fraction(2) ** twos * Fraction(5) ** fives
 
 
 def _as_shown(exact: Fraction) -> Any:
+    """Returns the simplest of an int, a float and a Fraction that stands for an exact number."""
     if exact.denominator == 1:
         return exact.numerator
-    return float(exact) if _typed(float(exact)) == exact else exact
+    return float(exact) if _as_typed(float(exact)) == exact else exact
 
 
 def _exact(given: Any, data: NumberType, argument: str) -> Fraction:
-    """Reads a width or an origin on the scale of values that are numbers."""
+    """Reads a width or an origin as a Fraction in the unit of the values, which are no times."""
     if objects.is_decimal(given):
         return Fraction(given)
     if (number := parameters.read(given, data, argument)) is None:
         raise TypeError(f"{argument} is {shown(given)}, but the values are numbers, not times")
     number = plain(number)
-    return _typed(number) if isinstance(number, float) else Fraction(number)
+    return _as_typed(number) if isinstance(number, float) else Fraction(number)
 
 
 def _exact_width(given: Any, data: NumberType) -> Fraction:
-    """Reads a width. A quantity is converted as a difference."""
+    """Reads a width as `_exact` does, but converts a quantity as a difference of two values.
+
+    That matters for units with an offset, such as degrees Celsius.
+    """
     if (unit := parameters.unit_of(given)) is None:
         return _exact(given, data, "width")
     step = quantities.difference_in_unit(given, unit, data.unit, "width")
-    if not 0 < (size := _size_of(step)) <= _LARGEST:
+    if not 0 < (size := _plain_number(step)) <= _LARGEST:
         raise ValueError(f"width is {given}, which in the unit of the values is {size}")
     return _exact(size, data, "width")
 
@@ -312,8 +328,8 @@ def _exact_width(given: Any, data: NumberType) -> Fraction:
 def _ticks_of_width(given: Any, data: NumberType) -> int:
     unit, multiple = np.datetime_data(data.dtype)
     if isinstance(given, _DURATIONS):
-        own = np.datetime_data(times.as_numpy(given).dtype)[0]
-        if (own in ("Y", "M")) != (unit in ("Y", "M")):
+        given_unit = np.datetime_data(times.as_numpy(given).dtype)[0]
+        if (given_unit in ("Y", "M")) != (unit in ("Y", "M")):
             raise ValueError(
                 f"width is {shown(given)}, but months and years have no one length: use Calendar"
             )
@@ -325,6 +341,7 @@ def _ticks_of_origin(given: Any, data: NumberType) -> int:
 
 
 def _ticks(given: Any, data: NumberType, argument: str) -> int:
+    """Reads a time or a duration as a number of the ticks of `data`."""
     ticks = parameters.read(given, data, argument)
     if ticks is None:
         what = "a timedelta" if data.dtype.kind == "m" else "a date or time"

@@ -26,13 +26,17 @@ from truebin._storage.storage import (
 )
 
 _LARGEST = sys.float_info.max
-_ROUNDING = 2.0**-30  # Rounding leaves a variance no further below zero, as a share of its terms.
+# A variance is a difference of two terms. One that is negative by less than this share of the terms
+# is taken for a rounding error, and becomes 0.
+_ROUNDING = 2.0**-30
 
 
 class Statistic(NamedTuple):
-    field: str
+    """A statistic, such as the mean, is computed for each bin from a field of the storage."""
+
+    field: str  # The field that it usually needs. `fields_for` may choose a more exact one.
     finish: Callable[[Storage, NumberType], Array]  # Takes the cells, and the type of the values.
-    times: str = "mM"  # NumPy's letters for the kinds of time that it makes sense for.
+    times: str = "mM"  # The kinds of time that it applies to: "m" for durations, "M" for dates.
 
 
 def _count(storage: Storage, data: NumberType) -> Array:
@@ -55,7 +59,8 @@ def _sum(storage: Storage, data: NumberType) -> Array:
 
 
 def _mean(storage: Storage, data: NumberType) -> Array:
-    # Weights of both signs can cancel and leave a sum, and their own sum can overflow.
+    # The mean is NaN where the total weight is 0, even if weights of both signs have cancelled and
+    # left a sum. It is also NaN where the total weight has overflowed.
     counts = storage[COUNT]
     is_known = counts if counts.dtype.kind == "i" else (counts != 0) & np.isfinite(counts)
     counts = np.where(is_known, counts, np.nan)
@@ -65,6 +70,8 @@ def _mean(storage: Storage, data: NumberType) -> Array:
         sums = storage[INTEGER_SUM if INTEGER_SUM in storage else SUM]
         if SCALED_SUM not in storage:
             return sums / counts
+        # Where the plain sum has overflowed, the mean comes from the scaled sum. The scale is
+        # undone in two halves, to keep the quotient within the range of float64.
         scaled = storage[SCALED_SUM]
         means = np.ldexp(scaled / np.ldexp(counts, SCALE // 2), -SCALE // 2)
         means = np.where(np.isfinite(scaled), means.clip(-_LARGEST, _LARGEST), means)
@@ -72,7 +79,7 @@ def _mean(storage: Storage, data: NumberType) -> Array:
 
 
 def _variance(storage: Storage, data: NumberType) -> Array:
-    """Gives NaN where weights of both signs make the variance negative."""
+    """Returns the variances. One is NaN if its bin is empty, or if weights make it negative."""
     moments = storage[MOMENTS]
     with np.errstate(all="ignore"):
         offsets = np.square(moments["first"] / moments["weight"])
@@ -87,7 +94,12 @@ def _standard_deviation(storage: Storage, data: NumberType) -> Array:
 
 
 def _extreme(end: str, storage: Storage, data: NumberType) -> Array:
-    """Gives float64 while that is exact, and else integers that are masked in empty bins."""
+    """Returns each bin's minimum if `end` is "low", or its maximum if `end` is "high".
+
+    The result is float64, with NaN in empty bins, if that holds every extreme exactly. Otherwise it
+    is an array of integers, which is masked in empty bins. Times stay times, with NaT in empty
+    bins.
+    """
     extremes = storage[EXTREMES if EXTREMES in storage else EXACT_EXTREMES]
     is_empty = extremes["low"] > extremes["high"]
     nearest = np.where(is_empty, np.nan, extremes[end])
@@ -107,18 +119,22 @@ def _extreme(end: str, storage: Storage, data: NumberType) -> Array:
 
 
 def _integers(nearest: Array, rest: Any, dtype: np.dtype[Any]) -> Array:
-    """Adds two arrays of floats without rounding them first, and takes the nearest integers."""
+    """Returns the integers nearest to `nearest + rest`, a sum that float64 itself would round.
+
+    The sum is formed in two halves of 32 bits, each of which float64 holds exactly.
+    """
     high = np.trunc(nearest / 2**32)
     low = np.rint(nearest - high * 2**32 + rest)
     carry = np.floor(low / 2**32)
-    high, low, limits = high + carry, low - carry * 2**32, np.iinfo(dtype)
+    high, low = high + carry, low - carry * 2**32
+    limits = np.iinfo(dtype)
     if ((high < limits.min >> 32) | (high > limits.max >> 32)).any():
         raise OverflowError(f"a statistic of the values does not fit {dtype}")
     return high.astype(dtype) * dtype.type(2**32) + low.astype(dtype)  # type: ignore[no-any-return]
 
 
 def _times(nearest: Array, rest: Any, time: np.dtype[Any]) -> Array:
-    """Converts sums of two floats to the nearest ticks. NaN becomes NaT."""
+    """Returns the times whose ticks are nearest to `nearest + rest`. NaN becomes NaT."""
     is_known = np.isfinite(nearest) & np.isfinite(rest)
     ticks = _integers(np.where(is_known, nearest, 0), np.where(is_known, rest, 0), np.dtype("i8"))
     return np.where(is_known, ticks, -(2**63)).view(time)
@@ -143,24 +159,29 @@ ALL = ("all",)  # Stands for all the statistics that apply to the values.
 
 
 def applying_to(data: NumberType) -> list[str]:
+    """Returns the names of the statistics that values of this type have."""
     return [
-        name for name, one in STATISTICS.items() if data.time is None or data.time.kind in one.times
+        name
+        for name, statistic in STATISTICS.items()
+        if data.time is None or data.time.kind in statistic.times
     ]
 
 
 def are_complete(fields: Iterable[str]) -> bool:
-    """Tells whether these are the fields of all the statistics of some column."""
-    own = set(fields) - {SUM, INTEGER_SUM, SCALED_SUM}
-    return own in ({MOMENTS, EXTREMES}, {MOMENTS, EXACT_EXTREMES})
+    """Tells whether these `Storage.statistic_fields` suffice for all statistics of a column."""
+    besides_sums = set(fields) - {SUM, INTEGER_SUM, SCALED_SUM}
+    return besides_sums in ({MOMENTS, EXTREMES}, {MOMENTS, EXACT_EXTREMES})
 
 
 def fields_for(statistics: Sequence[str], data: NumberType, count_type: str) -> tuple[str, ...]:
     """Returns the fields that the statistics need for values and counts of these types."""
-    fields, time, usable = [COUNT], data.time, applying_to(data)
+    fields = [COUNT]
+    time = data.time
+    usable = applying_to(data)
     statistics = usable if statistics == ALL else statistics
-    # A sum is exact only if it is asked for itself, since an exact sum can overflow.
+    # An exact sum can overflow, so it is kept only if "sum" is asked for, and not for a mean alone.
     is_exact = "sum" in statistics and count_type == "int64" and not data.is_float
-    may_round = any(one.name in ("int64", "uint64", "time64") for one in data.mixed or (data,))
+    may_round = any(part.name in ("int64", "uint64", "time64") for part in data.mixed or (data,))
     for name in statistics:
         field = STATISTICS[name].field
         if name not in usable:
@@ -176,7 +197,7 @@ def fields_for(statistics: Sequence[str], data: NumberType, count_type: str) -> 
 
 
 def result_type(statistic: str, data: NumberType, fields: Sequence[str], count_type: str) -> str:
-    """Returns the type that a statistic has when it is computed from these fields."""
+    """Returns the name of the dtype that a statistic has when computed from these fields."""
     if statistic in ("count", *ALL):
         return count_type
     if data.time is not None:
@@ -185,7 +206,10 @@ def result_type(statistic: str, data: NumberType, fields: Sequence[str], count_t
 
 
 def unmasked(found: Any, holder: str) -> Any:
-    """Prepares a statistic for a kind of array that has no mask, and that `holder` names."""
+    """Drops the mask of a statistic, for a kind of array that cannot hold one.
+
+    It raises an error if any bin is masked. `holder` names that kind of array in the message.
+    """
     if not is_instance(found, "numpy.ma", "MaskedArray"):
         return found
     if found.mask.any():
@@ -194,7 +218,10 @@ def unmasked(found: Any, holder: str) -> Any:
 
 
 def densities(counts: Array, bin_widths: Sequence[Array]) -> Array:
-    """Divides counts by the widths along each of the last dimensions, and by their total."""
+    """Divides counts by the volumes of their bins, and by the total count of their slice.
+
+    `bin_widths` has the widths for each of the last dimensions of `counts`.
+    """
     *outer, last = bin_widths
     result = np.empty_like(counts, np.float64)
     with np.errstate(all="ignore"):
@@ -202,8 +229,8 @@ def densities(counts: Array, bin_widths: Sequence[Array]) -> Array:
         for part in stretches(counts.shape[-1]):
             share = result[..., part]
             share[...] = counts[..., part]
-            for index, along in enumerate(outer):
-                share /= along.reshape(-1, *[1] * (len(outer) - index))
+            for index, widths in enumerate(outer):
+                share /= widths.reshape(-1, *[1] * (len(outer) - index))
             share /= last[..., part]
             share /= total
     return result

@@ -12,18 +12,22 @@ from truebin import _core, _errors
 from truebin._arrays.number_type import Array
 from truebin._arrays.stretches import copied
 
-# The fields. The core fills and adds them under the same names.
+# The names of the fields, which the core uses too. All after SQUARES are about a further array,
+# whose values are summarised in each bin.
 COUNT = "count"  # The number of points, or the sum of their weights. Every storage has it.
 SQUARES = "squares"  # The sum of the squared weights. It is absent while all weights are 1.
-SUM = "sum"  # The weighted sum of a further array, in float64.
+SUM = "sum"  # The weighted sum of the values, in float64.
 INTEGER_SUM = "integer_sum"  # The same sum exactly, in int64.
-SCALED_SUM = "scaled_sum"  # The same sum times 2**SCALE. It is absent unless that could overflow.
+SCALED_SUM = "scaled_sum"  # The same sum times 2**SCALE. It is absent unless SUM could overflow.
 MOMENTS = "moments"  # Weighted sums of the distances from a centre, and of their squares.
-EXTREMES = "extremes"
-EXACT_EXTREMES = "exact_extremes"  # Each as the nearest float64 and the rest, for 64-bit integers.
+EXTREMES = "extremes"  # The lowest and the highest value, in float64.
+# The extremes of 64-bit integers, each as the nearest float64 and the remainder.
+EXACT_EXTREMES = "exact_extremes"
 
-SCALE = -1088
+SCALE = -1088  # The binary exponent of the factor in SCALED_SUM.
 
+# The members of MOMENTS. "first" and "second" are the two sums. The core moves the centre to the
+# mean whenever the magnitude of the weight passes "weight_to_pass", which keeps the sums accurate.
 _MOMENTS = ("weight", "centre", "first", "second", "weight_to_pass")
 _TYPES: dict[str, np.dtype[Any]] = {
     COUNT: np.dtype(np.int64),  # Or float64, once a weight was a float.
@@ -51,7 +55,7 @@ class Storage(dict[str, Array]):
 
     @staticmethod
     def from_core(fields: dict[str, Array]) -> Storage:
-        """Wraps what the core has counted, in which a record is a run of float64 numbers."""
+        """Wraps the core's results, and views their runs of float64 as structured records."""
         storage = Storage(fields)
         if len(storage) > 1:
             for name in storage.keys() & (MOMENTS, EXTREMES, EXACT_EXTREMES):
@@ -60,15 +64,21 @@ class Storage(dict[str, Array]):
 
     def emptied(self, shape: tuple[int, ...]) -> Storage:
         """Returns empty cells of another shape, with the same fields and types."""
-        return Storage({name: _empty_cells(name, shape, x.dtype) for name, x in self.items()})
+        return Storage(
+            {name: _empty_cells(name, shape, cells.dtype) for name, cells in self.items()}
+        )
 
     def mapped(self, change: Callable[[Array], Array]) -> Storage:
-        """Rearranges the cells of every field alike."""
+        """Applies a function that rearranges cells, such as by indexing, to every field."""
         return Storage({name: change(cells) for name, cells in self.items()})
 
     def promoted(self, has_squares: bool, has_float_counts: bool) -> Storage:
-        """Prepares for weights. A field that needs no change keeps its array."""
-        counts, changes = self[COUNT], {}
+        """Returns the storage with squared weights and with float counts, each if asked for.
+
+        A field that needs no change keeps its array.
+        """
+        counts = self[COUNT]
+        changes = {}
         if has_squares and SQUARES not in self:  # Where all weights were 1, so were their squares.
             changes[SQUARES] = copied(counts, np.float64)
         if has_float_counts and counts.dtype.kind != "f":
@@ -76,11 +86,10 @@ class Storage(dict[str, Array]):
         return Storage(self | changes) if changes else self
 
     def promoted_like(self, other: Storage) -> Storage:
-        """Gives the fields the types that they need for a merge with another storage."""
+        """Returns the storage with the fields and types that a merge with another one needs."""
         storage = self.promoted(SQUARES in other, other[COUNT].dtype.kind == "f")
-        if (
-            len(other) > 1 and not self.statistic_fields and other.statistic_fields
-        ):  # It has had no fill yet.
+        # A storage that has had no fill yet lacks the fields of the statistics.
+        if len(other) > 1 and not self.statistic_fields and other.statistic_fields:
             storage = Storage(storage | Storage.empty(self[COUNT].shape, *other.statistic_fields))
         if SUM in other and INTEGER_SUM in storage:
             storage = Storage(storage)
@@ -95,11 +104,14 @@ class Storage(dict[str, Array]):
 
     @property
     def statistic_fields(self) -> list[str]:
-        """The names of the fields that are about a further array."""
+        """The names of the fields that summarise a further array, rather than the weights."""
         return [name for name in self if name not in (COUNT, SQUARES)]
 
     def scaled(self, factor: int | float) -> Storage:
-        """Multiplies every weight by a factor. Integers stay exact, or raise an OverflowError."""
+        """Returns the storage as if every weight had been multiplied by a factor.
+
+        With an integer factor, integer cells stay exact, or an OverflowError is raised.
+        """
         scaled = Storage(self.promoted(True, isinstance(factor, float)))
         if isinstance(factor, float) and INTEGER_SUM in scaled:
             scaled[SUM] = scaled.pop(INTEGER_SUM).astype(np.float64)
@@ -107,21 +119,19 @@ class Storage(dict[str, Array]):
             if SUM in scaled and SCALED_SUM not in scaled and are_huge(scaled[SUM] * factor):
                 scaled[SCALED_SUM] = np.ldexp(scaled[SUM], SCALE)
             for name, cells in scaled.items():
-                if (
-                    cells.dtype.kind == "i"
-                    and max(-int(cells.min(initial=0)), int(cells.max(initial=0)), 1) * abs(factor)
-                    >= 2**63
-                ):
+                if cells.dtype.kind == "i" and _product_overflows(cells, factor):
                     raise _errors.weights_overflow()
+                # Records are only copied here: extremes stay, and moments are scaled below.
                 scaled[name] = cells.copy() if cells.dtype.names else cells * factor
-            scaled[SQUARES] *= factor
+            scaled[SQUARES] *= factor  # Squares take the factor twice.
             if MOMENTS in scaled:
-                for name in ("weight", "first", "second", "weight_to_pass"):
-                    scaled[MOMENTS][name] *= abs(factor) if name == "weight_to_pass" else factor
+                for name in ("weight", "first", "second"):
+                    scaled[MOMENTS][name] *= factor
+                scaled[MOMENTS]["weight_to_pass"] *= abs(factor)
         return scaled if factor else scaled.emptied(self[COUNT].shape)
 
     def merge(self, other: Storage) -> Storage:
-        """Adds two storages cell by cell, and writes to neither. Integers never wrap."""
+        """Adds two storages cell by cell into a new one. An integer overflow raises an error."""
         first, second = self.promoted_like(other), other.promoted_like(self)
         if first.keys() != second.keys():
             raise ValueError(f"cells with {sorted(self)} and with {sorted(other)} cannot be added")
@@ -129,8 +139,15 @@ class Storage(dict[str, Array]):
 
 
 def are_huge(sums: Array) -> bool:
-    """Tells whether a sum has overflowed, or is so large that merging it with others might."""
-    return not math.isfinite(np.vdot(sums, sums))  # No test of each is as quick.
+    """Tells whether any sum has overflowed, or is so large that merging it with others might."""
+    # One dot product is faster than a test of each sum. It overflows from about 1e154 on.
+    return not math.isfinite(np.vdot(sums, sums))
+
+
+def _product_overflows(cells: Array, factor: int | float) -> bool:
+    """Tells whether int64 cannot hold the factor, or its product with some cell."""
+    largest = max(-int(cells.min(initial=0)), int(cells.max(initial=0)), 1)
+    return largest * abs(factor) >= 2**63
 
 
 def _empty_cells(name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
