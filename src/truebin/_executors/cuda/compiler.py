@@ -38,9 +38,9 @@ def _require_support(architecture: int) -> None:
         _, known = nvrtc.nvrtcGetSupportedArchs()
     except RuntimeError as error:
         raise ImportError(f"arrays on a GPU need NVIDIA's compiler NVRTC: {INSTALL}") from error
-    usable = [one for one in known if one >= 60]  # The first with atomic sums of float64.
+    usable = [number for number in known if number >= 60]  # The first with atomic sums of float64.
     if architecture not in usable:
         raise RuntimeError(
             f"the GPU has compute capability {architecture / 10}, but the installed NVRTC builds "
-            f"the kernels only for {', '.join(str(one / 10) for one in usable)}: {INSTALL}"
+            f"the kernels only for {', '.join(str(number / 10) for number in usable)}: {INSTALL}"
         )

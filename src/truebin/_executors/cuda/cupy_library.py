@@ -1,4 +1,4 @@
-"""Lets CuPy own the device memory."""
+"""Allocates, copies and describes device arrays through CuPy."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ from truebin._executors.cuda.memory import DeviceArray
 
 
 class CuPyLibrary:
+    """The `Library` of memory.py for CuPy arrays."""
+
     def __init__(self, like: Any) -> None:
         if cupy.cuda.runtime.is_hip:
             raise TypeError("CuPy arrays on an AMD GPU cannot be binned: the kernels need CUDA")
@@ -70,10 +72,11 @@ class CuPyLibrary:
 
 
 class _InFlight:
-    """Holds the memory that queued kernels will read.
+    """A list that keeps the memory of input arrays until their kernels have finished.
 
     CuPy gives a dropped array back to the stream that allocated it, which need not be the one that
-    still reads it. Finished entries go at the next call, or when one of their arrays is dropped.
+    still reads it. Finished entries are removed at the next call, or when one of the listed arrays
+    is dropped.
     """
 
     def __init__(self) -> None:
@@ -92,7 +95,7 @@ class _InFlight:
                 sparing_captures(self._drop_finished)
 
     def _drop_finished(self) -> None:
-        # Work mostly ends in the order of its launch, so a long queue costs only one question.
+        # Work mostly ends in the order of its launch, so only the oldest entry is queried.
         while self._entries and self._entries[0][0].done:
             del self._entries[:1]
 

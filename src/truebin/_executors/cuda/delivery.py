@@ -1,4 +1,7 @@
-"""Totals become the array asked for. The host waits only where they might not fit it."""
+"""Converts totals on the device to the counts, densities or means that a call returns.
+
+The host waits for the device only if a result might not fit its type.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +19,8 @@ from truebin._executors.cuda.counting import Tally, Totals
 from truebin._executors.cuda.memory import DeviceArray, Word
 from truebin._executors.cuda.queue import Queue
 
-_Meaning = tuple[str, list[Word]]  # One of kernels/deliver.cuh: its type and its members.
+# The type and the members of an `AsCounts`, `AsMeans` or `AsDensities` of kernels/deliver.cuh.
+_Meaning = tuple[str, list[Word]]
 
 
 def require_device_type(dtype: np.dtype[Any]) -> None:
@@ -30,7 +34,11 @@ def deliver(
     dtype: np.dtype[Any] | None = None,
     widths: Sequence[Array] = (),
 ) -> DeviceArray:
-    """Converts totals; to densities, given the `widths` of each dimension's bins."""
+    """Returns the totals as an array of `dtype`, or raises if one of them does not fit.
+
+    With the `widths` of each dimension's bins, the result holds densities. The default type is
+    float64 for densities, and otherwise the type of the totals.
+    """
     sums, wide = totals.sums, totals.tally.is_wide
     natural = np.dtype(np.float64) if widths else sums.type.dtype
     dtype = natural if dtype is None else dtype
@@ -43,6 +51,7 @@ def deliver(
 
     meaning: _Meaning = _as_densities(queue, sums, widths) if widths else ("AsCounts", [0])
     if wide or (dtype != natural and not _surely_fits(totals.tally, widths, dtype)):
+        # A trial launch has no destination, and only finds out whether everything fits.
         lost = queue.zeros((2,), "int64")
         _launch(queue, sums, wide, meaning, dtype.name, [0, lost])
         overflowed, does_not_fit = queue.download(lost)
@@ -57,7 +66,10 @@ def deliver(
 def means(
     queue: Queue, sums: DeviceArray, counts: DeviceArray, scaled: DeviceArray | None
 ) -> DeviceArray:
-    """Divides arrays that `deliver` has returned. `scaled` stands in for sums that overflowed."""
+    """Divides sums by counts, both as `deliver` has returned them.
+
+    Where a sum has overflowed, the mean comes from `scaled`: the same sums, of scaled-down factors.
+    """
     destination = queue.empty(sums.shape, "float64")
     if sums.size:
         meaning: _Meaning = f"AsMeans<{variants.SCALARS[counts.type.name]}>", [counts, scaled or 0]
@@ -75,18 +87,22 @@ def _launch(
 
 
 def _as_densities(queue: Queue, sums: DeviceArray, widths: Sequence[Array]) -> _Meaning:
-    bins, words = [one.shape[-1] for one in widths], list[Word]()
-    for k, one in enumerate(widths):
-        words += [queue.upload(one), bins[k] * (one.ndim > 1), bins[k], math.prod(bins[k + 1 :])]
+    bins = [along.shape[-1] for along in widths]
+    words: list[Word] = []
+    for dimension, along in enumerate(widths):
+        slice_stride = bins[dimension] if along.ndim > 1 else 0
+        run = math.prod(bins[dimension + 1 :])
+        words += [queue.upload(along), slice_stride, bins[dimension], run]
     return f"AsDensities<{len(widths)}>", [*words, measuring.sums(queue, sums, len(widths))]
 
 
 def _surely_fits(tally: Tally, widths: Sequence[Array], dtype: np.dtype[Any]) -> bool:
+    """Tells from the bounds of a tally, without reading its sums, that they fit `dtype`."""
     if dtype.kind in "iu":
         return np.iinfo(dtype).min <= tally.lowest and tally.highest <= np.iinfo(dtype).max
     limits = np.finfo(dtype)
     if not widths:
         return bool(max(-tally.lowest, tally.highest) <= 2 ** (limits.nmant + 1))
-    # Without negative weights, no bin has more than the whole.
-    smallest_bin = math.prod(float(one.min()) for one in widths)
+    # Without negative weights no bin holds more than the total, so a density is at most 1 / volume.
+    smallest_bin = math.prod(float(along.min()) for along in widths)
     return tally.lowest >= 0 and smallest_bin * float(limits.max) >= 2

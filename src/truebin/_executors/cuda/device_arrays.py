@@ -23,7 +23,7 @@ _DLPACK_GPUS = (2, 10, 13)  # CUDA, ROCm (to be refused by name) and CUDA's mana
 
 
 def queue_for(array: Any) -> AbstractContextManager[Queue]:
-    """Opens one on the device of a CUDA tensor or a CuPy array, and on its current stream."""
+    """Returns a queue for the device of a CUDA tensor or a CuPy array, on its current stream."""
     return Queue(library_type(tensors.is_torch(array))(array))
 
 
@@ -40,6 +40,8 @@ def library_type(is_torch: bool) -> type[Library]:
 
 
 def operands_of(queue: Queue, call: Call, selection: Selection) -> Operands:
+    """Describes the arrays of a call on the queue's GPU, and uploads those on the host."""
+
     def on_device(column: Column) -> DeviceArray:
         return _on_device(queue, column).broadcast_to(selection.shape)
 
@@ -53,23 +55,31 @@ def operands_of(queue: Queue, call: Call, selection: Selection) -> Operands:
 def mask_of(
     queue: Queue, selection: Selection, unmasked: Container[int] = ()
 ) -> DeviceArray | None:
-    """Joins `where` and the nulls of the arrays in host memory, but for the `unmasked` columns."""
-    whole = Strided(np.ones((), np.bool_), BOOL)
-    masked = [whole if index in unmasked else one for index, one in enumerate(selection.operands)]
+    """Returns a device array that flags the points to count, or None if all of them count.
+
+    The flags combine `where` with the nulls of the arrays in host memory. The nulls of the columns
+    whose indices are in `unmasked` are ignored.
+    """
+    all_true = Strided(np.ones((), np.bool_), BOOL)
+    masked = [
+        all_true if index in unmasked else column for index, column in enumerate(selection.operands)
+    ]
     plain, dropped = without_nulls(selection.with_operands(masked, ()))
     where = plain.where
     if dropped is not None:
         if where is not None and where.place != HOST:
             raise TypeError("arrays with masked or null entries cannot go with a where on the GPU")
-        where = Strided(np.asarray(~dropped & (where or whole).as_numpy()[0]), BOOL)
+        where = Strided(np.asarray(~dropped & (where or all_true).as_numpy()[0]), BOOL)
     return None if where is None else _on_device(queue, where).broadcast_to(selection.shape)
 
 
 def _on_device(queue: Queue, column: Column) -> DeviceArray:
+    """Uploads a column from the host, or checks that kernels can read it where it lies."""
     if not isinstance(column, Foreign):
         if column.type.time is not None:
             raise TypeError(f"{column.type.time} data cannot be binned on a GPU")
         values = column.dense().array
+        # As integers, the bits can be uploaded even if the library lacks the column's type.
         bits = values.view(f"{values.dtype.str[0]}i{values.itemsize}")
         return queue.upload(bits)._replace(type=column.type)
     argument = column.argument

@@ -25,13 +25,17 @@ _RELAXED = driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
 
 
 def _checked(answer: tuple[Any, ...]) -> Any:
+    """Returns the value in a driver call's (status, value), or raises for a failed status."""
     if answer[0]:
         raise RuntimeError(f"the CUDA driver reports {answer[0].name}")
     return answer[-1]
 
 
 class Gpu:
-    """A GPU is current inside a `with`. Libraries bind a context lazily, and the driver never."""
+    """One GPU, whose primary context is current inside a `with` block.
+
+    The driver never makes a context current by itself, and the array libraries do so only lazily.
+    """
 
     def __init__(self, ordinal: int) -> None:
         try:
@@ -59,15 +63,16 @@ class Gpu:
         driver.cuCtxPopCurrent()
 
     def wait(self) -> None:
-        """Waits for all its streams, also those that only another thread can name."""
+        """Waits for all streams of the GPU, including the default streams of other threads."""
         _checked(driver.cuCtxSynchronize())
 
 
 class Stream:
-    """A stream may be used only while its GPU is current."""
+    """A CUDA stream, which may be used only while its GPU is current."""
 
     def __init__(self, handle: int) -> None:
-        # By 0 the libraries mean the legacy stream; in the bindings a setting can change that.
+        # To the array libraries, 0 is the legacy default stream. In the bindings a setting can
+        # change the meaning of 0, so that stream is named explicitly.
         self.handle = driver.CUstream(handle or int(driver.CU_STREAM_LEGACY))
 
     def refuse_capture(self) -> None:
@@ -82,7 +87,7 @@ class Stream:
 
 
 class Kernel:
-    """A kernel is loaded and launched only while its GPU is current."""
+    """A compiled kernel, which is loaded and launched only while its GPU is current."""
 
     def __init__(self, gpu: Gpu, variant: Variant) -> None:
         self._gpu = gpu
@@ -91,19 +96,25 @@ class Kernel:
         # Early drivers for CUDA 12 tell the occupancy only of a function, and not of a kernel.
         self.function = _checked(driver.cuKernelGetFunction(handle))
         self._blocks_at_once: dict[int, int] = {}
-        # Beyond 48 KiB a kernel must ask. Asking once for all of it cannot race with a launch.
+        # A kernel must opt in to more than 48 KiB of shared memory. Asking for the maximum here,
+        # once, cannot race with a launch in another thread.
         limit = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
         _checked(driver.cuKernelSetAttribute(limit, gpu.shared_bytes, handle, gpu.handle))
 
     def blocks_at_once(self, shared_bytes: int) -> int:
+        """Returns how many blocks the GPU runs at a time, if each has this much shared memory."""
         if shared_bytes not in self._blocks_at_once:
             occupancy = driver.cuOccupancyMaxActiveBlocksPerMultiprocessor
-            each = _checked(occupancy(self.function, BLOCK_THREADS, shared_bytes))
-            self._blocks_at_once[shared_bytes] = max(each, 1) * self._gpu.multiprocessors
+            per_multiprocessor = _checked(occupancy(self.function, BLOCK_THREADS, shared_bytes))
+            self._blocks_at_once[shared_bytes] = (
+                max(per_multiprocessor, 1) * self._gpu.multiprocessors
+            )
         return self._blocks_at_once[shared_bytes]
 
 
 class Launch(NamedTuple):
+    """A step that launches a kernel."""
+
     kernel: Kernel
     blocks: int
     shared_bytes: int
@@ -111,7 +122,7 @@ class Launch(NamedTuple):
 
 
 class Write(NamedTuple):
-    """Copies one contiguous array to another, or zeroes that."""
+    """A step that copies a contiguous `source` to `target`, or else zeroes `target`."""
 
     target: DeviceArray
     source: DeviceArray | None = None
@@ -121,19 +132,22 @@ Step: TypeAlias = Launch | Write
 
 
 class Batch:
-    """A batch holds steps as calls of the driver, ready to be made.
+    """A sequence of steps, prepared as calls of the driver that can be made repeatedly.
 
-    `variables` has the arrays that differ from one run to the next, by the `id` of their owner.
+    `variables` lists the arrays that differ from one run to the next. It maps the `id` of each
+    array's owner to the array's index in the argument of `run`, and to its present address.
     """
 
     def __init__(
         self,
         stream: Stream,
         steps: Sequence[Step],
-        variables: Mapping[int, tuple[int, int]],  # Each one's number, and its address now.
+        variables: Mapping[int, tuple[int, int]],
     ) -> None:
-        self._variables, self._lock = variables, threading.Lock()
-        self._calls: list[list[Any]] = []
+        self._variables = variables
+        self._lock = threading.Lock()
+        self._calls: list[list[Any]] = []  # Each is a function followed by its arguments.
+        # Where `run` must write an address: a sequence, an index in it, a variable, and an offset.
         self._patches: list[tuple[MutableSequence[Any], int, int, int]] = []
         self._arguments: list[array[int]] = []  # The calls hold only their addresses.
         for step in steps:
@@ -146,7 +160,10 @@ class Batch:
         self._successes = [(driver.CUresult.CUDA_SUCCESS,)] * len(self._calls)
 
     def run(self, addresses: Sequence[int] = ()) -> None:
-        """Makes the calls with these addresses for the variables. The driver copies arguments."""
+        """Makes the calls, with these addresses for the variables.
+
+        The driver copies the arguments of each call, so the next run may overwrite them.
+        """
         with self._lock:
             for words, place, number, offset in self._patches:
                 words[place] = addresses[number] + offset
@@ -156,7 +173,9 @@ class Batch:
             _checked(max(answers))
 
     def _add_launch(self, launch: Launch, stream: Any) -> None:
-        """Passes a structure, which `cuda.core.launch` cannot, after a pointer to it."""
+        """Prepares a launch. The argument is a structure, which `cuda.core.launch` cannot pass."""
+        # The driver takes an array of pointers to the arguments. Word 0 is that array, and points
+        # to the structure in the words after it.
         self._arguments.append(memory := array("q", [0]))
         self._extend(memory, launch.words)
         start = memory.buffer_info()[0]
@@ -167,6 +186,7 @@ class Batch:
         )
 
     def _extend(self, packed: MutableSequence[Any], words: Sequence[Word]) -> None:
+        """Appends words to `packed`, and notes where the addresses of variables go."""
         for word in words:
             if isinstance(word, DeviceArray):
                 if id(word.owner) in self._variables:
@@ -186,7 +206,10 @@ kernel_of = cache(Kernel)
 
 
 def sparing_captures(work: Callable[[], None]) -> None:
-    """Lets `work` ask about events, which otherwise ends any thread's capture of a graph."""
+    """Runs `work` in the relaxed mode of stream capture, so that it may query events.
+
+    In the default mode, such a query would invalidate a CUDA graph that any thread is capturing.
+    """
     before = _checked(driver.cuThreadExchangeStreamCaptureMode(_RELAXED))
     try:
         work()

@@ -24,6 +24,7 @@ from truebin._executors.cuda import counting, device_arrays, measuring, windows
 from truebin._executors.cuda.counting import Tally, Totals
 from truebin._executors.cuda.delivery import deliver, means, require_device_type
 from truebin._executors.cuda.fills import Fills
+from truebin._executors.cuda.memory import DeviceArray
 from truebin._executors.cuda.replay import Replays
 from truebin._executors.cuda.table import Table, table_between, table_of
 from truebin._executors.executor import Deferred, Executor
@@ -34,20 +35,20 @@ from truebin._storage.storage import COUNT, INTEGER_SUM, SCALED_SUM, SQUARES, SU
 
 _MOST_DIMENSIONS = 32  # A kernel's arguments end at 4 KiB.
 _STATISTICS = ("count", "sum", "mean")
-# The operands whose product each field sums, and whether it does so in floats even for integers.
+# For each field: the operands whose product it sums, and whether it sums integers as floats.
 _FIELDS = {
     COUNT: (("weights",), False),
     SQUARES: (("weights", "weights"), True),
     SUM: (("summarised", "weights"), True),
     INTEGER_SUM: (("summarised", "weights"), False),
 }
-_FAR_FROM_OVERFLOW = 2**62
+_FAR_FROM_OVERFLOW = 2**62  # Counts up to this leave ample room for deferred fills.
 
 replays = Replays(1024)
 
 
 class _OnDevice(NamedTuple):
-    """These are the results of `count`: the totals of each field, and the edges of each axis."""
+    """The result of `Cuda.count`: each field's totals on the device, and each axis's edges."""
 
     axes: tuple[Axis, ...]
     totals: dict[str, Totals]
@@ -55,6 +56,8 @@ class _OnDevice(NamedTuple):
 
 
 class Cuda(Executor):
+    """The executor for CuPy arrays and CUDA tensors, whose results stay on their device."""
+
     def __init__(self, plan: Plan, selection: Selection) -> None:
         super().__init__(plan, selection)
         points.require_few(len(plan.requests), _MOST_DIMENSIONS)
@@ -70,7 +73,7 @@ class Cuda(Executor):
                 )
 
     def __enter__(self) -> Self:
-        first = next(one for one in self.selection.columns if isinstance(one, Foreign))
+        first = next(column for column in self.selection.columns if isinstance(column, Foreign))
         with ExitStack() as stack:
             self.queue = stack.enter_context(device_arrays.queue_for(first.array))
             self._operands = device_arrays.operands_of(self.queue, self.plan.call, self.selection)
@@ -81,7 +84,7 @@ class Cuda(Executor):
         self._close()
 
     def perform(self, steps: Callable[[Executor], Any]) -> Any:
-        """Repeats the launches of an earlier run of the same plan, if there is one like this."""
+        """Replays the launches of an earlier call like this one, or runs and records the steps."""
         if (found := replays.run(self.plan, self.selection)) is not None:
             return found
         with self:
@@ -97,20 +100,21 @@ class Cuda(Executor):
             )
         if isinstance(question, WindowsQuestion) and question.axes:
             return self._window_sums_in_bins(question)
-        operands, columns = self._operands.dimension(dimension), self.selection.columns
-        # The bins of `aggregate` do not depend on its values, nor labels on other coordinates.
+        operands = self._operands.dimension(dimension)
+        columns = self.selection.columns
+        # The nulls of some columns must not drop points here. The bins of `aggregate` do not depend
+        # on its summarised values, and labels do not depend on any other column.
         first = 0 if isinstance(question, LabelsQuestion) else len(self._operands.columns)
-        spared = {*range(first, len(columns))} - {dimension}
-        if any(columns[index].place == HOST for index in spared):
-            where = device_arrays.mask_of(self.queue, self.selection, spared)
+        unmasked = {*range(first, len(columns))} - {dimension}
+        if any(columns[index].place == HOST for index in unmasked):
+            where = device_arrays.mask_of(self.queue, self.selection, unmasked)
             operands = operands._replace(where=where)
         if isinstance(question, LabelsQuestion):
             return measuring.labels(self.queue, operands.pooled())
         operands = operands if question.by_slice else operands.pooled()
         if isinstance(question, WindowsQuestion):
-            return windows.sums(
-                self.queue, operands._replace(weights=self._operands.weights), (), question
-            )
+            weighted = operands._replace(weights=self._operands.weights)
+            return windows.sums(self.queue, weighted, (), question)
         return measuring.extent(self.queue, operands, question)
 
     def _window_sums_in_bins(self, question: WindowsQuestion) -> WindowSums:
@@ -123,9 +127,12 @@ class Cuda(Executor):
         return windows.sums(self.queue, ranked, groups, question)
 
     def quantiles(self, axes: tuple[Axis, ...], counted: Any = None) -> tuple[Any, ...]:
-        each = (np.asarray(unmasked(one, "an array on a GPU")) for one in super().quantiles(axes))
-        # PyTorch's types that NumPy lacks are uploaded by the framework.
-        return tuple([x if x.dtype.kind == "V" else self.queue.upload(x).owner for x in each])
+        results = []
+        for found in super().quantiles(axes):
+            array = np.asarray(unmasked(found, "an array on a GPU"))
+            # PyTorch's types that NumPy lacks are uploaded by the framework.
+            results.append(array if array.dtype.kind == "V" else self.queue.upload(array).owner)
+        return tuple(results)
 
     def count(self, axes: tuple[Axis, ...]) -> _OnDevice:
         call, queue, operands = self.plan.call, self.queue, self._operands
@@ -144,31 +151,39 @@ class Cuda(Executor):
 
     def fetch(self, counted: _OnDevice) -> Binned:
         call, edges = self.plan.call, counted.edges[0]
-        storage = Storage({name: self._downloaded(one) for name, one in counted.totals.items()})
+        storage = Storage(
+            {name: self._downloaded(totals) for name, totals in counted.totals.items()}
+        )
         slice_edges = edges if call.has_edges and edges.values.ndim > 1 else None
         return Binned(counted.axes, storage, call.outside == KEEP, slice_edges)
 
     def finish(self, axes: tuple[Axis, ...], counted: _OnDevice) -> tuple[Any, ...]:
-        call, queue = self.plan.call, self.queue
-        shown = counted.edges if call.has_edges else []
+        call = self.plan.call
+        edges_of_axes = counted.edges if call.has_edges else []
         if call.statistics:
-            cells = {name: deliver(queue, one) for name, one in counted.totals.items()}
-            sums = cells.get(SUM) or cells.get(INTEGER_SUM)
-            plain: dict[str, Any] = {"count": cells[COUNT], "sum": sums}
-            found = [
-                means(queue, plain["sum"], cells[COUNT], cells.get(SCALED_SUM))
-                if name == "mean"
-                else plain[name]
-                for name in call.statistics
-            ]
+            results = self._statistics(counted)
         else:
-            bin_widths = [one.widths() for one in shown] if call.density else []
+            bin_widths = [edges.widths() for edges in edges_of_axes] if call.density else []
             dtype = np.dtype(self.plan.result_types[0])
-            found = [deliver(queue, counted.totals[COUNT], dtype, bin_widths)]
-        return *(one.owner for one in found), *map(self._shown, shown)
+            results = [deliver(self.queue, counted.totals[COUNT], dtype, bin_widths)]
+        return *(result.owner for result in results), *map(self._uploaded_edges, edges_of_axes)
+
+    def _statistics(self, counted: _OnDevice) -> list[DeviceArray]:
+        cells = {name: deliver(self.queue, totals) for name, totals in counted.totals.items()}
+        counts = cells[COUNT]
+        sums: Any = cells.get(SUM) or cells.get(INTEGER_SUM)
+        results = []
+        for name in self.plan.call.statistics:
+            if name == "mean":
+                results.append(means(self.queue, sums, counts, cells.get(SCALED_SUM)))
+            else:
+                results.append(counts if name == "count" else sums)
+        return results
 
     def locate(self, axis: Axis) -> Any:
-        call, (dtype,), (values,) = self.plan.call, self.plan.result_types, self._operands.columns
+        call = self.plan.call
+        (dtype,) = self.plan.result_types
+        (values,) = self._operands.columns
         require_device_type(index_type := np.dtype(dtype))
         table = self._table(axis, 0)[0]
         found, seen = counting.indices(self.queue, self._operands, table, dtype, call.outside)
@@ -181,7 +196,7 @@ class Cuda(Executor):
         return found.owner
 
     def edges(self, axis: Axis) -> Any:
-        return self._shown(self._table(axis, 0)[1])
+        return self._uploaded_edges(self._table(axis, 0)[1])
 
     def repeats(self, deferred: Deferred) -> bool:
         assert isinstance(deferred, Fills)
@@ -204,30 +219,36 @@ class Cuda(Executor):
         return fills
 
     def _downloaded(self, totals: Totals) -> Array:
+        """Copies totals to the host, with the cells of each slice in one row."""
         cells = self.queue.download(deliver(self.queue, totals))
         kept = self._operands.kept_shape
         return cells.reshape(*kept, math.prod(cells.shape[len(kept) :]))
 
     def _tallies(self) -> dict[str, Tally]:
-        wanted = ((name, *_FIELDS[name]) for name in self.plan.fields)
-        tallies = {
-            name: Tally.of(self._operands, *factors, in_floats=in_floats)
-            for name, factors, in_floats in wanted
-        }
-        factors = filter(None, (self._operands.summarised, self._operands.weights))
-        if "mean" in self.plan.call.statistics and any(x.type.name == "float64" for x in factors):
+        """Returns what to sum for each field of the storage."""
+        operands = self._operands
+        tallies = {}
+        for name in self.plan.fields:
+            factors, in_floats = _FIELDS[name]
+            tallies[name] = Tally.of(operands, *factors, in_floats=in_floats)
+        # A sum of float64 can overflow although the mean is finite.
+        arrays = filter(None, (operands.summarised, operands.weights))
+        has_float64 = any(array.type.name == "float64" for array in arrays)
+        if has_float64 and "mean" in self.plan.call.statistics:
             tallies[SCALED_SUM] = tallies[SUM]._replace(is_scaled=True)
         return tallies
 
     def _table(self, axis: Axis, dimension: int) -> tuple[Table, Edges]:
+        """Returns the thresholds of one dimension, packed for the kernels, and its edges."""
         shape = self._operands.kept_shape if axis.by_slice else ()
         binned = self._operands.binned_type(dimension)
         if shape and axis.has_slice_bounds:
             return table_between(axis.slice_bounds(shape), axis, binned)
-        each = axis.slice_thresholds(self._operands.columns[dimension].type, shape)
-        return table_of(each, binned), Edges.stacked([one.edges() for one in each], shape)
+        per_slice = axis.slice_thresholds(self._operands.columns[dimension].type, shape)
+        edges = Edges.stacked([thresholds.edges() for thresholds in per_slice], shape)
+        return table_of(per_slice, binned), edges
 
-    def _shown(self, edges: Edges) -> Any:
+    def _uploaded_edges(self, edges: Edges) -> Any:
         """Uploads edges, unless they are labels that only NumPy can hold, such as text."""
         values = edges.values
         return values if values.dtype.hasobject else self.queue.upload(values).owner

@@ -19,14 +19,21 @@ from truebin._executors.cuda.table import table_of
 from truebin._executors.executor import Deferred
 from truebin._storage.storage import COUNT, Storage
 
-_MOST_TOTALS = 16  # Of one histogram; more streams and types than that are fetched first.
+# A histogram keeps cells for this many pairs of a stream and a type. Other fills are not deferred.
+_MOST_TOTALS = 16
 _MOST_REPLAYS = 256
 _MOST_CELLS = 2**22
-_MOST_SPARE_BINS = 2**16  # A ladder over a type's whole span is mostly empty, and slow to build.
+# A growing axis is deferred with bins for every value of the type. Those are mostly empty, and many
+# of them are slow to build.
+_MOST_SPARE_BINS = 2**16
 
 
 class _StreamFills:
-    """These are the fills of one number type on one stream, which zeroed their cells."""
+    """The cells on the device for the fills of one number type on one stream.
+
+    Each stream has its own cells, because only its own work is certain to run after they are
+    zeroed. For a growing axis, the extent of the values is kept on the device too.
+    """
 
     def __init__(
         self, queue: Queue, operands: Operands, axis: Axis, tallies: Mapping[str, Tally]
@@ -41,10 +48,8 @@ class _StreamFills:
         }
         growth = axis.growth
         assert growth is None or isinstance(growth, ExtentQuestion)
-        self._growth, self._extents = (
-            growth,
-            growth and measuring.no_extents(queue, operands, growth),
-        )
+        self._growth = growth
+        self._extents = None if growth is None else measuring.no_extents(queue, operands, growth)
 
     def add(self, queue: Queue, operands: Operands) -> None:
         with queue.all_or_none():
@@ -60,11 +65,13 @@ class _StreamFills:
             if self._extents:
                 extent = measuring.extents_in(download(self._extents.owner), self._binned_type)
                 axis = axis.grown(self._data, extent)
-            fields = {name: download(one.array.owner) for name, one in self._totals.items()}
+            fields = {name: download(totals.array.owner) for name, totals in self._totals.items()}
         return Binned((axis,), Storage(fields))
 
 
 class Fills(Deferred):
+    """All the deferred fills of one `Histogram`, with the replays that repeat them."""
+
     def __init__(self) -> None:
         self._totals: dict[Hashable, _StreamFills] = {}
         self.replays = Replays(_MOST_REPLAYS)
@@ -72,7 +79,7 @@ class Fills(Deferred):
     def add(
         self, queue: Queue, operands: Operands, axis: Axis, tallies: Mapping[str, Tally]
     ) -> bool:
-        """Launches a fill, or declines one that would hold too much device memory."""
+        """Launches a fill and returns True, or returns False if it needs too much memory."""
         stream = queue.library.device, identity_of(queue.library.stream)
         key = stream, type(queue.library), operands.columns[0].type.name, tallies[COUNT].sum
         if (totals := self._totals.get(key)) is None:
@@ -86,4 +93,4 @@ class Fills(Deferred):
         return True
 
     def fetched(self) -> list[Binned]:
-        return [one.fetched() for one in self._totals.values()]
+        return [fills.fetched() for fills in self._totals.values()]

@@ -12,6 +12,8 @@ from truebin._arrays.number_type import Array, NumberType
 
 
 class DeviceArray(NamedTuple):
+    """A strided array in device memory."""
+
     address: int
     shape: tuple[int, ...]
     strides: tuple[int, ...]  # In bytes.
@@ -24,9 +26,11 @@ class DeviceArray(NamedTuple):
         return math.prod(self.shape)
 
     def broadcast_to(self, shape: tuple[int, ...]) -> DeviceArray:
-        """`shape` is known to be one that it broadcasts to."""
-        own = (0 if n == 1 else stride for n, stride in zip(self.shape, self.strides, strict=True))
-        return self._replace(shape=shape, strides=(0,) * (len(shape) - len(self.shape)) + (*own,))
+        """Returns a view with this shape. The caller has checked that the array broadcasts."""
+        pairs = zip(self.shape, self.strides, strict=True)
+        strides = [0 if size == 1 else stride for size, stride in pairs]
+        new_axes = len(shape) - len(self.shape)
+        return self._replace(shape=shape, strides=(*[0] * new_axes, *strides))
 
     def column(self, index: int) -> DeviceArray:
         """Returns `self[..., index]`."""
@@ -38,35 +42,39 @@ class DeviceArray(NamedTuple):
 Word: TypeAlias = float | DeviceArray
 
 
-_PER_THREAD_STREAM = 2
+_PER_THREAD_STREAM = 2  # The handle by which each thread names its own default stream.
 
 
 def identity_of(stream: int) -> Hashable:
-    """Tells apart the streams of one device. One handle stands for each thread's own."""
+    """Returns a key that tells a stream from all other streams of its device."""
     return (stream, threading.get_ident()) if stream == _PER_THREAD_STREAM else stream
 
 
 class Library(Protocol):
-    """A library is CuPy or PyTorch, on one device and its current stream.
+    """The interface to CuPy or PyTorch, on one device and its current stream.
 
     All memory comes from the library's pool, which hands a freed block only to later work on the
     same stream. So scratch arrays may be dropped as soon as their kernel is launched.
     """
 
-    address_of: ClassVar[Any]  # From an array to an int, without a frame of Python.
+    address_of: ClassVar[Any]  # Returns an array's address. It is native code, for speed.
     device: int
     stream: int
 
     def __init__(self, like: Any) -> None:
-        """Keeps no hold on `like`, which lies on the device."""
+        """Takes the device of the array `like`, and keeps no reference to that array."""
 
     @staticmethod
     def stream_on(device: int) -> int:
-        """Returns the handle of the current one."""
+        """Returns the handle of the current stream on a device."""
 
     @staticmethod
     def form_of(array: Any) -> tuple[Any, ...] | None:
-        """Returns a plain array's device, and all else that decides how it is read; or None."""
+        """Returns an array's device, followed by all else that decides how kernels read it.
+
+        Arrays of one form can share a replay. The result is None for anything but a plain device
+        array of this library.
+        """
 
     def current(self) -> AbstractContextManager[object]:
         """Makes the device the one that the other methods use."""
@@ -80,13 +88,13 @@ class Library(Protocol):
     def describe(self, array: Any, argument: str) -> DeviceArray: ...
 
     def maker(self, shape: tuple[int, ...], dtype: str) -> Callable[[], Any]:
-        """Returns what allocates such an array, and leaves its memory as it finds it."""
+        """Returns a function that allocates such an array, without initialising its memory."""
 
     def upload(self, array: Array) -> Any:
         """Copies a contiguous array in native byte order, without waiting for the stream."""
 
     def download(self, array: Any) -> Array:
-        """Waits for the stream."""
+        """Waits for the stream, and copies an array to the host."""
 
     def keep(self, arrays: Sequence[Any]) -> None:
-        """Keeps these from being reused, by any stream, until the work so far is done."""
+        """Keeps the arrays' memory from any reuse until the work queued so far is done."""

@@ -1,4 +1,4 @@
-"""Holds the arrays that a kernel sweeps together, and names the types that read them."""
+"""Holds the arrays that a kernel reads together, and names the C++ types that read them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from truebin._executors.cuda.memory import DeviceArray
 
 
 class Readers(NamedTuple):
-    """Names an `Operand` of kernels/sweep.cuh for each array."""
+    """The C++ type that reads each array: an `Operand` of kernels/sweep.cuh, or `Absent`."""
 
     columns: list[str]
     weights: str
@@ -21,10 +21,10 @@ class Readers(NamedTuple):
 
 
 class Operands(NamedTuple):
-    """Operands are device arrays of one shape: the coordinates, and what goes with them."""
+    """The device arrays of one call, all broadcast to one shape."""
 
-    columns: tuple[DeviceArray, ...]
-    reduced: tuple[int, ...]
+    columns: tuple[DeviceArray, ...]  # The coordinates.
+    reduced: tuple[int, ...]  # The axes that lie within a slice.
     weights: DeviceArray | None = None
     where: DeviceArray | None = None
     summarised: DeviceArray | None = None  # The values of `aggregate`.
@@ -43,21 +43,31 @@ class Operands(NamedTuple):
         return stored.magnitudes if self.absolute else stored
 
     def dimension(self, index: int) -> Operands:
+        """Returns the operands for measuring one coordinate: that column and the mask."""
         return self._replace(columns=(self.columns[index],), weights=None, summarised=None)
 
     def pooled(self) -> Operands:
+        """Returns the same arrays as a single slice."""
         return self._replace(reduced=tuple(range(len(self.columns[0].shape))))
 
     def layout(self, *written: DeviceArray) -> Layout:
+        """Returns the layout of these arrays, followed by any that the kernel writes."""
         return Layout.of([*self.columns, *filter(None, self._extras), *written], self.reduced)
 
     def readers(self) -> Readers:
-        numbered = enumerate(self.columns)
-        columns = [variants.operand(index, one.type, self.absolute) for index, one in numbered]
-        index, extras = len(columns), []
-        for one in self._extras:
-            extras.append(variants.ABSENT if one is None else variants.operand(index, one.type))
-            index += one is not None
+        """Names the readers, which number the arrays in the order that `layout` lists them."""
+        columns = [
+            variants.operand(index, column.type, self.absolute)
+            for index, column in enumerate(self.columns)
+        ]
+        index = len(columns)
+        extras = []
+        for array in self._extras:
+            if array is None:
+                extras.append(variants.ABSENT)
+            else:
+                extras.append(variants.operand(index, array.type))
+                index += 1
         return Readers(columns, *extras)
 
     @property

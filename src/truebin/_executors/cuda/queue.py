@@ -23,7 +23,11 @@ _MOST_WORDS = 512  # A kernel's arguments end at 4 KiB.
 
 
 class Queue:
-    """Works inside a `with`, and notes what it does, so that a `Replay` can do it again."""
+    """The device and the stream of one call, through which it allocates, copies and launches.
+
+    A queue must be used inside a `with` block. It records what it does, so that a `Replay` can do
+    the same again.
+    """
 
     def __init__(self, library: Library) -> None:
         from truebin._executors.cuda import driver
@@ -31,9 +35,9 @@ class Queue:
         self.library = library
         self.gpu, self.stream = driver.gpu_of(library.device), driver.Stream(library.stream)
         self._driver = driver
-        self._borrowed: list[Any] = []
+        self._borrowed: list[Any] = []  # The caller's arrays from another library.
         self._holds_back = False
-        self.lent: list[Any] = []
+        self.lent: list[Any] = []  # The caller's arrays from this library.
         self.allocated: list[DeviceArray] = []
         self.uploaded: list[tuple[DeviceArray, Array]] = []
         self.steps: list[Step] = []
@@ -49,17 +53,22 @@ class Queue:
         return self
 
     def __exit__(self, *_: object) -> None:
-        close = vars(self).pop("_close")  # A cycle would keep the arrays until a collection.
+        # `_close` refers to this queue. Left here, that cycle would keep the arrays until the next
+        # garbage collection.
+        close = vars(self).pop("_close")
         close()
 
     def _let_go(self) -> None:
-        if self._borrowed:  # Their owner knows nothing of this stream, and may reuse them at once.
+        """Makes it safe for the caller to drop its arrays while the kernels are still queued."""
+        if (
+            self._borrowed
+        ):  # Their library knows nothing of this stream, and may reuse them at once.
             self.stream.wait()
         elif self.lent:
             self.library.keep(self.lent)
 
     def take(self, array: Any, argument: str) -> DeviceArray:
-        """Describes one of the caller's device arrays."""
+        """Describes one of the caller's device arrays, and keeps it for the kernels to read."""
         if self.library.owns(array):
             described = self.library.describe(array, argument)
             self.lent.append(described.owner)
@@ -84,13 +93,17 @@ class Queue:
         return uploaded
 
     def download(self, array: DeviceArray) -> Array:
+        """Waits for the stream, and copies an array to the host."""
         self.has_waited = True  # The call now depends on its values, and nothing will repeat it.
         self._forget()
         return self.library.download(array.owner)
 
     @contextmanager
     def all_or_none(self) -> Iterator[None]:
-        """Holds steps back until all are compiled and ready. A replay repeats only these."""
+        """Holds back the steps of a `with` block, and runs them only if all were prepared.
+
+        The record starts anew here, so that a replay repeats only these steps.
+        """
         self._forget()
         self._holds_back = True
         try:
@@ -112,7 +125,11 @@ class Queue:
         team: Team,
         shared_bytes: int,
     ) -> None:
-        """Launches a kernel whose first parameter and first member are its layout."""
+        """Launches a kernel that sweeps over the operands of `layout`.
+
+        `template` and `parameters` name the kernel's C++ type, and `words` are the values of its
+        members. Both lists leave out the layout, which comes first in each.
+        """
         words = [*layout.words(), *words]
         size = len(Schedule._fields) + len(words)
         if size > _MOST_WORDS:

@@ -22,29 +22,37 @@ _MOST_BYTES = 2**25  # Of the tables and edges that replays keep on the device.
 
 
 class Replay:
-    """A replay keeps what the call uploaded. That stays on one stream, which orders its use."""
+    """The recorded steps of one call, ready to run on other input arrays.
+
+    A replay keeps the arrays that the call uploaded, such as tables. It runs only on the stream
+    that uploaded them, which orders each use after the upload.
+    """
 
     def __init__(self, queue: Queue, inputs: Sequence[Any], results: Sequence[Any]) -> None:
         from truebin._executors.cuda.driver import Batch, Write
 
         self._library = library = queue.library
         self._gpu, self._stream = queue.gpu, queue.stream
-        self._constants: list[DeviceArray] = []
-        made, steps = [*queue.allocated], [*queue.steps]
+        self._constants: list[DeviceArray] = []  # Held only to keep their memory.
+        allocated, steps = [*queue.allocated], [*queue.steps]
         for uploaded, contents in queue.uploaded:
-            if any(uploaded.owner is one for one in results):  # The caller may write to that one.
+            if any(uploaded.owner is result for result in results):
+                # The caller may write to a result, so each run returns a copy of a private upload.
                 with library.current():
                     source = library.describe(library.upload(contents), "an uploaded array")
-                made.append(uploaded)
+                allocated.append(uploaded)
                 steps.append(Write(uploaded, source))
                 self._constants.append(source)
             else:
                 self._constants.append(uploaded)
-        variables = [*inputs, *(one.owner for one in made)]
-        known = {id(one): (index, library.address_of(one)) for index, one in enumerate(variables)}
-        self._makers = [library.maker(one.shape, one.type.name) for one in made]
-        self._results = [known[id(one)][0] for one in results]
-        self._batch = Batch(queue.stream, steps, known)
+        # These arrays differ in each run, which numbers them in the same order.
+        arrays = [*inputs, *(array.owner for array in allocated)]
+        variables = {
+            id(array): (number, library.address_of(array)) for number, array in enumerate(arrays)
+        }
+        self._makers = [library.maker(array.shape, array.type.name) for array in allocated]
+        self._results = [variables[id(result)][0] for result in results]
+        self._batch = Batch(queue.stream, steps, variables)
 
     def run(self, inputs: list[Any]) -> tuple[Any, ...]:
         """Launches the kernels on these arrays, and returns the results."""
@@ -60,17 +68,18 @@ class Replay:
 
 
 class Replays:
-    """Replays are found by the plan, the stream and the forms of the arrays.
+    """A cache of replays, by their plan, their stream and the forms of their arrays.
 
-    All are dropped when there are too many, or they hold too much device memory.
+    It is emptied when it has `most` replays, or when they would hold too much device memory.
     """
 
     def __init__(self, most: int) -> None:
         self._replays: dict[Hashable, Replay] = {}
-        self._most, self._bytes = most, 0
+        self._most = most
+        self._bytes = 0
 
     def run(self, plan: Plan, selection: Selection) -> tuple[Any, ...] | None:
-        """Repeats an earlier run for these arrays, and returns the results; or None."""
+        """Replays an earlier call on these arrays and returns the results, or None if none fits."""
         if not self._replays:
             return None
         key, inputs = _key_of(plan, selection)
@@ -83,16 +92,12 @@ class Replays:
         """Notes what `queue` has done for a plan, if that can be repeated."""
         key, inputs = _key_of(plan, selection)
         identities = {*map(id, inputs)}
-        # Of an array that was passed twice, nobody could tell which argument a kernel reads.
+        # If one array was passed twice, the record cannot tell which argument a kernel reads.
         are_distinct = len(identities) == len(inputs) and identities == {*map(id, queue.lent)}
         are_on_device = all(map(queue.library.owns, results))
-        size = sum(one.size * one.itemsize for one, _ in queue.uploaded)
-        if (
-            key is None
-            or queue.has_waited
-            or size > _MOST_BYTES
-            or not (are_distinct and are_on_device)
-        ):
+        size = sum(array.size * array.itemsize for array, _ in queue.uploaded)
+        is_repeatable = are_distinct and are_on_device and not queue.has_waited
+        if key is None or not is_repeatable or size > _MOST_BYTES:
             return
         if len(self._replays) >= self._most or self._bytes + size > _MOST_BYTES:
             self.clear()
@@ -105,13 +110,16 @@ class Replays:
 
 
 def _key_of(plan: Plan, selection: Selection) -> tuple[Hashable | None, list[Any]]:
-    """Returns the key and the arrays. Only plain arrays of one library have a key."""
+    """Returns the key of a call in the cache, and its input arrays.
+
+    The key is None unless the plan is cached and all inputs are plain device arrays of one library.
+    """
     if not plan.is_cached:
         return None, []
     operands: list[Any] = selection.operands
-    if any(one.place != CUDA for one in operands):
+    if any(column.place != CUDA for column in operands):
         return None, []
-    inputs = [one.array for one in operands]
+    inputs = [column.array for column in operands]
     library = library_type(tensors.is_torch(inputs[0]))
     forms: list[Any] = [*map(library.form_of, inputs)]
     if None in forms:

@@ -1,4 +1,4 @@
-"""Lets PyTorch own the device memory."""
+"""Allocates, copies and describes device arrays through PyTorch."""
 
 from __future__ import annotations
 
@@ -16,12 +16,15 @@ from truebin._arrays.number_type import Array
 from truebin._arrays.tensors import number_type_in
 from truebin._executors.cuda.memory import DeviceArray
 
-_PLAIN = Tensor.__torch_dispatch__
+_PLAIN = Tensor.__torch_dispatch__  # A subclass that overrides this may have no memory of its own.
 _NOTHING = nullcontext()
 
 
 class TorchLibrary:
+    """The `Library` of memory.py for PyTorch's CUDA tensors."""
+
     def __init__(self, like: Tensor) -> None:
+        # An empty tensor of each type on the device, whose `new_empty` needs no keywords.
         self._empty = {"int64": like.new_empty((0,), dtype=torch.int64)}
         self.device = like.get_device()
         self._stream = torch.cuda.current_stream(self.device)
@@ -66,11 +69,14 @@ class TorchLibrary:
     def maker(self, shape: tuple[int, ...], dtype: str) -> Callable[[], Tensor]:
         if dtype not in self._empty:
             self._empty[dtype] = self._empty["int64"].new_empty((0,), dtype=getattr(torch, dtype))
-        # A tuple or a keyword takes PyTorch nearly as long to parse as the memory to find.
+        # PyTorch takes nearly as long to parse a tuple or a keyword as to allocate the memory.
         return partial(self._empty[dtype].new_empty, *shape or [()])
 
     def upload(self, array: Array) -> Tensor:
-        """A copy from pageable memory may wait for the stream; PyTorch keeps the pinned one."""
+        """Copies by way of pinned memory, which PyTorch keeps until the copy is done.
+
+        A copy from pageable memory may wait for the stream.
+        """
         if not hasattr(torch, array.dtype.name):
             raise TypeError(f"PyTorch has no {array.dtype} tensors")
         uploaded = self.maker(array.shape, array.dtype.name)()

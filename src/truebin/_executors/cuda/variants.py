@@ -10,8 +10,9 @@ from truebin._arrays.number_type import NumberType
 from truebin._executors.cuda.table import Table
 
 ENTRY_POINT = "truebin"
-ABSENT = "Absent"  # In place of an operand.
+ABSENT = "Absent"  # The C++ type that reads an operand which a call does not have.
 
+# By NumPy's name of a type: the C++ scalar, and the decoder in kernels/numbers.cuh.
 SCALARS = {
     **{f"int{bits}": f"i{bits}" for bits in (8, 16, 32, 64)},
     **{f"uint{bits}": f"u{bits}" for bits in (8, 16, 32, 64)},
@@ -33,6 +34,7 @@ NUMBERS = {
     "float8_e8m0fnu": "PowerOfTwo",
 }
 
+# The files that each kernel needs beside numbers.cuh, sweep.cuh and entry.cuh, in their order.
 _FILES = {
     "Count": ("locate", "tally", "count"),
     "Indices": ("locate", "index"),
@@ -43,12 +45,14 @@ _FILES = {
 
 
 class Variant(NamedTuple):
+    """One kernel to compile: the name of a C++ template, and its template arguments."""
+
     template: str
     parameters: tuple[str, ...]
     argument_words: int  # The compiler checks this against the size of the template's members.
 
     def source(self) -> str:
-        """Returns one text, since the cache of compiled kernels does not follow includes."""
+        """Returns the source as one text, since the cache of kernels does not follow includes."""
         choice = (
             f"using Kernel = {self.template}<{', '.join(self.parameters)}>;\n"
             f"constexpr int argument_words = {self.argument_words};\n"
@@ -58,11 +62,13 @@ class Variant(NamedTuple):
 
 
 def operand(index: int, data: NumberType, absolute: bool = False) -> str:
+    """Returns the C++ type that reads the operand with this index, or its magnitudes."""
     number = NUMBERS[data.name]
     return f"Operand<{index}, {f'Magnitude<{number}>' if absolute else number}>"
 
 
 def locator(values: str, table: Table) -> str:
+    """Returns the C++ type that finds the bins in `table` for what the type `values` reads."""
     working = SCALARS[table.working]
     return f"Locator<{values}, {working}, Method::{table.method}, {flag(table.is_routed)}>"
 

@@ -1,4 +1,8 @@
-"""Counts the keys in windows on a device, as bins of the ordinary kernel."""
+"""Answers a `WindowsQuestion`, one pass of a search for quantiles, on a GPU.
+
+The buckets of the windows become the bins of one more dimension, so that the ordinary counting
+kernel can count them.
+"""
 
 from __future__ import annotations
 
@@ -20,68 +24,78 @@ from truebin._quantiles.keys import Keys, keys_of
 from truebin._quantiles.questions import WindowsQuestion, WindowSums
 
 _MOST_COUNTERS = 2**22  # Of one launch.
-_MOST_ROUNDINGS = 2**16  # Atomic additions round more often, but their errors seldom add up.
+# The most roundings that are reported for a sum. The atomic additions of a longer slice round more
+# often than this, but their errors seldom add up.
+_MOST_ROUNDINGS = 2**16
 
 
 def sums(
     queue: Queue, operands: Operands, groups: Sequence[Table], question: WindowsQuestion
 ) -> WindowSums:
-    """Answers for the last of the columns. The others have the tables `groups`."""
-    keys, buckets = keys_of(operands.binned_type(-1).name), 2**question.bits
-    cells = (*operands.kept_shape, question.bins)
-    starts = np.broadcast_to(question.starts, (*cells, *(question.starts.shape[-1:] or (1,))))
-    slices, windows = math.prod(cells[:-1]), starts.shape[-1]
-    tally = Tally.of(operands, *["weights"] * question.is_weighted)
-    found = np.zeros(
-        (slices, question.bins, windows, buckets), float if tally.sum == "double" else np.int64
-    )
-    if question.is_weighted and not question.starts.ndim:
+    """Sums the weights in each bucket of each window, over the values of the last column.
+
+    Any other columns are coordinates, which sort the values into cells by their tables, `groups`.
+    """
+    keys = keys_of(operands.binned_type(-1).name)
+    slices = math.prod(operands.kept_shape)
+    windows = question.starts.shape[-1] if question.starts.ndim else 1
+    buckets = 2**question.bits
+    shape = (*operands.kept_shape, question.bins, windows)
+    starts = np.broadcast_to(question.starts, shape).reshape(slices, question.bins, windows)
+    tally = Tally.of(operands, "weights") if question.is_weighted else Tally.of(operands)
+    found = np.zeros((*starts.shape, buckets), float if tally.sum == "double" else np.int64)
+    if question.is_weighted and not question.starts.ndim:  # A search starts with such a question.
         _require_no_negative_weight(queue, operands)
 
-    # A row of windows has a table of its own. With groups, one table serves all the cells.
-    starts = starts.reshape(found.shape[:-1])
+    # Each row of window starts becomes a table. Without groups, each slice has its own row. With
+    # groups, one row lists the windows of all the cells.
     rows = np.unique(starts)[np.newaxis] if groups or slices == 1 else starts[:, 0]
+    windows_to_count = rows.shape[1] if found.size else 0
     step = max(_MOST_COUNTERS // max(slices * question.bins * (buckets + 1), 1), 1)
-    for first in range(0, rows.shape[1] * bool(found.size), step):
-        some = rows[:, first : first + step]
-        tables = [*groups, _table(some, question, keys)]
+    for first in range(0, windows_to_count, step):
+        batch = rows[:, first : first + step]
+        tables = [*groups, _table(batch, question, keys)]
         zeros = counting.no_totals(queue, operands, tables, tally, DROP)
-        counted = queue.download(
-            deliver(queue, counting.count(queue, operands, tables, zeros, DROP))
-        )
+        totals = counting.count(queue, operands, tables, zeros, DROP)
+        counted = queue.download(deliver(queue, totals))
+        # Drops the bin after each window. The last window has none, and so gets padding first.
         counted = np.pad(counted.reshape(slices, question.bins, -1), [(0, 0), (0, 0), (0, 1)])
         counted = counted.reshape(slices, question.bins, -1, buckets + 1)[..., :-1]
-        # Of two equal windows, the first has the values.
-        matches = starts[..., np.newaxis] == some[:, np.newaxis, np.newaxis]
-        own = np.take_along_axis(counted, matches.argmax(-1)[..., np.newaxis], 2)
-        found = np.where(matches.any(-1)[..., np.newaxis], own, found)
+        # If a row lists a window twice, the values are counted in the first of the two.
+        matches = starts[..., np.newaxis] == batch[:, np.newaxis, np.newaxis]
+        matched = np.take_along_axis(counted, matches.argmax(-1)[..., np.newaxis], 2)
+        found = np.where(matches.any(-1)[..., np.newaxis], matched, found)
     if not np.isfinite(found).all():
         raise _bad_weights()
-    return WindowSums(
-        found.reshape(*cells, windows, buckets), min(operands.slice_length, _MOST_ROUNDINGS)
-    )
+    return WindowSums(found.reshape(*shape, buckets), min(operands.slice_length, _MOST_ROUNDINGS))
 
 
 def _table(starts: Array, question: WindowsQuestion, keys: Keys) -> Table:
-    """Lists the thresholds of each row's buckets, with one more bin after each window."""
+    """Makes a table whose bins are the buckets of the windows, with a record for each row.
+
+    The gap between one window and the next is one more bin.
+    """
     lowest, highest = question.limits
-    # Each threshold lies just past a key, which unlike the threshold itself always fits 64 bits.
-    steps = (
-        np.arange(1, 2**question.bits + 1, dtype=np.uint64) << np.uint64(question.shift)
-    ) - np.uint64(1)
-    lasts = (starts.view(np.uint64)[..., np.newaxis] + steps).view(np.int64)
-    is_top = lasts >= min(highest, 2**63 - 1)
+    # The last key of each bucket always fits 64 bits, but the key after it may not.
+    bucket_ends = np.arange(1, 2**question.bits + 1, dtype=np.uint64) << np.uint64(question.shift)
+    last_offsets = bucket_ends - np.uint64(1)
+    lasts = (starts.view(np.uint64)[..., np.newaxis] + last_offsets).view(np.int64)
+
+    # A window's thresholds are its start and the key after each bucket. Those above the highest
+    # key that counts are flagged in `is_past`.
     firsts = np.concatenate([starts[..., np.newaxis], np.minimum(lasts, highest - 1) + 1], -1)
-    is_past = np.concatenate([starts[..., np.newaxis] > highest, is_top], -1).reshape(
-        len(starts), -1
-    )
+    is_top = lasts >= min(highest, 2**63 - 1)
+    is_past = np.concatenate([starts[..., np.newaxis] > highest, is_top], -1)
+    is_past = np.logical_or.accumulate(is_past.reshape(len(starts), -1), -1)
     thresholds = np.maximum.accumulate(firsts.clip(lowest, highest).reshape(is_past.shape), -1)
-    is_past = np.logical_or.accumulate(is_past, -1)
     if highest < keys.limits[1]:  # Some values lie past the limit, and must reach those thresholds.
-        thresholds, is_past = np.where(is_past, highest + 1, thresholds), np.zeros_like(is_past)
-    # The core's thresholds for uint64 are its keys.
+        thresholds = np.where(is_past, highest + 1, thresholds)
+        is_past = np.zeros_like(is_past)
+
+    # The thresholds for uint64 values are compared as keys, and all others as numbers.
     numbers = thresholds if keys.carrier == np.uint64 else keys.values(thresholds)
-    numbers = numbers if keys.carrier.kind == "f" else numbers.astype(np.int64)
+    if keys.carrier.kind != "f":
+        numbers = numbers.astype(np.int64)
     return table_of_thresholds(numbers, (~is_past).sum(-1), numbers.shape[1] - 1)
 
 

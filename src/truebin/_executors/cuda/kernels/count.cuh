@@ -1,4 +1,7 @@
-// The kernel that counts, or sums something for each bin.
+// The kernel that counts the points in each bin, or sums their weights or values.
+//
+// A block sums in shared memory, and adds those sums to the totals at the end of each task. Slots
+// that do not fit into shared memory are added to the totals directly.
 
 // The mask of `aggregate`, which leaves out points that are missing and those of no weight.
 template <class Mask, class Weights, class Values>
@@ -19,10 +22,12 @@ struct Count {
 
   Layout layout;
   const char* tables[dimensions];
-  u64 table_stride;  // From slice to slice; zero where all share one.
-  u64 slots;
-  u64 resident;  // This many of each slice's first slots are summed in shared memory.
-  u64 pitch;     // Of the shared sums, by slice. The one after the last takes what is not counted.
+  u64 table_stride;  // Bytes from one slice's table to the next; zero if all slices share one.
+  u64 slots;         // The number of totals of each slice.
+  u64 resident;      // This many of each slice's first slots are summed in shared memory.
+  // The distance from one slice's shared sums to the next's. It leaves room for a spare sum, which
+  // takes the points that are not counted.
+  u64 pitch;
   typename Tally::Total* totals;
   u64* saw_unfit;  // Set by a NaN with Outside::clamp, and by a term that is beyond int64.
 
@@ -86,7 +91,8 @@ struct Count {
     u32 of[count];
   };
 
-  // In row-major order over the dimensions. With flow cells, 0 is for a missing coordinate.
+  // Combines the slots along all dimensions into one index, in row-major order. With flow cells,
+  // index 0 is for a point with a missing coordinate.
   template <class Batch>
   static Slots<Batch::count> slots_of(const AllLocators& locators, const Batch& batch) {
     constexpr bool has_flow = outside == Outside::keep;

@@ -1,7 +1,7 @@
 // The kernel that turns totals into the array asked for, as counts, means or densities.
 
-// Each stores a total, and says whether it survived: as in _arrays/results.py, an integer must
-// stay exact and a float finite.
+// A conversion stores a total in the result's type, and returns whether it fits. As in
+// _arrays/results.py, an integer must stay exact, and a finite float must stay finite.
 template <class T>
 struct Convert {
   using Stored = T;
@@ -29,7 +29,8 @@ struct ConvertToFloat16 {
     return is_float<Total> ? is_finite(back) || !is_finite(total) : back == total;
   }
 
-  // Once, to nearest even. A carry out of the fraction lands in the exponent, as it should.
+  // Returns the bits of the nearest float16, with ties to even and no intermediate rounding. A
+  // carry out of the fraction lands in the exponent, as it should.
   static u16 rounded(double x) {
     const u64 bits = bit_cast<u64>(x);
     const u32 sign = bits >> 48 & 0x8000;
@@ -69,13 +70,13 @@ struct AsMeans {
   }
 };
 
-// Divides in the host's order, to get the host's bits.
+// Divides by the widths and the total in the same order as the host, to get the same bits.
 template <int dimensions>
 struct AsDensities {
   struct Widths {
     const double* widths;
     u64 slice_stride, bins;
-    u64 run;  // This many neighbouring totals lie in one of its bins.
+    u64 run;  // This many neighbouring totals lie in the same bin of this dimension.
   } along[dimensions];
   const double* slice_sums;
 
@@ -98,7 +99,7 @@ struct Deliver {
 
   const Total* totals;
   u64 size;
-  u64 wide;  // Each total is followed by its high word.
+  u64 wide;  // 1 if each total is followed by its high word, and else 0.
   Meaning meaning;
   typename Conversion::Stored* destination;  // Null for a trial, which only sets `lost`.
   u64* lost;  // Whether a sum overflowed int64, and whether a total does not fit the destination.

@@ -7,7 +7,7 @@ struct Distinct {
 
   Layout layout;
   u64 place_bits;  // The table has 2**place_bits places. Zero marks an empty one.
-  u64* table;      // It is followed by whether zero occurs, and by whether it was too small.
+  u64* table;      // Two flags follow it: whether zero occurs, and whether the table overflowed.
 
   void run() const {
     bool any_zero = false, has_room = true;
@@ -29,7 +29,8 @@ struct Distinct {
   }
 
  private:
-  // A place is written only once, so a stale read can only show it empty.
+  // Returns false if the key finds no room. A place is written only once, so a stale read can only
+  // show it empty, and the atomic operation then finds out what it holds.
   bool insert(u64 key) const {
     constexpr u64 golden_ratio = 0x9e3779b97f4a7c15;
     const u64 mixed = key * golden_ratio;

@@ -2,8 +2,8 @@
 
 static_assert(sizeof(Kernel) == 8 * argument_words, "the host packs other arguments than these");
 
-// Two blocks on a multiprocessor leave each thread 64 registers. Any but a light kernel would
-// spill.
+// Two blocks on a multiprocessor leave each thread 64 registers. A kernel that fits into those is
+// called light. Any other kernel would spill registers to memory, and so asks for one block.
 extern "C" __global__ void __launch_bounds__(block_threads, Kernel::is_light ? 2 : 1)
     truebin(const Kernel kernel) {
   kernel.run();

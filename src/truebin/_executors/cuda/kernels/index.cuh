@@ -1,4 +1,4 @@
-// The kernel that writes each value's bin. Its last operand is the indices.
+// The kernel that writes the index of each value's bin, or -1, to the last operand of its layout.
 
 template <class Layout, class Mask, Outside outside, class Locator, class Index>
 struct Indices {
@@ -7,7 +7,7 @@ struct Indices {
 
   Layout layout;
   const char* table;
-  u64* seen;  // Whether any index is -1, and the highest index.
+  u64* seen;  // Two results: whether any index is -1, and the highest index.
 
   void run() const {
     if (threadIdx.x == 0) shared_memory[0] = 0;

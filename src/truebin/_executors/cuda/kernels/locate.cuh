@@ -1,4 +1,5 @@
-// Finds a value's place among thresholds. table.py builds the tables and proves the guess.
+// Finds each value's slot: the index of its bin or flow cell. table.py builds the tables of
+// thresholds, and chooses Method::guess only where it has checked that the guess is right.
 
 enum class Method { guess, search };
 
@@ -8,13 +9,17 @@ enum class Outside { drop, clamp, keep };
 
 constexpr u32 nowhere = ~0u;  // The slot of a value that is not counted. As an index it is -1.
 
-// The thresholds of one dimension. With `routed` they are all inner ones, and are followed by the
-// bin, or -1, of each place among them.
+// Finds slots along one dimension, by comparing values with thresholds in the type `Working`.
+//
+// A value's place is the number of inner thresholds that it reaches, which normally is its bin.
+// With `routed`, every threshold is an inner one, and a list after them gives each place's bin,
+// or -1.
 template <class Values, class Working, Method method, bool routed>
 class Locator {
   using Real = Either<is_same<Working, i64>, double, Working>;
 
-  // The inner thresholds follow it. An outer one that no value reaches is absent.
+  // The start of a table, which the inner thresholds follow. `has_first` or `has_last` is zero if
+  // no value can reach that outer threshold.
   struct Header {
     Real origin, scale, slack;
     Working first, last;
@@ -45,7 +50,7 @@ class Locator {
   }
 
  private:
-  // Takes the number of inner thresholds that `x` reaches.
+  // Returns the slot of `x`, given its place among the inner thresholds.
   template <Outside outside>
   u32 slot_of(Working x, u32 place) const {
     const bool missing = is_float<typename Values::Value> && is_nan(x);
@@ -72,8 +77,9 @@ class Locator {
     }
   }
 
-  // `position` never falls as a value rises, and at threshold k it is within `slack` of k. So only
-  // the nearest threshold is in question, and it need only be read for a value that close to it.
+  // Finds places by a multiplication. `position` never falls as a value rises, and at threshold k
+  // it is within `slack` of k. So only the nearest threshold can be in doubt, and only for a value
+  // whose position is within `slack` of it. Without such a value, no threshold is read.
   template <int count>
   void guess(const Working (&values)[count], u32 (&found)[count]) const {
     // Adding this rounds to a whole number, found in the low bits; conversions are much slower.
@@ -99,7 +105,8 @@ class Locator {
   static u32 low_bits(float x) { return bit_cast<u32>(x); }
   static u32 low_bits(double x) { return static_cast<u32>(bit_cast<u64>(x)); }
 
-  // The steps depend only on the table's length, so the threads of a warp stay together.
+  // Finds places by a binary search. Its steps depend only on the table's length, so the threads of
+  // a warp do not diverge.
   template <int count>
   void search(const Working (&values)[count], u32 (&found)[count]) const {
 #pragma unroll

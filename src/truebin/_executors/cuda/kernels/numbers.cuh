@@ -1,4 +1,4 @@
-// The number types, each with the way from its bits to a value that holds it exactly.
+// The number types. Each has a `size` in bytes, and decodes its bits to a `Value` without rounding.
 //
 // The files of this folder are joined in the order that variants.py gives, and include nothing:
 // CUDA's headers are not installed. Every function is a device function, by a compiler option.
@@ -54,7 +54,7 @@ bool is_finite(T x) {
   return !is_nan(x - x);
 }
 
-// Keeps the order of all values of a type. Only uint64 needs moving for that.
+// Converts an integer to an i64 that sorts in the same order. Only uint64 must be shifted for that.
 template <class T>
 i64 as_ordered_integer(T x) {
   return static_cast<i64>(is_same<T, u64> ? static_cast<u64>(x) ^ top_bit : x);
@@ -89,7 +89,7 @@ struct BFloat16 {
 
 constexpr u32 float_infinity = 0x7f800000, float_nan = 0x7fc00000;
 
-// Which patterns are no finite number.
+// Which bit patterns of a small float stand for NaN or infinity.
 enum class Specials { ieee, nan_is_all_ones, nan_is_minus_zero };
 
 template <int exponent_bits, int fraction_bits, int bias, Specials specials>
@@ -102,7 +102,8 @@ struct SmallFloat {
     constexpr u32 sign_bit = 1u << sign_place;
     const u32 sign = static_cast<u32>(bits) & sign_bit;
     const u32 magnitude = static_cast<u32>(bits) & (sign_bit - 1);
-    // In a float's fields, subnormals too are off only by the difference of the biases.
+    // Moved into a float's fields, every finite value, even a subnormal one, is too small by the
+    // same power of two: the difference of the exponent biases. One multiplication corrects that.
     const u32 moved = sign << (31 - sign_place) | magnitude << (23 - fraction_bits);
     const float value = bit_cast<float>(moved) * bit_cast<float>(u32{254 - bias} << 23);
     if constexpr (specials == Specials::ieee) {
@@ -128,7 +129,7 @@ struct PowerOfTwo {
   }
 };
 
-// The absolute value. That of the lowest integer fits only an unsigned type.
+// Decodes a number's absolute value. For integers it is unsigned, so that the lowest one fits.
 template <class Number>
 struct Magnitude {
   using Signed = typename Number::Value;

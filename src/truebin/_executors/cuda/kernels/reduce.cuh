@@ -1,7 +1,8 @@
 // The kernel that reduces each slice: to its minimum and maximum, or to its sum.
 
-// Of the finite values. The result is two keys that sort like the values, the minimum's inverted,
-// so that both only rise and zeroed memory stands for no value at all.
+// The minimum and the maximum of the finite values. The result holds them as unsigned keys, which
+// sort like the values. The minimum's key is inverted, so that both are updated by a maximum, and
+// zeroed memory stands for no value at all.
 template <class Value>
 struct Extent {
   struct Result {

@@ -4,7 +4,7 @@ constexpr int block_threads = 512;
 constexpr int widest_load = 16;
 constexpr int widest_batch = 4;  // More values at a time would not fit a thread's registers.
 
-// What one load brings: a single value, or several neighbours.
+// The bits that one load has read: a single value, or several neighbours in a wide load.
 struct Words {
   u32 words[widest_load / 4];
 
@@ -67,8 +67,11 @@ struct Axes {
   }
 };
 
-// A block takes a group of `members` slices at a time, with `lanes` threads for each. The values
-// of a slice are dealt out in turn to the lanes of `parts` blocks.
+// How `slices` slices of `length` values each are shared out. schedule.py chooses the numbers.
+//
+// The slices form `groups` groups of `members` slices. The values of a group are split into `parts`
+// parts, and one part of one group is a task. A block works on one task at a time, with `lanes`
+// threads for each slice. The values of a slice are dealt out in turn to the lanes of all parts.
 struct Schedule {
   u64 slices, length, groups, parts, members, lanes;
   u64 side_by_side;  // Neighbours in memory, and so neighbouring threads, have different slices.
@@ -96,7 +99,8 @@ struct Layout {
   Axes<kept_axes, operands> kept;
   Axes<reduced_axes, operands> reduced;
 
-  // All threads of a block make the same calls, so `work` may hold barriers.
+  // Calls `work` with this thread's assignment in each task of its block. Threads without a share
+  // are called too, so `work` may contain barriers.
   template <class Work>
   void for_each_task(Work work) const {
     const auto members = static_cast<u32>(schedule.members);
@@ -114,7 +118,8 @@ struct Layout {
     }
   }
 
-  // Visits the batches of an active assignment. Only the first `inputs` operands are read.
+  // Calls `visit` with each batch of an active assignment. Only the first `inputs` operands are
+  // loaded; for any others a batch has only the addresses.
   template <int inputs = operands, class Visit>
   void sweep(const Assignment& own, Visit visit) const {
     char* start[operands];
@@ -204,7 +209,8 @@ struct Layout {
     }
   }
 
-  // Unrolled, the compiler would start on all pieces at once.
+  // Visits one wide load as several batches. The loop is not unrolled, since the compiler would
+  // then work on all of them at once, which takes too many registers.
   template <int pieces, class Loaded, class Visit>
   static void visit_in_pieces(Loaded& batch, Visit& visit) {
 #pragma unroll 1
@@ -239,7 +245,7 @@ struct Absent {
   }
 };
 
-// Once each of their two factors is scaled like this, no sum of products overflows.
+// Reads a factor, scaled down so far that no sum of products of two such factors overflows.
 template <class Factor>
 struct Scaled {
   using Value = double;

@@ -1,6 +1,6 @@
 // What a value adds to its bin, and the atomic additions of each kind of sum.
 
-// A 128-bit integer, so that an overflow of int64 can be told from a sum that came back.
+// A 128-bit integer. It tells a final sum that overflows int64 from one that only did on the way.
 struct Wide {
   u64 low, high;
 
@@ -17,14 +17,16 @@ void add_atomically(Total* total, Sum sum) {
   atomicAdd(total, static_cast<Total>(sum));
 }
 
-// The addition that wraps the low word is the one to see it, in whatever order they come.
+// Exactly the addition that wraps the low word sees the carry, in whatever order threads add.
 inline void add_atomically(Wide* total, Wide sum) {
   const u64 before = atomicAdd(&total->low, sum.low);
   const u64 high = sum.high + (before + sum.low < before);
   if (high != 0) atomicAdd(&total->high, high);
 }
 
-// A thread and a block keep a Sum; the result is a Total.
+// Counts points. In every tally, `Sum` is the type in which threads and blocks add up the terms,
+// and `Total` is the type of the result. A `direct` tally increments shared counters without a
+// HotBin.
 template <bool all_in_shared_memory>
 struct Counts {
   using Sum = u32;  // The schedule gives a block fewer than 2**32 values of a slice.
@@ -55,7 +57,7 @@ struct Products {
     } else if constexpr (is_same<Second, Absent>) {
       return {static_cast<u64>(a), is_signed_integer<typename First::Value> ? sign_of(a) : 0};
     } else {
-      // A product that has wrapped is far from the same product in floats.
+      // A product that has overflowed int64 is far from the same product computed in floats.
       const u64 product = static_cast<u64>(a) * static_cast<u64>(b);
       const double roughly = static_cast<double>(a) * static_cast<double>(b);
       any_unfit |= !(fabs(static_cast<double>(static_cast<i64>(product)) - roughly) < 0x1p62);
