@@ -25,9 +25,10 @@ from truebin._plan import Plan
 
 
 class Lowered(Executor):
-    """The lowered executor has a `KeyTable` for each axis.
+    """The executor that builds each step from a framework's operations.
 
-    A table holds NumPy's arrays where the range is known, and else tensors.
+    Its axes are `KeyTable`s. A table holds NumPy arrays if its range is known now, and tensors if
+    the range is known only when the graph runs.
     """
 
     def __init__(self, ops: Ops, plan: Plan, selection: Selection) -> None:
@@ -39,9 +40,13 @@ class Lowered(Executor):
         self._locators: tuple[Locator, ...] = ()  # Of the dimensions that have been resolved.
 
     def _extent(self, dimension: int, by_slice: bool) -> list[Tensor]:
-        """Returns the lowest and the highest key. Bins in a graph ask for nothing else."""
+        """Returns the keys of the lowest and the highest finite value that is selected.
+
+        No bins that a graph can hold ask any other question about the data.
+        """
         ops, selection, selected = self._ops, self.selection, self._where
-        space, values = self._space(selection.columns[dimension].type), self._coordinates[dimension]
+        space = self._space(selection.columns[dimension].type)
+        values = self._coordinates[dimension]
         if selection.columns[dimension].shape != selection.shape:
             values = ops.broadcast(values, selection.shape)
         found = keys.keyed(ops, values, space, self._call.absolute).keys
@@ -52,16 +57,18 @@ class Lowered(Executor):
             x = x if selected is None else ops.where(selected, x, space.highest)
             return ops.lowest(x, selection.reduced if by_slice else None, space.highest)
 
-        return [lowest(found), ~lowest(~found)]
+        return [lowest(found), ~lowest(~found)]  # Inverting the bits reverses the order.
 
     def resolve_all(self) -> tuple[KeyTable, ...]:
         return tuple(map(self.resolve, range(len(self.plan.requests))))
 
     def resolve(self, dimension: int) -> KeyTable:
-        table, space = self._table(dimension), self._space(self.plan.types[dimension])
+        table = self._table(dimension)
+        space = self._space(self.plan.types[dimension])
         search = locate.Search(table.keys, table.reachable, table.routes, table.keys.shape[-1])
         method = self._guess(dimension, table, space) or search
-        size, clamps = self.plan.sizes[dimension], self._call.outside == CLAMP
+        size = self.plan.sizes[dimension]
+        clamps = self._call.outside == CLAMP
         self._locators += (Locator(space, self._call.absolute, size, clamps, method),)
         return table
 
@@ -70,9 +77,8 @@ class Lowered(Executor):
         ops, selection, points = self._ops, self.selection, self._points
         if selection.weights is not None:
             cells = locate.cells(ops, points, self._cells)
-            return sums.exact(
-                ops, cells, selection.kept, self._cells, self._tensor(selection.weights)
-            )
+            weights = self._tensor(selection.weights)
+            return sums.exact(ops, cells, selection.kept, self._cells, weights)
         return counts.of(ops, points, selection.shape, self._may_refuse_nan)
 
     def finish(self, axes: tuple[KeyTable, ...], counted: Tensor) -> tuple[Tensor, ...]:
@@ -100,7 +106,10 @@ class Lowered(Executor):
 
     @property
     def _may_refuse_nan(self) -> bool:
-        """Such calls clamp and have no mask, so NaN is all that they leave out."""
+        """Whether NaN is an error and can occur.
+
+        Such a call clamps and has no mask, so any value that gets no bin is NaN.
+        """
         return self._call.refuses_nan and self.selection.columns[0].type.is_float
 
     def _space(self, data: NumberType) -> keys.KeySpace:
@@ -112,61 +121,71 @@ class Lowered(Executor):
         return self._ops.constant(column.as_numpy()[0])
 
     def _table(self, dimension: int) -> KeyTable:
+        """Builds the table of one dimension on the host: now, or else when the graph runs."""
         request, data = self.plan.requests[dimension], self.plan.types[dimension]
-        space, count, given = self._space(data), self.plan.sizes[dimension], request.given
+        space, given = self._space(data), request.given
+        # The table depends on these tensors: the extent, and the parameters of the bins.
         is_measured = request.passes > 0
         inputs = self._extent(dimension, request.by_slice) if is_measured else []
-        inputs += [one.array for one in given if isinstance(one, Foreign)]
+        inputs += [parameter.array for parameter in given if isinstance(parameter, Foreign)]
         slices = self.selection.kept_shape if request.by_slice else ()
         if slices and not inputs:  # The sizes of the kept dimensions may not be known.
             slices = np.broadcast_shapes((1,) * len(slices), *map(parameters.shape_of, given))
-        constants = [... if isinstance(one, Foreign) else one for one in given]
+
+        # `build` may outlive the trace, and so must hold no tensor. An ellipsis marks each gap.
+        constants = [... if isinstance(parameter, Foreign) else parameter for parameter in given]
         blank = replace(request, given=())
 
-        def build(*known: Array) -> KeyTable:  # It may outlive the trace, so it holds no tensor.
-            arrays = iter(known)
-            extent = is_measured and Extent(
-                space.numbers(next(arrays)), space.numbers(next(arrays))
-            )
-            numbers = tuple(next(arrays) if one is ... else one for one in constants)
+        def build(*input_values: Array) -> KeyTable:
+            arrays = iter(input_values)
+            extent = None
+            if is_measured:
+                extent = Extent(space.numbers(next(arrays)), space.numbers(next(arrays)))
+            numbers = tuple(next(arrays) if constant is ... else constant for constant in constants)
             axis = replace(blank, given=numbers).resolve(data, lambda _: extent)
             return tables.table_of(axis, space, slices)
 
         if not any(map(self._ops.is_traced, inputs)):
             return build(*map(self._ops.to_numpy, inputs))
+        count = self.plan.sizes[dimension]
+        edges_type = self._ops.available(request.edges_type(data).name)
         outlines = [
             Outline((*slices, tables.padded_length(count)), space.dtype),
             Outline(slices, "int32"),
-            Outline((*slices, count + 1), self._ops.available(request.edges_type(data).name)),
+            Outline((*slices, count + 1), edges_type),
             Outline((*slices, count), self._ops.available("float64")),
         ]
 
-        def build_in_types(*known: Array) -> tuple[Array, ...]:
-            found, reachable, edges, widths, _ = build(*known)
-            narrow = edges.astype(outlines[2].dtype)
+        def build_in_types(*input_values: Array) -> tuple[Array, ...]:
+            table = build(*input_values)
+            narrow = table.edges.astype(edges_type)
             if narrow.dtype.kind == "f":
-                narrow[are_rounded_together(edges, narrow)] = math.nan
-            return found, reachable, narrow, widths
+                narrow[are_rounded_together(table.edges, narrow)] = math.nan
+            return table.keys, table.reachable, narrow, table.widths
 
         return KeyTable(*self._ops.on_host(build_in_types, inputs, outlines))
 
     def _guess(self, dimension: int, table: KeyTable, space: keys.KeySpace) -> guesses.Guess | None:
-        count, clamps = self.plan.sizes[dimension], self._call.outside == CLAMP
+        """Returns a shortcut past the binary search, if one known table serves all slices."""
+        count = self.plan.sizes[dimension]
+        clamps = self._call.outside == CLAMP
         is_plain = isinstance(table.keys, np.ndarray) and table.keys.ndim == 1
-        if not is_plain or table.routes is not None or table.reachable < count + (not clamps):
+        thresholds_needed = count if clamps else count + 1
+        if not is_plain or table.routes is not None or table.reachable < thresholds_needed:
             return None
         outer = () if clamps else (table.keys[0, ...], table.keys[count, ...])
         guess = guesses.guess_for(table.keys[:count], outer, space, self._ops.available("float64"))
         if guess is None or self._ops.block is None:
             return guess
-        axis, edges = self.plan.axes[dimension], None
+        axis = self.plan.axes[dimension]
+        edges = None
         # The compatible rules, which join types, follow no formula.
         if axis is not None and not self.plan.requests[dimension].bins.joins_types:
             edges = axis.thresholds(FLOAT64).edges().values.astype(np.float64)
         return guesses.in_floats(guess, space, edges)
 
     def _for_each_slice(self, rows: Any) -> Tensor:
-        """Leaves a vector that all slices share as it is."""
+        """Broadcasts rows of edges or widths to all slices. A shared vector stays a vector."""
         ops, rows = self._ops, self._ops.as_tensor(rows)
         if len(rows.shape) == 1:
             return rows
@@ -174,9 +193,15 @@ class Lowered(Executor):
         return ops.broadcast(rows, [*(sizes[axis] for axis in self.selection.kept), rows.shape[-1]])
 
     def _narrowed(self, wide: Tensor, dtype: str, what: str) -> Tensor:
-        """Converts a result. Where the graph cannot raise, a misfit becomes the lowest number."""
+        """Converts a result to `dtype`, and raises an OverflowError if it does not fit.
+
+        A graph that cannot raise is refused now if the shapes allow an integer to overflow. If one
+        overflows all the same, it becomes the lowest number that both types hold. `what` names the
+        result in the error.
+        """
         ops = self._ops
-        source, dtype = np.dtype(ops.outline(wide).dtype), ops.available(dtype)
+        source = np.dtype(ops.outline(wide).dtype)
+        dtype = ops.available(dtype)
         limits = np.iinfo(dtype) if "int" in dtype else None
         if limits and not ops.can_raise and not self._fits(limits, if_unknown=True):
             raise OverflowError(
@@ -193,17 +218,19 @@ class Lowered(Executor):
             back = ops.cast(narrow, source.name)
             ops.require((back >= wide) & (back <= wide), error)  # In a tf.Graph, == is identity.
         else:
-            own, other = np.iinfo(source), np.iinfo(dtype)
-            lowest, highest = max(own.min, other.min), min(own.max, other.max)
+            lowest = max(np.iinfo(source).min, np.iinfo(dtype).min)
+            highest = min(np.iinfo(source).max, np.iinfo(dtype).max)
             fits = (wide >= lowest) & (wide <= highest)
             ops.require(fits, error)
             return narrow if ops.can_raise else ops.cast(ops.where(fits, wide, lowest), dtype)
         return narrow
 
     def _fits(self, limits: np.iinfo[Any], *, if_unknown: bool) -> bool:
-        """Tells whether no values could give too large an index or count.
+        """Tells whether every index or count lies within `limits`, whatever the values are.
 
-        `if_unknown` lets weights pass, and takes an unknown size to be below 2**31.
+        That cannot be known with weights, or with a size that is unknown. Then the result is False,
+        unless `if_unknown` is set: it assumes that sums of weights fit, and that a slice has fewer
+        than 2**31 values.
         """
         selection = self.selection
         if self._call.result == INDICES:

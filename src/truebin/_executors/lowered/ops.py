@@ -1,4 +1,4 @@
-"""Names the few operations that a framework must lend, beside its arithmetic operators."""
+"""Defines `Ops`, the few tensor operations that the lowering needs beside arithmetic operators."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ Tensor: TypeAlias = Any
 
 
 class Ops(ABC):
-    """Names types as NumPy does."""
+    """The tensor operations of one framework. Types are given by their names in NumPy."""
 
-    library: Any  # Which has the functions below under NumPy's names, unless they are overridden.
+    library: Any  # A module with NumPy's `sign`, `where` and so on, for the default methods below.
     # Whether `require` can stop a run. An exported graph, for one, cannot raise.
     can_raise = True
     # How many values to count at a time, so that the tensors between operations stay in a CPU's
@@ -25,7 +25,9 @@ class Ops(ABC):
     slices_any_length = True  # Whether `sum_of_blocks` takes a length that is not known yet.
 
     @abstractmethod
-    def outline(self, x: Tensor) -> Outline: ...
+    def outline(self, x: Tensor) -> Outline:
+        """Returns the shape, as far as it is known, and the name of the type."""
+
     @abstractmethod
     def constant(self, array: Array) -> Tensor: ...
     @abstractmethod
@@ -38,14 +40,17 @@ class Ops(ABC):
     def take(self, vector: Tensor, indices: Tensor) -> Tensor: ...
     @abstractmethod
     def lowest(self, x: Tensor, axis: tuple[int, ...] | None, initial: int) -> Tensor:
-        """Returns the minimum of integers, and `initial` where there are none."""
+        """Returns the minimum of integers along `axis`, or `initial` where there are none."""
 
     @abstractmethod
     def tally(self, slots: Tensor, weights: Tensor, length: Any) -> Tensor:
-        """Returns the vector of each slot's sum of weights. `weights` broadcast to `slots`."""
+        """Returns a vector of `length` sums, in which each weight is added at its slot's index.
+
+        `weights` broadcast to `slots`.
+        """
 
     def count(self, slots: Tensor, length: Any) -> Tensor:
-        """Returns the vector of how often each slot occurs, as int64."""
+        """Returns an int64 vector of this length, with how often each index occurs in `slots`."""
         return self.tally(slots, self.constant(np.ones((), np.int64)), length)
 
     def vectors(self, tensors: Sequence[Tensor]) -> list[Tensor]:
@@ -55,11 +60,14 @@ class Ops(ABC):
     def sum_of_blocks(
         self, work: Callable[[list[Tensor]], Tensor], vectors: Sequence[Tensor]
     ) -> Tensor:
-        """Adds up what `work` returns for each `block` of the vectors, and for the rest."""
+        """Cuts the vectors into blocks, and adds up what `work` returns for each.
+
+        A block has `self.block` values, and the values left over make a shorter one.
+        """
         raise NotImplementedError
 
     def reused(self, function: Callable[..., Tensor], *arguments: Any) -> Tensor:
-        """Calls `function(self, *arguments)`, which a graph may share between calls.
+        """Calls `function(self, *arguments)`. A framework may reuse one traced graph for it.
 
         The arguments are nested tuples of tensors, NumPy arrays and hashable values.
         """
@@ -81,7 +89,7 @@ class Ops(ABC):
         return self.library.clip(x, lowest, highest)
 
     def sum_last(self, x: Tensor, axes: int) -> Tensor:
-        """Sums along so many of the last axes, which stay."""
+        """Sums along the last `axes` axes, and keeps them with a length of 1."""
         return x.sum(tuple(range(-axes, 0)), keepdims=True)
 
     def require(self, holds: Tensor, error: Exception) -> None:
@@ -90,7 +98,7 @@ class Ops(ABC):
             raise error
 
     def available(self, dtype: str) -> str:
-        """Returns the type that stands in for one which the framework or the device lacks."""
+        """Returns `dtype`, or its substitute if the framework or the device lacks that type."""
         return dtype
 
     def as_tensor(self, x: Tensor | Array) -> Tensor:
@@ -101,14 +109,20 @@ class Ops(ABC):
         return tuple(x.shape)
 
     def on_host(self, work: Any, inputs: Sequence[Tensor], outlines: Sequence[Outline]) -> Any:
-        """Runs NumPy code on small tensors that are still being traced."""
+        """Makes the graph call the NumPy function `work` on small tensors when it runs.
+
+        `outlines` has the shapes and types of the results. Only a framework whose `is_traced` can
+        be true needs this method.
+        """
         raise AssertionError("a range that is known only at run time has reached a graph")
 
     def is_traced(self, x: Tensor) -> bool:
+        """Tells whether the values of a tensor will be known only when the graph runs."""
         return False
 
     def to_numpy(self, x: Tensor) -> Array:
         return np.asarray(x)
 
     def float32_bits(self, float8s: Tensor) -> Tensor:
+        """Widens float8 values to float32, and returns the bits of those as int32."""
         return self.bitcast(self.cast(float8s, "float32"), "int32")
