@@ -18,7 +18,6 @@ from truebin._axes.probe import Extent, Question
 from truebin._binned import Assignment, Binned
 from truebin._call import CLAMP, DROP
 from truebin._plan import Plan
-from truebin._quantiles.narrowing import Narrowing
 from truebin._quantiles.questions import Neighbours, QuantilesQuestion
 from truebin._quantiles.values import quantiles_of, statistic_of
 from truebin._storage.statistics import STATISTICS, densities
@@ -26,18 +25,29 @@ from truebin._storage.storage import COUNT, Storage
 
 
 class Deferred(ABC):
-    """Deferred fills keep their cells where they were counted, so that nobody has waited."""
+    """Fills of a `Histogram` whose cells are still on the device that counted them.
+
+    Leaving the cells there lets a fill return without waiting for the device.
+    """
 
     @abstractmethod
     def fetched(self) -> list[Binned]:
-        """Waits, and returns the partial histograms of all the fills. They stay where they are."""
+        """Waits for the device, and returns partial histograms that hold all the fills.
+
+        The cells on the device are copied, and not cleared.
+        """
 
 
 class Executor(ABC):
-    """An executor works on the selection of one call, inside a `with` or through `perform`.
+    """An executor carries out the steps of one call's plan on the call's arrays.
 
-    What a step returns only goes to later steps, and so may be a task or a tensor. The steps that
-    are written here are for executors that bring their axes and cells to the host.
+    `_driver.steps` resolves the axes, and then counts and finishes, locates, or finds quantiles.
+    The steps must run through `perform`, or inside a `with` block. The methods from
+    `can_add_in_place` on are optional shortcuts for the fills of a `Histogram`.
+
+    The driver only hands one step's result to later steps, so an executor may return a Dask task or
+    a tensor in place of an axis or of cells. The default implementations suit executors that bring
+    their axes and cells to the host.
     """
 
     def __init__(self, plan: Plan, selection: Selection) -> None:
@@ -59,16 +69,19 @@ class Executor(ABC):
         return steps(self)
 
     def answer(self, dimension: int, question: Question) -> Any:
-        """Answers a question about one of the arrays, in one pass."""
+        """Answers a question about the column numbered `dimension`, in one pass over it."""
         raise NotImplementedError
 
     def neighbours(self, dimension: int, question: QuantilesQuestion) -> Neighbours:
-        """Finds the values beside some quantiles of one array, by repeated counts."""
+        """Finds the two values around each quantile of one column, by repeated counts."""
+        from truebin._quantiles.narrowing import Narrowing
+
         slices = self.selection.kept_shape if question.by_slice else ()
         cells = math.prod([*slices, *[axis.size for axis in question.axes]])
-        length = math.prod([size or math.inf for size in self.shape]) / max(cells, 1)
-        types = self.plan.ranked_type(dimension), self.plan.weights
-        narrowing = Narrowing.suiting(*types, len(question.shares), cells, length)
+        # A size that is not known is None.
+        values_per_cell = math.prod([size or math.inf for size in self.shape]) / max(cells, 1)
+        data, weights = self.plan.ranked_type(dimension), self.plan.weights
+        narrowing = Narrowing.suiting(data, weights, len(question.shares), cells, values_per_cell)
         return narrowing.neighbours(partial(self.answer, dimension), question)
 
     def probe(self, dimension: int, question: Question | QuantilesQuestion) -> Any:
@@ -85,6 +98,7 @@ class Executor(ABC):
         return tuple([axis or self.resolve(dimension) for dimension, axis in enumerate(axes)])
 
     def resolve(self, dimension: int) -> Any:
+        """Makes the axis of one dimension, and reads the data as often as its bins ask."""
         plan = self.plan
         return plan.requests[dimension].resolve(
             plan.types[dimension], partial(self.probe, dimension)
@@ -92,14 +106,21 @@ class Executor(ABC):
 
     @abstractmethod
     def count(self, axes: tuple[Any, ...]) -> Any:
-        """Counts the points into the plan's fields. It returns a `Binned`, or a stand-in."""
+        """Counts the points into the storage fields that the plan names.
+
+        The result is a `Binned`, or something that this executor's `finish` takes in its place.
+        """
 
     def count_and_measure(self, axes: tuple[Any, ...]) -> tuple[Binned, dict[int, Extent]] | None:
-        """Counts, and in the same pass finds the extents that growing axes ask for; or declines."""
+        """Counts the points, and finds in the same pass the extents that growing axes need.
+
+        The extents are keyed by dimension. The result is None if the executor cannot do both in one
+        pass.
+        """
         return None
 
     def fetch(self, counted: Any) -> Binned:
-        """Brings what `count` has returned to the host."""
+        """Converts the result of `count` to a `Binned` in host memory."""
         return counted  # type: ignore[no-any-return]
 
     def finish(self, axes: tuple[Any, ...], counted: Any) -> tuple[Any, ...]:
@@ -107,18 +128,22 @@ class Executor(ABC):
         return finished(self.plan, counted)
 
     def quantiles(self, axes: tuple[Any, ...], counted: Any = None) -> tuple[Any, ...]:
-        """Returns the result of `quantile`, or the quantiles among `aggregate`'s statistics."""
-        plan, data = self.plan, self.plan.ranked_type()
+        """Returns the result of `quantile`, or the quantiles among `aggregate`'s statistics.
+
+        Only `aggregate` has `axes`, and it gets one array for each quantile. Its result of `count`,
+        `counted`, tells how many values each bin has, which can save a pass.
+        """
+        plan = self.plan
+        data = plan.ranked_type()
         counts = counted.storage[COUNT].ravel() if isinstance(counted, Binned) else None
-        found = self.neighbours(
-            len(axes), QuantilesQuestion(plan.call.shares, True, axes, None, counts)
-        )
+        question = QuantilesQuestion(plan.call.shares, True, axes, None, counts)
+        found = self.neighbours(len(axes), question)  # The ranked column follows the coordinates.
         if axes:
             return tuple([statistic_of(found.only(i), data) for i in range(len(found.shares))])
-        return (shaped(plan, quantiles_of(found, data), found.shape, len(self.shape)),)
+        return (in_numpy_shape(plan, quantiles_of(found, data), found.shape, len(self.shape)),)
 
     def locate(self, axis: Any) -> Any:
-        """Returns each value's bin."""
+        """Returns the index of each value's bin."""
         raise NotImplementedError
 
     def edges(self, axis: Any) -> Any:
@@ -132,62 +157,77 @@ class Executor(ABC):
     def add_in_place(
         self, binned: Binned, limits: Sequence[Any] = (), assignments: Sequence[Assignment] = ()
     ) -> bool:
-        """Adds the points to the cells of a `Histogram`, as `_core.fill` does; or declines.
+        """Adds the points directly to the cells of a `Histogram`, and tells whether it did.
 
-        It is asked only for a plan for which `can_add_in_place` has held.
+        `_core.fill` describes `limits` and `assignments`. After a result of False nothing has
+        changed. The caller uses this method only with a plan for which `can_add_in_place` has
+        returned True before.
         """
         return False
 
     def scattered(self, binned: Binned) -> tuple[Array, Storage] | None:
-        """Returns the few cells of a histogram that the points fall into, and what they add there.
+        """Returns the indices of the cells that the points fall into, and what they add to each.
 
-        It declines with None unless that is quicker than counting into all the cells.
+        The result is None unless the points are so few that this is quicker than counting into all
+        the cells of `binned`.
         """
         return None
 
     def repeats(self, deferred: Deferred) -> bool:
-        """Adds a fill to `deferred` if it is just like an earlier one, and tells whether it was."""
+        """Adds this fill to `deferred` by repeating the launches of an earlier fill.
+
+        It returns False, and adds nothing, if no earlier fill had the same plan and form of arrays.
+        """
         return False
 
     def defer(self, binned: Binned, deferred: Deferred | None) -> Deferred | None:
-        """Adds a fill of this histogram to `deferred`, or to a new one; or declines with None."""
+        """Counts this fill in the bins of `binned`, and leaves the cells on the device.
+
+        It returns `deferred` with the fill added, or a new `Deferred` if None was given. The result
+        is None if the fill cannot be deferred.
+        """
         return None
 
 
-def shaped(plan: Plan, quantiles: Any, slices: tuple[int, ...] | None, ndim: int) -> Any:
-    """Gives quantiles, which have a first axis for the shares, the shape that NumPy's have.
+def in_numpy_shape(plan: Plan, quantiles: Any, slices: tuple[int, ...] | None, ndim: int) -> Any:
+    """Reshapes an array of quantiles to the shape that `numpy.quantile` returns.
 
-    Their other axis is split into the shape of the `slices`, unless that is None.
+    The first dimension of `quantiles` runs over the requested quantiles. The rest is reshaped to
+    `slices`, the shape of the kept dimensions, or left as it is if `slices` is None. `ndim` is the
+    number of dimensions of the values, which `keepdims` restores.
     """
     call = plan.call
     if slices is not None or len(call.shares_shape) > 1:
-        quantiles = quantiles.reshape(
-            call.shares_shape + (quantiles.shape[1:] if slices is None else slices)
-        )
+        kept_shape = quantiles.shape[1:] if slices is None else slices
+        quantiles = quantiles.reshape(call.shares_shape + kept_shape)
     elif not call.shares_shape:
         quantiles = quantiles[0]
     if not call.keepdims:
         return quantiles[()] if slices == () else quantiles
-    return quantiles[(..., *[slice(None) if one in plan.kept else None for one in range(ndim)])]
+    index = [slice(None) if dimension in plan.kept else None for dimension in range(ndim)]
+    return quantiles[(..., *index)]
 
 
 def finished(plan: Plan, binned: Binned) -> tuple[Array, ...]:
-    """Makes the results of a call from cells on the host, wherever they were counted."""
+    """Returns a call's counts, densities or statistics, and its edges, from cells on the host."""
     call, axes = plan.call, binned.axes
     if call.outside == CLAMP and binned.has_flow:
         if call.refuses_nan and np.count_nonzero(binned.missing()):
             raise _errors.nan_in_values(is_time=plan.types[0].time is not None)
         binned = binned.clamped()
-    edges, found = [], []
-    for axis in axes if call.outside == DROP else ():
-        edges.append(binned.slice_edges or axis.edges())
+    # Plain loops, because a comprehension costs a small call a Python frame.
+    edges_of_axes = []
+    if call.outside == DROP:
+        for axis in axes:
+            edges_of_axes.append(binned.slice_edges or axis.edges())
+    results = []
     for name in call.statistics:
-        found.append(binned.in_bins(STATISTICS[name].finish(binned.storage, plan.types[-1])))
-    if not found:
+        results.append(binned.in_bins(STATISTICS[name].finish(binned.storage, plan.types[-1])))
+    if not results:
         counts = binned.in_bins(binned.storage[COUNT])
         if call.density:
-            counts = densities(counts, [one.widths() for one in edges])
-        found.append(counts if call.dtype is None else converted(counts, np.dtype(call.dtype)))
-    for one in edges:
-        found.append(one.values)
-    return tuple(found)
+            counts = densities(counts, [edges.widths() for edges in edges_of_axes])
+        results.append(counts if call.dtype is None else converted(counts, np.dtype(call.dtype)))
+    for edges in edges_of_axes:
+        results.append(edges.values)
+    return tuple(results)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Container, Sequence
-from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -35,13 +34,19 @@ from truebin._settings import thread_count
 from truebin._storage.storage import COUNT, Storage
 
 _MOST_COUNTED_LABELS = 2**20  # Integers that lie further apart are sorted instead.
-_FIRST_ROWS = 2**14
-# Summarising points by their cells beats merging all cells for so few of them.
-_CELLS_FOR_A_POINT, _FEW_CELLS = 4, 2**10
+_FIRST_ROWS = 2**14  # A search for labels tries this many rows before it reads them all.
+# Updating only the cells that are hit beats merging all cells, if a histogram has at least
+# `_CELLS_FOR_A_POINT` cells for each point of the fill, and `_FEW_CELLS` more.
+_CELLS_FOR_A_POINT = 4
+_FEW_CELLS = 2**10
 
 
 class Host(Executor):
-    """The host's executor hands strided arrays to the core whole, and all others part by part."""
+    """The executor for any arrays in host memory.
+
+    Strided arrays go to the core whole. Chunked arrays, data frames and sparse arrays are cut into
+    strided parts, whose results are merged.
+    """
 
     def __init__(self, plan: Plan, selection: Selection) -> None:
         self.plan, self.selection = plan, selection
@@ -55,51 +60,52 @@ class Host(Executor):
             return self._answer(selection, dimension, question)
         if not question.by_slice:
             selection = selection.with_operands(selection.operands, ())
-        every = parts.of(selection, with_every_value=isinstance(question, ValuesQuestion))
-        each = ((place, self._answer(part, dimension, question)) for place, part in every)
-        return merging.answers(each, question, self.plan.types[dimension], selection.kept_shape)
+        pieces = parts.of(selection, with_every_value=isinstance(question, ValuesQuestion))
+        answers = ((place, self._answer(part, dimension, question)) for place, part in pieces)
+        return merging.answers(answers, question, self.plan.types[dimension], selection.kept_shape)
 
     def neighbours(self, dimension: int, question: QuantilesQuestion) -> Neighbours:
-        """Lets the core select where it can, and else counts repeatedly."""
-        selection, data = self.selection, self.plan.types[dimension]
+        """Lets the core select from strided arrays without weights, and else counts repeatedly."""
+        selection = self.selection
         if not selection.is_strided and ranking.is_worth_copying(selection, question):
-            dense = [one.dense() for one in selection.operands]
-            selection = ranking.in_type(
-                selection.with_operands(dense, selection.kept), dimension, data
-            )
+            selection = ranking.in_type(_dense(selection), dimension, self.plan.types[dimension])
         if not selection.is_strided or any(axis.by_slice for axis in question.axes):
             return super().neighbours(dimension, question)
         if selection.weights is None:
-            return self._on_view(selection, self._unranked(question)).neighbours(
-                dimension, question
-            )
+            executor = self._on_view(selection, self._unmasked_for(question))
+            return executor.neighbours(dimension, question)
         slabs = ranking.slabs(selection, question) if question.by_slice else [selection]
-        each = [Executor.neighbours(Host(self.plan, one), dimension, question) for one in slabs]
+        found = [Executor.neighbours(Host(self.plan, slab), dimension, question) for slab in slabs]
         shape = (*selection.kept_shape, *[axis.size for axis in question.axes])
-        return each[0] if len(each) == 1 else ranking.concatenated(each, shape)
+        return found[0] if len(found) == 1 else ranking.concatenated(found, shape)
 
     def _window_sums(self, dimension: int, question: WindowsQuestion) -> WindowSums:
         whole, data = self.selection, self.plan.types[dimension]
-        whole = whole if question.by_slice else whole.with_operands(whole.operands, ())
+        if not question.by_slice:
+            whole = whole.with_operands(whole.operands, ())
 
-        def sums_of(place: Any, part: Selection) -> tuple[Any, WindowSums]:
-            executor = self._on_view(
-                ranking.in_type(part, dimension, data), self._unranked(question)
-            )
+        def sums_of(place: Any, part: Selection) -> WindowSums:
+            part = ranking.in_type(part, dimension, data)
+            executor = self._on_view(part, self._unmasked_for(question))
             if whole.weights is not None and not question.is_weighted:
                 executor = executor.without_weights()
-            return place, executor.answer(dimension, question.at(place, whole.kept_shape))
+            return executor.answer(dimension, question.at(place, whole.kept_shape))  # type: ignore[no-any-return]
 
         if any(axis.by_slice for axis in question.axes) and 0 not in whole.kept_shape:
-            every = parts.each_slice(whole)
+            pieces = parts.each_slice(whole)
         elif whole.is_strided:
-            return sums_of((), whole)[1]
+            return sums_of((), whole)
         else:
-            every = parts.of(whole)
-        return merging.answers(starmap(sums_of, every), question, data, whole.kept_shape)  # type: ignore[no-any-return]
+            pieces = parts.of(whole)
+        sums = ((place, sums_of(place, part)) for place, part in pieces)
+        return merging.answers(sums, question, data, whole.kept_shape)  # type: ignore[no-any-return]
 
-    def _unranked(self, question: Any) -> Container[int]:
-        """Returns the columns whose nulls drop nothing: the bins of `aggregate` ignore values."""
+    def _unmasked_for(self, question: Any) -> Container[int]:
+        """Returns the indices of the columns whose nulls must not drop a point.
+
+        The bins of `aggregate` depend only on its sample. So a question that serves to find the
+        bins, and therefore has no axes yet, ignores the nulls of the summarised values.
+        """
         is_for_bins = self.plan.call.statistics and not question.axes
         return (len(self.selection.columns) - 1,) if is_for_bins else ()
 
@@ -108,11 +114,11 @@ class Host(Executor):
         if selection.is_strided:
             return self._count(selection, axes)
         shape = selection.kept_shape
-        each = (
+        counted = (
             (place, self._count(part, tuple([axis.at(place, shape) for axis in axes])))
             for place, part in parts.of(selection)
         )
-        binned = merging.counts(each, axes, shape, selection.sum_type)
+        binned = merging.counts(counted, axes, shape, selection.sum_type)
         if binned.slice_edges is not None and parts.mixes_types_in_a_slice(selection):
             binned.slice_edges = slice_edges(axes[0], shape)
         return binned
@@ -137,7 +143,7 @@ class Host(Executor):
         return indices
 
     def cells(self, axis: Axis) -> Array:
-        """Returns each value's place in a row of cells with flow. The values must be strided."""
+        """Returns the index of each value's cell, as `OnView.cells` does for strided values."""
         return self._on_view(self.selection).cells((axis,))
 
     def edges(self, axis: Axis) -> Array:
@@ -146,7 +152,7 @@ class Host(Executor):
 
     def can_add_in_place(self, binned: Binned) -> bool:
         selection = self.selection
-        has_one_type = selection.is_strided or not any(x.type.mixed for x in selection.operands)
+        has_one_type = selection.is_strided or not _has_mixed_types(selection)
         return has_one_type and are_few(selection.shape, binned) and not self.plan.call.statistics
 
     def add_in_place(
@@ -156,25 +162,23 @@ class Host(Executor):
         if not part.is_strided:
             if not self.can_add_in_place(binned):
                 return False
-            part = part.with_operands([one.dense() for one in part.operands], part.kept)
+            part = _dense(part)
         return self._on_view(part).add_in_place(binned, limits, assignments)
 
     def scattered(self, binned: Binned) -> tuple[Array, Storage] | None:
-        part = self.selection
-        has_one_type = not any(one.type.mixed for one in part.operands)
-        if (
-            part.kept
-            or not has_one_type
-            or _CELLS_FOR_A_POINT * math.prod(part.shape) > binned.storage[COUNT].size - _FEW_CELLS
-        ):
+        selection, size = self.selection, binned.storage[COUNT].size
+        if selection.kept or _has_mixed_types(selection):
             return None
-        executor = self._on_view(part.with_operands([one.dense() for one in part.operands], ()))
+        if _CELLS_FOR_A_POINT * math.prod(selection.shape) > size - _FEW_CELLS:
+            return None
+        executor = self._on_view(_dense(selection))
         cells = executor.cells(binned.axes)
-        # The missing cell comes first, and is where a point without a value goes.
-        distinct = np.union1d(cells[cells < binned.storage[COUNT].size], [0])
+        # Cell 0, for missing points, is always listed: a point whose value is missing goes there.
+        distinct = np.union1d(cells[cells < size], [0])
         numbers = np.asarray(distinct.searchsorted(cells), np.int64)
         storage = executor.count_by_cell(numbers, len(distinct))
-        found = storage.mapped(lambda own: own[2 : 2 + len(distinct)].copy())
+        # That storage starts with its own cells for missing points and for those below the bins.
+        found = storage.mapped(lambda field: field[2 : 2 + len(distinct)].copy())
         for name in found.keys() - found.statistic_fields:
             found[name][0] += storage[name][0]
         return distinct, found
@@ -184,6 +188,7 @@ class Host(Executor):
         return OnView(self.plan, view_of(self.plan.call, part, unmasked), types)
 
     def _answer(self, part: Selection, dimension: int, question: Question) -> Any:
+        """Answers a question about labels, extents or values for one strided part."""
         if isinstance(question, LabelsQuestion):
             return self._labels(part, dimension)
         # The bins of `aggregate` do not depend on its values.
@@ -191,24 +196,28 @@ class Host(Executor):
         unmasked = (len(part.columns) - 1,) if call.statistics else ()
         if isinstance(question, ExtentQuestion):
             return self._on_view(part, unmasked).answer(dimension, question)
-        column, has_masks = part.columns[dimension].dense(), view_of(call, part, unmasked)[4]
-        if has_masks or call.absolute or column.type.time is not None:
+        column = part.columns[dimension].dense()
+        masks = view_of(call, part, unmasked)[4]
+        if masks or call.absolute or column.type.time is not None:
             return (_finite_values(part, dimension, unmasked, call.absolute),)
         return (np.broadcast_to(column.typed(), part.shape),)
 
     def _labels(self, part: Selection, dimension: int) -> frozenset[Any]:
-        """Finds the labels that occur, which do not depend on the nulls of other columns."""
-        data, unmasked = part.columns[dimension].type, {*range(len(part.columns))} - {dimension}
+        """Finds the labels that occur in one column, whatever nulls the other columns have."""
+        data = part.columns[dimension].type
+        unmasked = {*range(len(part.columns))} - {dimension}
         if not (ends := self._on_view(part, unmasked).answer(dimension, EXTENT).ends()):
             return frozenset()
         lo, hi = ends
         if hi - lo >= _MOST_COUNTED_LABELS or max(-lo, hi) >= 2**52:
             return data.labels_of(np.unique(_finite_values(part, dimension, unmasked, False)))
-        each_its_own = EvenAxis(Coordinate(data), hi - lo + 1, lo, hi + 1).thresholds(data).binning
-        for some in (*_start_of(part), part):  # Mostly all occur early.
-            shape, order, _, values, masks, *_ = view_of(self.plan.call, some, unmasked)
+        bin_per_integer = EvenAxis(Coordinate(data), hi - lo + 1, lo, hi + 1)
+        binning = bin_per_integer.thresholds(data).binning
+        # Often every integer of the range occurs in the first rows, and the rest need not be read.
+        for rows in (*_first_rows(part), part):
+            shape, order, _, values, masks, *_ = view_of(self.plan.call, rows, unmasked)
             view = shape, order, 0, (values[dimension],), masks, None, None, False
-            counts = self._plain_counts(view, each_its_own)
+            counts = self._plain_counts(view, binning)
             if counts.all():
                 break
         return data.labels_of(lo + np.flatnonzero(counts))
@@ -217,13 +226,14 @@ class Host(Executor):
         axis, shape = axes[0], part.kept_shape
         if not axis.by_slice or axis.has_slice_bounds:
             return self._on_view(part).count(axes)
-        # Only NumPy's rule gets here, and no call has that with flow cells or further fields.
+        # The core cannot build these bins, so each slice is counted by itself. Only NumPy's rule
+        # gets here, and no call combines that rule with flow cells or further fields.
         counts = np.empty((*shape, axis.size), part.sum_type)
-        each = axis.slice_thresholds(part.columns[0].type, shape)
-        for (index, one), own in zip(parts.each_slice(part), each, strict=False):
-            view = view_of(self.plan.call, one)
-            counts[index] = self._plain_counts(view, own.binning)
-        edges = Edges.stacked([one.edges() for one in each], shape)
+        per_slice = axis.slice_thresholds(part.columns[0].type, shape)
+        for (index, one_slice), thresholds in zip(parts.each_slice(part), per_slice, strict=False):
+            view = view_of(self.plan.call, one_slice)
+            counts[index] = self._plain_counts(view, thresholds.binning)
+        edges = Edges.stacked([thresholds.edges() for thresholds in per_slice], shape)
         return Binned(axes, Storage({COUNT: counts}), False, edges)
 
     def _plain_counts(self, view: View, binning: _core.Binning) -> Array:
@@ -231,11 +241,15 @@ class Host(Executor):
         return fields[COUNT]
 
     def _locate(self, part: Selection, axis: Axis, dtype: np.dtype[Any]) -> Array:
-        """Lays the indices out in memory like the values, as NumPy's own functions do."""
-        call, column, order = self.plan.call, part.columns[0], None
+        """Returns the bin indices of a strided part, in the memory order of its values.
+
+        NumPy's own functions keep the memory order too.
+        """
+        call, column = self.plan.call, part.columns[0]
         values = column.array  # type: ignore[attr-defined]
+        order = None
         if values.ndim > 1 and not values.flags.c_contiguous:
-            order = tuple(sorted(range(values.ndim), key=lambda one: -abs(values.strides[one])))
+            order = tuple(sorted(range(values.ndim), key=lambda index: -abs(values.strides[index])))
         shape, _, *operands = view_of(call, Selection([column], None, part.where))
         view = shape, order, *operands
         binning = axis.thresholds(column.type).binning
@@ -249,26 +263,39 @@ class Host(Executor):
         return found if order is None else found.transpose(np.argsort(order))
 
 
-def _start_of(part: Selection) -> list[Selection]:
-    """Returns the first rows of a long table, and nothing for any other selection."""
-    is_table = len(part.shape) == 1 and all(one.shape == part.shape for one in part.operands)
+def _dense(selection: Selection) -> Selection:
+    """Returns a selection of strided arrays, for which the other kinds of column are copied."""
+    return selection.with_operands(
+        [column.dense() for column in selection.operands], selection.kept
+    )
+
+
+def _has_mixed_types(selection: Selection) -> bool:
+    return any(column.type.mixed for column in selection.operands)
+
+
+def _first_rows(part: Selection) -> list[Selection]:
+    """Returns a list that holds the first rows of long 1-D columns, and else an empty list."""
+    is_table = len(part.shape) == 1 and all(column.shape == part.shape for column in part.operands)
     if not is_table or part.shape[0] < 16 * _FIRST_ROWS:
         return []
-    return [part.with_operands([one.rows(0, _FIRST_ROWS) for one in part.operands], ())]
+    return [part.with_operands([column.rows(0, _FIRST_ROWS) for column in part.operands], ())]
 
 
 def _finite_values(
     part: Selection, dimension: int, unmasked: Container[int], absolute: bool
 ) -> Any:
-    """Copies the finite values that no mask drops; ticks for times."""
+    """Copies the finite values of one column that no mask drops. Times become integer ticks."""
     column = part.columns[dimension]
     values = np.broadcast_to(column.as_numpy()[0], part.shape)
     keep = np.isfinite(values) & (part.where is None or part.where.as_numpy()[0])
-    for index, one in enumerate(operand.dense() for operand in part.operands):
-        keep = keep if one.nulls is None or index in unmasked else keep & ~one.is_null()
+    for index, operand in enumerate(part.operands):
+        dense = operand.dense()
+        if dense.nulls is not None and index not in unmasked:
+            keep = keep & ~dense.is_null()
     dtype = np.int64 if values.dtype.kind in "mM" else values.dtype.newbyteorder("=")
     kept = values[keep].astype(dtype, copy=False)
     if not absolute:
         return kept
-    # The lowest integer is its own absolute value, which the unsigned type then reads rightly.
+    # `abs` leaves the lowest signed integer as it is. Read as unsigned, its bits are its magnitude.
     return np.abs(kept).view(kept.dtype.str.replace("i", "u"))

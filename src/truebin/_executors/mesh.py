@@ -1,4 +1,4 @@
-"""Runs the steps on PyTorch's DTensors: each rank works on its shard, and all get the sum."""
+"""Runs the steps on PyTorch's DTensors: each rank works on its shard, and all merge results."""
 
 # mypy: allow-untyped-calls
 from __future__ import annotations
@@ -25,7 +25,10 @@ _T = TypeVar("_T")
 
 
 class Mesh(Executor):
-    """Each step on a mesh is a collective, so every rank must make the same call."""
+    """The executor for DTensors, which runs another executor on this rank's shard.
+
+    Its steps are collective operations, so every rank must make the same call.
+    """
 
     def __init__(
         self, plan: Plan, whole: Selection, executor_for: Callable[[Plan, Selection], Executor]
@@ -37,9 +40,11 @@ class Mesh(Executor):
             name = plan.call.arguments[0]
             raise ValueError(f"{name} is a DTensor, and must have the whole shape, {whole.shape}")
         self._mesh = tensor.device_mesh
-        # A partial sum is no value yet.
-        self._placements = [Replicate() if one.is_partial() else one for one in tensor.placements]
-        self._indices = [self._own_indices(axis) for axis in range(tensor.ndim)]
+        # With a `Partial` placement the ranks hold only terms, which must be reduced to values.
+        self._placements = [
+            Replicate() if placement.is_partial() else placement for placement in tensor.placements
+        ]
+        self._indices = [self._shard_indices(axis) for axis in range(tensor.ndim)]
         self._place = np.ix_(*(self._indices[axis] for axis in whole.kept))
         shards = whole.with_operands([*map(self._shard_of, whole.operands)], whole.kept)
         self._local = executor_for(plan, shards)
@@ -56,22 +61,22 @@ class Mesh(Executor):
             return steps(self)
 
     def answer(self, dimension: int, question: Question) -> Any:
-        own = narrowed(question, self._place, self.selection.kept_shape)
-        each = self._gathered(lambda: self._local.answer(dimension, own))
-        return merging.answers(
-            each, question, self.plan.types[dimension], self.selection.kept_shape
-        )
+        shape = self.selection.kept_shape
+        shard_question = narrowed(question, self._place, shape)
+        answers = self._gathered(lambda: self._local.answer(dimension, shard_question))
+        return merging.answers(answers, question, self.plan.types[dimension], shape)
 
     def count(self, axes: tuple[Axis, ...]) -> Binned:
         shape = self.selection.kept_shape
 
         def count_shard() -> Binned:
-            own = tuple([axis.at(self._place, shape) for axis in axes]) if shape else axes
-            return self._local.fetch(self._local.count(own))
+            shard_axes = tuple([axis.at(self._place, shape) for axis in axes]) if shape else axes
+            return self._local.fetch(self._local.count(shard_axes))
 
         return merging.counts(self._gathered(count_shard), axes, shape, self.selection.sum_type)
 
     def locate(self, axis: Axis) -> DTensor:
+        # The indices stay on their rank. Gathering only makes every rank raise the same error.
         found: list[Any] = []
         self._gathered(lambda: found.append(self._local.locate(axis)))
         shape = self._tensor.shape
@@ -87,34 +92,43 @@ class Mesh(Executor):
         return self._local.edges(axis)
 
     def _gathered(self, work: Callable[[], _T]) -> list[tuple[Place, _T]]:
-        """Returns each shard's result in one order on all ranks, and a replica's only once."""
+        """Runs `work` on this rank, and returns the results for all shards, each with its place.
+
+        Every rank gets the results in the same order, and a replicated shard occurs only once. If
+        `work` raises on any shard, every rank raises.
+        """
         try:
-            each: list[Any] = [(self._place, work())]
-        except Exception as error:  # The other ranks would wait for ever.
-            each = [(self._place, error)]
+            results: list[Any] = [(self._place, work())]
+        except Exception as error:  # Raising now would leave the other ranks waiting for ever.
+            results = [(self._place, error)]
         for axis, placement in enumerate(self._placements):
             if not placement.is_replicate():
                 groups: list[Any] = [None] * self._mesh.size(axis)
-                torch.distributed.all_gather_object(groups, each, self._mesh.get_group(axis))
-                each = [one for group in groups for one in group]
-        for _, found in each:
+                torch.distributed.all_gather_object(groups, results, self._mesh.get_group(axis))
+                results = [result for group in groups for result in group]
+        for _, found in results:
             if isinstance(found, Exception):
                 raise found
-        return each
+        return results
 
-    def _own_indices(self, axis: int) -> Array:
-        """Finds where this rank's shard lies along an axis, by sharding the indices likewise."""
-        shape = [size if one == axis else 1 for one, size in enumerate(self._tensor.shape)]
+    def _shard_indices(self, axis: int) -> Array:
+        """Returns the indices along one axis of the tensor that this rank's shard holds.
+
+        They are found by sharding an `arange` in the same way as the tensor.
+        """
+        shape = [size if index == axis else 1 for index, size in enumerate(self._tensor.shape)]
         along = [
-            one if getattr(one, "dim", None) == axis else Replicate() for one in self._placements
+            placement if getattr(placement, "dim", None) == axis else Replicate()
+            for placement in self._placements
         ]
-        if all(one.is_replicate() for one in along):
+        if all(placement.is_replicate() for placement in along):
             return np.arange(shape[axis])
         indices = torch.arange(shape[axis], device=self._tensor.device).reshape(shape)
         everywhere = DTensor.from_local(indices, self._mesh, [Replicate()] * self._mesh.ndim)
         return everywhere.redistribute(self._mesh, along).to_local().reshape(-1).numpy(force=True)
 
     def _shard_of(self, column: Column) -> Column:
+        """Returns the part of a column that goes with this rank's shard of the values."""
         shape = self.selection.shape
         is_sharded = column.place == MESH and column.shape == shape
         if is_sharded and isinstance(column, Foreign) and column.array.device_mesh == self._mesh:
@@ -122,10 +136,10 @@ class Mesh(Executor):
             return intake.read(shard, column.argument)
         whole = column if column.place == HOST else intake.on_host(column)
         first = len(shape) - len(whole.shape)
-        own = [
+        indices = [
             self._indices[first + axis] if size != 1 else [0]
             for axis, size in enumerate(whole.shape)
         ]
         if shape == whole.shape:
-            own = [*self._indices]
-        return whole.dense().mapped(lambda array: np.asarray(array[np.ix_(*own)]))
+            indices = [*self._indices]
+        return whole.dense().mapped(lambda array: np.asarray(array[np.ix_(*indices)]))

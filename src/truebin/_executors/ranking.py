@@ -1,4 +1,8 @@
-"""Finds the neighbours of quantiles in host memory, by whichever way suits the arrays."""
+"""Prepares arrays in host memory for finding their quantiles.
+
+The core selects directly from strided arrays without weights. All other arrays are either copied
+into that form, or counted repeatedly into buckets, which take memory for each slice.
+"""
 
 from __future__ import annotations
 
@@ -10,17 +14,16 @@ import numpy as np
 from truebin._arrays.column import Strided, converted
 from truebin._arrays.number_type import NumberType
 from truebin._arrays.selection import Selection
-from truebin._quantiles.narrowing import MOST_BUCKETS
 from truebin._quantiles.questions import Neighbours, QuantilesQuestion
 
 _MOST_VALUES_COPIED = 2**20
 _SHORT_SLICE = 2**10  # Counting buckets for a slice of this length costs more than copying it.
-_BUCKETS_OF_A_SHARE = 32
+_BUCKETS_PER_QUANTILE = 32  # What a slab leaves room for, in each of its cells.
 
 
 def is_worth_copying(selection: Selection, question: QuantilesQuestion) -> bool:
     """Tells whether arrays that are not strided are better copied than counted in parts."""
-    length = math.prod([selection.shape[one] for one in selection.reduced])
+    length = math.prod([selection.shape[dimension] for dimension in selection.reduced])
     is_small = math.prod(selection.shape) <= _MOST_VALUES_COPIED
     return is_small or (question.by_slice and length <= _SHORT_SLICE)
 
@@ -35,23 +38,31 @@ def in_type(part: Selection, dimension: int, data: NumberType) -> Selection:
 
 
 def slabs(selection: Selection, question: QuantilesQuestion) -> Iterator[Selection]:
-    """Cuts strided arrays into runs of slices, which are few enough for their buckets to fit."""
+    """Cuts strided arrays into slabs: runs of so few slices that their buckets fit in one pass.
+
+    The slabs come in the order of their slices.
+    """
+    from truebin._quantiles.narrowing import MOST_BUCKETS
+
+    shape = selection.shape
     cells = math.prod([*selection.kept_shape, *[axis.size for axis in question.axes]])
-    excess = math.ceil(cells * len(question.shares) * _BUCKETS_OF_A_SHARE / MOST_BUCKETS)
-    along = next((one for one in selection.kept if selection.shape[one] > 1), None)
-    if excess <= 1 or along is None:
+    slabs_needed = math.ceil(cells * len(question.shares) * _BUCKETS_PER_QUANTILE / MOST_BUCKETS)
+    along = next((dimension for dimension in selection.kept if shape[dimension] > 1), None)
+    if slabs_needed <= 1 or along is None:
         yield selection
         return
-    shape, step = selection.shape, max(selection.shape[along] // excess, 1)
+    step = max(shape[along] // slabs_needed, 1)
     for start in range(0, shape[along], step):
         index = (*[slice(None)] * along, slice(start, start + step))
         cut: list[Strided] = [
-            one.dense().mapped(lambda array: np.broadcast_to(array, shape)[index])  # noqa: B023
-            for one in selection.operands
+            column.dense().mapped(lambda array: np.broadcast_to(array, shape)[index])  # noqa: B023
+            for column in selection.operands
         ]
         yield from slabs(selection.with_operands(cut, selection.kept), question)
 
 
-def concatenated(each: list[Neighbours], shape: tuple[int, ...]) -> Neighbours:
-    keys, counts = np.hstack([one.keys for one in each]), np.hstack([one.counts for one in each])
-    return Neighbours(each[0].shares, shape, keys, counts)
+def concatenated(answers: list[Neighbours], shape: tuple[int, ...]) -> Neighbours:
+    """Joins the answers for consecutive slabs into the answer for all cells, of this shape."""
+    keys = np.hstack([answer.keys for answer in answers])
+    counts = np.hstack([answer.counts for answer in answers])
+    return Neighbours(answers[0].shares, shape, keys, counts)

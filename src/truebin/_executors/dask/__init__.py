@@ -1,1 +1,1 @@
-"""Runs the host's executor on each chunk of Dask's arrays, and merges in a tree."""
+"""Runs the host's executor on each chunk of Dask's arrays, and merges the results in a tree."""

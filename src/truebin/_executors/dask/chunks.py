@@ -1,4 +1,8 @@
-"""Inside a task: blocks become a selection of the types and shapes that the graph was built for."""
+"""Reads the blocks of one chunk as a `Selection`, inside a Dask task.
+
+The graph was built for the types and shapes that Dask declared, so each block is checked against
+those declarations.
+"""
 
 from __future__ import annotations
 
@@ -15,26 +19,34 @@ from truebin._call import Call
 
 
 class BlockReader(NamedTuple):
+    """A reader for the blocks of one argument, such as the values or the weights."""
+
     argument: str
     declared: NumberType
-    pick: int | None  # For a block that holds the partitions of several tables.
-    is_broadcast: tuple[bool, ...]  # For each of its axes.
+    pick: int | None  # Its index, where a block is a tuple of the partitions of several tables.
+    is_broadcast: tuple[bool, ...]  # For each axis of the argument.
 
-    def own(self, block: Any) -> Any:
+    def picked(self, block: Any) -> Any:
+        """Returns the part of a block that belongs to this argument."""
         return block if self.pick is None else block[self.pick]
 
-    def read(self, own: Any, has_labels: bool) -> Column:
+    def read(self, array: Any, has_labels: bool) -> Column:
         if has_labels:  # Each chunk has codes of its own.
-            return intake.read_labels(own, self.argument)
-        return self._as_declared(intake.read(own, self.argument), self.declared)
+            return intake.read_labels(array, self.argument)
+        return self._as_declared(intake.read(array, self.argument), self.declared)
 
     def require_fit(self, shape: tuple[int, ...], sizes: dict[int, int]) -> None:
-        """Keeps a chunk of unknown size that happens to have one row from broadcasting.
+        """Refuses a block whose shape does not match the other blocks of the chunk.
 
-        `sizes` gathers those of the other blocks, by axis from the last.
+        Otherwise a block of unknown size that happens to have one row would be broadcast. `sizes`
+        holds the sizes that the blocks so far have had, by axis counted from the last, and this
+        method adds to it.
         """
-        pairs = enumerate(zip(shape[::-1], self.is_broadcast[::-1], strict=False))
-        wanted = [1 if spreads else sizes.setdefault(axis, size) for axis, (size, spreads) in pairs]
+        from_last = enumerate(zip(shape[::-1], self.is_broadcast[::-1], strict=False))
+        wanted = [
+            1 if is_broadcast else sizes.setdefault(axis, size)
+            for axis, (size, is_broadcast) in from_last
+        ]
         if shape != tuple(wanted[::-1]) or len(shape) != len(self.is_broadcast):
             raise ValueError(
                 f"{self.argument} has a chunk of shape {shape} where the values have one of shape "
@@ -42,16 +54,19 @@ class BlockReader(NamedTuple):
             )
 
     def _as_declared(self, column: Column, declared: NumberType) -> Column:
-        """Mends what Dask only guessed: pandas, for one, turns integers to floats where it must."""
+        """Converts a block to the type that Dask declared, or raises if a value would change.
+
+        Dask only guesses the type. For example, pandas turns a partition of integers into floats if
+        it has a missing value.
+        """
         if declared.mixed:
             pairs = enumerate(declared.mixed)
-            return Frame([self._as_declared(column.column(index), one) for index, one in pairs])
-        if column.type[:2] == declared[:2]:
+            return Frame([self._as_declared(column.column(index), data) for index, data in pairs])
+        if (column.type.name, column.type.time) == (declared.name, declared.time):
             return column.dense() if column.type.mixed else column
         values, is_null = column.as_numpy()
-        converted = np.zeros(
-            values.shape, np.int32 if declared.name == "time32" else declared.dtype
-        )
+        dtype = np.int32 if declared.name == "time32" else declared.dtype
+        converted = np.zeros(values.shape, dtype)
         if (present := values[~is_null]).size:
             if (same := _without_loss(present, declared.dtype)) is None:
                 raise TypeError(
@@ -63,38 +78,42 @@ class BlockReader(NamedTuple):
 
 
 class ChunkReader(NamedTuple):
+    """A reader for the blocks of all the arguments, which together make one chunk."""
+
     readers: tuple[BlockReader, ...]  # The coordinates come first.
     reduced: tuple[int, ...]
     pairs_by_position: bool  # Whether the indexes of pandas are disregarded.
 
     def select(self, call: Call, blocks: Sequence[Any]) -> Selection:
-        given = {x.argument: x.own(block) for x, block in zip(self.readers, blocks, strict=True)}
+        pairs = zip(self.readers, blocks, strict=True)
+        given = {reader.argument: reader.picked(block) for reader, block in pairs}
         if not self.pairs_by_position:
             frames.require_same_rows_in_partitions(given)
         columns = {
             reader.argument: reader.read(given[reader.argument], index in call.labelled)
             for index, reader in enumerate(self.readers)
         }
-        own = zip(self.readers, map(_shape_of, columns.values()), strict=True)
         sizes: dict[int, int] = {}
-        for reader, shape in own:
-            reader.require_fit(shape, sizes)
+        for reader, column in zip(self.readers, columns.values(), strict=True):
+            reader.require_fit(_shape_of(column), sizes)
         weights, where = columns.pop("weights", None), columns.pop("where", None)
         arrays = Arrays(tuple(columns.values()), weights, where)
         return select(arrays, list(columns), self.reduced, call.labelled, call.null_labelled)
 
 
 def _shape_of(column: Column) -> tuple[int, ...]:
-    """Counts a column of lists in rows, as Dask does."""
+    """Returns the shape as Dask sees it, where a column of lists has one item for each row."""
     return column.shape if column.lists is None else column.lists[:1]
 
 
 def _without_loss(values: Array, dtype: np.dtype[Any]) -> Array | None:
+    """Converts values to `dtype`, or returns None if that would change any of them."""
     if values.dtype.kind != dtype.kind and {values.dtype.kind, dtype.kind} & set("mM"):
         return None
     with np.errstate(all="ignore"):
         converted = values.astype(dtype)
-        # A sign that wraps survives the way back, and a rounded integer the comparison.
+        # Both checks are needed. An integer whose sign wraps converts back to itself, and an
+        # integer that is rounded to a float still compares equal to that float.
         same = (converted == values) & (converted.astype(values.dtype) == values)
         same |= np.isnan(converted) & np.isnan(values)
     return converted if same.all() else None

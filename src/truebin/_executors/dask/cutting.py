@@ -1,4 +1,4 @@
-"""The arrays of a call become grids of blocks, all cut at the same places."""
+"""Turns the arrays of a call into grids of blocks, all cut at the same places."""
 
 # mypy: allow-untyped-calls
 from __future__ import annotations
@@ -23,12 +23,13 @@ from truebin._executors.dask.grid import Chunks, Grid, as_array, tupled
 
 
 def cut(selection: Selection, call: Call) -> tuple[Chunks, list[Grid], ChunkReader]:
-    """Returns the chunks of the values, a grid for each operand, and what reads their blocks."""
-    optional = {"weights": selection.weights, "where": selection.where}
+    """Returns the chunks of the values, a grid for each operand, and the reader of their blocks."""
     columns = dict(zip(call.arguments, selection.columns, strict=True))
-    columns |= {name: one for name, one in optional.items() if one is not None}
-    arrays = {name: _array_of(one, name) for name, one in columns.items()}
-    tables = {name: one for name, one in arrays.items() if lazy.is_table(one)}
+    for name, optional in (("weights", selection.weights), ("where", selection.where)):
+        if optional is not None:
+            columns[name] = optional
+    arrays = {name: _array_of(column, name) for name, column in columns.items()}
+    tables = {name: array for name, array in arrays.items() if lazy.is_table(array)}
     partitions: Any = _partitions_of(tables) if tables else None
 
     def chunks_of(name: str) -> Chunks:
@@ -39,8 +40,9 @@ def cut(selection: Selection, call: Call) -> tuple[Chunks, list[Grid], ChunkRead
     def chunks_along(axis: int) -> tuple[float, ...]:
         """Returns the chunks of the first lazy array that spans an axis, counted from the end."""
         size = selection.shape[axis]
-        for name, one in columns.items():
-            if one.place == DASK and len(one.shape) >= -axis and one.shape[axis] in (size, None):
+        for name, column in columns.items():
+            has_axis = len(column.shape) >= -axis
+            if column.place == DASK and has_axis and column.shape[axis] in (size, None):
                 return chunks_of(name)[axis]
         return (size,)
 
@@ -49,25 +51,28 @@ def cut(selection: Selection, call: Call) -> tuple[Chunks, list[Grid], ChunkRead
         chunks = _with_whole_slices(chunks, selection.reduced)
     grids, readers = [], []
     for name, column in columns.items():
-        first = len(chunks) - len(column.shape)
+        first_axis = len(chunks) - len(column.shape)
         if name in tables:
-            _require_same_cuts(chunks_of(name), chunks[first:], name)
-            grids.append(Grid(partitions, (first,)))
+            _require_same_cuts(chunks_of(name), chunks[first_axis:], name)
+            grids.append(Grid(partitions, (first_axis,)))
         else:
             array = aligned(arrays[name], chunks, name)
-            grids.append(Grid(array, tuple(range(first, len(chunks)))))
+            grids.append(Grid(array, tuple(range(first_axis, len(chunks)))))
         pick = list(tables).index(name) if name in tables and len(tables) > 1 else None
-        is_broadcast = tuple(
-            size == 1 != whole
-            for size, whole in zip(column.shape, selection.shape[first:], strict=True)
-        )
+        sizes = zip(column.shape, selection.shape[first_axis:], strict=True)
+        is_broadcast = tuple(size == 1 and whole != 1 for size, whole in sizes)
         readers.append(BlockReader(name, column.type._replace(unit=None), pick, is_broadcast))
     return chunks, grids, ChunkReader(tuple(readers), selection.reduced, call.pairs_by_position)
 
 
 def _with_whole_slices(chunks: Chunks, reduced: tuple[int, ...]) -> Chunks:
-    """Cuts only between slices, if one fits a chunk. Short ones are not worth counting in parts."""
-    shape, largest = tuple(map(sum, chunks)), math.prod(map(max, chunks))
+    """Returns chunks that each hold whole slices, if a slice is no larger than a chunk.
+
+    The quantiles of whole slices are found within one task, while slices that span chunks need
+    several passes.
+    """
+    shape = tuple(map(sum, chunks))
+    largest = math.prod(map(max, chunks))
     is_whole = all(len(chunks[axis]) == 1 for axis in reduced)
     if is_whole or not 0 < math.prod([shape[axis] for axis in reduced]) <= largest or 0 in shape:
         return chunks
@@ -76,29 +81,36 @@ def _with_whole_slices(chunks: Chunks, reduced: tuple[int, ...]) -> Chunks:
 
 
 def aligned(array: da.Array | Array, chunks: Chunks, argument: str) -> Any:
-    """Returns a Dask array with these chunks along its last axes, or one that broadcasts."""
-    own = array.chunks if isinstance(array, da.Array) else tuple((size,) for size in array.shape)
+    """Returns `array` as a Dask array that is cut like the last axes of `chunks`.
+
+    An axis of length 1 is left to broadcast.
+    """
+    if isinstance(array, da.Array):
+        current = array.chunks
+    else:
+        current = tuple((size,) for size in array.shape)
+    last_chunks = chunks[len(chunks) - array.ndim :]
     cuts: list[tuple[float, ...]] = []
-    for size, has, wanted in zip(array.shape, own, chunks[len(chunks) - array.ndim :], strict=True):
+    for size, has, wanted in zip(array.shape, current, last_chunks, strict=True):
         if size == sum(wanted):
             cuts.append(wanted)
         elif size == 1:
             cuts.append((1,))
         elif not math.isnan(size + sum(wanted)):
             raise _errors.shapes_differ(argument, array.shape, tuple(map(sum, chunks)))
-        else:
+        else:  # A size is unknown, so only the number of chunks can be checked.
             _require_same_cuts((has,), (wanted,), argument)
             cuts.append(has)
-    if isinstance(array, da.Array) and array.size == 0 and own != tuple(cuts):
-        array = np.empty(array.shape, array.dtype)  # Dask declines to rechunk nothing.
+    if isinstance(array, da.Array) and array.size == 0 and current != tuple(cuts):
+        array = np.empty(array.shape, array.dtype)  # Dask does not rechunk an empty array.
     if not isinstance(array, da.Array):
         return da.from_array(array, tuple(cuts), asarray=False)
-    changed = {axis: cut for axis, cut in enumerate(cuts) if cut != own[axis]}
+    changed = {axis: cut for axis, cut in enumerate(cuts) if cut != current[axis]}
     return array.rechunk(changed) if changed else array
 
 
-def _require_same_cuts(own: Chunks, chunks: Chunks, argument: str) -> None:
-    for has, wanted in zip(own, chunks, strict=True):
+def _require_same_cuts(current: Chunks, chunks: Chunks, argument: str) -> None:
+    for has, wanted in zip(current, chunks, strict=True):
         if len(has) != len(wanted):
             raise ValueError(
                 f"{argument} has {len(has)} chunks along an axis where the values have "
@@ -108,6 +120,7 @@ def _require_same_cuts(own: Chunks, chunks: Chunks, argument: str) -> None:
 
 
 def _array_of(column: Column, argument: str) -> Any:
+    """Returns a lazy column's Dask collection, and any other column as an array to cut up."""
     if isinstance(column, Foreign) and column.place == DASK:
         return column.array
     if column.type.dictionary is not None:
@@ -119,7 +132,10 @@ def _array_of(column: Column, argument: str) -> Any:
 
 
 def _partitions_of(tables: Mapping[str, Any]) -> da.Array:
-    """Keeps the blocks as pandas has them, and makes each a tuple if there are several tables."""
+    """Returns a Dask array whose blocks are the tables' partitions, as pandas objects.
+
+    With several tables, each block is a tuple that holds one partition of each.
+    """
     (first_name, first), *others = tables.items()
     for name, other in others:
         if other.npartitions != first.npartitions:

@@ -22,34 +22,41 @@ from truebin._executors.host import Host
 
 
 class EagerDask(Passes):
+    """The executor that builds a task graph for each step, and computes it right away."""
+
     def answer(self, dimension: int, question: Question) -> Any:
-        own = grid.constant("question", question)
+        questions = grid.constant("question", question)
         if question.by_slice:
             for_block = partial(narrowed, shape=self.selection.kept_shape)
-            own = grid.per_block("question", for_block, own, self._places())
-        each = self._each_chunk("measure", partial(_answer, dimension), own)
+            questions = grid.per_block("question", for_block, questions, self._places())
+        per_chunk = self._each_chunk("measure", partial(_answer, dimension), questions)
         merged_along = self.selection.reduced if question.by_slice else self._dimensions
-        answers = grid.merged("answer", question.merge, each, merged_along)
+        answers = grid.merged("answer", question.merge, per_chunk, merged_along)
         data = self.plan.types[dimension]
         return self._computed(answers, partial(merging.answers, question=question, data=data))
 
     def count(self, axes: tuple[Axis, ...]) -> Binned:
-        for_block = partial(_at, self.selection.kept_shape)
-        own = grid.per_block("bins", for_block, grid.constant("bins", axes), self._places())
+        for_block = partial(_axes_at, self.selection.kept_shape)
+        block_axes = grid.per_block("bins", for_block, grid.constant("bins", axes), self._places())
         merge = partial(merging.counts, axes=axes, count_type=self.selection.sum_type)
-        return self._computed(self._counted(Host.count, own), merge)  # type: ignore[no-any-return]
+        return self._computed(self._counted(Host.count, block_axes), merge)  # type: ignore[no-any-return]
 
     def locate(self, axis: Axis) -> Any:
         return self._indices(grid.constant("bins", axis)).compute()
 
     def _places(self) -> Grid:
-        """Makes a block for each along the kept dimensions, with the place of its slices."""
+        """Makes a grid along the kept dimensions, whose blocks hold the index of their slices."""
         pairs = zip(self.selection.kept, self._kept_chunks, strict=True)
-        indices = [Grid(da.arange(sum(chunks), chunks=(chunks,)), (one,)) for one, chunks in pairs]
+        indices = [
+            Grid(da.arange(sum(chunks), chunks=(chunks,)), (axis,)) for axis, chunks in pairs
+        ]
         return grid.per_block("place", np.ix_, *indices)
 
     def _computed(self, blocks: Grid, merge: Callable[..., Any]) -> Any:
-        """Computes blocks that may lie along the kept dimensions, and makes one result of them."""
+        """Computes a grid, and returns its only block or the result of `merge`.
+
+        If the blocks lie along kept dimensions, `merge` gets them all, each with its place.
+        """
         if not blocks.axes:
             return grid.boxed(blocks).compute().item()
         placed = grid.per_block("place", _placed, self._places(), blocks)
@@ -61,7 +68,7 @@ def _answer(dimension: int, chunk: Host, question: Question) -> Any:
     return chunk.answer(dimension, question)
 
 
-def _at(shape: tuple[int, ...], axes: tuple[Axis, ...], place: Place) -> tuple[Axis, ...]:
+def _axes_at(shape: tuple[int, ...], axes: tuple[Axis, ...], place: Place) -> tuple[Axis, ...]:
     return tuple([axis.at(place, shape) for axis in axes]) if place else axes
 
 

@@ -1,4 +1,8 @@
-"""Builds task graphs over grids of blocks: chunks, or anything computed from chunks."""
+"""Builds Dask task graphs over grids of blocks.
+
+A block is a chunk of an input array, or any Python object that a task computes from chunks, such as
+a partial histogram. The `label` that these functions take only names the tasks.
+"""
 
 # mypy: allow-untyped-calls
 from __future__ import annotations
@@ -22,34 +26,41 @@ from truebin._float_mode import with_subnormals
 Chunks: TypeAlias = tuple[tuple[float, ...], ...]  # NaN for a size that is not known.
 Function: TypeAlias = Callable[..., Any]
 
-_FAN_IN = 8
+_FAN_IN = 8  # The most blocks that one task of a tree merges.
 
 
 class Grid(NamedTuple):
-    """A grid has blocks along some `axes` of the values. A lone block is broadcast."""
+    """The blocks of a Dask array, with the axes of the call's values along which they lie.
+
+    A grid with a single block along an axis, or without that axis, is broadcast along it.
+    """
 
     array: da.Array
     axes: tuple[int, ...]
 
     def block_at(self, position: Mapping[int, int]) -> TaskRef:
+        """Refers to one block. `position` maps each axis of the values to a block's index."""
         along = zip(self.axes, self.array.numblocks, strict=True)
-        return TaskRef((self.array.name, *(position[axis] if n > 1 else 0 for axis, n in along)))
+        index = [position[axis] if blocks > 1 else 0 for axis, blocks in along]
+        return TaskRef((self.array.name, *index))
 
 
 def constant(label: str, value: Any) -> Grid:
-    """Makes one block that holds `value`, with whatever is lazy in it computed."""
+    """Makes a grid of one block that holds `value`, with any Dask collection in it computed."""
     if not is_lazy(value):
         name = _name(label, value)
         return _grid(name, {(name,): DataNode((name,), deepcopy(value))}, [], {})
     if isinstance(value, list | tuple):
-        return per_block(label, tupled, *(constant(label, one) for one in value))
+        return per_block(label, tupled, *(constant(label, item) for item in value))
     # dask.delayed would do this too, but under a new name each time, and not for dataframes.
     is_of_frame = type(value).__module__.startswith("dask.dataframe")
     collection = value.simplify() if is_of_frame else value
-    keys, (finalize, arguments) = collection.__dask_keys__(), collection.__dask_postcompute__()
+    keys = collection.__dask_keys__()
+    finalize, arguments = collection.__dask_postcompute__()
     name = _name(label, keys)
     layer: dict[Any, Any] = {(name,): Task((name,), finalize, _references(keys), *arguments)}
-    if is_of_frame:  # Dask would name its layer by an address, which the next one may have too.
+    # Dask would name a dataframe's layer by a memory address, which a later object may reuse.
+    if is_of_frame:
         layer.update(collection.__dask_graph__())
     graph = HighLevelGraph.from_collections(name, layer, [] if is_of_frame else [collection])
     return Grid(as_array(graph, name, (), np.dtype(object)), ())
@@ -60,36 +71,46 @@ def tupled(*blocks: object) -> tuple[object, ...]:
 
 
 def over_chunks(label: str, function: Function, axes: tuple[int, ...], *grids: Grid) -> Grid:
-    """Makes a pass over the data, which Dask fuses with the tasks that produce the chunks."""
+    """Makes a pass over the data: a task for each chunk, which takes one block of each grid.
+
+    Dask fuses these tasks with the tasks that produce the chunks.
+    """
     meta = np.empty((0,) * len(axes), object)
     name = _name(label, function, axes, *map(_identity, grids))
-    task, inputs = partial(_run, function), chain.from_iterable(grids)
     uncut = dict.fromkeys(set(axes) - _numblocks(grids).keys(), 1)  # The columns of a dataframe.
     options = {"name": name, "align_arrays": False, "meta": meta, "new_axes": uncut}
-    return Grid(da.blockwise(task, axes, *inputs, **options), axes)
+    arrays_and_axes = chain.from_iterable(grids)
+    return Grid(da.blockwise(partial(_run, function), axes, *arrays_and_axes, **options), axes)
 
 
 def repeated_after(grids: Sequence[Grid], earlier: Grid) -> list[Grid]:
     """Copies the tasks of some grids, such that none of the copies starts before `earlier` ends."""
-    arrays = bind([one.array for one in grids], earlier.array, seed=earlier.array.name)
-    return [Grid(array, one.axes) for array, one in zip(arrays, grids, strict=True)]
+    arrays = bind([grid.array for grid in grids], earlier.array, seed=earlier.array.name)
+    return [Grid(array, grid.axes) for array, grid in zip(arrays, grids, strict=True)]
 
 
 def per_block(label: str, function: Function, *grids: Grid) -> Grid:
-    """Makes tasks that, unlike a pass, are not fused into their users, and so run only once."""
+    """Makes a task for each position, which calls `function` with one block of each grid.
+
+    Unlike the tasks of `over_chunks`, these are not fused into the tasks that use their results,
+    and so run only once.
+    """
     name, layer, numblocks = _layer(label, function, grids, new_axes=0)
     return _grid(name, layer, grids, numblocks)
 
 
 def result(label: str, function: Function, *grids: Grid, chunks: Chunks, dtype: Any) -> da.Array:
-    """Makes an array with the axes of the grids first, and then new ones of a single chunk."""
+    """Does what `per_block` does, but returns a Dask array with these chunks and this type.
+
+    The array's first axes are those of the grids. Any further axis has a single chunk.
+    """
     new_axes = len(chunks) - len(_numblocks(grids))
     name, layer, _ = _layer(label, function, grids, new_axes)
     return as_array(_graph(name, layer, grids), name, chunks, dtype)
 
 
 def boxed(grid: Grid) -> da.Array:
-    """Returns an array of no axes, whose one item is the grid's one block."""
+    """Wraps the only block of a grid in a 0-d Dask array of objects, which can be computed."""
     return result("box", _box, grid, chunks=(), dtype=np.dtype(object))
 
 
@@ -98,17 +119,19 @@ def as_array(graph: HighLevelGraph, name: str, chunks: Chunks, dtype: Any) -> da
 
 
 def merged(label: str, join: Function, grid: Grid, axes: Sequence[int]) -> Grid:
-    """Joins the blocks along `axes` in a tree, in a fixed order, so that float sums repeat.
+    """Merges the blocks along `axes` in a tree of calls to `join`.
 
-    `join` must not write to its two arguments: a lost worker's tasks run again on them.
+    The order is fixed, so that float sums are reproducible. `join` must not write to its two
+    arguments, because Dask runs the tasks of a lost worker again on the same objects.
     """
     numblocks = _numblocks([grid])
     kept = {axis: n for axis, n in numblocks.items() if axis not in axes}
     within = _positions({axis: numblocks[axis] for axis in axes})
-    name, join_all = _name(label, join, _identity(grid), axes), partial(_joined, join)
+    name = _name(label, join, _identity(grid), axes)
+    join_all = partial(_joined, join)
     layer: dict[Any, Task] = {}
     for position in _positions(kept):
-        parts = [grid.block_at(position | one) for one in within]
+        parts = [grid.block_at(position | inner) for inner in within]
         while len(parts) > _FAN_IN:
             groups = [parts[start : start + _FAN_IN] for start in range(0, len(parts), _FAN_IN)]
             parts = []
@@ -123,7 +146,7 @@ def merged(label: str, join: Function, grid: Grid, axes: Sequence[int]) -> Grid:
 
 @with_subnormals
 def _run(function: Function, *blocks: object) -> object:
-    """Other tasks may have left the worker's thread flushing subnormal numbers to zero."""
+    """Runs a task with subnormal numbers on, since other tasks may have left them flushed."""
     return function(*blocks)
 
 
@@ -139,14 +162,18 @@ def _box(block: object) -> np.ndarray[Any, Any]:
 
 
 def _references(keys: Any) -> List | TaskRef:
+    """Converts Dask's nested lists of keys to the same nesting of task references."""
     return List(*map(_references, keys)) if isinstance(keys, list) else TaskRef(keys)
 
 
 def _layer(
     label: str, function: Function, grids: Sequence[Grid], new_axes: int
 ) -> tuple[str, dict[Any, Task], dict[int, int]]:
-    name, numblocks = _name(label, function, new_axes, *map(_identity, grids)), _numblocks(grids)
-    layer, task = {}, partial(_run, function)
+    """Makes a task for each position. Returns their name, the tasks, and the blocks per axis."""
+    name = _name(label, function, new_axes, *map(_identity, grids))
+    numblocks = _numblocks(grids)
+    task = partial(_run, function)
+    layer = {}
     for position in _positions(numblocks):
         key = (name, *position.values(), *[0] * new_axes)
         layer[key] = Task(key, task, *(grid.block_at(position) for grid in grids))
@@ -154,7 +181,7 @@ def _layer(
 
 
 def _numblocks(grids: Sequence[Grid]) -> dict[int, int]:
-    """Counts the blocks along each axis, in ascending order."""
+    """Maps each axis of the grids, in ascending order, to its largest number of blocks."""
     pairs = (zip(grid.axes, grid.array.numblocks, strict=True) for grid in grids)
     return dict(sorted(chain.from_iterable(pairs)))  # The largest number comes last, and stays.
 
