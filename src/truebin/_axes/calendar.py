@@ -19,7 +19,16 @@ from truebin._axes.axis import Axis, Move, as_moves
 from truebin._axes.bins import Bins, Request
 from truebin._axes.growing import GrowingAxis
 from truebin._axes.ladder import half_open_thresholds
-from truebin._axes.periods import DAY, MONTHLY, UNITS, Periods, divides, seconds_of, usual_origin
+from truebin._axes.periods import (
+    DAY,
+    MONTHLY,
+    MOST_SECONDS,
+    UNITS,
+    Periods,
+    divides,
+    seconds_of,
+    usual_origin,
+)
 from truebin._axes.probe import EXTENT, Extent, ExtentQuestion, Probe, without_data
 from truebin._axes.scale import RoundedEdges
 from truebin._axes.thresholds import Thresholds, cached
@@ -325,11 +334,12 @@ class CalendarAxis(GrowingAxis):
         unit = document.field(entry, "unit", str)
         known_units = {numpy_unit for _, numpy_unit in UNITS.values()}
         is_known = unit in known_units and 0 < size * SECONDS[unit] <= _LONGEST_STEP
-        if not is_known or data.time is None or data.time.kind != "M":
+        stated = entry.get("stated")
+        is_intact = is_known and (stated is None or _is_stated_range(stated))
+        if not is_intact or data.time is None or data.time.kind != "M":
             raise ValueError(f"its calendar is damaged: {shown(entry)}")
         ticks = plain.listed.tolist()
         seconds = np.array([seconds_of(tick, data.time) for tick in ticks], np.int64)
-        stated = entry.get("stated")
         grows = document.field(extra, "growing", bool)
         axis = cls(
             plain.coordinate,
@@ -339,7 +349,7 @@ class CalendarAxis(GrowingAxis):
             in_use=_outer_edges(seconds) if document.field(entry, "in_use", bool) else None,
             grows=grows,
             is_open=grows,
-            stated=stated and tuple(stated),
+            stated=None if stated is None else tuple(stated),
         )
         axis.has_own_zone = document.field(entry, "has_own_zone", bool)
         return axis._with_stored_extremes(extra, shape) if grows else axis
@@ -368,6 +378,13 @@ def _ticks_to_hold(lo: Any, hi: Any, extremes: Any, right: bool) -> tuple[int, i
     if lo is None or (lo == hi and right):
         first = min(first, last)
     return first, max(first, last)
+
+
+def _is_stated_range(stated: Any) -> bool:
+    """Tells whether an entry of a file can be the field `stated` of a `CalendarAxis`."""
+    if not isinstance(stated, list | tuple) or [*map(type, stated)] != [int, int, bool]:
+        return False
+    return bool(max(abs(stated[0]), abs(stated[1])) <= MOST_SECONDS)
 
 
 def _outer_edges(seconds: Array) -> tuple[int, int]:

@@ -53,8 +53,7 @@ def _times_in(given: Any) -> Iterator[tuple[np.dtype[Any], bool]]:
             if type(item) not in (int, float):
                 yield from _times_in(item)
     elif isinstance(given, times.TYPES) or (isinstance(given, str) and _DATE.match(given)):
-        zone = _OFFSET.match(given) if isinstance(given, str) else getattr(given, "tzinfo", None)
-        yield times.as_numpy(given).dtype, zone is not None
+        yield times.as_numpy(given).dtype, _names_zone(given)
     elif str(getattr(given, "dtype", "")).startswith(("object", "str", "<U")):
         yield from _times_in(given.tolist())
     elif parameters.shape_of(given) and not isinstance(given, range):
@@ -64,3 +63,9 @@ def _times_in(given: Any) -> Iterator[tuple[np.dtype[Any], bool]]:
             return
         if data.time is not None:
             yield data.time, data.zone is not None
+
+
+def _names_zone(time: Any) -> bool:
+    if isinstance(time, str):
+        return _OFFSET.match(time.strip()) is not None
+    return getattr(time, "tzinfo", None) is not None

@@ -28,7 +28,7 @@ DAY = 86_400  # In seconds.
 MONTHLY = ("M", "Y")  # NumPy's units that are counted in months, and so vary in length.
 # The default origins, in seconds from 1970: a Monday for days, and the year 0 for years.
 _ROUND_ORIGINS = {"D": 4 * DAY, "Y": -62_167_219_200}
-_MOST_SECONDS = 2**56  # Two billion years, which leaves room in int64 for steps and offsets.
+MOST_SECONDS = 2**56  # Two billion years, which leaves room in int64 for steps and offsets.
 
 
 class Periods(NamedTuple):
@@ -104,7 +104,7 @@ def seconds_of(ticks: int, time: np.dtype[Any]) -> int:
     NumPy's own conversion would wrap around near the ends of its range.
     """
     found = math.floor(ticks * tick_of(time))
-    if abs(found) > _MOST_SECONDS:
+    if abs(found) > MOST_SECONDS:
         raise ValueError("the values or bounds reach beyond a billion years, and so any calendar")
     if np.datetime_data(time)[0] in MONTHLY:
         return int(np.array(ticks, time).astype("M8[s]").view(np.int64))
