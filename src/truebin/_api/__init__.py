@@ -1,1 +1,1 @@
-"""Holds the public signatures and their documentation, and chooses who serves a call."""
+"""Defines the public functions and `Histogram`, with the documentation that `help` shows."""

@@ -1,4 +1,4 @@
-"""Offers statistics of one array in the bins of others."""
+"""Defines `aggregate`, which computes statistics of one array in the bins of others."""
 
 from __future__ import annotations
 
@@ -74,37 +74,51 @@ def aggregate(
 ) -> Any:
     """Compute statistics of `values` in each bin of `sample`.
 
-    A point that is missing in `sample`, `values` or `weights` is left out of every statistic.
+    The points are grouped into bins by their coordinates in `sample`, and the `values` of each
+    group are summarised, much as in ``scipy.stats.binned_statistic``. A point whose coordinate,
+    value or weight is missing is left out of every statistic.
 
     Parameters
     ----------
-    sample : array_like, or a tuple of them for several dimensions
-        What is binned.
-    values : array_like
-        Numbers, times or durations. They broadcast to `sample`, or `sample` to them.
-    statistic : str, or a list of these
-        ``"count"``, ``"sum"``, ``"mean"``, ``"var"``, ``"std"``, ``"min"``, ``"max"``,
-        ``"median"``, or a percentile such as ``"p99.9"``. The last two are exact, as from `median`
-        and `quantile`. ``"var"`` divides by the count. Empty bins have a count and a sum of 0, and
-        else NaN.
+    sample : array_like, tuple of array_like, or table
+        The coordinates that are binned. For several dimensions, pass a tuple with an array for
+        each. If `bins` is a dict, pass a table: a data frame, or a dict of columns.
+    values : array_like or str
+        The numbers, times or durations to summarise. They must broadcast to the shape of `sample`,
+        or `sample` to theirs. If `bins` is a dict, pass the name of a column.
+    statistic : str or list of str, default "mean"
+        What to compute: ``"count"``, ``"sum"``, ``"mean"``, ``"var"``, ``"std"``, ``"min"``,
+        ``"max"``, ``"median"``, or a percentile such as ``"p99.9"``. Medians and percentiles are
+        exact, as from `median` and `quantile`. ``"var"`` and ``"std"`` divide by the count, as with
+        ``ddof=0``. In an empty bin the count and the sum are 0, and all other statistics are NaN.
     bins, range
-        As for `histogram`, or with a tuple as for `histogramdd`. With dicts, as for `Histogram`,
-        `sample` is a table and `values` names a column, as `weights` and `where` may. The result
-        is then only a table of the same library, with a row for each occupied cell.
-    weights : array_like, optional
-        Each point counts that many times, and one of weight 0 not at all.
+        As for `histogram`, or as for `histogramdd` if `sample` is a tuple. They may also be dicts
+        whose keys are the names of the columns to bin, as for `Histogram`.
+    weights : array_like or str, optional
+        How many times each point counts. A point whose weight is 0 is left out. If `bins` is a
+        dict, `weights` may be the name of a column, and so may `where`.
     axis : int, str or a tuple of these, optional
-        The axes to reduce; all by default. With xarray it takes dimension names.
+        The axes to summarise over; all by default. The other axes are kept, and come before the
+        bins in the result. With xarray's arrays, `axis` may hold names of dimensions.
     where, closed, threads
         As for `histogram`.
 
     Returns
     -------
-    result : array, or for a list a dict of arrays
-        Counts and sums of integers are exact int64, and statistics of times are times. All else is
-        float64, except that a min or max which that would round is a masked array of integers.
-        With xarray it is labelled.
-    edges : array, or for a tuple a list of arrays
+    result : array or dict of arrays
+        The statistic of each bin, or a dict by name if `statistic` is a list. For xarray's arrays
+        the results are labelled. They are float64, with these exceptions:
+
+        - Counts and sums of integers are exact int64, unless the weights are floats.
+        - Statistics of times and durations, other than the count, are times or durations.
+        - Medians and percentiles of floats of up to 32 bits are float32.
+        - A minimum or maximum of integers that float64 would round is a masked array of integers.
+    edges : array or list of arrays
+        The edges of the bins, or a list with the edges of each dimension if `sample` is a tuple.
+    table : data frame or dict
+        Returned alone, in place of the pair above, if `bins` is a dict. It is of the same library
+        as `sample`, and has a row for each bin that is not empty: the bin's edges or labels, and
+        then its statistics.
 
     Raises
     ------
@@ -113,23 +127,31 @@ def aggregate(
 
     Examples
     --------
+    The mean delay in each hour:
+
     >>> import truebin
     >>> hours, delays = [6, 6, 7, 9], [1.0, 3.0, 5.0, 20.0]
     >>> means, edges = truebin.aggregate(hours, delays, "mean", truebin.Width(1))
     >>> means.tolist(), edges.tolist()
     ([2.0, 5.0, nan, 20.0], [6.0, 7.0, 8.0, 9.0, 10.0])
+
+    The same from a table to a table, in which the empty hour has no row:
+
+    >>> table = {"hour": hours, "delay": delays}
+    >>> result = truebin.aggregate(table, "delay", "mean", {"hour": truebin.Width(1)})
+    >>> result["hour"].tolist(), result["hour_end"].tolist(), result["mean"].tolist()
+    ([6.0, 7.0, 9.0], [7.0, 8.0, 10.0], [2.0, 5.0, 20.0])
     """
     if type(bins) is not int and isinstance(bins, Mapping):
         from truebin._api.table_aggregate import aggregate_table
 
-        options = {
-            "weights": weights,
-            "axis": axis,
-            "where": where,
-            "closed": closed,
-            "threads": threads,
-        }
-        return aggregate_table(aggregate, sample, values, statistic, bins, range, options)
+        if axis is not None:
+            raise ValueError(
+                "axis cannot go with a dict as bins, whose result has a row for each cell"
+            )
+        return aggregate_table(
+            aggregate, sample, values, statistic, bins, range, weights, where, closed, threads
+        )
     has_dimensions = points.has_dimensions(sample)
     if type(sample) is not np.ndarray or type(values) is not np.ndarray:
         _refuse_several_arrays(sample if has_dimensions else (sample,), values)
@@ -137,25 +159,29 @@ def aggregate(
     given = (*sample, values) if has_dimensions else (sample, values)
     call = _parsing.aggregate(names, statistic, bins, range, axis, closed, threads)
     found = serve_with_labels(call, Arrays(given, weights, where, points.leader_of(given)))
-    plain = len(call.statistics)
-    edges = list(found[plain + len(call.shares) :]) if has_dimensions else found[-1]
+    # `found` holds the statistics that are no quantiles, then the quantiles, and then the edges.
+    first_quantile = len(call.statistics)
+    edges = list(found[first_quantile + len(call.shares) :]) if has_dimensions else found[-1]
     if isinstance(statistic, str):
-        return found[len(call.shares)], edges
-    # The quantiles follow the other statistics.
-    results, quantiles = dict(zip(call.statistics, found, strict=False)), iter(found[plain:])
-    return {
-        name: results[name] if name in results else next(quantiles) for name in statistic
-    }, edges
+        return found[len(call.shares)], edges  # A quantile alone still follows a count.
+    others = dict(zip(call.statistics, found, strict=False))
+    quantiles = iter(found[first_quantile:])
+    by_name = {name: others[name] if name in others else next(quantiles) for name in statistic}
+    return by_name, edges
 
 
 def _refuse_several_arrays(sample: tuple[Any, ...], values: Any) -> None:
-    """Refuses lists and frames that would be pooled, where SciPy takes them for several arrays."""
-    shapes, own = [shape_of(one) for one in sample], shape_of(values)
-    if isinstance(values, (list, tuple)) and len(own) > max(1, *map(len, shapes)):
+    """Refuses a list or a data frame that SciPy would read as several arrays.
+
+    Broadcasting would pool those arrays into one, which the caller would not expect.
+    """
+    shapes = [shape_of(coordinate) for coordinate in sample]
+    values_shape = shape_of(values)
+    if isinstance(values, (list, tuple)) and len(values_shape) > max(1, *map(len, shapes)):
         raise ValueError(
-            f"values is a list of {own[0]} arrays, which would be pooled: make a call for each, or "
-            "stack them and pass axis="
+            f"values is a list of {values_shape[0]} arrays, which would be pooled: make a call "
+            "for each, or stack them and pass axis="
         )
     holds_several = isinstance(sample[0], list) or len(frames.column_names(sample[0]) or ()) > 1
-    if len(sample) == 1 and holds_several and len(shapes[0]) > len(own) > 0:
-        raise _errors.coordinates_differ(("sample", "values"), [shapes[0], own])
+    if len(sample) == 1 and holds_several and len(shapes[0]) > len(values_shape) > 0:
+        raise _errors.coordinates_differ(("sample", "values"), [shapes[0], values_shape])

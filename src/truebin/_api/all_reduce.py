@@ -1,4 +1,4 @@
-"""Offers the sum of histograms over the processes of a training job."""
+"""Defines `all_reduce`, which sums histograms over the processes of a training job."""
 
 from __future__ import annotations
 
@@ -13,14 +13,19 @@ from truebin._float_mode import with_subnormals
 
 @with_subnormals
 def all_reduce(histograms: Iterable[Histogram], group: Any = None) -> None:
-    """Sum histograms in place over the ranks of ``torch.distributed``, in a few collectives.
+    """Sum histograms over all processes of a ``torch.distributed`` job, in place.
+
+    Afterwards each process (or *rank*) holds the sum of all ranks' histograms, as ``+`` would give
+    it. Every rank of the group must make the call. The whole list takes only a few collective
+    operations, so pass all histograms in one call.
 
     Parameters
     ----------
     histograms : list of Histogram
-        Every rank passes as many, in the same order. After an error all are as they were.
+        The histograms to sum. Every rank must pass the same number of them, in the same order. If
+        the call raises an error, none of them is changed.
     group : ProcessGroup, optional
-        By default all ranks.
+        The ranks to sum over; all by default.
 
     Examples
     --------
@@ -28,20 +33,21 @@ def all_reduce(histograms: Iterable[Histogram], group: Any = None) -> None:
     >>> dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
     >>> h = truebin.Histogram(2, (0, 2)).fill([0, 1, 1])
     >>> truebin.all_reduce([h])
-    >>> h.values().tolist()  # On each rank, the sum of all.
+    >>> h.values().tolist()  # Every rank now has the sum. This job has only one rank.
     [1, 2]
     >>> dist.destroy_process_group()
     """
     from truebin._frameworks.torch import distributed
 
     listed = [histograms] if isinstance(histograms, Histogram) else list(histograms)
-    if not all(isinstance(one, Histogram) for one in listed):
+    if not all(isinstance(histogram, Histogram) for histogram in listed):
         raise TypeError(
             f"histograms must be a list of Histogram, not {_arguments.shown(histograms)}"
         )
     with ExitStack() as stack:
-        setters = [stack.enter_context(one._accumulator.replacing()) for one in listed]
+        accumulators = [histogram._accumulator for histogram in listed]
+        setters = [stack.enter_context(accumulator.replacing()) for accumulator in accumulators]
         # No fill can change the cells meanwhile, so they need no copy.
-        totals = distributed.summed([one._accumulator.binned for one in listed], group)
+        totals = distributed.summed([accumulator.binned for accumulator in accumulators], group)
         for replace, total in zip(setters, totals, strict=True):
             replace(total)

@@ -1,4 +1,4 @@
-"""Sends a call to the driver, by way of the framework whose tensor it is about, if any."""
+"""Sends a parsed call to the driver, or to PyTorch, JAX or TensorFlow if it is on their tensors."""
 
 from __future__ import annotations
 
@@ -24,23 +24,29 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def serve(call: Call, arrays: Arrays) -> Any:
+    """Carries out a call, and returns its results in the library of `arrays.like`."""
     framework = None if type(arrays.like) is np.ndarray else framework_of(arrays.like)
-    for one in arrays.coordinates if framework is None else ():
-        if type(one) is not np.ndarray:
-            framework, arrays = _in_a_graph(call, arrays)
-            break
+    if framework is None:
+        for coordinate in arrays.coordinates:
+            if type(coordinate) is not np.ndarray:
+                framework, arrays = _tracing_framework(call, arrays)
+                break
     found = _driver.run(call, arrays) if framework is None else framework.serve(call, arrays)
     return found if arrays.out is None else results.stored(found, arrays.out)
 
 
 def plain_histogram(a: Any, bins: Any, range: Any, density: bool, weights: Any) -> Any:
-    """Takes the fast path with the memory of a host tensor or a pandas column, or returns None."""
+    """Tries the fast path on the memory of a host tensor or a pandas column.
+
+    Returns the counts and the edges, or None if the call must take the general path.
+    """
     framework = framework_of(a)
-    # To read any other container twice could take long.
-    is_borrowed = (
-        framework.is_at_hand(a, None, bins) if framework else is_instance(a, "pandas", "Series")
-    )
-    if not is_borrowed or weights is not None or isinstance(bins, Bins):
+    # If the fast path declines, `a` is read again. For any other container that could take long.
+    if framework is None:
+        is_cheap_to_read = is_instance(a, "pandas", "Series")
+    else:
+        is_cheap_to_read = framework.is_at_hand(a, None, bins)
+    if not is_cheap_to_read or weights is not None or isinstance(bins, Bins):
         return None
     column = intake.read(a, "a")
     if type(column) is not Strided or column.nulls is not None or column.lists is not None:
@@ -52,9 +58,9 @@ def plain_histogram(a: Any, bins: Any, range: Any, density: bool, weights: Any) 
 
 
 def serve_with_labels(call: Call, arrays: Arrays) -> Any:
-    """Gives the results xarray's labels, if the call's coordinates have them."""
-    for one in arrays.coordinates:
-        if type(one) is not np.ndarray and is_instance(one, "xarray", "DataArray"):
+    """Carries out a call as `serve` does, but labels the results if a coordinate is xarray's."""
+    for coordinate in arrays.coordinates:
+        if type(coordinate) is not np.ndarray and is_instance(coordinate, "xarray", "DataArray"):
             from truebin._frameworks import xarray
 
             return xarray.serve(call, arrays)
@@ -62,12 +68,16 @@ def serve_with_labels(call: Call, arrays: Arrays) -> Any:
 
 
 def unconverted(function: _Function) -> _Function:
-    """Marks a function as `do_not_convert` does. AutoGraph would rewrite all that it calls."""
+    """Keeps TensorFlow's AutoGraph from rewriting a function and everything that it calls.
+
+    The mark is the one that `tf.autograph.experimental.do_not_convert` sets, but needs no import.
+    """
     function.autograph_info__ = None  # type: ignore[attr-defined]
     return function
 
 
 def framework_of(array: object) -> Framework | None:
+    """Returns the framework whose tensor `array` is, or None for any other object."""
     if tensors.is_torch(array):
         # torch.compile runs a plain import statement, where it would try to trace importlib.
         import truebin._frameworks.torch.framework as torch
@@ -84,8 +94,13 @@ def framework_of(array: object) -> Framework | None:
     return None
 
 
-def _in_a_graph(call: Call, arrays: Arrays) -> tuple[Framework | None, Arrays]:
-    """Finds a tensor in a coordinate, list or Keras variable, if a graph is to record the call."""
+def _tracing_framework(call: Call, arrays: Arrays) -> tuple[Framework | None, Arrays]:
+    """Finds a framework that must record the call in a graph, although `arrays.like` is no tensor.
+
+    The tensor may be a later coordinate, the first item of a list, or the value of a Keras
+    variable. Returns its framework and the arrays with that tensor as `like`, or else None and the
+    same arrays.
+    """
     for like in arrays.coordinates[: len(call.requests)]:
         while isinstance(like, (list, tuple)) and like:
             like = like[0]
@@ -94,8 +109,9 @@ def _in_a_graph(call: Call, arrays: Arrays) -> tuple[Framework | None, Arrays]:
         like = like.value if is_keras_variable(like) else like
         framework = framework_of(like)
         if framework is not None and not framework.is_concrete(like, arrays.weights):
-            rest = arrays.weights, arrays.where, like, arrays.out
-            return framework, Arrays(arrays.coordinates, *rest)
+            return framework, Arrays(
+                arrays.coordinates, arrays.weights, arrays.where, like, arrays.out
+            )
     return None, arrays
 
 

@@ -1,4 +1,4 @@
-"""Offers the two functions that take TensorFlow's arguments."""
+"""Defines `histogram_fixed_width` and `histogram_fixed_width_bins`, with TensorFlow's arguments."""
 
 from __future__ import annotations
 
@@ -66,46 +66,55 @@ def histogram_fixed_width(
     rule: Literal["exact", "tensorflow"] = "exact",
     threads: int | None = None,
 ) -> Any:
-    """Count values in equal bins, with those outside the range in the first or last.
+    """Count values in equally wide bins, with the arguments of ``tf.histogram_fixed_width``.
+
+    Unlike `histogram`, this function counts values below the range in the first bin and values
+    above the range in the last, and by default refuses NaN. It does not need TensorFlow.
 
     Parameters
     ----------
     values : array_like
-        Of any shape and any real or time type. Masked and null entries are left out.
+        Numbers, times or durations, of any shape. Masked values and nulls are not counted.
     value_range : (lo, hi)
-        Two finite numbers with ``lo < hi``. With `axis` they may be arrays, which broadcast to
-        the axes that are kept.
+        The interval that the bins cover: two finite bounds with ``lo < hi``. With `axis` the bounds
+        may be arrays that broadcast to the kept axes, which gives each histogram its own range.
     nbins : int, default 100
-        From 1 to ``2**28``.
+        The number of bins, from 1 to ``2**28``.
     dtype : integer type, default int32
-        Of the counts.
+        The type of the counts.
     name : str, optional
-        Labels the node in a TensorFlow graph, and has no other effect.
+        The name of the operation in a TensorFlow graph. It has no other effect.
     axis : int or tuple of int, optional
-        The axes to reduce; all by default. The bins become the last axis.
-    nan : {"raise", "omit"}
-        Whether NaN is an error or is left out.
-    rule : {"exact", "tensorflow"}
+        The axes of `values` to count over; all by default. The other axes are kept, and the result
+        has one histogram for each index along them.
+    nan : {"raise", "omit"}, default "raise"
+        Whether a NaN among the values is an error, or is not counted.
+    rule : {"exact", "tensorflow"}, default "exact"
+        How values are assigned to bins. ``"exact"`` is the default rule of `histogram`.
         ``"tensorflow"`` reproduces ``tf.histogram_fixed_width`` bit for bit.
     threads : int, optional
-        The most threads to use.
+        The maximum number of threads to use.
 
     Returns
     -------
     counts : array
-        In the same library and on the same device as `values`.
+        The count of each bin. Any kept axes come first, and the bins last. The array is of the same
+        library and on the same device as `values`.
 
     Raises
     ------
     ValueError
-        For NaN, a bad range, or a bin count outside the limits.
+        If a value is NaN and `nan` is ``"raise"``, the range is invalid, or `nbins` is not from 1
+        to ``2**28``.
     TypeError
-        For a bin count that is no integer, or complex, long double or text data.
+        If `nbins` is not an integer, or the values are complex, long double or text.
     OverflowError
         If a count does not fit `dtype`.
 
     Examples
     --------
+    Here -1 is counted in the first bin, and 15 in the last:
+
     >>> import truebin
     >>> truebin.histogram_fixed_width([-1, 0, 1.5, 2, 5, 15], (0, 5), nbins=5)
     array([2, 1, 1, 0, 2], dtype=int32)
@@ -163,31 +172,36 @@ def histogram_fixed_width_bins(
     rule: Literal["exact", "tensorflow"] = "exact",
     threads: int | None = None,
 ) -> Any:
-    """Find each value's bin, with those outside the range in the first or last.
+    """Find the index of the bin in which `histogram_fixed_width` would count each value.
+
+    The arguments are those of ``tf.histogram_fixed_width_bins``. A value below the range gets the
+    first bin, and a value above the range gets the last.
 
     Parameters
     ----------
     values : array_like
-        Of any shape and any real or time type. Masked and null entries get the index -1.
+        Numbers, times or durations, of any shape. Masked values and nulls get the index -1.
     value_range : (lo, hi)
-        Two finite numbers with ``lo < hi``.
+        The interval that the bins cover: two finite bounds with ``lo < hi``.
     nbins : int, default 100
-        From 1 to ``2**28``.
+        The number of bins, from 1 to ``2**28``.
     dtype : integer type, default int32
-        Of the indices; signed where one may be -1.
+        The type of the indices. It must be signed if an index may be -1.
     name : str, optional
-        Labels the node in a TensorFlow graph, and has no other effect.
-    nan : {"raise", "omit"}
-        Whether NaN is an error or gets the index -1.
-    rule : {"exact", "tensorflow"}
+        The name of the operation in a TensorFlow graph. It has no other effect.
+    nan : {"raise", "omit"}, default "raise"
+        Whether a NaN among the values is an error, or gets the index -1.
+    rule : {"exact", "tensorflow"}, default "exact"
+        How values are assigned to bins. ``"exact"`` is the default rule of `histogram`.
         ``"tensorflow"`` reproduces ``tf.histogram_fixed_width_bins`` bit for bit.
     threads : int, optional
-        The most threads to use.
+        The maximum number of threads to use.
 
     Returns
     -------
     indices : array
-        In the shape of `values`, in the same library and on the same device.
+        The bin of each value, starting at 0. The array has the shape of `values`, and is of the
+        same library and on the same device.
 
     Raises
     ------

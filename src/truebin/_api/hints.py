@@ -1,4 +1,4 @@
-"""Names the types that the overloads give NumPy's results. It is never imported at run time."""
+"""Defines the type aliases of the public signatures. Only type checkers import this module."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias

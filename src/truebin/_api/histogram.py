@@ -1,4 +1,4 @@
-"""Offers the functions of one dimension that take NumPy's arguments."""
+"""Defines `histogram`, `histogram_bin_edges` and `histogram_bin_indices`, for one dimension."""
 
 from __future__ import annotations
 
@@ -85,58 +85,85 @@ def histogram(
     rule: Literal["exact", "numpy"] = "exact",
     threads: int | None = None,
 ) -> HistogramResult[Any, Any]:
-    """Count values in bins. Those outside the range, NaN, masked and null ones are left out.
+    """Count how many values fall into each bin.
+
+    The first five arguments are those of ``np.histogram``. Values outside the range are not
+    counted, and neither are NaN, masked values and nulls.
 
     Parameters
     ----------
     a : array_like
-        Of any shape and any real or time type.
-    bins : int, sequence, str, Width, Log, Calendar, Nice or Categories, optional
-        A count, ascending edges, the name of one of NumPy's estimators, or another kind of bins.
-        By default the length of the last axis of `out`, else 10.
+        The values: numbers, times or durations, or labels if `bins` is `Categories`. They may have
+        any shape, and may be an array, a list, a tensor, or a column or data frame.
+    bins : int, sequence, str, Width, Log, Calendar, Nice, Quantiles or Categories, optional
+        How to divide the range:
+
+        - an int is the number of bins, which are equally wide;
+        - a sequence lists the edges in ascending order;
+        - a str names one of NumPy's estimators of the number of bins, such as ``"auto"``;
+        - for the other kinds, see their own help.
+
+        The default is 10, or the length of the last axis of `out` if `out` is given.
     range : (lo, hi) or "slice", optional
-        By default, and for a bound that is None, the minimum and maximum of the finite, selected
-        values. With `axis`, ``"slice"`` gives each slice its own automatic range, and `lo` and
-        `hi` may be arrays that broadcast to the axes that are kept.
+        The interval that the bins cover. By default it runs from the lowest to the highest finite
+        value that `where` and any mask let through. Either bound may be None, and is then taken
+        from the data in the same way.
+
+        With `axis`, all slices share one range by default. Pass ``"slice"`` to give each slice its
+        own automatic range, or pass arrays as `lo` and `hi`, which broadcast to the kept axes.
     density : bool, default False
-        Divide by the bin widths and the total, so that the histogram integrates to 1.
+        If true, divide each count by its bin's width and by the sum of all counts, so that the
+        histogram integrates to 1.
     weights : array_like, optional
-        Broadcast to `a`. Integers are summed exactly to int64, floats in float64.
+        What each value adds to its bin, in place of 1. The weights must broadcast to the shape of
+        `a`. Integer weights are summed exactly to int64, and float weights in float64.
     axis : int or tuple of int, optional
-        The axes to reduce; all by default. The bins become the last axis.
+        The axes of `a` to count over; all by default. The other axes are kept, and the result has
+        one histogram for each index along them. The values of one such histogram are a *slice*.
     where : array_like of bool, optional
-        Broadcast to `a`. Only values where it is true are looked at.
+        Selects the values to count. It must broadcast to the shape of `a`.
     out : array, optional
-        Receives the counts, and is untouched after an error.
+        An array to overwrite with the counts. If the call raises an error, `out` is unchanged.
     dtype : data type, optional
-        Of the counts. By default int64, or float64 for float weights and densities.
-    closed : {"left", "right"}
-        The side on which bins include their edge. Both outer edges are included, except with
-        `Width`, `Log`, `Calendar` and `Nice`.
+        The type of the counts. The default is int64, or float64 with float weights or `density`.
+    closed : {"left", "right"}, default "left"
+        Which edge a bin includes: ``"left"`` gives ``[a, b)`` and ``"right"`` gives ``(a, b]``.
+        Both outer edges of the histogram are included in either case, except that with `Width`,
+        `Log`, `Calendar` and `Nice` every bin is half-open.
     absolute : bool, default False
-        Bin ``abs(a)``, exactly and without a copy. An automatic range then starts at 0, except
-        with `Log`.
-    rule : {"exact", "numpy"}
-        ``"numpy"`` reproduces the edges and the binning of ``np.histogram`` bit for bit.
+        If true, count ``abs(a)``, exactly and without a copy of `a`. An automatic range then
+        starts at 0, except with `Log`.
+    rule : {"exact", "numpy"}, default "exact"
+        How values are assigned to bins. ``"exact"`` computes each edge exactly, rounds it once,
+        and compares the values with the edges. ``"numpy"`` reproduces the edges and the binning of
+        ``np.histogram`` bit for bit.
     threads : int, optional
-        The most threads to use.
+        The maximum number of threads to use.
 
     Returns
     -------
     counts : array
-        In the same library and on the same device as `a`.
+        The count, sum of weights or density of each bin. Any kept axes come first, and the bins
+        last. The array is of the same library and on the same device as `a`.
     edges : array
-        One more than there are bins; with a range for each slice, that many for each.
-        With `Categories`, the label of each bin.
+        The edges of the bins, one more than there are bins. If each slice has its own range, each
+        has its own row of edges. With `Categories`, this array holds the label of each bin.
 
     Raises
     ------
     ValueError
-        For a bad range, a bin count outside 1 to ``2**28``, or `out` of the wrong shape.
+        If the range is invalid, the number of bins is not from 1 to ``2**28``, or `out` has the
+        wrong shape.
     TypeError
-        For a bin count that is no integer, or complex, long double or text data.
+        If the number of bins is not an integer, if `a` is complex or long double, or if `a` is
+        text and `bins` is not `Categories`.
     OverflowError
-        If a count does not fit the output type.
+        If a count does not fit the type of the result.
+
+    See Also
+    --------
+    Histogram : A histogram that is filled piece by piece.
+    aggregate : Means and other statistics of a second array in each bin.
 
     Examples
     --------
@@ -146,9 +173,17 @@ def histogram(
     array([0, 1, 1, 2])
     >>> edges
     array([0. , 0.1, 0.2, 0.3, 0.4])
+
+    With ``axis=1``, each row gets its own histogram:
+
     >>> truebin.histogram([[1, 2, 2], [3, 3, 1]], bins=3, axis=1).counts
     array([[1, 2, 0],
            [1, 0, 2]])
+
+    Bins can be given by their width instead of their number:
+
+    >>> truebin.histogram([3, 12, 17], truebin.Width(10))
+    HistogramResult(counts=array([1, 2]), edges=array([ 0., 10., 20.]))
     """
     out_type = None
     if out is not None:
@@ -157,15 +192,16 @@ def histogram(
     if bins is None:
         bins = _parsing.DEFAULT_BINS if out is None else out.shape[-1]
     found = None
-    is_usual = closed == "left" and rule == "exact" and absolute is False
-    if is_usual and axis is where is out is dtype is threads is None:
-        count = _core.plain_histogram if type(a) is np.ndarray else plain_histogram
-        found = count(a, bins, range, bool(density), weights)
+    has_default_binning = closed == "left" and rule == "exact" and absolute is False
+    if has_default_binning and axis is where is out is dtype is threads is None:
+        # The fast path is one native call. It returns None for whatever it does not handle.
+        fast_path = _core.plain_histogram if type(a) is np.ndarray else plain_histogram
+        found = fast_path(a, bins, range, bool(density), weights)
     if found is None:
-        options = density, axis, dtype, out_type, closed, absolute, rule, threads
-        found = serve(
-            _parsing.histogram(bins, range, *options), Arrays((a,), weights, where, a, out)
+        call = _parsing.histogram(
+            bins, range, density, axis, dtype, out_type, closed, absolute, rule, threads
         )
+        found = serve(call, Arrays((a,), weights, where, a, out))
     return tuple.__new__(HistogramResult, found)  # Skips the Python-level constructor.
 
 
@@ -196,7 +232,7 @@ def histogram_bin_edges(
     *,
     rule: Literal["exact", "numpy"] = "exact",
 ) -> Any:
-    """Find the edges that `histogram` would use, without counting.
+    """Compute the edges that `histogram` would use, without counting the values.
 
     Parameters
     ----------
@@ -206,6 +242,7 @@ def histogram_bin_edges(
     Returns
     -------
     edges : array
+        The edges of the bins, one more than there are bins. With `Categories`, the labels.
 
     Examples
     --------
@@ -249,20 +286,25 @@ def histogram_bin_indices(
     closed: Literal["left", "right"] = "left",
     threads: int | None = None,
 ) -> tuple[Any, Any]:
-    """Find the bin in which `histogram` counts each value, or -1 where it counts none.
+    """Find the index of the bin in which `histogram` would count each value.
+
+    A value that would not be counted gets the index -1: one that is outside the range, NaN, masked,
+    null, or left out by `where`.
 
     Parameters
     ----------
     a, bins, range, where, closed, threads
         As for `histogram`.
     dtype : signed integer type, default int32
-        Of the indices.
+        The type of the indices.
 
     Returns
     -------
     indices : array
-        In the shape of `a`, in the same library and on the same device.
+        The bin of each value, starting at 0. The array has the shape of `a`, and is of the same
+        library and on the same device.
     edges : array
+        The edges of the bins, as `histogram` returns them.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""Offers exact quantiles and medians of any array."""
+"""Defines `quantile` and `median`, which are exact for any array."""
 
 from __future__ import annotations
 
@@ -34,48 +34,65 @@ def quantile(
 ) -> Any:
     """Compute exact quantiles, without sorting or changing the values.
 
-    NaN, nulls and masked values are left out. Infinities are values.
+    As in ``np.nanquantile``, NaN is left out. So are nulls and masked values. Infinities count as
+    ordinary values.
 
     Parameters
     ----------
     a : array_like
         Numbers, times or durations, in any container that `histogram` takes.
     q : float or array_like
-        From 0 to 1. A float means the shortest decimal that gives it, and a Fraction itself.
+        The quantiles to compute, each from 0 to 1. A float stands for the shortest decimal that
+        rounds to it, so 0.07 means exactly 7/100. A ``Fraction`` is taken as it is.
     axis : int, str or a tuple of these, optional
-        The axes to reduce; all by default. With xarray it takes dimension names.
+        The axes along which to compute the quantiles; all by default. With xarray's arrays, `axis`
+        may hold names of dimensions.
     method : str, optional
-        One of those of ``np.quantile``. By default ``"linear"``, or with weights
-        ``"inverted_cdf"``. The only other method for weights is ``"averaged_inverted_cdf"``.
+        Any method of ``np.quantile``. The default is ``"linear"``. With weights the default is
+        ``"inverted_cdf"``, and the only other choice is ``"averaged_inverted_cdf"``.
     weights : array_like, optional
-        Finite and not negative. They have as many dimensions as `a` and broadcast to it, or have
-        the shape of the reduced axes. A weight of zero drops its value.
+        A finite weight for each value, not negative. The weights either have as many dimensions as
+        `a` and broadcast to its shape, or have the shape of the axes in `axis`. A value whose
+        weight is zero is left out.
     where : array_like of bool, optional
-        Broadcast to `a`. Only values where it is true count.
+        Selects the values to use. It must broadcast to the shape of `a`.
     absolute : bool, default False
-        Take the quantiles of the absolute values.
+        If true, compute the quantiles of ``abs(a)``.
     keepdims : bool, default False
-        Leave the reduced axes in the result, with a size of one.
+        If true, the axes in `axis` stay in the result, each with a size of one.
     threads : int, optional
-        The most threads to use.
+        The maximum number of threads to use.
 
     Returns
     -------
     scalar or array
-        The axes of `q`, and then the kept axes. A method that picks a value gives it in the type
-        of `a`. One that interpolates gives float32 for floats of up to 32 bits, the nearest tick
-        for times, and else float64. Where no value is left, it is NaN or NaT.
+        The quantiles. The axes of `q` come first, and then the axes of `a` that are not in `axis`.
+
+        Five methods pick one of the values, and return it in the type of `a`: ``"inverted_cdf"``,
+        ``"closest_observation"``, ``"lower"``, ``"higher"`` and ``"nearest"``. The others
+        interpolate. They return float32 for floats of up to 32 bits, times rounded to the unit of
+        `a` for times, and otherwise float64.
+
+        A quantile of no values is NaN, or NaT for times.
 
     Raises
     ------
     ValueError
-        If no value is left, and the result is of a type without NaN.
+        If a quantile has no values and the type of the result has no NaN, as when a method picks
+        from integers.
+
+    See Also
+    --------
+    Histogram.quantile : Estimates of quantiles, for data that cannot be kept.
 
     Examples
     --------
     >>> import truebin
     >>> truebin.quantile([4, 1, float("nan"), 2, 3], [0.5, 1]).tolist()
     [2.5, 4.0]
+
+    Ranks are computed exactly. In floating point, ``0.07 * 100`` is above 7, which would give 8:
+
     >>> int(truebin.quantile(range(1, 101), 0.07, method="inverted_cdf"))
     7
     """
@@ -95,8 +112,21 @@ def median(
 ) -> Any:
     """Compute the exact median, without sorting or changing the values.
 
-    The arguments and the result are those of `quantile`. With weights the method is
-    ``"averaged_inverted_cdf"``, so that weights of one change nothing.
+    NaN, nulls and masked values are left out. Infinities count as ordinary values.
+
+    Parameters
+    ----------
+    a, axis, where, absolute, keepdims, threads
+        As for `quantile`.
+    weights : array_like, optional
+        As for `quantile`. The method is then ``"averaged_inverted_cdf"``, so that equal weights
+        give the same median as no weights.
+
+    Returns
+    -------
+    scalar or array
+        The median, in the type that `quantile` returns for a method that interpolates. The median
+        of no values is NaN, or NaT for times.
 
     Examples
     --------
@@ -109,6 +139,7 @@ def median(
 
 @unconverted
 def _serve(*arguments: Any) -> Any:
+    """Carries out `quantile` or `median`. Under torch.compile it runs outside the graph."""
     if is_being_compiled():
         return untraced(_serve, *arguments)
     function, a, q, axis, method, weights, where, absolute, keepdims, threads = arguments
@@ -124,31 +155,38 @@ def _serve(*arguments: Any) -> Any:
 
 
 def _along_reduced_axes(weights: Any, a: Any, axis: tuple[Any, ...] | None) -> Any:
-    """Gives weights that have the shape of the reduced axes all the dimensions of the values."""
-    own, shape = shape_of(weights), shape_of(a)
+    """Reshapes weights that have the shape of the reduced axes, so that they broadcast to `a`.
+
+    Scalars, weights with all the dimensions of `a`, and labelled weights are returned as they are.
+    """
+    weights_shape, shape = shape_of(weights), shape_of(a)
     is_series = is_instance(weights, "pandas", "Series") and frames.column_names(a) is not None
-    if len(own) in (0, len(shape)) or is_series or labels.is_labelled(weights):
+    if len(weights_shape) in (0, len(shape)) or is_series or labels.is_labelled(weights):
         return weights
     if axis is not None and (named := labels.dimensions_of((a,), ())) is not None:
         axis = named.numbered(axis)
+    dimensions = range(len(shape))
     kept = () if axis is None else kept_axes(axis, len(shape))
-    reduced = [one % len(shape) for one in (range(len(shape)) if axis is None else axis)]
-    sizes = tuple([shape[one] for one in reduced])
-    if len(own) != len(sizes) or any(
-        None not in pair and pair[0] != pair[1] for pair in zip(own, sizes, strict=True)
+    reduced = [dimension % len(shape) for dimension in (dimensions if axis is None else axis)]
+    reduced_shape = tuple([shape[dimension] for dimension in reduced])
+    if len(weights_shape) != len(reduced_shape) or any(
+        None not in sizes and sizes[0] != sizes[1]
+        for sizes in zip(weights_shape, reduced_shape, strict=True)
     ):
         raise ValueError(
-            f"weights has the shape {own}, but must have as many dimensions as a, {shape}, or the "
-            f"shape of the reduced axes, {sizes}"
+            f"weights has the shape {weights_shape}, but must have as many dimensions as a, "
+            f"{shape}, or the shape of the reduced axes, {reduced_shape}"
         )
 
     def spread(array: Any) -> Any:
-        order = [*reduced]
-        for place, wanted in enumerate(sorted(reduced)):
-            if (source := order.index(wanted)) != place:
-                array, order[source] = array.swapaxes(place, source), order[place]
-                order[place] = wanted
-        return array[tuple([None if one in kept else slice(None) for one in range(len(shape))])]
+        """Sorts the array's axes into the order of `a`, and adds one for each kept axis."""
+        order = list(reduced)
+        for target, wanted in enumerate(sorted(reduced)):
+            if (source := order.index(wanted)) != target:
+                array = array.swapaxes(target, source)
+                order[source], order[target] = order[target], wanted
+        index = [None if dimension in kept else slice(None) for dimension in dimensions]
+        return array[tuple(index)]
 
     column = intake.read(weights, "weights")
     if isinstance(column, Foreign):
