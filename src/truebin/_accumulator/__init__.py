@@ -1,1 +1,1 @@
-"""Fills the contents of a `Histogram`, and reads figures off them."""
+"""Implements `Histogram`: fills its contents, reshapes them, and reads results from them."""

@@ -24,19 +24,19 @@ def current_axes() -> Axes:
 
 
 def draw(binned: Binned, ax: Axes, style: dict[str, Any]) -> None:
-    """Draws one axis as steps, labels by one axis as several lines, and else a heat map."""
-    *others, last = axes = binned.axes
+    """Draws a histogram on `ax`, as `Histogram.plot` describes."""
+    axes = binned.axes
     with_edges = [index for index, axis in enumerate(axes) if not axis.has_labels]
     quantity = "sum of weights" if binned.is_weighted else "count"
-    if len(axes) > 2 or (others and binned.shape):
+    if len(axes) > 2 or (len(axes) == 2 and binned.shape):
         raise ValueError("plot draws one or two axes: reduce the others with project, sel or h[i]")
-    if others and len(with_edges) != 1:
+    if len(axes) == 2 and len(with_edges) != 1:
         _heat_map(binned, ax, style, quantity)
         return
     if not with_edges:
         for index in np.ndindex(binned.shape):
-            ax.stairs(binned.counts()[index], np.arange(last.size + 1) - 0.5, **style)
-        _describe(ax, "x", last)
+            ax.stairs(binned.counts()[index], _positions(axes[0]), **style)
+        _format_side(ax, "x", axes[0])
     else:
         _lines(binned, with_edges[0], ax, style)
     if not ax.get_ylabel():
@@ -44,12 +44,16 @@ def draw(binned: Binned, ax: Axes, style: dict[str, Any]) -> None:
 
 
 def _lines(binned: Binned, dimension: int, ax: Axes, style: dict[str, Any]) -> None:
-    axis, cells = binned.axes[dimension], binned.counts(flow=True)
-    names = None
+    """Draws steps along the axis `dimension`: one line for each slice, or for each label."""
+    axis = binned.axes[dimension]
+    cells = binned.counts(flow=True)
+    label_axis = None
     if len(binned.axes) > 1:
-        cells, names = (cells if dimension else cells.T)[1:-1], binned.axes[1 - dimension]
+        label_axis = binned.axes[1 - dimension]
+        cells = (cells if dimension else cells.T)[1:-1]  # A row for each label.
     edges = np.broadcast_to(_positions(axis), (*cells.shape[:-1], axis.size + 1))
-    below, above, lines = 0, 0, []
+    below = above = 0
+    lines = []
     for index in np.ndindex(cells.shape[:-1]):
         first, stop = _finite_edges(edges[index])
         below += cells[index][: first + 1].sum()
@@ -58,11 +62,13 @@ def _lines(binned: Binned, dimension: int, ax: Axes, style: dict[str, Any]) -> N
             lines.append(
                 ax.stairs(cells[index][first + 1 : stop], edges[index][first:stop], **style)
             )
-    _describe(ax, "x", axis)
-    if names is not None and lines:
-        texts = [*map(_as_text, edges_of_axis(names).tolist())]
-        # A legend would leave out a label that starts with an underscore.
-        legend = ax.legend(lines, ["label"] * len(lines), title=_as_text(names.coordinate.name))
+    _format_side(ax, "x", axis)
+    if label_axis is not None and lines:
+        texts = [*map(_as_text, edges_of_axis(label_axis).tolist())]
+        # A legend would leave out a label that starts with an underscore, so the texts come later.
+        legend = ax.legend(
+            lines, ["label"] * len(lines), title=_as_text(label_axis.coordinate.name)
+        )
         for line, entry, text in zip(lines, legend.get_texts(), texts, strict=True):
             line.set_label(text)
             entry.set_text(text)
@@ -71,21 +77,21 @@ def _lines(binned: Binned, dimension: int, ax: Axes, style: dict[str, Any]) -> N
 
 
 def _heat_map(binned: Binned, ax: Axes, style: dict[str, Any], quantity: str) -> None:
-    every = [_positions(axis) for axis in binned.axes]
-    ends = [_finite_edges(edges) for edges in every]
-    counts = binned.counts()[tuple(slice(first, stop - 1) for first, stop in ends)]
+    all_edges = [_positions(axis) for axis in binned.axes]
+    spans = [_finite_edges(edges) for edges in all_edges]
+    counts = binned.counts()[tuple(slice(first, stop - 1) for first, stop in spans)]
     if counts.size:
-        x, y = (edges[first:stop] for edges, (first, stop) in zip(every, ends, strict=True))
+        x, y = (edges[first:stop] for edges, (first, stop) in zip(all_edges, spans, strict=True))
         ax.figure.colorbar(ax.pcolormesh(x, y, counts.T, **style), ax=ax, label=quantity)
     for side, axis in zip("xy", binned.axes, strict=True):
-        _describe(ax, side, axis)
+        _format_side(ax, side, axis)
     outside = binned.counts(flow=True).copy()
-    outside[tuple(slice(first + 1, stop) for first, stop in ends)] = 0
+    outside[tuple(slice(first + 1, stop) for first, stop in spans)] = 0
     _note(ax, outside.sum(), "outside", 1)
 
 
 def _positions(axis: Axis) -> Array:
-    """Returns the edges as matplotlib's numbers. Labels get a unit each, and durations seconds."""
+    """Returns an axis's edges as matplotlib's coordinates. Durations are in seconds."""
     if axis.has_labels:
         return np.arange(axis.size + 1) - 0.5
     edges = edges_of_axis(axis)
@@ -97,37 +103,40 @@ def _positions(axis: Axis) -> Array:
 
 
 def _finite_edges(edges: Array) -> tuple[int, int]:
-    """Returns the span of the edges that can be drawn. A bin with another counts as outside."""
+    """Returns the start and the stop index of the finite edges.
+
+    A bin with an infinite edge cannot be drawn, so its values count as outside the plot.
+    """
     return int(np.count_nonzero(edges == -np.inf)), int(np.count_nonzero(edges < np.inf))
 
 
-def _describe(ax: Axes, side: str, axis: Axis) -> None:
-    """Gives one side of a plot the name, the scale and the ticks of an axis."""
-    own, data = getattr(ax, f"{side}axis"), axis.coordinate.type
-    unit = (
-        "s"
-        if data.time is not None and data.time.kind == "m"
-        else data.zone
-        if data.unit is None
-        else data.unit
-    )
+def _format_side(ax: Axes, side: str, axis: Axis) -> None:
+    """Gives the side "x" or "y" of a plot the title, the scale and the ticks of an axis."""
+    drawn = getattr(ax, f"{side}axis")
+    data = axis.coordinate.type
+    unit = data.zone if data.unit is None else data.unit
+    if data.time is not None and data.time.kind == "m":
+        unit = "s"
     title = " ".join(filter(None, (axis.coordinate.name, None if unit is None else f"({unit})")))
-    if not own.get_label_text():
-        own.set_label_text(_as_text(title))
+    if not drawn.get_label_text():
+        drawn.set_label_text(_as_text(title))
     if axis.has_labels:
-        own.set_ticks(range(axis.size), [*map(_as_text, edges_of_axis(axis).tolist())])
+        drawn.set_ticks(range(axis.size), [*map(_as_text, edges_of_axis(axis).tolist())])
     elif data.time is not None and data.time.kind == "M":
         from matplotlib import dates
 
-        own.set_major_locator(locator := dates.AutoDateLocator(data.zone))  # type: ignore[no-untyped-call]
-        own.set_major_formatter(dates.ConciseDateFormatter(locator, data.zone))  # type: ignore[no-untyped-call]
+        drawn.set_major_locator(locator := dates.AutoDateLocator(data.zone))  # type: ignore[no-untyped-call]
+        drawn.set_major_formatter(dates.ConciseDateFormatter(locator, data.zone))  # type: ignore[no-untyped-call]
     elif axis.is_logarithmic and (edges := _positions(axis)).size:
-        sizes, set_scale = abs(edges[edges != 0]), getattr(ax, f"set_{side}scale")
-        set_scale("log") if edges.min() > 0 else set_scale("symlog", linthresh=sizes.min())
+        set_scale = getattr(ax, f"set_{side}scale")
+        if edges.min() > 0:
+            set_scale("log")
+        else:
+            set_scale("symlog", linthresh=abs(edges[edges != 0]).min())
 
 
 def _note(ax: Axes, amount: Any, where: str, side: int) -> None:
-    """Says above a plot how much lies where it cannot be drawn."""
+    """Writes a note such as "3 below" above a plot: on the left if `side` is 0, else the right."""
     if amount:
         number = f"{amount:,}" if isinstance(amount, np.integer) else f"{amount:,.6g}"
         corner = "right" if side else "left"

@@ -1,4 +1,4 @@
-"""Fills the contents of a `Histogram`. A fill is all or nothing, and safe from threads."""
+"""Defines `Accumulator`, which fills a `Histogram`. Each fill is atomic and thread-safe."""
 
 from __future__ import annotations
 
@@ -32,10 +32,17 @@ _MOST_PLANS_REMEMBERED = 64
 
 
 class Accumulator:
-    """An accumulator is a lock, the call that describes a fill, and a `Binned`.
+    """An accumulator holds the contents of a histogram, and adds fills to them under a lock.
 
-    A fill of few points adds to the cells in place, so readers take a `snapshot`. A larger one
-    counts outside the lock, and merges.
+    A fill takes the first of these routes that applies:
+
+    1. A fill like an earlier one, for which no axis must grow, is added at once.
+    2. On a GPU the counts may stay on the device, *deferred* until the contents are read.
+    3. A fill of few points is added to the cells in place. So readers must take a `snapshot`.
+    4. Any other fill is counted outside the lock, and then merged into the contents.
+
+    `arguments` are the names by which errors call the arrays of a fill. `statistics` are those to
+    keep of the last array, and `squares` says whether to sum the squares of weights too.
     """
 
     _token_for: ClassVar[Callable[[int], Any] | None] = None
@@ -49,60 +56,75 @@ class Accumulator:
         squares: bool = True,
         threads: int | None = None,
     ) -> None:
-        axes, self._binned, self._lock = binned.axes, binned, threading.RLock()
+        self._binned = binned
+        self._lock = threading.RLock()
+        axes = binned.axes
         labelled = tuple([dimension for dimension, axis in enumerate(axes) if axis.has_labels])
         null_labelled = tuple([dimension for dimension in labelled if axes[dimension].counts_nulls])
-        how = axes[0].coordinate.absolute, labelled, null_labelled, statistics, squares, threads
-        self.call = _parsing.fill(arguments, binned.reduced, *how)
+        absolute = axes[0].coordinate.absolute
+        self.call = _parsing.fill(
+            arguments,
+            binned.reduced,
+            absolute,
+            labelled,
+            null_labelled,
+            statistics,
+            squares,
+            threads,
+        )
         self._deferred: Deferred | None = None  # Fills that `_binned` still lacks.
-        # The plans whose fills need no change of the unit, the slices or the fields. With each are
-        # the extremes up to which its values need no axis to grow, as `_core.fill` takes those.
+        # The keys are the plans whose fills need no change of the unit, the slices or the fields.
+        # Each value has the extremes within which no axis must grow, in the form of `_core.fill`.
         self._limits: dict[Plan, tuple[Any, ...]] = {}
-        self._may_keep_bins = False  # The last large fill kept them, and so the next one may.
-        _all[number := int.from_bytes(os.urandom(7))] = self
-        # This stands for the accumulator in a graph, which holds only tensors.
+        self._may_keep_bins = False  # Whether the last large fill left the bins as they were.
+        number = int.from_bytes(os.urandom(7))
+        _accumulators[number] = self
+        # A graph of PyTorch holds only tensors, so a tensor with the number stands for `self`.
         self.token = None if Accumulator._token_for is None else Accumulator._token_for(number)
 
     @staticmethod
     def issue_tokens(token_for: Callable[[int], Any]) -> None:
-        """Gives every accumulator, now and later, a tensor that holds its number."""
+        """Gives every accumulator, now and later, a token: the tensor `token_for(its number)`."""
         Accumulator._token_for = token_for
-        for reference in _all.valuerefs():  # A copy, which other threads cannot change.
+        for reference in _accumulators.valuerefs():  # A copy, which other threads cannot change.
             if (accumulator := reference()) is not None:
                 accumulator.token = token_for(reference.key)
 
     @staticmethod
     def with_token(token: Any) -> Accumulator:
-        if (found := _all.get(token.item())) is None:
+        """Returns the accumulator that a token stands for."""
+        if (found := _accumulators.get(token.item())) is None:
             raise RuntimeError("this graph fills a Histogram that does not exist in this process")
         return found
 
     @property
     def binned(self) -> Binned:
-        """The contents with all fills so far, for which it may have to wait."""
+        """The live contents, not a copy. Reading them waits for any fills that are on a device."""
         if self._deferred is not None:
-            self._collect()
+            self._merge_deferred()
         return self._binned
 
     @with_subnormals
     def snapshot(self, index: Place = ()) -> Binned:
-        """Returns a copy of the contents, or of some slices."""
+        """Returns a compact copy of the contents, or of the slices at `index`."""
         with self._lock:
             return (self.binned.at(index) if index else self.binned).compact()
 
     @contextmanager
     def replacing(self) -> Iterator[Callable[[Binned], None]]:
-        """Holds back all fills, and lends the function that replaces the contents."""
+        """Blocks all fills for the `with` block, and yields a function that sets new contents."""
         with self._lock:
-            self._collect()
+            self._merge_deferred()
             yield lambda binned: vars(self).update(_binned=binned, _limits={})
 
     @with_subnormals
     def fill(self, arrays: Arrays) -> None:
-        executor, kept = start(self.call, arrays), None
+        """Adds the points to the contents, or raises an error and adds none."""
+        executor = start(self.call, arrays)
+        kept = None  # The names and labels of the kept dimensions, if the arrays have any.
         if (axis := self.call.axis) is not None:
             kept = kept_dimensions(arrays.coordinates, axis, (arrays.weights, arrays.where)) or None
-        with self._lock:
+        with self._lock:  # The short route, for a fill like an earlier one.
             if kept is None or kept == self._binned.provenance.kept:
                 if (limits := self._limits.get(executor.plan)) is not None:
                     if executor.add_in_place(self._binned, limits):
@@ -113,87 +135,106 @@ class Accumulator:
             self._fill(executor, kept)
 
     def _fill(self, executor: Executor, kept: Kept | None) -> None:
-        """Makes the axes hold the values, and then counts in them."""
-        plan, is_empty = executor.plan, 0 in executor.shape
+        """Grows the axes until they hold the values, and then counts by the quickest route."""
+        plan = executor.plan
+        is_empty = 0 in executor.shape
         added = self._provenance_of(plan, kept, is_empty)
         with self._lock:
             current = self._binned
-            before, is_in_order = _admitting(current, plan, added, is_empty)
+            before, is_in_order = _prepared_for(current, plan, added, is_empty)
             if is_in_order and (deferred := executor.defer(before, self._deferred)) is not None:
-                # In one call, since Python could raise KeyboardInterrupt between two.
+                # In one call, since Python could raise KeyboardInterrupt between two assignments.
                 vars(self).update(_binned=before, _deferred=deferred, _limits={})
                 return
         if is_empty and any(axis.coordinate.type.time is not None for axis in before.axes):
-            return  # Its type may have no thresholds on such an axis.
-        is_few = is_in_order and executor.can_add_in_place(before)
-        part, extents = None, dict[int, Extent]()
-        if self._may_keep_bins and is_in_order and not (is_few or is_empty):
-            part, extents = _counted_on_trial(before, executor)
+            return  # The type of an empty array may have no thresholds on an axis of times.
+
+        has_few_points = is_in_order and executor.can_add_in_place(before)
+        counted = None
+        extents: dict[int, Extent] = {}
+        if self._may_keep_bins and is_in_order and not (has_few_points or is_empty):
+            counted, extents = _counted_in_current_bins(before, executor)
         axes, answers = _grown(before.axes, executor, extents)
-        if is_few:
+
+        if has_few_points:
             with self._lock:
-                if self.binned is not current:  # Another fill has come between.
-                    before, is_in_order = _admitting(self.binned, plan, added, is_empty)
+                if self.binned is not current:  # Another thread has filled meanwhile.
+                    before, is_in_order = _prepared_for(self.binned, plan, added, is_empty)
                 if is_in_order and self._add_in_place(executor, before, axes):
                     if not is_empty:
-                        self._remember(plan, answers)
+                        self._remember_limits(plan, answers)
                     return
-        if plan.call.statistics and is_in_order and part is None:
+        if plan.call.statistics and is_in_order and counted is None:
             with self._lock:
-                if self._add_scattered(
-                    executor, _admitting(self.binned, plan, added, is_empty)[0], axes
-                ):
+                latest, _ = _prepared_for(self.binned, plan, added, is_empty)
+                if self._add_scattered(executor, latest, axes):
                     return
-        # Other fills may make the axes grow meanwhile. These merge exactly into any such axes.
-        keeps_bins = all(a.locates_like(b) for a, b in zip(before.axes, axes, strict=True))
+
+        # Other fills may grow the axes while this one counts, but `axes` merge exactly into theirs.
+        keeps_bins = all(old.locates_like(new) for old, new in zip(before.axes, axes, strict=True))
         self._may_keep_bins = keeps_bins
-        if part is not None and keeps_bins:
-            part = part.having(tuple(axes), part.storage)
+        if counted is not None and keeps_bins:
+            counted = counted.having(tuple(axes), counted.storage)
         else:
-            part = executor.fetch(executor.count(tuple(axes)))
-        part.reduced, part.provenance = before.reduced, added
+            counted = executor.fetch(executor.count(tuple(axes)))
+        counted.reduced = before.reduced
+        counted.provenance = added
         with self._lock:
-            self._binned = self.binned.merge(part)
+            self._binned = self.binned.merge(counted)
 
     def _provenance_of(self, plan: Plan, kept: Kept | None, is_empty: bool) -> Provenance:
-        """Describes one fill. The types of an empty one say nothing: that of [] is float64."""
-        own, last = self._binned.provenance, len(self._binned.axes) - 1
-        integers = NO_VALUES if is_empty else integers_of(plan.types[last], plan.call.absolute)
-        of_type = (
-            None
-            if is_empty or own.of is None
-            else plan.types[-1]._replace(name="float64", mixed=())
-        )
-        return Provenance(kept, plan.weights and plan.weights.unit, integers, True, own.of, of_type)
+        """Describes one fill. An empty fill's types are ignored, since even `[]` is float64."""
+        of = self._binned.provenance.of
+        last_axis = len(self._binned.axes) - 1
+        integers = NO_VALUES if is_empty else integers_of(plan.types[last_axis], plan.call.absolute)
+        of_type = None
+        if of is not None and not is_empty:
+            of_type = plan.types[-1]._replace(name="float64", mixed=())
+        return Provenance(kept, plan.weights and plan.weights.unit, integers, True, of, of_type)
 
     def _add_scattered(self, executor: Executor, before: Binned, axes: Sequence[Axis]) -> bool:
-        """Adds a few points with their statistics to a large histogram, in time for the points."""
+        """Adds a few points with their statistics, and touches only the cells that they fall into.
+
+        Returns False, with nothing changed, if the executor declines.
+        """
         wider = tuple(map(Axis.union, before.axes, axes))
         after = before if before.axes[0].by_slice else before.reindex(wider)
         if (found := executor.scattered(after)) is None:
             return False
         cells, added = found
         storage = after.storage.promoted_like(added)
-        sums = storage.mapped(lambda own: own[cells]).merge(added)
+        sums = storage.mapped(lambda field: field[cells]).merge(added)
         changes: list[Assignment] = [(storage[name], cells, sums[name]) for name in storage]
         changes.append((vars(self), "_binned", after.having(wider, storage)))
-        deque(starmap(operator.setitem, changes), 0)  # No Python runs between, and so no Ctrl-C.
+        # This loop runs in C, so that Ctrl-C cannot come between two of the assignments.
+        deque(starmap(operator.setitem, changes), 0)
         return True
 
     def _add_in_place(self, executor: Executor, before: Binned, axes: Sequence[Axis]) -> bool:
-        plan, wider = executor.plan, tuple(map(Axis.union, before.axes, axes))
+        """Widens the contents to `axes` and adds the points, in one step that Ctrl-C cannot split.
+
+        Returns False, with nothing changed, if the executor declines.
+        """
+        plan = executor.plan
+        wider = tuple(map(Axis.union, before.axes, axes))
         storage = before.storage.promoted(SQUARES in plan.fields, plan.count_type == "float64")
         after, moves = before.having(before.axes, storage).reindex_in_place(wider)
         return executor.add_in_place(after, (), [*moves, (vars(self), "_binned", after)])
 
-    def _remember(self, plan: Plan, answers: list[Any]) -> None:
-        """Notes that the axes now hold values of this plan's types with these extents."""
-        if not plan.is_cached or any(isinstance(one, frozenset) for one in answers):
+    def _remember_limits(self, plan: Plan, answers: list[Any]) -> None:
+        """Notes the extents that the axes now hold, so that this plan can take the short route.
+
+        `answers` come from `_grown`. A plan with growing labels, whose answer is a set, is not
+        noted.
+        """
+        if not plan.is_cached or any(isinstance(answer, frozenset) for answer in answers):
             return
-        earlier, limits = self._limits.get(plan), list[Any]()
+        earlier = self._limits.get(plan)
+        limits: list[Any] = []
         for dimension, extent in enumerate(answers):
             if extent is not None:
-                extent = extent.merge(Extent(*earlier[len(limits)][-2:])) if earlier else extent
+                if earlier:
+                    extent = extent.merge(Extent(*earlier[len(limits)][-2:]))
                 question: Any = self._binned.axes[dimension].growth
                 limits.append((dimension, *question, extent.lowest, extent.highest))
         if len(self._limits) >= _MOST_PLANS_REMEMBERED:
@@ -201,7 +242,7 @@ class Accumulator:
         self._limits[plan] = tuple(limits)
 
     @with_subnormals
-    def _collect(self) -> None:
+    def _merge_deferred(self) -> None:
         """Merges the deferred fills into the contents."""
         with self._lock:
             parts = [] if self._deferred is None else self._deferred.fetched()
@@ -209,23 +250,31 @@ class Accumulator:
             vars(self).update(_binned=binned, _deferred=None)  # In one call, as in `_fill`.
 
 
-def _counted_on_trial(
+def _counted_in_current_bins(
     binned: Binned, executor: Executor
 ) -> tuple[Binned | None, dict[int, Extent]]:
-    """Counts in the bins that are there, which saves a pass if the extents show that they stay."""
-    if math.prod(executor.shape) < binned.storage[COUNT].size:  # Then the cells cost more.
+    """Counts in the present bins, and finds the extents of the values in the same pass.
+
+    If the extents show that the bins can stay, the fill needs no second pass. Returns None and no
+    extents if the attempt is not worthwhile, or fails.
+    """
+    if math.prod(executor.shape) < binned.storage[COUNT].size:  # The cells would cost more.
         return None, {}
     try:
         return executor.count_and_measure(binned.axes) or (None, {})
-    except OverflowError:  # It may be that of a flow cell, whose values belong in new bins.
+    except OverflowError:  # Perhaps only a flow cell overflowed, and new bins will not.
         return None, {}
 
 
 def _grown(
     axes: Sequence[Axis], executor: Executor, extents: Mapping[int, Extent]
 ) -> tuple[list[Axis], list[Any]]:
-    """Returns axes that hold the values of a fill, and what each has asked about them."""
-    grown, answers = list(axes), list[Any]([None] * len(axes))
+    """Returns axes that hold the values of a fill, and the answer to each axis's `growth`.
+
+    A fixed axis has the answer None. `extents` are the answers that are known already.
+    """
+    grown = list(axes)
+    answers: list[Any] = [None] * len(axes)
     for dimension, axis in enumerate(axes):
         if (growth := axis.growth) is not None:
             answers[dimension] = extents.get(dimension) or executor.answer(dimension, growth)
@@ -246,30 +295,36 @@ def _grown(
     return grown, answers
 
 
-def _admitting(
+def _prepared_for(
     binned: Binned, plan: Plan, added: Provenance, is_empty: bool
 ) -> tuple[Binned, bool]:
-    """Gives the contents the slices and the units of a fill, or refuses that fill.
+    """Returns the contents with the slices and the units of a fill, or refuses the fill.
 
-    Also tells whether the slices were in the fill's order. If not, it returns a copy that is.
+    The second result tells whether the histogram's slices were in the order of the fill's labels.
+    If they were not, the first result is a copy in that order, which cannot be filled in place.
     """
     if None in plan.kept_shape:
         raise ValueError("values has kept axes of unknown size: call compute_chunk_sizes()")
-    provenance, own, arranged = binned.provenance.merge(added), binned.provenance.kept, binned
-    if own is not None and added.kept is not None and own != added.kept:
-        matched(own, added.kept, plan.kept_shape)  # For an error from the histogram's side.
+    provenance = binned.provenance.merge(added)
+    kept = binned.provenance.kept
+    arranged = binned
+    if kept is not None and added.kept is not None and kept != added.kept:
+        # Called only for its error, which words a mismatch from the histogram's side.
+        matched(kept, added.kept, plan.kept_shape)
         provenance, arranged = binned.with_provenance(added).matched(binned)
-    is_in_order, arranged = arranged is binned, arranged.with_slices(plan.kept_shape)
-    axes, storage = [], arranged.storage
+    is_in_order = arranged is binned
+    arranged = arranged.with_slices(plan.kept_shape)
+    storage = arranged.storage
+    axes = []
     for axis, data in zip(arranged.axes, plan.types, strict=False):
         if is_empty and axis.coordinate.type.time is not None:
             axes.append(axis)
-        elif axis.coordinate.name is None:  # A context manager would cost a small fill dearly.
+        elif axis.coordinate.name is None:  # A context manager would slow small fills down.
             axes.append(axis.admitting(data))
         else:
             with _errors.naming_axis(axis.coordinate.name):
                 axes.append(axis.admitting(data))
-    # The zone of its first times can change the bins of an axis.
+    # The time zone of the first fill can change the number of bins of an axis.
     if (cells := cells_for([axis.size for axis in axes], True)) != storage[COUNT].shape[-1]:
         storage = storage.emptied((*arranged.shape, cells))
     admitted = arranged.having(tuple(axes), storage)
@@ -277,19 +332,19 @@ def _admitting(
     return admitted, is_in_order
 
 
-def _collect_all() -> None:
+def _merge_all_deferred() -> None:
     """Fetches deferred cells before a fork, since the child cannot reach a device."""
-    for reference in _all.valuerefs():
+    for reference in _accumulators.valuerefs():
         if (accumulator := reference()) is not None and accumulator._deferred is not None:
-            accumulator._collect()
+            accumulator._merge_deferred()
 
 
 def _renew_locks() -> None:
     """Frees the locks in a forked child, which lacks the threads that held them."""
-    for accumulator in _all.values():
+    for accumulator in _accumulators.values():
         accumulator._lock = threading.RLock()
 
 
-_all: WeakValueDictionary[int, Accumulator] = WeakValueDictionary()
+_accumulators: WeakValueDictionary[int, Accumulator] = WeakValueDictionary()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_collect_all, after_in_child=_renew_locks)
+    os.register_at_fork(before=_merge_all_deferred, after_in_child=_renew_locks)

@@ -1,1 +1,1 @@
-"""Puts the contents of a histogram into UHI's schema and protocol, and into files."""
+"""Saves and loads histograms, in the schema of the Unified Histogram Interface (UHI)."""

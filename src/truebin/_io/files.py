@@ -1,4 +1,4 @@
-"""Saves a histogram as JSON, atomically, and loads one."""
+"""Saves a histogram as a JSON file, and loads one."""
 
 from __future__ import annotations
 
@@ -16,9 +16,8 @@ _SAVED_START = re.compile(rb'\s*\{\s*"(uhi_schema|writer_info|axes|storage)"')
 
 
 def save(binned: Binned, path: str | os.PathLike[str]) -> None:
-    write_safely(
-        path, json.dumps(uhi.to_document(binned, for_json=True), allow_nan=False).encode() + b"\n"
-    )
+    text = json.dumps(uhi.to_document(binned, for_json=True), allow_nan=False)
+    write_safely(path, text.encode() + b"\n")
 
 
 def load(path: str | os.PathLike[str]) -> Binned:
@@ -26,7 +25,7 @@ def load(path: str | os.PathLike[str]) -> Binned:
 
 
 def parsed(content: bytes, name: str) -> Binned:
-    """Reads the content of a file, which errors call by this name."""
+    """Reads a histogram from the bytes of a file. `name` is what errors call the file."""
     try:
         return uhi.from_document(_only_histogram(json.loads(content)))
     except (ValueError, RecursionError) as error:
@@ -38,21 +37,25 @@ def parsed(content: bytes, name: str) -> Binned:
 def is_saved_histogram(path: Path) -> bool:
     """Tells whether a file holds what `save` writes, and nothing besides."""
     with path.open("rb") as file:
-        if not _SAVED_START.match(file.read(100)):  # Other data may be too large to read.
+        if not _SAVED_START.match(file.read(100)):  # Any other file may be too large to read.
             return False
     try:
         document = json.loads(path.read_bytes())
-        ours = uhi.to_document(uhi.from_document(document))
+        rewritten = uhi.to_document(uhi.from_document(document))
     except (ValueError, RecursionError):
         return False
-    return bool(document.keys() == ours.keys() and list(document["writer_info"]) == ["truebin"])
+    return bool(
+        document.keys() == rewritten.keys() and list(document["writer_info"]) == ["truebin"]
+    )
 
 
 def _only_histogram(document: object) -> object:
-    """Unwraps UHI's other kind of file, which holds histograms by their names."""
+    """Unwraps a file that maps names to histograms, and refuses one that has several."""
     if not isinstance(document, dict) or "uhi_schema" in document:
         return document
-    names = [name for name, one in document.items() if isinstance(one, dict) and "axes" in one]
+    names = [
+        name for name, entry in document.items() if isinstance(entry, dict) and "axes" in entry
+    ]
     if len(names) > 1:
         raise ValueError(f"it holds {len(names)} histograms, not one: {shown(names)}")
     return document[names[0]] if names else document

@@ -1,4 +1,4 @@
-"""Defines the axis that UHI's plotting protocol asks a histogram for."""
+"""Defines the axes that `Histogram.axes` returns, which follow UHI's plotting protocol."""
 
 from __future__ import annotations
 
@@ -12,20 +12,24 @@ from truebin._arrays.number_type import Array
 
 
 class Traits(NamedTuple):
+    """The properties of an axis that plotting libraries ask for."""
+
     circular: bool = False
     discrete: bool = False
     underflow: bool = True
     overflow: bool = True
 
 
-WITH_FLOW, NO_FLOW = Traits(), Traits(underflow=False, overflow=False)
+WITH_FLOW = Traits()
+NO_FLOW = Traits(underflow=False, overflow=False)
 
 
 class PlottableAxis:
-    """A plottable axis is a sequence of (lower, upper) edges."""
+    """An axis with edges, as a sequence of each bin's lower and upper edge."""
 
     def __init__(self, edges: Array, traits: Traits = WITH_FLOW, name: str = "") -> None:
-        self.edges, self.traits = edges, traits
+        self.edges = edges
+        self.traits = traits
         self.name = self.label = name
 
     def __len__(self) -> int:
@@ -42,7 +46,7 @@ class PlottableAxis:
 
 
 class PlottableLabels(list[Any]):
-    """This plottable axis is a sequence of labels."""
+    """An axis of labels, as a list of them. Each has a bin of width 1."""
 
     traits = Traits(discrete=True, underflow=False, overflow=False)
 

@@ -1,7 +1,7 @@
-"""Makes a document strict JSON that follows UHI's schema, and undoes that.
+"""Replaces the numbers that strict JSON or UHI's schema forbids, and restores them on loading.
 
-JSON has no number that is not finite, and UHI's edges must be distinct. Other readers see the
-nearest numbers that are allowed, and truebin's `writer_info` has the true ones.
+JSON has no infinity and no NaN, and UHI's edges must be distinct. Other readers see the nearest
+numbers that are allowed, and truebin's `writer_info` has the true ones.
 """
 
 from __future__ import annotations
@@ -23,26 +23,30 @@ _WORDS: dict[str, Any] = {"inf": np.isposinf, "-inf": np.isneginf, "nan": np.isn
 
 
 def finite(cells: Array) -> tuple[Array, dict[str, list[int]]]:
-    """Replaces the sums that are not finite by the largest numbers, and lists their places."""
+    """Replaces infinities and NaN by the largest floats, and lists where they were.
+
+    The second result maps "inf", "-inf" and "nan" to their flat indices, for those that occur.
+    """
     if cells.dtype.kind != "f" or np.isfinite(cells).all():
         return cells, {}
     places = {word: np.flatnonzero(test(cells)).tolist() for word, test in _WORDS.items()}
-    return np.nan_to_num(cells, nan=_LARGEST), {word: x for word, x in places.items() if x}
+    occurring = {word: indices for word, indices in places.items() if indices}
+    return np.nan_to_num(cells, nan=_LARGEST), occurring
 
 
 def restore(cells: Array, places: Mapping[str, Any]) -> None:
     """Undoes `finite`, in place."""
     for word in _WORDS:
-        own = field(places, word, list, [])
-        if own and (
-            cells.dtype.kind != "f" or not all(type(x) is int and 0 <= x < cells.size for x in own)
-        ):
-            raise ValueError(f"the places of {word} are no cells of floats: {shown(own)}")
-        if own:
-            cells.flat[own] = float(word)
+        if not (indices := field(places, word, list, [])):
+            continue
+        are_inside = all(type(index) is int and 0 <= index < cells.size for index in indices)
+        if cells.dtype.kind != "f" or not are_inside:
+            raise ValueError(f"the places of {word} are no cells of floats: {shown(indices)}")
+        cells.flat[indices] = float(word)
 
 
 def are_allowed(edges: Sequence[Any]) -> bool:
+    """Tells whether edges are finite and strictly ascending."""
     are_finite = abs(edges[0]) < math.inf and abs(edges[-1]) < math.inf
     return are_finite and all(lower < upper for lower, upper in pairwise(edges))
 
@@ -58,8 +62,10 @@ def allowed_edges(edges: Sequence[Any]) -> list[float]:
 
 
 def spelled(edges: Sequence[Any]) -> list[Any]:
+    """Writes infinite edges as the text "inf" or "-inf"."""
     return [edge if abs(edge) < math.inf else str(edge) for edge in edges]
 
 
 def unspelled(edges: Sequence[Any]) -> list[Any]:
+    """Undoes `spelled`."""
     return [float(edge) if edge in ("inf", "-inf") else edge for edge in edges]

@@ -1,4 +1,8 @@
-"""Writes a histogram as a document in UHI's schema, and reads it. See docs/accumulating.md."""
+"""Converts a histogram to and from a document, which is a dict in UHI's schema.
+
+What the schema lacks is in `writer_info["truebin"]`. This module calls those entries `ours` for the
+whole document, and `extra` for one axis. docs/accumulating.md lists them, and the formats.
+"""
 
 from __future__ import annotations
 
@@ -28,92 +32,107 @@ _SINCE_FORMAT_3 = {"unit", "time", "edges", "weight_unit", "not_finite", "has_ex
 def to_document(binned: Binned, for_json: bool = False) -> dict[str, Any]:
     """Writes a histogram in the oldest format that can hold it.
 
-    `for_json` gives strict JSON data, with lists in place of arrays.
+    With `for_json` the result is strict JSON data, with lists in place of arrays.
     """
-    each = [_written_axis(axis, for_json) for axis in binned.axes]
+    axes = [_written_axis(axis, for_json) for axis in binned.axes]
     storage, of_cells = cells.written(binned, for_json)
     ours = {**of_cells, **_written_provenance(binned), "checksum": _checksum(binned)}
 
-    (axis, extra), number = each[0], max(one.first_format for one in binned.axes)
-    if "metadata" in axis or len(each) > 1 or (extra.keys() | ours.keys()) & _SINCE_FORMAT_3:
-        number = 3
-    elif axis["type"] != "regular" or "absolute" in extra or binned.reduced is not None:
-        number = max(number, 2)
-    if number < 3:
-        ours = extra | ours
-    for axis, extra in each if number == 3 else ():
-        axis["writer_info"] = _writer_info(extra)
+    number = _oldest_format(binned, *axes[0], ours)
+    if number < 3:  # There is only one axis, and its entries stand beside the document's.
+        ours = axes[0][1] | ours
+    else:
+        for described, extra in axes:
+            described["writer_info"] = _writer_info(extra)
     kept = [
-        {"type": "category_int", "categories": [*range(n)], "flow": False} for n in binned.shape
+        {"type": "category_int", "categories": [*range(size)], "flow": False}
+        for size in binned.shape
     ]
     return {
         "uhi_schema": 1,
         "writer_info": _writer_info({"version": VERSION, "format": number, **ours}),
-        "axes": [*kept, *(axis for axis, _ in each)],
+        "axes": [*kept, *(described for described, _ in axes)],
         "storage": storage,
     }
 
 
+def _oldest_format(
+    binned: Binned, described: Mapping[str, Any], extra: Mapping[str, Any], ours: Mapping[str, Any]
+) -> int:
+    """Returns the oldest format for a histogram whose first axis has `described` and `extra`."""
+    has_newer_keys = not _SINCE_FORMAT_3.isdisjoint([*extra, *ours])
+    if "metadata" in described or len(binned.axes) > 1 or has_newer_keys:
+        return 3
+    number = binned.axes[0].first_format
+    if described["type"] != "regular" or "absolute" in extra or binned.reduced is not None:
+        return max(number, 2)
+    return number
+
+
 def _written_axis(axis: Axis, for_json: bool) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Returns UHI's description of an axis, and the extra entries that UHI has no place for."""
     described, extra = stored.written(axis)
-    described |= (
-        {"flow": False}
-        if axis.has_labels
-        else {"underflow": True, "overflow": True, "circular": False}
-    )
+    if axis.has_labels:
+        described["flow"] = False
+    else:
+        described.update(underflow=True, overflow=True, circular=False)
     if for_json and "edges" in described and not strict.are_allowed(edges := described["edges"]):
-        described["edges"], extra["edges"] = strict.allowed_edges(edges), strict.spelled(edges)
+        described["edges"] = strict.allowed_edges(edges)
+        extra["edges"] = strict.spelled(edges)
     return described, extra
 
 
 def _written_provenance(binned: Binned) -> dict[str, Any]:
-    own, ours = binned.provenance, dict[str, Any]()
+    provenance = binned.provenance
+    ours: dict[str, Any] = {}
     if binned.reduced is not None:
         ours.update(axis=list(binned.reduced), filled=not binned.is_blank)
-    if own.kept is not None:
-        ours["kept"] = [one._asdict() for one in own.kept]
-    if own.weight_unit is not None:
-        ours["weight_unit"] = quantities.stored(own.weight_unit)._asdict()
-    if own.integers not in (None, NO_VALUES):
-        ours["integers"] = list(own.integers or ())
-    if not own.has_extremes:
+    if provenance.kept is not None:
+        ours["kept"] = [dimension._asdict() for dimension in provenance.kept]
+    if provenance.weight_unit is not None:
+        ours["weight_unit"] = quantities.stored(provenance.weight_unit)._asdict()
+    if provenance.integers not in (None, NO_VALUES):
+        ours["integers"] = list(provenance.integers or ())
+    if not provenance.has_extremes:
         ours["has_extremes"] = False
-    if own.of is not None:
-        ours["of"] = {"name": own.of, "type": own.of_type and stored.written_type(own.of_type)}
+    if provenance.of is not None:
+        ours["of"] = {
+            "name": provenance.of,
+            "type": provenance.of_type and stored.written_type(provenance.of_type),
+        }
     return ours
 
 
 def _writer_info(ours: Mapping[str, Any]) -> dict[str, Any]:
-    """Writes lists and objects as JSON text, since the schema allows only scalars here."""
-    return {
-        "truebin": {
-            key: json.dumps(x) if isinstance(x, list | dict) else x for key, x in ours.items()
-        }
+    """Wraps our entries. Lists and dicts become JSON text, since the schema allows only scalars."""
+    scalars = {
+        key: json.dumps(entry) if isinstance(entry, list | dict) else entry
+        for key, entry in ours.items()
     }
+    return {"truebin": scalars}
 
 
 def _ours_in(holder: object) -> dict[str, Any]:
     """Undoes `_writer_info` for a document or an axis."""
     ours = field(field(holder, "writer_info", Mapping, {}), "truebin", Mapping, {})
-    return {key: json.loads(x) if _is_json(x) else x for key, x in ours.items()}
+    return {key: json.loads(entry) if _is_json(entry) else entry for key, entry in ours.items()}
 
 
 def _checksum(binned: Binned) -> str:
     """Returns the CRC-32 of all cells and then the extremes, as little-endian 64-bit numbers."""
-    extremes = [
-        np.asarray(one, np.float64) for axis in binned.axes for one in axis.extremes() or ()
-    ]
-    total = 0
-    for one in (*(binned.storage[name] for name in sorted(binned.storage)), *extremes):
-        one = cells.as_numbers(one)
-        if one.dtype.kind == "f":  # JSON may keep neither the sign of a zero nor that of a NaN.
-            one = np.where(np.isnan(one), np.nan, one + 0.0)
-        total = zlib.crc32(one.astype(one.dtype.newbyteorder("<")).tobytes(), total)
-    return f"{total:08x}"
+    arrays = [cells.as_numbers(binned.storage[name]) for name in sorted(binned.storage)]
+    for axis in binned.axes:
+        arrays += [np.asarray(extreme, np.float64) for extreme in axis.extremes() or ()]
+    crc = 0
+    for array in arrays:
+        if array.dtype.kind == "f":  # JSON may keep neither the sign of a zero nor that of a NaN.
+            array = np.where(np.isnan(array), np.nan, array + 0.0)
+        crc = zlib.crc32(array.astype(array.dtype.newbyteorder("<")).tobytes(), crc)
+    return f"{crc:08x}"
 
 
 def from_document(document: object) -> Binned:
-    """Reads our document or another library's, or raises a ValueError."""
+    """Reads a document that truebin or another library wrote. A bad one is a ValueError."""
     if (schema := field(document, "uhi_schema", int)) != 1:
         raise ValueError(f"uhi_schema is {schema}, but only 1 is known")
     ours = _ours_in(document)
@@ -121,26 +140,13 @@ def from_document(document: object) -> Binned:
         raise ValueError(f"its format is {number}, which needs a newer truebin than {VERSION}")
     if not (described := list(field(document, "axes", (list, tuple)))):
         raise ValueError("it must have one axis or more")
-    extras = [_ours_in(one) if ours.get("format") == 3 else {} for one in described]
-    if ours and ours["format"] < 3:
-        extras[-1] = ours
-    kept = [not one for one in extras].index(False) if ours and any(extras) else 0
-    if ours and (not all(extras[kept:]) or (kept and not ("axis" in ours and ours.get("filled")))):
-        raise ValueError("it has axes that truebin did not write")
-    shape = tuple(len(field(one, "categories", list)) for one in described[:kept])
-    axes = _named(
-        [
-            _read_axis(*pair, shape if len(described) == kept + 1 else ())
-            for pair in zip(described[kept:], extras[kept:], strict=True)
-        ]
-    )
-
-    binned = Binned(
-        axes, cells.read(field(document, "storage", Mapping), described[kept:], axes, ours, shape)
-    )
+    shape, axes = _read_axes(described, ours)
+    storage = field(document, "storage", Mapping)
+    binned = Binned(axes, cells.read(storage, described[len(shape) :], axes, ours, shape))
     binned.provenance = _read_provenance(ours, shape, binned)
     if "axis" in ours:
-        binned.reduced, binned.is_blank = _reduced_axes(ours), not field(ours, "filled", bool)
+        binned.reduced = _reduced_axes(ours)
+        binned.is_blank = not field(ours, "filled", bool)
     if "checksum" in ours and ours["checksum"] != _checksum(binned):
         raise ValueError(
             "its cells or extremes have changed since truebin wrote it, as in `uhi add`, so "
@@ -149,6 +155,30 @@ def from_document(document: object) -> Binned:
             "pass the rest to Histogram.from_dict"
         )
     return binned
+
+
+def _read_axes(
+    described: list[Any], ours: dict[str, Any]
+) -> tuple[tuple[int, ...], tuple[Axis, ...]]:
+    """Splits a document's axes into the shape of the slices and the histogram's own axes.
+
+    In our documents, the first axes stand for the kept dimensions, and have no extra entries.
+    """
+    extras = [_ours_in(entry) if ours.get("format") == 3 else {} for entry in described]
+    if ours and ours["format"] < 3:
+        extras[-1] = ours
+    kept = next((index for index, extra in enumerate(extras) if extra), 0)
+    may_have_slices = "axis" in ours and ours.get("filled")
+    if ours and (not all(extras[kept:]) or (kept and not may_have_slices)):
+        raise ValueError("it has axes that truebin did not write")
+    shape = tuple(len(field(entry, "categories", list)) for entry in described[:kept])
+    # Only an axis that is alone can differ from slice to slice.
+    shape_of_axis = shape if len(described) == kept + 1 else ()
+    axes = [
+        _read_axis(entry, extra, shape_of_axis)
+        for entry, extra in zip(described[kept:], extras[kept:], strict=True)
+    ]
+    return shape, _named(axes)
 
 
 def _read_axis(described: Any, extra: Mapping[str, Any], shape: tuple[int, ...]) -> Axis:
@@ -166,10 +196,8 @@ def _named(axes: list[Axis]) -> tuple[Axis, ...]:
     if len(axes) == 1:
         return (axes[0],)
     return tuple(
-        [
-            x.but(coordinate=x.coordinate._replace(name=name))
-            for x, name in zip(axes, names, strict=True)
-        ]
+        axis.but(coordinate=axis.coordinate._replace(name=name))
+        for axis, name in zip(axes, names, strict=True)
     )
 
 
@@ -186,25 +214,23 @@ def _read_provenance(ours: Mapping[str, Any], shape: tuple[int, ...], binned: Bi
         if len(listed := field(ours, "kept", list)) != len(shape):
             raise ValueError(f"kept must have an entry for each dimension of the shape {shape}")
         kept = tuple(map(_read_dimension, listed, shape))
-    of, of_type = field(ours, "of", Mapping, {}), None
+    of = field(ours, "of", Mapping, {})
+    of_type = None
     if of.get("type") is not None:
         of_type = stored.read_type(field(of, "type", Mapping))._replace(name="float64")
-    has_extremes, name = (
-        field(ours, "has_extremes", bool, len(binned.axes) == 1),
-        field(of, "name", str) if of else None,
-    )
-    return Provenance(
-        kept, stored.unit_in(ours, "weight_unit"), integers, has_extremes, name, of_type
-    )
+    has_extremes = field(ours, "has_extremes", bool, len(binned.axes) == 1)
+    of_name = field(of, "name", str) if of else None
+    weight_unit = stored.unit_in(ours, "weight_unit")
+    return Provenance(kept, weight_unit, integers, has_extremes, of_name, of_type)
 
 
 def _read_dimension(stated: Any, size: int) -> Dimension:
+    """Reads the name, the labels and the zone of a kept dimension of this size."""
     if isinstance(stated, Mapping):
         name, labels = stated.get("name"), stated.get("labels")
         are_labels = isinstance(labels, list) and set(map(type, labels)) <= {str, int, float}
-        if isinstance(name, str | None) and (
-            labels is None or (are_labels and len(labels) == size)
-        ):
+        labels_fit = labels is None or (are_labels and len(labels) == size)
+        if isinstance(name, str | None) and labels_fit:
             zone = None if stated.get("zone") is None else field(stated, "zone", str)
             return Dimension(name, None if labels is None else tuple(labels), zone)
     raise ValueError(f"kept must hold a name and {size} labels, not {_arguments.shown(stated)}")

@@ -1,4 +1,4 @@
-"""Writes a file so that a failure leaves the older one as it was."""
+"""Writes a file so that a failure leaves any existing file unchanged."""
 
 from __future__ import annotations
 
@@ -9,7 +9,10 @@ from pathlib import Path
 
 
 def write_safely(path: str | os.PathLike[str], content: bytes) -> None:
-    """Replace a file, keeping its mode and owner. A stream is written to where it stands."""
+    """Writes or replaces a file, which keeps its permissions and its owner.
+
+    A pipe, a device or an open stream such as /dev/stdout is written to directly.
+    """
     target = Path(path)
     try:
         if (descriptor := descriptor_of(target)) is not None:
@@ -29,12 +32,12 @@ def write_safely(path: str | os.PathLike[str], content: bytes) -> None:
     except OSError as error:
         if error.errno is None:
             raise
-        # It would name the draft, or no file at all.
+        # The original error names the temporary file, or no file at all.
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
 
 
 def descriptor_of(path: Path) -> int | None:
-    """Return the number of the open stream that a path such as /dev/stdout stands for."""
+    """Returns the file descriptor that a path such as /dev/stdout stands for, or else None."""
     if not path.exists():
         return None
     while path.parent.resolve() != Path("/dev/fd").resolve():
@@ -45,12 +48,13 @@ def descriptor_of(path: Path) -> int | None:
 
 
 def require_writable(path: Path) -> None:
-    """Refuse a read-only file, which neither a rename nor root would stop at."""
+    """Refuses a read-only file. Without this check a rename would replace it, and so would root."""
     if not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
         raise PermissionError(errno.EACCES, "the file is read-only", os.fspath(path))
 
 
 def _replace(target: Path, content: bytes, older: os.stat_result | None) -> None:
+    """Writes a temporary file with the owner and mode of the `older` one, and renames it."""
     draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
         with draft.open("xb") as file:
@@ -68,7 +72,7 @@ def _replace(target: Path, content: bytes, older: os.stat_result | None) -> None
 
 
 def _overwrite(target: Path, content: bytes) -> None:
-    """Write in place, and put the older bytes back if the disk fills."""
+    """Writes in place, and puts the older bytes back after a failure such as a full disk."""
     older = target.read_bytes()
     try:
         with target.open("r+b") as file:
