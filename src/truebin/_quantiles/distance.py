@@ -1,7 +1,8 @@
-"""Finds the Kolmogorov-Smirnov distance between samples by repeated counts.
+"""Finds the Kolmogorov-Smirnov distance between samples, by repeated counts.
 
-The counts in buckets give the gap between the samples' cumulative shares at the end of each bucket,
-and bound it inside. Only the buckets that could hide a wider gap are counted more finely.
+The distance is the widest gap between the samples' cumulative distributions. Counts in buckets give
+the gap at the end of each bucket exactly, and an upper bound on the gap inside it. Only the buckets
+that could hide a wider gap are counted again, more finely.
 """
 
 from __future__ import annotations
@@ -18,20 +19,24 @@ from truebin._quantiles.questions import Search, WindowsQuestion
 
 TOLERANCE = 0.0015  # With the rounding of a printed percentage, this stays within 0.002.
 
-# Small floats have the keys of float32, in which their neighbours lie so many bits apart or more.
+# Small floats use the keys of float32, whose lowest bits then tell no two values apart.
 _UNUSED_BITS = {"bfloat16": 16, "float16": 13}
 _UNUSED_BITS_OF_FLOAT8 = 20
 
 
 class Gaps(NamedTuple):
-    """These are the widest gaps between any two samples' cumulative shares, for each bin."""
+    """The widest gap between any two samples' cumulative distributions, for each bin."""
 
-    at_end: Array
-    most_inside: Array
+    at_end: Array  # The exact gap at the bin's upper edge.
+    most_inside: Array  # An upper bound on the gap anywhere in the bin.
 
 
 def gaps_in(shares: Array, before: Array | float = 0) -> Gaps:
-    """Takes a row of consecutive bins for each sample, and the share `before` the first bin."""
+    """Returns the gaps for `shares`, which has a row of consecutive bins for each sample.
+
+    An entry is the fraction of its sample in that bin. `before` is the fraction below the first
+    bin.
+    """
     ends = before + shares.cumsum(-1)
     return Gaps(np.ptp(ends, axis=0), ends.max(0) - (ends - shares).min(0))
 
@@ -43,17 +48,23 @@ def search(
     is_weighted: bool,
     most_buckets: int,
 ) -> Search[float | None]:
-    """Finds the largest distance between any two samples, or None unless two have values.
+    """Finds the largest distance between any two samples, to within `TOLERANCE`.
 
-    Each sample is a slice of the questions. If `bounds` are given, they enclose all the values.
+    Returns None unless two samples have values. In the questions, each sample is one slice. If
+    `bounds` are given, they must enclose all the values.
     """
     keys = keys_of(data.name)
-    finest = _UNUSED_BITS_OF_FLOAT8 if "float8" in data.name else _UNUSED_BITS.get(data.name, 0)
+    unused_bits = (
+        _UNUSED_BITS_OF_FLOAT8 if "float8" in data.name else _UNUSED_BITS.get(data.name, 0)
+    )
     first, shift = keys.span(bounds)
-    starts, before, totals, widest = np.array([first], np.int64), np.zeros(()), None, 0.0
+    starts = np.array([first], np.int64)  # The first key of each window.
+    before = np.zeros(())  # Each sample's share below each window.
+    totals = None
+    widest = 0.0
     while len(starts):
         affordable = int(math.log2(max(most_buckets / (samples * len(starts)), 2)))
-        bits = max(min(shift - finest, affordable, MOST_BITS), 1)
+        bits = max(min(shift - unused_bits, affordable, MOST_BITS), 1)
         shift -= bits
         rows = np.broadcast_to(starts, (samples, 1, len(starts)))
         answer = yield WindowsQuestion(
@@ -71,9 +82,11 @@ def search(
         # The two zeros of floats are one value, although an edge may lie between their keys.
         is_edge = (edges[:, 1:] != 0) | (not data.is_float)
         widest = max(widest, gaps.at_end.max(initial=0, where=is_edge))
-        is_open = (gaps.most_inside > widest + TOLERANCE) & shares.any(0) & (shift > finest)
-        starts = edges[:, :-1][is_open]
-        before = (before + shares.cumsum(-1) - shares)[:, is_open, np.newaxis]
+        needs_closer_look = (
+            (gaps.most_inside > widest + TOLERANCE) & shares.any(0) & (shift > unused_bits)
+        )
+        starts = edges[:, :-1][needs_closer_look]
+        before = (before + shares.cumsum(-1) - shares)[:, needs_closer_look, np.newaxis]
     return min(float(widest), 1)
 
 
@@ -86,4 +99,4 @@ def between_labels(counts: Array) -> float | None:
     shares = (counts / np.where(totals > 0, totals, 1))[totals[:, 0] > 0]
     if len(shares) < 2:
         return None
-    return min(max(float(np.abs(shares - one).sum(1).max()) for one in shares) / 2, 1)
+    return min(max(float(np.abs(shares - sample).sum(1).max()) for sample in shares) / 2, 1)

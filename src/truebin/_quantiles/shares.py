@@ -1,6 +1,6 @@
-"""Defines `Share`, one quantile that is asked for, and reads it from a number or a name.
+"""Defines `Share`, a quantile that is asked for, and reads one from a number or a name.
 
-torch.compile traces `named`, so that keeps to plain Python.
+torch.compile traces the function `named`, which must therefore keep to plain Python.
 """
 
 from __future__ import annotations
@@ -11,8 +11,9 @@ import numpy as np
 
 from truebin._arguments import shown
 
+# The methods whose result is one of the values.
 PICKING = ("inverted_cdf", "closest_observation", "lower", "higher", "nearest")
-# Hyndman and Fan's alpha and beta, in 24ths.
+# The methods that interpolate linearly, with Hyndman and Fan's alpha and beta in 24ths.
 CONTINUOUS = {
     "interpolated_inverted_cdf": (0, 24),
     "hazen": (12, 12),
@@ -26,7 +27,7 @@ WEIGHTED_METHODS = ("inverted_cdf", "averaged_inverted_cdf")
 
 
 class Share(NamedTuple):
-    """A share is an exact fraction from 0 to 1, with the methods that turn it into a value."""
+    """A share is a quantile's `q` as an exact fraction, and the methods to compute it by."""
 
     numerator: int
     denominator: int
@@ -40,7 +41,8 @@ MEDIAN = Share(1, 2, weighted_method="averaged_inverted_cdf")
 
 
 def for_weights(shares: Shares) -> Shares:
-    return tuple([one._replace(method=one.weighted_method) for one in shares])
+    """Returns the shares with the method that each uses for weighted values."""
+    return tuple([share._replace(method=share.weighted_method) for share in shares])
 
 
 def named(statistic: Any) -> Share | None:
@@ -59,19 +61,24 @@ def named(statistic: Any) -> Share | None:
 
 
 def of_numbers(q: np.ndarray[Any, Any], methods: tuple[str, ...]) -> Shares:
-    """Reads each float as the shortest decimal that gives it in its own type."""
+    """Checks `q`, and makes a share with these methods of each of its numbers.
+
+    A float stands for the shortest decimal that rounds to it in its own type.
+    """
     from decimal import Decimal
 
     shares = []
-    for one in q.flat:
-        if isinstance(one, bool) or not (_is_real(one) or hasattr(one, "as_integer_ratio")):
+    for number in q.flat:
+        if isinstance(number, bool) or not (
+            _is_numpy_number(number) or hasattr(number, "as_integer_ratio")
+        ):
             raise TypeError(f"q must be a number or an array of them, not {shown(q.tolist())}")
-        if one != one or not 0 <= one <= 1:
-            raise ValueError(f"q must be between 0 and 1, not {one}")
-        exact = Decimal(str(one)) if isinstance(one, float | np.generic) else one
+        if number != number or not 0 <= number <= 1:
+            raise ValueError(f"q must be between 0 and 1, not {number}")
+        exact = Decimal(str(number)) if isinstance(number, float | np.generic) else number
         shares.append(Share(*exact.as_integer_ratio(), *methods))
     return tuple(shares)
 
 
-def _is_real(one: Any) -> bool:
-    return isinstance(one, np.generic) and ("int" in one.dtype.name or "float" in one.dtype.name)
+def _is_numpy_number(item: Any) -> bool:
+    return isinstance(item, np.generic) and ("int" in item.dtype.name or "float" in item.dtype.name)

@@ -1,4 +1,4 @@
-"""Turns the neighbours of quantiles into the quantiles, in the types that their methods give."""
+"""Computes quantiles from their two neighbouring values, in the type that their method gives."""
 
 from __future__ import annotations
 
@@ -26,19 +26,23 @@ def result_type(method: str, data: NumberType) -> np.dtype[Any]:
 
 
 def quantiles_of(found: Neighbours, data: NumberType) -> Array:
-    """Returns a row of quantiles for each share. All must pick values, or all interpolate."""
+    """Returns the quantiles, with a row for each share and a column for each cell.
+
+    The methods of the shares must either all pick a value, or all interpolate.
+    """
     is_picked = bool(found.shares) and found.shares[0].method in PICKING
     values: Array
     if data.time is not None:
         lower, above, denominators = exactly(found, data)
-        ticks = lower + (2 * above + denominators) // (2 * denominators)
+        ticks = lower + (2 * above + denominators) // (2 * denominators)  # The nearest tick.
         values = ticks.astype(np.int64).view(data.time)
     elif is_picked:
         values = keys_of(data.name).values(found.keys[::2]).astype(result_type(PICKING[0], data))
     else:
         table, columns = _table_of(found)
         fractions = table.fractions if found.are_alike else table.fractions.take(columns, 1)
-        keys = found.keys if found.keys.flags.aligned else found.keys.copy()  # As from a cluster.
+        # An array that has come over a cluster's network may not be aligned.
+        keys = found.keys if found.keys.flags.aligned else found.keys.copy()
         values = _core.interpolate(keys, keys_of(data.name).carrier.kind, fractions)
     if not found.are_alike and (is_empty := found.counts == 0).any():
         if values.dtype.kind in "biu":
@@ -51,27 +55,29 @@ def quantiles_of(found: Neighbours, data: NumberType) -> Array:
 
 
 def statistic_of(found: Neighbours, data: NumberType) -> Array:
-    """Returns the one quantile of each cell as `aggregate` does, in a type that has a NaN.
+    """Returns a single quantile of each cell as `aggregate` does: in a type with NaN or NaT.
 
-    Picked integers that float64 would round are integers, and masked in the empty cells.
+    If the method picks integers that float64 would round, the result is instead a masked array of
+    integers, in which the empty cells are masked.
     """
     (share,) = found.shares
-    if (
-        share.method in PICKING
-        and keys_of(data.name).carrier.itemsize == 8
-        and data.dtype.kind in "iu"
-    ):
-        picked = keys_of(data.name).values(found.keys[0])
+    keys = keys_of(data.name)
+    if share.method in PICKING and keys.carrier.itemsize == 8 and data.dtype.kind in "iu":
+        picked = keys.values(found.keys[0])
         is_empty = found.counts == 0
         if ((picked.astype(np.float64).astype(object) != picked.astype(object)) & ~is_empty).any():
             return np.ma.masked_array(picked, is_empty).reshape(found.shape)
-    if share.method in PICKING:  # Both neighbours are the same.
+    if share.method in PICKING:  # Both neighbours are equal, so their midpoint is that value.
         found = found._replace(shares=(share._replace(method="midpoint"),))
     return quantiles_of(found, data).reshape(found.shape)
 
 
 def exactly(found: Neighbours, data: NumberType) -> tuple[Array, Array, Array]:
-    """Returns quantiles of integers as Python's: each lower neighbour, and a fraction above it."""
+    """Returns quantiles of integers or ticks without rounding, as arrays of Python's integers.
+
+    The results are `lower`, `above` and `denominators`. A quantile is `lower + above /
+    denominator`.
+    """
     numbers = keys_of(data.name).values(found.keys).astype(object)
     table, columns = _table_of(found)
     above = (numbers[1::2] - numbers[::2]) * table.numerators[:, columns].astype(object)
@@ -86,8 +92,8 @@ def _table_of(found: Neighbours) -> tuple[RankTable, Any]:
 
 
 def table_with_places(shares: Any, counts: Array) -> tuple[RankTable, Array]:
-    """Makes a table with a row for each of the counts, and finds those rows."""
-    if (highest := counts.max(initial=0)) <= counts.size:  # Which spares sorting them.
+    """Returns a rank table that covers all the counts, and each count's row in the table."""
+    if (highest := counts.max(initial=0)) <= counts.size:  # A row for every count avoids a sort.
         return table_for(shares, np.arange(highest + 1, dtype=np.int64)), counts
     distinct, places = np.unique(counts, return_inverse=True)
     return table_for(shares, distinct), places
