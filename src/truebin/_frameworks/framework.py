@@ -1,6 +1,7 @@
-"""Serves a call on a framework's tensors: at once where it can, and else as a node of a graph.
+"""Defines `Framework`, which carries out a call on tensors at once, or records it in a graph.
 
-torch.compile traces this file, so it keeps to plain Python.
+torch.compile traces this file, which must therefore keep to plain Python: it has lists where
+generators would do, and no `strict` in `zip`.
 """
 
 from __future__ import annotations
@@ -26,13 +27,17 @@ from truebin._executors.lowered.ops import Ops, Tensor
 from truebin._frameworks.node import Node, is_constant
 from truebin._storage.statistics import unmasked
 
-# What comes before the edges, unless that is statistics. Indices are constants, as counts are.
+# The results that come before the edges, for a call without statistics. Indices are listed as
+# counts, since neither has a gradient with respect to the values.
 _RESULTS = {COUNTS: ("count",), INDICES: ("count",), EDGES: (), QUANTILES: ("quantile",)}
 
 
 class Framework(ABC):
+    """The part that PyTorch, JAX and TensorFlow share. Each of them has a subclass."""
+
     @abstractmethod
-    def ops(self, like: Tensor) -> Ops: ...
+    def ops(self, like: Tensor) -> Ops:
+        """Returns the framework's operations for the lowering, on the device of `like`."""
 
     @abstractmethod
     def is_tensor(self, x: object) -> bool: ...
@@ -43,10 +48,11 @@ class Framework(ABC):
 
     @abstractmethod
     def has_kernels(self, values: Tensor) -> bool:
-        """Tells whether an executor other than the lowered one reads a concrete tensor in place."""
+        """Tells whether truebin's own kernels can read a concrete tensor on its device."""
 
     @abstractmethod
-    def needs_gradient(self, weights: object) -> bool: ...
+    def needs_gradient(self, weights: object) -> bool:
+        """Tells whether a gradient with respect to concrete weights may be asked for later."""
 
     def without_gradient(self, result: Tensor, inputs: Sequence[Any], error: Exception) -> Tensor:
         """Makes a backward pass through `result` raise, if one of the inputs tracks gradients."""
@@ -54,14 +60,18 @@ class Framework(ABC):
 
     @abstractmethod
     def result(self, array: Any, like: Tensor) -> Tensor:
-        """Makes an executor's result a tensor beside `like`."""
+        """Converts an executor's result to a tensor on the device of `like`."""
 
     @abstractmethod
     def operand(self, x: Any, is_parameter: bool) -> Any:
-        """Converts a tensor, a list with tensors or a NumPy array to what a node should hold."""
+        """Converts a tensor, a list with tensors or a NumPy array to what a node should hold.
+
+        `is_parameter` is true for a bound or for edges, and false for data.
+        """
 
     @abstractmethod
-    def apply(self, node: Node) -> list[Tensor]: ...
+    def apply(self, node: Node) -> list[Tensor]:
+        """Runs a node as an operation of the framework, and returns its results."""
 
     def is_at_hand(self, values: Any, weights: Any, *others: Any) -> bool:
         """Tells whether a call can be made at once, with nothing to record."""
@@ -69,73 +79,71 @@ class Framework(ABC):
         return is_readable and (weights is None or not self.needs_gradient(weights))
 
     def serve(self, call: Call, arrays: Arrays) -> Any:
+        """Carries out a call, at once or as a node, and returns its results."""
         like, weights = arrays.like, arrays.weights
-        others = (
-            *arrays.coordinates,
-            arrays.where,
-            *[x for one in call.requests for x in one.given],
-        )
-        if not self.is_at_hand(like, weights, *others):
-            can_record = self._obstacle(call, arrays) is None
-            if can_record and all([one.has_constant_size for one in call.requests]):  # noqa: C419
-                return self._recorded(call, arrays)
-            can_measure = self.is_concrete(like, *others)
-            readable = (
-                self._on_host(call, arrays)
-                if can_measure and not self.has_kernels(like)
-                else arrays
-            )
-            if can_record and can_measure and self.is_tensor(weights):  # For their gradient.
-                return self._recorded(
-                    _driver.resolved(call, replace(readable, weights=None)), arrays
-                )
-            if not (can_measure and self.is_concrete(weights)):
-                return self.outside_the_graph(call, arrays)
-            return self._delivered(call, arrays, _driver.run(call, readable))
-        return self._delivered(call, arrays, _driver.run(call, arrays))
+        parameters_given = [given for request in call.requests for given in request.given]
+        others = (*arrays.coordinates, arrays.where, *parameters_given)
+        if self.is_at_hand(like, weights, *others):
+            return self._delivered(call, arrays, _driver.run(call, arrays))
+        can_record = self._obstacle(call, arrays) is None
+        if can_record and all([request.has_constant_size for request in call.requests]):  # noqa: C419
+            return self._recorded(call, arrays)
+
+        # No node can hold the call as it is, so the values must be read now.
+        if not self.is_concrete(like, *others):
+            return self.outside_the_graph(call, arrays)
+        readable = arrays if self.has_kernels(like) else self._on_host(call, arrays)
+        if can_record and self.is_tensor(weights):
+            # Find the bins from the values, and then record a node for the gradient of the weights.
+            resolved = _driver.resolved(call, replace(readable, weights=None))
+            return self._recorded(resolved, arrays)
+        if not self.is_concrete(weights):
+            return self.outside_the_graph(call, arrays)
+        return self._delivered(call, arrays, _driver.run(call, readable))
 
     def _delivered(self, call: Call, arrays: Arrays, found: Sequence[Any]) -> list[Any]:
-        """Makes tensors of the results of an eager call, except where only NumPy can hold them."""
-        like, delivered = arrays.like, []
-        names = (
-            (*call.statistics, *["quantile"] * len(call.shares))
-            if call.statistics
-            else _RESULTS[call.result]
-        )
-        for name, one in zip(names, found):  # noqa: B905
-            one = unmasked(one, "a tensor") if call.statistics else one
-            one = np.asarray(one) if isinstance(one, np.generic) else one
-            is_picked = name in ("min", "max")
-            if isinstance(arrays.out, np.ndarray) or self._needs_numpy(
-                one, like, is_picked and _rounds
-            ):
-                delivered.append(one)
+        """Converts the results of an eager call to tensors, unless only NumPy can hold them."""
+        like = arrays.like
+        names: tuple[str, ...]
+        if call.statistics:
+            names = (*call.statistics, *["quantile"] * len(call.shares))
+        else:
+            names = _RESULTS[call.result]
+        delivered = []
+        for name, result in zip(names, found):  # noqa: B905
+            if call.statistics:
+                result = unmasked(result, "a tensor")
+            if isinstance(result, np.generic):
+                result = np.asarray(result)
+            is_harmed = _is_rounded if name in ("min", "max") else None  # They must stay exact.
+            if isinstance(arrays.out, np.ndarray) or self._needs_numpy(result, like, is_harmed):
+                delivered.append(result)
                 continue
-            one = self.result(one, like)
+            result = self.result(result, like)
             if arrays.weights is not None or name != "count":
-                inputs = _leaves(
-                    [arrays.weights, None if name == "count" else arrays.coordinates[-1]]
-                )
-                one = self.without_gradient(one, inputs, _errors.no_gradient(call.function))
-            delivered.append(one)
-        return delivered + [self.edges(one, like) for one in found[len(names) :]]
+                values = None if name == "count" else arrays.coordinates[-1]
+                inputs = _leaves([arrays.weights, values])
+                result = self.without_gradient(result, inputs, _errors.no_gradient(call.function))
+            delivered.append(result)
+        return delivered + [self.edges(edges, like) for edges in found[len(names) :]]
 
     def edges(self, array: Any, like: Tensor) -> Any:
         """Makes edges a tensor, unless the framework's types would round them together."""
-        is_kept = self._needs_numpy(array, like, are_rounded_together)
-        return array if is_kept else self.result(array, like)
+        stays_numpy = self._needs_numpy(array, like, are_rounded_together)
+        return array if stays_numpy else self.result(array, like)
 
-    def _needs_numpy(self, result: Any, like: Tensor, is_spoilt: Any) -> bool:
-        """Tells labels, times, and floats that a framework without float64 would spoil."""
+    def _needs_numpy(self, result: Any, like: Tensor, is_harmed: Any) -> bool:
+        """Tells whether a result must stay a NumPy array, because no tensor could hold it.
+
+        Labels of text and times always must. So must float64 on a framework without that type, if
+        `is_harmed(exact, as_float32)` is given and is true anywhere.
+        """
         if type(result) is not np.ndarray:
             return False
-        if (
-            is_spoilt
-            and result.dtype.char == "d"
-            and self.ops(like).available("float64") != "float64"
-        ):
+        may_be_harmed = is_harmed is not None and result.dtype.char == "d"
+        if may_be_harmed and self.ops(like).available("float64") != "float64":
             with np.errstate(over="ignore", under="ignore"):
-                return bool(is_spoilt(result, result.astype(np.float32)).any())
+                return bool(is_harmed(result, result.astype(np.float32)).any())
         return result.dtype.kind in "OmM"
 
     def outside_the_graph(self, call: Call, arrays: Arrays) -> Any:
@@ -143,13 +151,14 @@ class Framework(ABC):
         raise self.refusal(call, arrays)
 
     def refusal(self, call: Call, arrays: Arrays) -> Exception:
+        """Returns the error for a call that no node can hold."""
         obstacle = self._obstacle(call, arrays)
         if obstacle is None:
             return _errors.run_time_ladder()
         return TypeError(f"{obstacle} runs only eagerly: it cannot be traced or compiled")
 
     def _obstacle(self, call: Call, arrays: Arrays) -> str | None:
-        """Names what keeps a call out of every node, whatever its bins are."""
+        """Names what keeps a call out of a graph whatever its bins are, or returns None."""
         if call.statistics or call.result == QUANTILES:
             return call.function
         for given, argument, request in zip(arrays.coordinates, call.arguments, call.requests):  # noqa: B905
@@ -158,11 +167,14 @@ class Framework(ABC):
         return None
 
     def _holds_numbers(self, given: Any, argument: str, request: Request) -> bool:
-        if self._has_tensor(given) or _is_plain(given):
+        """Tells whether a coordinate holds plain numbers, and not times, text or quantities."""
+        if self._has_tensor(given) or _is_python_constant(given):
             return True
         return untraced(_reads_as_numbers, given, argument, request)  # type: ignore[no-any-return]
 
     def _on_host(self, call: Call, arrays: Arrays) -> Arrays:
+        """Copies the call's tensors to host memory."""
+
         def fetched(given: Any, argument: str) -> Any:
             return intake.on_host(intake.read(given, argument)) if self.is_tensor(given) else given
 
@@ -171,9 +183,11 @@ class Framework(ABC):
         return replace(arrays, coordinates=coordinates, weights=weights, where=where)
 
     def _recorded(self, call: Call, arrays: Arrays) -> list[Tensor]:
-        node, ops = self._node(call, arrays), self.ops(arrays.like)
-        is_tensor = not is_constant(node.weights)
-        if not (call.density and is_tensor and "float" in ops.outline(node.weights).dtype):
+        """Carries out a call as a node, or as two nodes for a density with float weights."""
+        node = self._node(call, arrays)
+        ops = self.ops(arrays.like)
+        weights_are_tensor = not is_constant(node.weights)
+        if not (call.density and weights_are_tensor and "float" in ops.outline(node.weights).dtype):
             return self.apply(node)
         # Divided outside the node, so that the framework can differentiate the division.
         summing = node.asking(density=False, dtype=None)
@@ -183,60 +197,67 @@ class Framework(ABC):
         return [ops.cast(sums.densities(ops, totals, widths), dtype), *edges]
 
     def _node(self, call: Call, arrays: Arrays) -> Node:
+        """Makes the node of a call. Nulls in arrays that are no tensors become part of `where`."""
         operands, nulls = [], []
         names = (*call.arguments, "weights", "where")
         for given, argument in zip((*arrays.coordinates, arrays.weights, arrays.where), names):  # noqa: B905
             given = _simplified(given, False)
-            if not self._takes(given):
+            if not self._needs_no_reading(given):
                 given, is_null = untraced(_values_and_nulls, given, argument)
-                nulls += [] if is_null is None else [is_null]
-            operands.append(given if _is_plain(given) else self.operand(given, False))
+                if is_null is not None:
+                    nulls.append(is_null)
+            operands.append(given if _is_python_constant(given) else self.operand(given, False))
         for is_null in nulls:
-            present, where = self.operand(~is_null, False), operands[-1]
+            present = self.operand(~is_null, False)
+            where = operands[-1]
             operands[-1] = present if where is None else present & where
         for request in call.requests:
             for given in request.given:
                 given = _simplified(given, True)
-                given = given if self._takes(given) else untraced(_numbers, given, request)
-                operands.append(given if _is_plain(given) else self.operand(given, True))
+                if not self._needs_no_reading(given):
+                    given = untraced(_numbers, given, request)
+                operands.append(given if _is_python_constant(given) else self.operand(given, True))
         return Node.of(call, tuple(operands))
 
-    def _takes(self, given: Any) -> bool:
-        """Tells what needs no reading: a plain or a NumPy constant, or anything with a tensor."""
+    def _needs_no_reading(self, given: Any) -> bool:
+        """Tells whether `given` is a constant of Python or NumPy, or is or holds a tensor."""
         if type(given) is np.ndarray or isinstance(given, np.generic):
             return True
-        return _is_plain(given) or self._has_tensor(given)
+        return _is_python_constant(given) or self._has_tensor(given)
 
     def _has_tensor(self, given: Any) -> bool:
         if isinstance(given, list):
-            return any([self._has_tensor(one) for one in given])  # noqa: C419
+            return any([self._has_tensor(item) for item in given])  # noqa: C419
         return self.is_tensor(given)
 
 
 def _simplified(given: Any, is_parameter: bool) -> Any:
-    """Gives lists for other sequences, tensors for Keras's variables, and numbers for fractions."""
+    """Converts sequences to lists and Keras variables to tensors, at any depth.
+
+    In a parameter, which is a bound or an edge, it also converts fractions to numbers.
+    """
     if isinstance(given, (list, tuple, range)):
-        return [_simplified(one, is_parameter) for one in given]
+        return [_simplified(item, is_parameter) for item in given]
     if is_parameter and isinstance(given, Rational) and objects.is_decimal(given):
         return objects.exact_number(given)
     return given.value if is_keras_variable(given) else given
 
 
-def _is_plain(given: Any) -> bool:
-    """Tells None, Python's numbers and lists of these, which a node holds as they are."""
+def _is_python_constant(given: Any) -> bool:
+    """Tells whether `given` is None, a Python number or a list of numbers, as a node can hold."""
     if isinstance(given, list):
-        return all([one is not None and _is_plain(one) for one in given])  # noqa: C419
+        return all([item is not None and _is_python_constant(item) for item in given])  # noqa: C419
     return given is None or type(given) in (bool, int, float)
 
 
-def _rounds(exact: Any, narrow: Any) -> Any:
+def _is_rounded(exact: Any, narrow: Any) -> Any:
     return (narrow != exact) & ~np.isnan(exact)
 
 
 def _leaves(given: Any) -> list[Any]:
     """Flattens nested lists, and leaves out Python's numbers and None."""
     if isinstance(given, (list, tuple)):
-        return [leaf for one in given if not _is_plain(one) for leaf in _leaves(one)]
+        return [leaf for item in given if not _is_python_constant(item) for leaf in _leaves(item)]
     return [given.value if is_keras_variable(given) else given]
 
 
@@ -246,12 +267,14 @@ def _reads_as_numbers(given: Any, argument: str, request: Request) -> bool:
 
 
 def _values_and_nulls(given: Any, argument: str) -> tuple[Any, Any]:
+    """Reads any container as a NumPy array and a mask of its nulls, which is None without any."""
     values, is_null = intake.on_host(intake.read(given, argument)).as_numpy()
     return values, is_null if is_null.any() else None
 
 
 def _numbers(given: Any, request: Request) -> Any:
+    """Reads a bound or edges from any container, as numbers."""
     numbers = parameters.read(given, FLOAT64, request.argument)
     if numbers is None:
-        request.resolve(FLOAT64)  # Which raises the error that names the cause.
+        request.resolve(FLOAT64)  # This raises an error that names the cause.
     return numbers.tolist() if getattr(numbers, "dtype", None) == "O" else numbers

@@ -1,4 +1,4 @@
-"""Describes a call as a graph holds it: its arguments, and operands that may not be known yet."""
+"""Defines `Node`: a call as a graph holds it, with operands that may not be known yet."""
 
 from __future__ import annotations
 
@@ -24,29 +24,37 @@ from truebin._float_mode import with_subnormals
 from truebin._frameworks import schema
 from truebin._plan import Plan, prepare
 
-_TENSOR = "tensor"  # Stands for one in a node's text.
+_TENSOR = "tensor"  # Stands for a tensor among the operands in a node's text.
 
 
 @dataclass
 class Node:
-    """A node is made in plain Python, since torch.compile traces that, up to `fields`."""
+    """A node is a call with its operands: the arrays, and the bounds or edges of its bins.
 
-    call: Call  # Whose requests have None for each of their bounds, or for their edges.
+    Operators receive a node as its tensors and a JSON *text* with all the rest. torch.compile
+    traces the making of a node and `fields`, so that code must keep to plain Python.
+    """
+
+    call: Call  # Its requests have None in place of their bounds or edges, which are operands.
     # The coordinates, the weights, the mask, and then the bounds or the edges of each request. One
     # coordinate at least is a tensor; the others may also be None, or constants of Python or NumPy.
     operands: tuple[Any, ...]
 
     @staticmethod
     def of(call: Call, operands: tuple[Any, ...]) -> Node:
-        return Node(_given(call, [None] * len(operands)), operands)
+        """Makes a node, and removes from the call the bounds and edges that are now operands."""
+        return Node(_with_given(call, [None] * len(operands)), operands)
 
     @staticmethod
     def from_text(text: str, tensors: Iterable[Tensor]) -> Node:
+        """Rebuilds a node from the JSON text of its `fields` and from its tensors."""
         return _parsed(text).with_tensors(tensors)
 
     def fields(self) -> dict[str, Any]:
         """Returns the JSON data of the node's text, which exported programs store."""
-        operands = [one if _is_plain(one) else _TENSOR for one in self.operands]
+        operands = [
+            operand if _is_python_constant(operand) else _TENSOR for operand in self.operands
+        ]
         return {**schema.fields_of(self.call), "operands": operands}
 
     @property
@@ -59,7 +67,8 @@ class Node:
 
     @property
     def tensors_before_weights(self) -> int:
-        return sum(not is_constant(one) for one in self.operands[: self.dimensions])
+        """The index of the weights among `tensors()`, if they are a tensor."""
+        return sum(not is_constant(operand) for operand in self.operands[: self.dimensions])
 
     @property
     def first_given(self) -> int:
@@ -68,21 +77,25 @@ class Node:
 
     @property
     def has_constant_range(self) -> bool:
+        """Whether the edges are known while tracing: they depend on no data and on no tensor."""
         is_measured = any(request.passes for request in self.bound()[0].requests)
         return not is_measured and all(map(is_constant, self.operands[self.first_given :]))
 
     @property
     def needs_lowering(self) -> bool:
-        """Tells a node that serves a gradient, for which no kernel exists."""
-        result, is_plain = self.call.result, self.call.axis is None and self.dimensions == 1
-        return result == WIDTHS or (result == INDICES and not is_plain)
+        """Whether the node has no kernel. Only gradients need such nodes."""
+        result = self.call.result
+        is_simple = self.call.axis is None and self.dimensions == 1
+        return result == WIDTHS or (result == INDICES and not is_simple)
 
     def tensors(self) -> list[Tensor]:
-        return [one for one in self.operands if not is_constant(one)]
+        return [operand for operand in self.operands if not is_constant(operand)]
 
     def mapped(self, change: Callable[[Any], Any]) -> Node:
-        """Applies `change` to the tensors."""
-        changed = [one if is_constant(one) else change(one) for one in self.operands]
+        """Returns the node with each tensor replaced by `change(tensor)`."""
+        changed = [
+            operand if is_constant(operand) else change(operand) for operand in self.operands
+        ]
         return Node(self.call, tuple(changed))
 
     def with_tensors(self, tensors: Iterable[Tensor]) -> Node:
@@ -94,10 +107,11 @@ class Node:
         return Node(self.call, (*before, weights, *after))
 
     def asking(self, **changes: Any) -> Node:
+        """Returns the node with some fields of its call changed."""
         return Node(self.call.but(**changes), self.operands)
 
     def for_indices(self) -> Node:
-        """Asks for each point's cell, or -1, along which gradients go back to the weights."""
+        """Returns a node that finds each point's cell, or -1, as the gradient of weights needs."""
         return self.with_weights(None).asking(result=INDICES, dtype="int32")
 
     def cells(self, ops: Ops) -> int:
@@ -105,23 +119,28 @@ class Node:
         return math.prod(self.plan(ops)[0].sizes)
 
     def kept(self, ndim: int | None) -> tuple[int, ...]:
+        """Returns the dimensions that the call keeps, of arrays that have `ndim` of them."""
         axis = self.call.axis
         return () if axis is None or ndim is None else _arguments.kept_axes(axis, ndim)
 
     def bound(self) -> tuple[Call, Arrays]:
         """Returns the call with its bounds and edges in place, and its arrays."""
         weights, where, *given = self.operands[self.dimensions :]
-        return _given(self.call, given), Arrays(self.operands[: self.dimensions], weights, where)
+        return _with_given(self.call, given), Arrays(
+            self.operands[: self.dimensions], weights, where
+        )
 
     def in_graph(self, outline: Callable[[Any], Outline]) -> Node:
-        """Shows the driver only the shapes and types of the tensors."""
-        call, operands = self.call, list(self.operands)
+        """Replaces each tensor by a column that shows the driver only its shape and its type."""
+        call = self.call
+        operands = list(self.operands)
         names = [*call.arguments, "weights", "where"]
         names += [request.argument for request in call.requests for _ in request.given]
         for index, (operand, name) in enumerate(zip(self.operands, names, strict=True)):
             if not is_constant(operand):
                 shape, dtype = outline(operand)
-                shape, number_type = shape and tuple(shape), number_type_named(dtype, name)
+                shape = shape and tuple(shape)  # It is None if not even the rank is known.
+                number_type = number_type_named(dtype, name)
                 operands[index] = Foreign(operand, shape, number_type, GRAPH, name)
         return Node(call, tuple(operands))
 
@@ -132,49 +151,57 @@ class Node:
 
     @with_subnormals
     def outlines(self, ops: Ops) -> list[Outline]:
-        """Foresees the results, in the types that the framework has."""
+        """Returns the shape and the type of each result, in the types that the framework has."""
         plan, selection = self.plan(ops)
         return [Outline(shape, ops.available(dtype)) for shape, dtype in plan.outlines(selection)]
 
     def on_kernels(self) -> Any:
+        """Runs the node with truebin's own kernels. Its tensors must be concrete."""
         return _driver.run(*self.bound())
 
     def in_types(self, found: Any, dtypes: Iterable[str], cast: Any, where: Any) -> list[Tensor]:
-        """Gives the results the types that a graph has declared, with its `cast` and `where`.
+        """Converts results to the types that a graph has declared, with its `cast` and `where`.
 
-        Edges that this would round together become NaN, since a graph cannot take a wider type.
+        If the conversion would round distinct edges to one number, the edges become NaN, since a
+        graph cannot change to a wider type.
         """
         typed = []
-        for index, (one, dtype) in enumerate(zip(found, dtypes, strict=True)):
-            narrow = cast(one, dtype)
+        for index, (result, dtype) in enumerate(zip(found, dtypes, strict=True)):
+            narrow = cast(result, dtype)
             is_edges = index > 0 or self.call.result == EDGES
-            if is_edges and "float" in dtype and narrow.dtype != one.dtype:
-                narrow = where(are_rounded_together(one, narrow)[..., None], math.nan, narrow)
+            if is_edges and "float" in dtype and narrow.dtype != result.dtype:
+                narrow = where(are_rounded_together(result, narrow)[..., None], math.nan, narrow)
             typed.append(narrow)
         return typed
 
     def on_kernels_as(self, dtypes: Iterable[str]) -> list[Array]:
+        """Runs the kernels, and returns NumPy arrays of the declared types."""
         return self.in_types(self.on_kernels(), dtypes, np.asarray, np.where)
 
     @with_subnormals
     def lowered(self, ops: Ops) -> list[Tensor]:
+        """Runs or traces the node with the framework's own operations."""
         return list(_driver.steps(Lowered(ops, *self.plan(ops))))
 
 
 def is_constant(operand: object) -> bool:
-    return _is_plain(operand) or isinstance(operand, (np.ndarray, np.generic))
+    """Tells whether an operand is no tensor: None, a number, a list or a NumPy array."""
+    return _is_python_constant(operand) or isinstance(operand, (np.ndarray, np.generic))
 
 
-def _is_plain(operand: object) -> bool:
+def _is_python_constant(operand: object) -> bool:
     return operand is None or isinstance(operand, (int, float, list))
 
 
-def _given(call: Call, given: list[Any]) -> Call:
-    """Deals bounds or edges out to a call's requests. PyTorch 2.5 cannot trace `replace`."""
+def _with_given(call: Call, given: list[Any]) -> Call:
+    """Returns the call with these bounds or edges, divided among its requests in order."""
     requests = []
-    for one in call.requests:
-        own, given = tuple(given[: len(one.given)]), given[len(one.given) :]
-        requests.append(Request(one.bins, own, one.by_slice, one.right, one.argument, one.absolute))
+    for old in call.requests:
+        taken, given = tuple(given[: len(old.given)]), given[len(old.given) :]
+        # PyTorch 2.5 cannot trace `dataclasses.replace`.
+        requests.append(
+            Request(old.bins, taken, old.by_slice, old.right, old.argument, old.absolute)
+        )
     return call.but(requests=tuple(requests))
 
 

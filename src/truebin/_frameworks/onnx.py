@@ -1,4 +1,4 @@
-"""Builds `histogram_fixed_width` as an ONNX model: a binary search, and a tally."""
+"""Builds an ONNX model of `histogram_fixed_width`, from a binary search and a scatter-add."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ try:
 except ImportError:
     raise ImportError("to_onnx needs the package onnx: pip install onnx") from None
 
-_OPSET = 19  # The first with float8 types, of which it has these:
+_OPSET = 19  # The first operator set with float8 types. It has those of `_FLOAT8S`.
 _FLOAT8S = ("float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz")
 
 
 class _Graph:
-    """Collects nodes. A tensor is its name."""
+    """Collects the nodes and constants of an ONNX graph. Tensors are passed around by name."""
 
     def __init__(self) -> None:
         self.nodes: list[Any] = []
@@ -50,16 +50,20 @@ class _Graph:
 
 @with_subnormals
 def model_of(value_range: Any, nbins: object, dtype: object) -> ModelProto:
+    """Returns a model that maps a vector "values" of `dtype` to the int64 vector "counts"."""
     data = number_type_named(_arguments.type_name(dtype), "dtype")
     if data.name.startswith("float8") and data.name not in _FLOAT8S:
         raise TypeError(f"dtype is {data.name}, but the model takes only {', '.join(_FLOAT8S)}")
     parts = value_range if isinstance(value_range, tuple | list) else [value_range]
     if any(part is None or tensors.is_traced(part) for part in parts):
         raise _errors.run_time_range("An ONNX model")
-    asked = "histogram_fixed_width", value_range, nbins, "int64", None, None, "omit", "exact", None
-    (request,) = _parsing.fixed_width(*asked).requests
+    call = _parsing.fixed_width(
+        "histogram_fixed_width", value_range, nbins, "int64", None, None, "omit", "exact", None
+    )
+    (request,) = call.requests
     axis = request.fitted(data, Selection([Strided(np.empty(0), data)])).resolve(data)
-    count, thresholds = axis.size, axis.thresholds(data).binning.thresholds()
+    count = axis.size
+    thresholds = axis.thresholds(data).binning.thresholds()
     if not data.is_float:
         thresholds = KeySpace.of(data).of_thresholds(thresholds)
 
@@ -77,7 +81,7 @@ def model_of(value_range: Any, nbins: object, dtype: object) -> ModelProto:
 
 
 def _count(graph: _Graph, data: NumberType, inner: Array, count: int) -> None:
-    """A value's bin is the number of `inner` thresholds that it reaches."""
+    """Adds the nodes that count. A value's bin is the number of `inner` thresholds it reaches."""
     keys = graph.cast("values", inner.dtype)
     if data.name == "uint64":
         keys = graph.add("BitwiseXor", keys, graph.constant(-(2**63)))

@@ -1,7 +1,8 @@
-"""Writes a call as the JSON text that a graph stores, and reads that text.
+"""Converts a `Call` to and from the JSON data that a graph stores.
 
-Exported programs hold the text, so its keys never change and a new one needs a default. Keys that
-are not listed here are ignored. torch.compile traces `fields_of`, so that keeps to plain Python.
+Exported programs hold this data, so its keys must never change, and a new key needs a default.
+Unknown keys are ignored. torch.compile traces `fields_of`, which must therefore keep to plain
+Python.
 """
 
 from __future__ import annotations
@@ -37,7 +38,7 @@ def call_of(stored: Mapping[str, Any]) -> Call:
     import_every_kind()
     return Call(
         function=stored["function"],
-        requests=tuple([_request_of(kind, own) for kind, own in stored["kinds"]]),
+        requests=tuple([_request_of(kind, fields) for kind, fields in stored["kinds"]]),
         arguments=tuple(stored["arguments"]),
         result=stored["result"],
         axis=None if stored["axis"] is None else tuple(stored["axis"]),

@@ -1,4 +1,4 @@
-"""Labels the results of a call on xarray's arrays: the kept dimensions, and one for the bins."""
+"""Carries out a call on xarray's arrays, and labels its results with dimensions and coordinates."""
 
 from __future__ import annotations
 
@@ -14,46 +14,51 @@ from truebin._arrays import labels
 from truebin._arrays.libraries import is_lazy
 from truebin._arrays.number_type import Array
 from truebin._arrays.selection import Arrays
+from truebin._axes.bins import Request
 from truebin._call import INDICES, QUANTILES, Call
 from truebin._plan import prepare
 from truebin._storage.statistics import unmasked
 
 
 def serve(call: Call, arrays: Arrays) -> Sequence[Any]:
+    """Returns the results as DataArrays, with the kept dimensions and one for each axis of bins."""
     named = labels.dimensions_of(arrays.coordinates, (arrays.weights, arrays.where))
     if named is None:
         return _driver.run(call, arrays)  # type: ignore[no-any-return]
-    if is_lazy(arrays.like) and not all(
-        x.bins.constant_size() or x.is_known for x in call.requests
-    ):
+    if is_lazy(arrays.like) and not all(map(_has_known_size, call.requests)):
         call = _driver.resolved(call, arrays)  # xarray has no dimensions of unknown size.
     found = _driver.run(call, arrays)
     kept: Sequence[Hashable] = named.names
     if call.result != INDICES:
         axes = () if call.axis is None else kept_axes(named.numbered(call.axis), len(kept))
         kept = [named.names[axis] for axis in axes]
-    coords, names = named.coords_along(kept), _names(call, arrays, named.names)
+    coords = named.coords_along(kept)
     if call.result == QUANTILES:
-        return (
-            _labelled_quantiles(found[0], call, named.names if call.keepdims else kept, coords),
-        )
+        dims = named.names if call.keepdims else kept
+        return (_labelled_quantiles(found[0], call, dims, coords),)
 
-    results, all_edges = found[: -len(names)], []
-    centres, known = {}, _known_edges(found[-len(names) :], call, arrays)
-    for name, request, edges, at_hand in zip(
-        names, call.requests, found[-len(names) :], known, strict=True
-    ):
-        own = f"{name}_bin" if request.bins.has_labels else f"{name}_edge"
-        is_shared = edges.ndim == 1
-        all_edges.append(
-            _array(edges, [own] if is_shared else [*kept, own], {} if is_shared else coords)
-        )
-        if is_shared and at_hand is not None:
-            centres[f"{name}_bin"] = at_hand if request.bins.has_labels else _centres(at_hand)
+    names = _names(call, arrays, named.names)
+    results, all_edges = found[: -len(names)], found[-len(names) :]
+    known = _known_edges(all_edges, call, arrays)
+    labelled_edges, bin_coords = [], {}
+    for name, request, edges, at_hand in zip(names, call.requests, all_edges, known, strict=True):
+        has_labels = request.bins.has_labels
+        dim = f"{name}_bin" if has_labels else f"{name}_edge"
+        if edges.ndim == 1:
+            labelled_edges.append(_array(edges, [dim], {}))
+            if at_hand is not None:
+                bin_coords[f"{name}_bin"] = at_hand if has_labels else _centres(at_hand)
+        else:  # Each slice has its own edges.
+            labelled_edges.append(_array(edges, [*kept, dim], coords))
     if call.result == INDICES:
-        return _array(results[0], kept, coords), *all_edges
+        return _array(results[0], kept, coords), *labelled_edges
     dims = [*kept, *(f"{name}_bin" for name in names)]
-    return *(_array(one, dims, coords | centres) for one in results), *all_edges
+    return *(_array(result, dims, coords | bin_coords) for result in results), *labelled_edges
+
+
+def _has_known_size(request: Request) -> bool:
+    """Tells whether the number of bins is known before any lazy data is computed."""
+    return bool(request.bins.constant_size()) or request.is_known
 
 
 def _labelled_quantiles(
@@ -64,29 +69,31 @@ def _labelled_quantiles(
         raise ValueError(
             f"with xarray, q must be a number or a vector, not of shape {call.shares_shape}"
         )
-    own = ["quantile"] * len(call.shares_shape)
-    q = np.reshape([one.numerator / one.denominator for one in call.shares], call.shares_shape)
-    return _array(
-        found,
-        [*own, *dims],
-        coords if call.function == "median" else coords | {"quantile": (own, q)},
-    )
+    dims_of_q = ["quantile"] if call.shares_shape else []
+    if call.function != "median":
+        q = [share.numerator / share.denominator for share in call.shares]
+        coords = coords | {"quantile": (dims_of_q, np.reshape(q, call.shares_shape))}
+    return _array(found, [*dims_of_q, *dims], coords)
 
 
 def _array(data: Any, dims: Sequence[Hashable], coords: dict[Any, Any]) -> Any:
     array = DataArray(unmasked(data, "a DataArray"), coords, dims)
-    array.name = None  # Or it would be that of Dask's tasks.
+    array.name = None  # Otherwise xarray would take the name of a Dask array's tasks.
     return array
 
 
 def _names(call: Call, arrays: Arrays, taken: Sequence[Hashable]) -> list[str]:
-    """Returns the names of the arrays, or of the arguments if the arrays' own are not distinct."""
-    plain = [one.replace("[", "_").rstrip("]") for one in call.arguments[: len(call.requests)]]
-    pairs = zip(arrays.coordinates, plain, strict=False)
-    own = [
-        str(one.name) if isinstance(one, DataArray) and one.name else name for one, name in pairs
+    """Returns a name for each axis of bins, such that `<name>_bin` is not among those `taken`.
+
+    The arrays' own names are used if they are distinct, and otherwise the names of the arguments.
+    """
+    arguments = call.arguments[: len(call.requests)]
+    of_arguments = [argument.replace("[", "_").rstrip("]") for argument in arguments]
+    of_arrays = [
+        str(array.name) if isinstance(array, DataArray) and array.name else fallback
+        for array, fallback in zip(arrays.coordinates, of_arguments, strict=False)
     ]
-    names = own if len(set(own)) == len(own) else plain
+    names = of_arrays if len(set(of_arrays)) == len(of_arrays) else of_arguments
     while any(f"{name}_bin" in taken for name in names):
         names = [f"{name}_bin" for name in names]
     return names

@@ -1,1 +1,1 @@
-"""Gives JAX a primitive that runs our kernels on the CPU, and a lowering elsewhere."""
+"""Integrates with JAX: a primitive that runs truebin's kernels on the CPU, or else is lowered."""

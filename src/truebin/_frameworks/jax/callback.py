@@ -21,24 +21,34 @@ from truebin._float_mode import with_subnormals
 def on_host(
     work: Callable[..., Sequence[Array]], inputs: Sequence[Tensor], outlines: Sequence[Outline]
 ) -> list[Tensor]:
-    given = [Outline(one.shape, one.dtype.name) for one in inputs]
+    """Calls `work` on the inputs as NumPy arrays. `outlines` describe what it returns."""
+    input_outlines = [Outline(tensor.shape, tensor.dtype.name) for tensor in inputs]
 
-    @with_subnormals  # XLA's threads flush them.
-    def in_words(*words: Any) -> list[Array]:
-        pairs = zip(words, given, strict=True)
-        found = work(*(np.asarray(one).view(dtype).reshape(shape) for one, (shape, dtype) in pairs))
-        typed = [
-            np.asarray(one, outline.dtype) for one, outline in zip(found, outlines, strict=True)
+    @with_subnormals  # XLA's threads flush subnormal numbers to zero.
+    def work_on_words(*all_words: Any) -> list[Array]:
+        arrays = [
+            np.asarray(words).view(dtype).reshape(shape)
+            for words, (shape, dtype) in zip(all_words, input_outlines, strict=True)
         ]
-        return [one[..., None].view("uint32") if one.itemsize == 8 else one for one in typed]
+        results = []
+        for result, outline in zip(work(*arrays), outlines, strict=True):
+            typed = np.asarray(result, outline.dtype)
+            results.append(typed[..., None].view("uint32") if typed.itemsize == 8 else typed)
+        return results
 
-    results = [
-        jax.ShapeDtypeStruct(*(((*shape, 2), "uint32") if "64" in dtype else (shape, dtype)))  # type: ignore[no-untyped-call]
-        for shape, dtype in outlines
+    words = [
+        lax.bitcast_convert_type(tensor, "uint32") if tensor.itemsize == 8 else tensor
+        for tensor in inputs
     ]
-    words = [lax.bitcast_convert_type(x, "uint32") if x.itemsize == 8 else x for x in inputs]
-    found = jax.pure_callback(in_words, results, *words)
+    found = jax.pure_callback(work_on_words, [_in_words(outline) for outline in outlines], *words)
     return [
-        lax.bitcast_convert_type(x, outline.dtype)
-        for x, outline in zip(found, outlines, strict=True)
+        lax.bitcast_convert_type(result, outline.dtype)
+        for result, outline in zip(found, outlines, strict=True)
     ]
+
+
+def _in_words(outline: Outline) -> Any:
+    """Returns the shape and the type in which a result travels."""
+    shape: Any = outline.shape
+    travelling = ((*shape, 2), "uint32") if "64" in outline.dtype else outline
+    return jax.ShapeDtypeStruct(*travelling)  # type: ignore[no-untyped-call]

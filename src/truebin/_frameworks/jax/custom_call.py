@@ -1,6 +1,6 @@
-"""Runs the kernels from inside a program compiled for the CPU, on XLA's own buffers.
+"""Runs truebin's kernels from inside a program that XLA compiled for the CPU, on XLA's buffers.
 
-The program holds all that describes the call, so it can be cached and loaded by another process.
+The program holds the whole description of the call, so another process can load it from a cache.
 """
 
 from __future__ import annotations
@@ -37,10 +37,15 @@ def is_registered() -> bool:
 
 
 def run(node: Node, outlines: Sequence[Outline]) -> list[Tensor]:
-    """Needs 64-bit mode, so that constant edges and bounds keep their type."""
-    passed = tuple(jnp.asarray(one) if hasattr(one, "dtype") else one for one in node.operands)
-    node = Node(node.call, passed)
-    inputs = [Outline(one.shape, one.dtype.name) for one in node.tensors()]
+    """Adds a custom call for the node to the program, and returns its results.
+
+    The caller must be in 64-bit mode, so that constant edges and bounds keep their type.
+    """
+    operands = [
+        jnp.asarray(operand) if hasattr(operand, "dtype") else operand for operand in node.operands
+    ]
+    node = Node(node.call, tuple(operands))
+    inputs = [Outline(tensor.shape, tensor.dtype.name) for tensor in node.tensors()]
     description = json.dumps([json.dumps(node.fields()), inputs, outlines])
     results = [jax.ShapeDtypeStruct(*outline) for outline in outlines]  # type: ignore[no-untyped-call]
     return list(jax.ffi.ffi_call(_TARGET, results)(*node.tensors(), description=description))
@@ -55,8 +60,9 @@ def _array(buffer: memoryview, outline: Any) -> Array:
 
 
 def _serve(description: bytes, arguments: list[memoryview], results: list[memoryview]) -> None:
+    """Handles the custom call when the program runs, and writes into the buffers of the results."""
     text, inputs, outlines = _read(description)
     node = Node.from_text(text, map(_array, arguments, inputs))
     found = node.on_kernels_as(dtype for _, dtype in outlines)
-    for one, buffer, outline in zip(found, results, outlines, strict=True):
-        _array(buffer, outline)[...] = one
+    for result, buffer, outline in zip(found, results, outlines, strict=True):
+        _array(buffer, outline)[...] = result

@@ -1,4 +1,4 @@
-"""Serves calls on JAX arrays."""
+"""Implements `Framework` for JAX's arrays."""
 
 from __future__ import annotations
 
@@ -23,23 +23,26 @@ class Jax(Framework):
         return isinstance(x, Tensor)
 
     def is_concrete(self, *operands: object) -> bool:
-        return not any(
-            not self.is_concrete(*one) if isinstance(one, list | tuple) else ops.is_traced(one)
-            for one in operands
-        )
+        for operand in operands:
+            if isinstance(operand, list | tuple):
+                if not self.is_concrete(*operand):
+                    return False
+            elif ops.is_traced(operand):
+                return False
+        return True
 
     def has_kernels(self, values: Tensor) -> bool:
         return ops.has_kernels(values)
 
     def needs_gradient(self, weights: object) -> bool:
-        return False  # It would be traced.
+        return False  # Weights that JAX differentiates are traced, and so never concrete.
 
     def result(self, array: Any, like: Tensor) -> Tensor:
         return ops.as_tensor(array, like)
 
     def operand(self, x: Any, is_parameter: bool) -> Any:
         if isinstance(x, np.ndarray | np.generic):
-            return x.copy()  # JAX would narrow it.
+            return x.copy()  # As a JAX array, 64-bit data could be narrowed to 32 bits.
         if is_parameter and self.is_concrete(x):
             return parameters.read(x, FLOAT64, "a bound or an edge")
         return jnp.asarray(x)

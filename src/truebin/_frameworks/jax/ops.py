@@ -1,4 +1,4 @@
-"""Lends JAX's operations to the lowering."""
+"""Implements the lowering's `Ops` with JAX's operations, and converts results to JAX's arrays."""
 
 from __future__ import annotations
 
@@ -18,9 +18,9 @@ from truebin._executors.lowered.ops import Ops
 from truebin._frameworks.jax import callback
 
 PLATFORMS_WITH_KERNELS = ("cpu",)
-_BLOCK = 2**16
+_BLOCK = 2**16  # The number of values that are counted at a time on a CPU.
 
-# It moved in JAX 0.8.
+# JAX 0.8 moved `enable_x64` from `jax.experimental` to `jax`.
 enable_x64: Any = {**vars(jax.experimental), **vars(jax)}["enable_x64"]
 
 
@@ -29,11 +29,13 @@ def has_kernels(values: Tensor) -> bool:
 
 
 def as_tensor(array: Array, like: Tensor) -> Tensor:
+    """Converts a result to a JAX array. If `like` is committed to one device, so is the result."""
     device = next(iter(like.devices())) if like.committed and len(like.devices()) == 1 else None
     return jax.device_put(narrowed(array), device)  # type: ignore[no-any-return]
 
 
 def narrowed(array: Array) -> Array:
+    """Converts 64-bit types to 32 bits unless JAX is in 64-bit mode, and refuses to overflow."""
     dtype = np.dtype(jax.dtypes.canonicalize_dtype(array.dtype.name))
     try:
         return converted(array, dtype)
@@ -56,7 +58,7 @@ def _sharded_like(like: Tensor) -> dict[str, Any]:
 
 
 def _unsigned(indices: Tensor) -> Tensor:
-    """Spares JAX the step that wraps negative ones."""
+    """Makes indices unsigned, which spares JAX the step that wraps negative indices around."""
     return indices.astype(f"uint{8 * indices.dtype.itemsize}")
 
 
@@ -65,7 +67,8 @@ class JaxOps(Ops):
     on_host = staticmethod(callback.on_host)
 
     def __init__(self, *, can_raise: bool = True, in_blocks: bool = False) -> None:
-        self.can_raise, self.block = can_raise, _BLOCK if in_blocks else None
+        self.can_raise = can_raise
+        self.block = _BLOCK if in_blocks else None
 
     def available(self, dtype: str) -> str:
         return str(jax.dtypes.canonicalize_dtype(dtype))
@@ -92,9 +95,9 @@ class JaxOps(Ops):
         return jnp.min(x, axis, initial=initial)
 
     def tally(self, slots: Tensor, weights: Tensor, length: Any) -> Tensor:
-        each = jnp.broadcast_to(weights, slots.shape, **_sharded_like(slots))
-        sharding = {name: replicated(one) for name, one in _sharded_like(slots).items()}
-        return jnp.zeros(length, weights.dtype).at[_unsigned(slots)].add(each, **sharding)
+        broadcast = jnp.broadcast_to(weights, slots.shape, **_sharded_like(slots))
+        sharding = {name: replicated(of_slots) for name, of_slots in _sharded_like(slots).items()}
+        return jnp.zeros(length, weights.dtype).at[_unsigned(slots)].add(broadcast, **sharding)
 
     def vectors(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         return [x.reshape(-1) for x in jnp.broadcast_arrays(*tensors)]
@@ -102,7 +105,7 @@ class JaxOps(Ops):
     def sum_of_blocks(
         self, work: Callable[[list[Tensor]], Tensor], vectors: Sequence[Tensor]
     ) -> Tensor:
-        size: Any = vectors[0].shape[0]  # It may be a symbol.
+        size: Any = vectors[0].shape[0]  # With symbolic shapes it is no integer.
         block, rest = jax.core.min_dim(size, _BLOCK), jax.core.min_dim(size, size % _BLOCK)
 
         def of_block(start: Any, length: Any) -> Tensor:
@@ -117,7 +120,11 @@ class JaxOps(Ops):
         return is_traced(x)
 
     def float32_bits(self, float8s: Tensor) -> Tensor:
-        """Goes by table, since XLA may skip a rounding to 8 bits that a conversion undoes."""
+        """Looks the bits up in a table.
+
+        With a plain conversion, XLA could cancel it against an earlier rounding to 8 bits, and skip
+        both.
+        """
         with np.errstate(invalid="ignore"):
             table = np.arange(256, dtype=np.uint8).view(float8s.dtype).astype(np.float32)
         patterns = self.cast(self.bitcast(float8s, "uint8"), "int32")

@@ -1,4 +1,4 @@
-"""Defines the primitive for any node, with its shapes, batching, gradient and lowering."""
+"""Defines the JAX primitive that runs a node, with its rules for shapes, `vmap` and gradients."""
 
 from __future__ import annotations
 
@@ -29,7 +29,10 @@ _primitive.multiple_results = True
 
 @dataclass(frozen=True, eq=False)
 class _Parameter:
-    """The primitive has this one parameter. Constants stay in it, where JAX cannot narrow them."""
+    """The only parameter of the primitive: all of a node but its tensors.
+
+    Constants travel here and not as operands, because JAX could narrow an operand to 32 bits.
+    """
 
     constants: Node  # With an ellipsis for each tensor.
     dtypes: tuple[str, ...]  # Of the results, by the 64-bit mode in which the call was made.
@@ -44,6 +47,7 @@ class _Parameter:
 
 
 def run(node: Node) -> list[Tensor]:
+    """Applies the primitive to a node, and returns its results."""
     dtypes = tuple(outline.dtype for outline in node.outlines(JaxOps()))
     if node.call.result in (COUNTS, INDICES):
         node = node.asking(dtype=dtypes[0])
@@ -55,30 +59,35 @@ def run(node: Node) -> list[Tensor]:
     return list(_primitive.bind(*node.tensors(), call=parameter))  # type: ignore[no-untyped-call]
 
 
-def _lowered(node: Node, dtypes: tuple[str, ...], own: JaxOps) -> list[Tensor]:
-    """Gives sums and keys 64 bits in either mode."""
+def _lowered(node: Node, dtypes: tuple[str, ...], operations: JaxOps) -> list[Tensor]:
+    """Runs a node with JAX's operations, in 64-bit mode so that sums and keys have 64 bits."""
     with (
         ops.enable_x64(True),
         jax.numpy_rank_promotion("allow"),
         jax.numpy_dtype_promotion("standard"),
     ):
-        return node.in_types(node.lowered(own), dtypes, own.cast, jnp.where)
+        return node.in_types(node.lowered(operations), dtypes, operations.cast, jnp.where)
 
 
 def _compute(*tensors: Any, call: _Parameter) -> list[Tensor]:
+    """Runs the primitive eagerly, on concrete arrays."""
     node = call.node(tensors)
     values = node.tensors()[0]
     if node.needs_lowering or not ops.has_kernels(values):
         return _lowered(node, call.dtypes, JaxOps())
-    return [ops.as_tensor(one, values) for one in node.on_kernels_as(call.dtypes)]
+    return [ops.as_tensor(result, values) for result in node.on_kernels_as(call.dtypes)]
 
 
 def _infer(*avals: Any, call: _Parameter) -> list[Any]:
-    values, node = avals[0], call.constants.with_tensors(avals)
+    """Returns the abstract value of each result: its shape, its type and its sharding."""
+    values = avals[0]
+    node = call.constants.with_tensors(avals)
     shapes = [outline.shape for outline in node.outlines(JaxOps())]
     shardings = [ops.replicated(values.sharding)] * len(shapes)
     if node.call.result == INDICES:
-        shardings[0] = next((x.sharding for x in avals if x.shape == shapes[0]), shardings[0])
+        shardings[0] = next(
+            (aval.sharding for aval in avals if aval.shape == shapes[0]), shardings[0]
+        )
     return [
         values.update(shape=shape, dtype=np.dtype(dtype), weak_type=False, sharding=sharding)
         for shape, dtype, sharding in zip(shapes, call.dtypes, shardings, strict=True)
@@ -86,11 +95,12 @@ def _infer(*avals: Any, call: _Parameter) -> list[Any]:
 
 
 def _lower(ctx: mlir.LoweringRuleContext, *inputs: Any, call: _Parameter) -> Any:
+    """Compiles the primitive: to a custom call where the kernels can run, else to operations."""
     module = ctx.module_context
     for_export = module.lowering_parameters.for_export
     if for_export and not call.constants.has_constant_range:
         raise _errors.run_time_range("jax.export")
-    natively = (
+    uses_kernels = (
         tuple(module.platforms) == ops.PLATFORMS_WITH_KERNELS
         and not for_export
         and not call.constants.needs_lowering
@@ -103,7 +113,7 @@ def _lower(ctx: mlir.LoweringRuleContext, *inputs: Any, call: _Parameter) -> Any
 
     def compute(*tensors: Tensor) -> list[Tensor]:
         node = call.node(tensors)
-        if not natively:
+        if not uses_kernels:
             node = node.asking(refuses_nan=False)  # XLA's own operations cannot raise.
             return _lowered(node, call.dtypes, JaxOps(can_raise=False, in_blocks=in_blocks))
         avals: Any = ctx.avals_out
@@ -118,46 +128,61 @@ def _lower(ctx: mlir.LoweringRuleContext, *inputs: Any, call: _Parameter) -> Any
 
 
 def _sees_whole_arrays(context: Any) -> bool:
-    """XLA cannot split a custom call, and would gather sharded arrays for it."""
+    """Tells whether no array is sharded. XLA cannot split a custom call, and would gather them."""
     if isinstance(context, mlir.SPMDAxisContext):  # Inside shard_map.
         return bool(context.manual_axes == set(context.mesh.axis_names))
     return getattr(context, "num_devices", None) == 1
 
 
 def _batch(tensors: Any, dims: Any, *, call: _Parameter) -> tuple[list[Tensor], list[int | None]]:
-    size = next(one.shape[dim] for one, dim in zip(tensors, dims, strict=True) if dim is not None)
+    """The rule for `vmap`. `dims` has each tensor's axis of the batch, or None if it has none."""
+    pairs = list(zip(tensors, dims, strict=True))
+    size = next(tensor.shape[dim] for tensor, dim in pairs if dim is not None)
+    # The first tensor gets the batch in any case, as `as_one_call` needs.
     has_batch = [index == 0 or dim is not None for index, dim in enumerate(dims)]
-    fronted = [
-        jax_batching.bdim_at_front(one, dim, size) if has else one  # type: ignore[no-untyped-call]
-        for one, dim, has in zip(tensors, dims, has_batch, strict=True)
-    ]
-    node, flags = call.node(fronted), iter(has_batch)
-    mapped = [not is_constant(one) and next(flags) for one in node.operands]
+    node = call.node(
+        jax_batching.bdim_at_front(tensor, dim, size) if is_mapped else tensor  # type: ignore[no-untyped-call]
+        for (tensor, dim), is_mapped in zip(pairs, has_batch, strict=True)
+    )
+    flags = iter(has_batch)
+    mapped = [not is_constant(operand) and next(flags) for operand in node.operands]
 
-    def example(own: list[Any]) -> list[Tensor]:
-        pairs = zip(own, node.operands, strict=True)
-        return run(Node(node.call, tuple(shared if one is None else one for one, shared in pairs)))
+    def run_example(example: list[Any]) -> list[Tensor]:
+        operands = [
+            shared if operand is None else operand
+            for operand, shared in zip(example, node.operands, strict=True)
+        ]
+        return run(Node(node.call, tuple(operands)))
 
     batched = batching.as_one_call(JaxOps(), node, mapped, run)
     if batched is None:
-        only_mapped = [one if has else None for one, has in zip(node.operands, mapped, strict=True)]
-        stacked = jax.lax.map(example, only_mapped)
+        only_mapped = [
+            operand if is_mapped else None
+            for operand, is_mapped in zip(node.operands, mapped, strict=True)
+        ]
+        stacked = jax.lax.map(run_example, only_mapped)
         batched = batching.Batched(stacked, [True] * len(stacked))
-    return batched.results, [0 if has else None for has in batched.mapped]
+    return batched.results, [0 if is_mapped else None for is_mapped in batched.mapped]
 
 
 def _differentiate(primals: Any, tangents: Any, *, call: _Parameter) -> tuple[Any, Any]:
-    """The sums are linear in the weights. JAX transposes that into each weight's gradient."""
-    node, own = call.node(primals), JaxOps()
+    """The rule for forward mode: the tangent of the sums is the histogram of the weights' tangent.
+
+    That is linear in the tangent, so JAX can transpose it for reverse mode.
+    """
+    node = call.node(primals)
     found = run(node)
-    changes: list[Any] = [ad.Zero(jax.typeof(one).to_tangent_aval()) for one in found]
+    changes: list[Any] = [ad.Zero(jax.typeof(result).to_tangent_aval()) for result in found]
     change = call.constants.with_tensors(tangents).weights
     is_float = not is_constant(node.weights) and "float" in node.weights.dtype.name
     if is_float and node.call.result == COUNTS and not isinstance(change, ad.Zero):
-        indices, count = run(node.for_indices())[0], node.cells(own)
-        wide = own.cast(jnp.asarray(change), own.available("float64"))
-        summed = sums.in_own_type(own, indices % (count + 1), node.kept(indices.ndim), count, wide)
-        changes[0] = own.cast(summed, call.dtypes[0]).reshape(found[0].shape)
+        operations = JaxOps()
+        indices = run(node.for_indices())[0]
+        count = node.cells(operations)
+        wide = operations.cast(jnp.asarray(change), operations.available("float64"))
+        bins = indices % (count + 1)  # The index -1 goes to a spare bin, which is dropped.
+        summed = sums.in_own_type(operations, bins, node.kept(indices.ndim), count, wide)
+        changes[0] = operations.cast(summed, call.dtypes[0]).reshape(found[0].shape)
     return found, changes
 
 

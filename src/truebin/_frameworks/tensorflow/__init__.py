@@ -1,1 +1,1 @@
-"""Gives TensorFlow our kernels for eager calls on the CPU, and standard operations in graphs."""
+"""Integrates with TensorFlow: truebin's kernels on the CPU, and standard operations in graphs."""

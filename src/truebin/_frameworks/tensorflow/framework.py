@@ -1,4 +1,4 @@
-"""Serves calls on TensorFlow's tensors and variables."""
+"""Implements `Framework` for TensorFlow's tensors and variables."""
 
 from __future__ import annotations
 
@@ -39,8 +39,10 @@ class TensorFlow(Framework):
         return self.is_tensor(weights) and weights.dtype.is_floating  # A tape may be watching.
 
     def without_gradient(self, result: Tensor, inputs: Sequence[Any], error: Exception) -> Tensor:
-        each = (getattr(one, "flat_values", getattr(one, "values", one)) for one in inputs)
-        if not (watched := [tf.convert_to_tensor(one) for one in each if self.needs_gradient(one)]):
+        # Ragged and sparse tensors keep their numbers in `flat_values` and `values`.
+        dense = (getattr(given, "flat_values", getattr(given, "values", given)) for given in inputs)
+        watched = [tf.convert_to_tensor(given) for given in dense if self.needs_gradient(given)]
+        if not watched:
             return result
 
         def refuse(_: Tensor) -> None:
@@ -75,12 +77,13 @@ class TensorFlow(Framework):
 
 
 def has_kernels(values: Any) -> bool:
-    """Counts sparse and ragged tensors in, whose stored values are read on the host."""
+    """Tells whether a tensor is on the CPU. Sparse and ragged ones are always read on the host."""
     is_dense = isinstance(values, tf.Tensor | tf.Variable)
     return not is_dense or "CPU" in tf.convert_to_tensor(values).backing_device
 
 
 def _lowered(node: Node) -> list[Tensor]:
+    """Runs or traces a node with TensorFlow's standard operations."""
     ops = TensorFlowOps()
     first, *rest = node.lowered(ops)
     return [ops.checked(first), *rest]
@@ -90,7 +93,7 @@ def _eagerly(node: Node) -> list[Tensor]:
     values = node.tensors()[0]
     if node.needs_lowering or not has_kernels(values):
         return _lowered(node)
-    return [FRAMEWORK.result(one, values) for one in node.on_kernels()]
+    return [FRAMEWORK.result(result, values) for result in node.on_kernels()]
 
 
 def _called_back(node: Node) -> list[Tensor]:
@@ -100,17 +103,20 @@ def _called_back(node: Node) -> list[Tensor]:
     graph = tf.compat.v1.get_default_graph()
     if graph.building_function:
         graph.mark_as_unsaveable(str(_errors.run_time_range("A SavedModel with a truebin call")))
-    outlines, constants = node.outlines(TensorFlowOps()), node.mapped(lambda _: ...)
+    outlines = node.outlines(TensorFlowOps())
+    constants = node.mapped(lambda _: ...)  # The callback must not hold the graph's tensors.
 
     @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
-    @with_subnormals  # TensorFlow's threads flush them.
+    @with_subnormals  # TensorFlow's threads flush subnormal numbers to zero.
     def work(*tensors: Tensor) -> list[Tensor]:
-        found = [one.numpy() for one in _eagerly(constants.with_tensors(tensors))]
-        typed = constants.in_types(found, [x.dtype for x in outlines], np.asarray, np.where)
+        found = [result.numpy() for result in _eagerly(constants.with_tensors(tensors))]
+        typed = constants.in_types(
+            found, [outline.dtype for outline in outlines], np.asarray, np.where
+        )
         return [*map(tf.constant, typed)]
 
     dtypes = [tf.as_dtype(outline.dtype) for outline in outlines]
-    # If the graph reaches XLA by another road, the operation's name is in the error.
+    # If XLA compiles the graph after all, its error shows this name, which explains the cause.
     found = tf.py_function(work, node.tensors(), dtypes, name="xla_needs_a_constant_range")
     for tensor, outline in zip(found, outlines, strict=True):
         tensor.set_shape(outline.shape)
@@ -118,6 +124,7 @@ def _called_back(node: Node) -> list[Tensor]:
 
 
 def _with_gradient(run: Runner, node: Node) -> list[Tensor]:
+    """Runs a node so that each float weight gets the gradient of the bin that it is added to."""
     weights = node.weights
     if not node.call.has_edges or is_constant(weights) or not weights.dtype.is_floating:
         return run(node)
@@ -125,13 +132,18 @@ def _with_gradient(run: Runner, node: Node) -> list[Tensor]:
     @tf.custom_gradient  # type: ignore[untyped-decorator]
     def weighted(weights: Tensor) -> tuple[list[Tensor], Callable[..., Tensor]]:
         def gradient(cotangent: Tensor, *_: Tensor) -> Tensor:
-            ops, indices = TensorFlowOps(), run(node.for_indices())[0]
-            count, rows = node.cells(ops), sums.as_rows(ops, cotangent, node.dimensions)
+            ops = TensorFlowOps()
+            indices = run(node.for_indices())[0]
+            count = node.cells(ops)
+            rows = sums.as_rows(ops, cotangent, node.dimensions)
+            # The index -1 goes to a spare bin, whose gradient is zero.
             slots = sums.slots(ops, indices % (count + 1), node.kept(indices.shape.rank), count)
             padded = tf.pad(rows, [(0, 0)] * (rows.shape.rank - 1) + [(0, 1)])
-            each = tf.gather(tf.reshape(padded, [-1]), slots)
-            axes, _ = tf.raw_ops.BroadcastGradientArgs(s0=tf.shape(weights), s1=tf.shape(each))
-            return tf.cast(tf.reshape(tf.reduce_sum(each, axes), tf.shape(weights)), weights.dtype)
+            per_point = tf.gather(tf.reshape(padded, [-1]), slots)
+            axes, _ = tf.raw_ops.BroadcastGradientArgs(s0=tf.shape(weights), s1=tf.shape(per_point))
+            return tf.cast(
+                tf.reshape(tf.reduce_sum(per_point, axes), tf.shape(weights)), weights.dtype
+            )
 
         return run(node.with_weights(tf.stop_gradient(weights))), gradient
 

@@ -1,4 +1,4 @@
-"""Lends TensorFlow's operations to the lowering. XLA has a kernel for each."""
+"""Implements the lowering's `Ops` with operations of TensorFlow that XLA can compile too."""
 
 from __future__ import annotations
 
@@ -11,7 +11,9 @@ import tensorflow as tf
 from truebin._arrays.number_type import Array, Outline
 from truebin._executors.lowered.ops import Ops, Tensor
 
-_BLOCK = 2**18  # Shorter ones fit the cache better, but each operation has to wake threads.
+# The number of values that are counted at a time on a CPU. Shorter blocks would fit the cache
+# better, but each operation has to wake threads.
+_BLOCK = 2**18
 
 
 def is_compiled_by_xla() -> bool:
@@ -23,7 +25,9 @@ class TensorFlowOps(Ops):
 
     def __init__(self, *, can_raise: bool | None = None) -> None:
         self.can_raise = not is_compiled_by_xla() if can_raise is None else can_raise
-        has_only_cpus = all(one.device_type == "CPU" for one in tf.config.get_visible_devices())
+        has_only_cpus = all(
+            device.device_type == "CPU" for device in tf.config.get_visible_devices()
+        )
         self.block = _BLOCK if has_only_cpus and not tf.executing_eagerly() else None
         self.slices_any_length = self.can_raise  # XLA cannot, if the data decides the length.
         self.assertions: list[Any] = []  # A graph runs them only if its results depend on them.
@@ -70,15 +74,16 @@ class TensorFlowOps(Ops):
         return tf.minimum(tf.reduce_min(x, axis), initial)
 
     def tally(self, slots: Tensor, weights: Tensor, length: Any) -> Tensor:
-        each = tf.reshape(tf.broadcast_to(weights, tf.shape(slots, tf.int64)), [-1])
-        return tf.math.unsorted_segment_sum(each, tf.reshape(slots, [-1]), length)
+        flat_weights = tf.reshape(tf.broadcast_to(weights, tf.shape(slots, tf.int64)), [-1])
+        return tf.math.unsorted_segment_sum(flat_weights, tf.reshape(slots, [-1]), length)
 
     def count(self, slots: Tensor, length: Any) -> Tensor:
-        """Prefers DenseBincount, which is far faster, but gives each thread all the slots."""
+        """Uses DenseBincount for few slots. It is far faster, but each thread copies all slots."""
         if self.block is None or not isinstance(length, int) or length > self.block:
             return super().count(slots, length)
-        (flat,), none = self.vectors([slots]), tf.constant([], tf.int64)
-        return tf.raw_ops.DenseBincount(input=flat, size=length, weights=none)
+        (flat,) = self.vectors([slots])
+        no_weights = tf.constant([], tf.int64)
+        return tf.raw_ops.DenseBincount(input=flat, size=length, weights=no_weights)
 
     def vectors(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         if len(tensors) > 1:
@@ -89,7 +94,7 @@ class TensorFlowOps(Ops):
     def sum_of_blocks(
         self, work: Callable[[list[Tensor]], Tensor], vectors: Sequence[Tensor]
     ) -> Tensor:
-        """Slices the same length in each turn, as XLA needs it."""
+        """Takes the remainder first, since XLA needs the same length in each turn of a loop."""
         block, size = tf.constant([self.block], tf.int64), tf.shape(vectors[0], tf.int64)
         rest = size % block
         end = size - rest
@@ -102,7 +107,7 @@ class TensorFlowOps(Ops):
         return tf.while_loop(lambda start, _: start < end, add_block, first)[1]
 
     def reused(self, function: Callable[..., Tensor], *arguments: Any) -> Tensor:
-        """Traces a function once for all sizes and all numbers in arrays, which are inputs."""
+        """Traces a function once, with arrays and tensors as inputs of any size."""
         leaves = [*map(self.as_tensor, tf.nest.flatten(arguments))]
         specs = [
             tf.TensorSpec([None] * x.shape.rank, x.dtype) if tf.is_tensor(x) else x for x in leaves
@@ -128,7 +133,7 @@ class TensorFlowOps(Ops):
 
 @lru_cache(maxsize=256)
 def _traced(function: Callable[..., Tensor], can_raise: bool, arguments: tuple[Any, ...]) -> Any:
-    """Returns a concrete function of those arguments that are given as a TensorSpec."""
+    """Traces `function`. The TensorSpecs among `arguments` become the inputs of the result."""
     leaves = tf.nest.flatten(arguments)
 
     def of_tensors(*tensors: Tensor) -> Tensor:

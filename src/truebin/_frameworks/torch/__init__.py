@@ -1,1 +1,1 @@
-"""Gives PyTorch operators that run our kernels, or a lowering on other devices."""
+"""Integrates with PyTorch: operators that run truebin's kernels, or elsewhere are lowered."""

@@ -1,4 +1,8 @@
-"""Sums histograms over the ranks of `torch.distributed`: first their axes, then all their cells."""
+"""Sums histograms over the ranks of `torch.distributed`.
+
+The ranks first exchange *outlines*, which are histograms without cells, and agree on the union of
+their axes. Collective additions then sum the cells.
+"""
 
 from __future__ import annotations
 
@@ -16,29 +20,40 @@ from truebin._binned import Binned
 from truebin._storage.storage import COUNT, Storage
 
 
-def summed(own: Sequence[Binned], group: Any) -> list[Binned]:
-    """Returns what `Binned.merge` makes of all ranks' histograms, with the cells added in transit.
+def summed(histograms: Sequence[Binned], group: Any) -> list[Binned]:
+    """Returns, for each of this rank's histograms, what `Binned.merge` makes of it over all ranks.
 
-    This is a collective. What one rank refuses, all refuse, since all see the same outlines.
+    Every rank must call this. All ranks see the same outlines, so they all raise the same error.
     """
-    ranks = _gathered(([*map(_outline, own)], max(map(_largest, own), default=0)), group)
-    if len(lengths := {len(outlines) for outlines, _ in ranks}) > 1:
+    outlines = [_outline(binned) for binned in histograms]
+    bound = max(map(_count_bound, histograms), default=0)
+    all_outlines, all_bounds = zip(*_gathered((outlines, bound), group), strict=True)
+    if len(lengths := set(map(len, all_outlines))) > 1:
         raise ValueError(f"the ranks passed different numbers of histograms: {sorted(lengths)}")
-    unions = [reduce(Binned.union, each) for each in zip(*(x for x, _ in ranks), strict=True)]
-    # The collective can add neither counts that might wrap, nor moments and extremes.
-    if sum(x for _, x in ranks) >= 2**63 or any(one.storage.statistic_fields for one in unions):
-        return [reduce(Binned.merge, each) for each in zip(*_gathered(own, group), strict=True)]
+    unions = [reduce(Binned.union, parts) for parts in zip(*all_outlines, strict=True)]
+    # A collective addition suits neither counts that might wrap, nor moments and extremes.
+    if sum(all_bounds) >= 2**63 or any(union.storage.statistic_fields for union in unions):
+        all_histograms = _gathered(histograms, group)
+        return [reduce(Binned.merge, parts) for parts in zip(*all_histograms, strict=True)]
 
     storages = [
         Storage(binned.converted_like(union).storage)
-        for binned, union in zip(own, unions, strict=True)
+        for binned, union in zip(histograms, unions, strict=True)
     ]
     for dtype in (np.int64, np.float64):
-        fields = [(one, name) for one in storages for name in one if one[name].dtype == dtype]
-        totals = _all_reduced([one[name] for one, name in fields], group) if fields else []
-        for (storage, name), total in zip(fields, totals, strict=True):
-            storage[name] = total
-    return [union.having(union.axes, one) for union, one in zip(unions, storages, strict=True)]
+        fields = [
+            (storage, name)
+            for storage in storages
+            for name in storage
+            if storage[name].dtype == dtype
+        ]
+        if fields:
+            totals = _all_reduced([storage[name] for storage, name in fields], group)
+            for (storage, name), total in zip(fields, totals, strict=True):
+                storage[name] = total
+    return [
+        union.having(union.axes, storage) for union, storage in zip(unions, storages, strict=True)
+    ]
 
 
 def _outline(binned: Binned) -> Binned:
@@ -52,25 +67,30 @@ def _no_cells(shape: tuple[int, ...], *types: tuple[str, np.dtype[Any]]) -> Stor
     return Storage({name: np.empty((*shape, 0), dtype) for name, dtype in types})
 
 
-def _largest(binned: Binned) -> int:
-    """Bounds what any integer count of a histogram can be once its bins have merged."""
+def _count_bound(binned: Binned) -> int:
+    """Returns an upper bound on a histogram's integer counts, however its bins are merged."""
     counts = binned.storage[COUNT]
     return int(np.abs(counts, dtype=np.float64).sum() * 1.001) if counts.dtype.kind == "i" else 0
 
 
-def _gathered(own: Any, group: Any) -> list[Any]:
-    each: list[Any] = [None] * distributed.get_world_size(group)
-    distributed.all_gather_object(each, own, group)
-    return each
+def _gathered(local: Any, group: Any) -> list[Any]:
+    """Returns the Python object of every rank, in the order of the ranks."""
+    gathered: list[Any] = [None] * distributed.get_world_size(group)
+    distributed.all_gather_object(gathered, local, group)
+    return gathered
 
 
 def _all_reduced(arrays: Sequence[Array], group: Any) -> list[Array]:
+    """Sums arrays of one type over all ranks, in a single collective."""
     flat = torch.from_numpy(np.concatenate(arrays, None))
     # The configuration reads like "cpu:gloo,cuda:nccl", whatever the backend was named.
-    devices = [one.partition(":")[0] for one in distributed.get_backend_config(group).split(",")]
-    flat = flat if "cpu" in devices else flat.to(devices[0])
+    backends = distributed.get_backend_config(group).split(",")
+    devices = [backend.partition(":")[0] for backend in backends]
+    if "cpu" not in devices:
+        flat = flat.to(devices[0])
     distributed.all_reduce(flat, group=group)
-    totals, ends = flat.numpy(force=True), accumulate(one.size for one in arrays)
-    # Each gets memory of its own, so that keeping one histogram does not keep all.
+    totals = flat.numpy(force=True)
+    ends = accumulate(array.size for array in arrays)
+    # Each result is a copy, so that keeping one histogram does not keep the memory of all.
     pairs = zip(arrays, ends, strict=True)
-    return [totals[end - one.size : end].reshape(one.shape).copy() for one, end in pairs]
+    return [totals[end - array.size : end].reshape(array.shape).copy() for array, end in pairs]

@@ -1,7 +1,8 @@
 """Defines `torch.ops.truebin.fill`, by which a compiled model fills a `Histogram`.
 
-A graph break in each hook would leave a graph for each layer. The operator is said to write to the
-histogram's token, which keeps it from being dropped as dead code.
+Without the operator, a fill in each layer's hook would break the model into one graph for each
+layer. A *token*, which is a small tensor, stands for the histogram. The operator's schema claims to
+write to the token, so that the compiler does not drop the fill as dead code.
 """
 
 from __future__ import annotations
@@ -18,11 +19,18 @@ from truebin._frameworks.torch import operators
 
 
 def record(accumulator: Accumulator, *operands: Any) -> bool:
-    """Adds the fill to the graph that is being traced, if all it takes are plain tensors."""
-    for one in operands:
-        if one is not None and type(one) is not Tensor and type(one) is not torch.nn.Parameter:
+    """Adds a fill to the graph that is being traced, and tells whether it could.
+
+    The operands are the values, the weights and the mask. Each must be None or a plain tensor.
+    """
+    for operand in operands:
+        if (
+            operand is not None
+            and type(operand) is not Tensor
+            and type(operand) is not torch.nn.Parameter
+        ):
             return False
-    detached = [None if one is None else one.detach() for one in operands]
+    detached = [None if operand is None else operand.detach() for operand in operands]
     torch.ops.truebin.fill(accumulator.token, *detached)
     return True
 

@@ -1,4 +1,4 @@
-"""Serves calls on torch tensors."""
+"""Implements `Framework` for PyTorch's tensors."""
 
 from __future__ import annotations
 
@@ -21,11 +21,11 @@ from truebin._frameworks.framework import Framework
 from truebin._frameworks.node import Node
 from truebin._frameworks.torch import ops
 
-_PLAIN = Tensor.__torch_dispatch__
+_PLAIN_DISPATCH = Tensor.__torch_dispatch__
 
 
 class _WithoutGradient(torch.autograd.Function):
-    """This ties a result to its inputs, so that its gradient is an error rather than zero."""
+    """Ties a result to its inputs, so that asking for its gradient is an error and not zero."""
 
     @staticmethod
     def forward(ctx: Any, error: Exception, result: Tensor, *_: Tensor) -> Tensor:
@@ -56,10 +56,12 @@ class Torch(Framework):
             or torch._C._is_tracing()
         ):
             return False
-        for one in operands:
+        for operand in operands:
             # Subclasses that take over dispatch, such as fake tensors, have no memory.
-            dispatch = getattr(type(one), "__torch_dispatch__", None)
-            if dispatch and (one.is_meta or (dispatch is not _PLAIN and not is_dtensor(one))):
+            dispatch = getattr(type(operand), "__torch_dispatch__", None)
+            if dispatch and (
+                operand.is_meta or (dispatch is not _PLAIN_DISPATCH and not is_dtensor(operand))
+            ):
                 return False
         return True
 
@@ -72,8 +74,8 @@ class Torch(Framework):
         return (weights.requires_grad and torch.is_grad_enabled()) or _has_tangent(weights)
 
     def without_gradient(self, result: Tensor, inputs: Sequence[Any], error: Exception) -> Tensor:
-        tensors = [one for one in inputs if isinstance(one, Tensor)]
-        tracked = [one for one in tensors if one.requires_grad or _has_tangent(one)]
+        tensors = [given for given in inputs if isinstance(given, Tensor)]
+        tracked = [tensor for tensor in tensors if tensor.requires_grad or _has_tangent(tensor)]
         return _WithoutGradient.apply(error, result, *tracked) if tracked else result  # type: ignore[no-untyped-call]
 
     def result(self, array: Any, like: Tensor) -> Tensor:
@@ -85,16 +87,16 @@ class Torch(Framework):
         if isinstance(x, (np.ndarray, np.generic)):
             return torch.as_tensor(x.copy())
         if isinstance(x, (list, tuple)):
-            return torch.stack([self.operand(one, is_parameter) for one in x])
+            return torch.stack([self.operand(item, is_parameter) for item in x])
         return x if isinstance(x, Tensor) else torch.tensor(x, dtype=torch.float64)
 
     def _holds_numbers(self, given: Any, argument: str, request: Request) -> bool:
         if type(given) is np.ndarray and torch.compiler.is_dynamo_compiling():
-            return True  # It traces no other arrays.
+            return True  # The compiler traces a NumPy array only if it holds numbers.
         return super()._holds_numbers(given, argument, request)
 
     def _recorded(self, call: Call, arrays: Arrays) -> Any:
-        if is_dtensor(arrays.like):  # Its ranks must talk, which no operator of ours does.
+        if is_dtensor(arrays.like):  # Its ranks must communicate, which our operator cannot do.
             return self.outside_the_graph(call, arrays)
         return super()._recorded(call, arrays)
 
@@ -104,7 +106,7 @@ class Torch(Framework):
         return super().refusal(call, arrays)
 
     def outside_the_graph(self, call: Call, arrays: Arrays) -> Any:
-        """Makes torch.compile break its graph."""
+        """Makes torch.compile break its graph, and then carries out the call eagerly."""
         if torch.compiler.is_dynamo_compiling():
             from truebin._frameworks.torch.tracing import break_graph
 
@@ -134,6 +136,7 @@ def _has_tangent(tensor: Tensor) -> bool:
 
 FRAMEWORK = Torch()
 
-# For exported programs. An eager call needs no operator, and a traced one meets the error again.
+# Registers the operators, which loading an exported program needs. A failure can be ignored here:
+# an eager call needs no operator, and a traced call imports the module again and gets the error.
 with suppress(Exception):
     from truebin._frameworks.torch import operators  # noqa: F401

@@ -1,6 +1,6 @@
-"""Defines `torch.ops.truebin.run`, with its shapes, batching and gradient.
+"""Defines `torch.ops.truebin.run`, with its rules for shapes, `vmap` and gradients.
 
-It takes the tensors of a node, and the rest of it as text.
+The operator runs a node. It takes the node's tensors, and all the rest as JSON text.
 """
 
 from __future__ import annotations
@@ -23,65 +23,80 @@ def run(node: Node) -> list[Tensor]:
 
 
 def _compute(tensors: list[Tensor], text: str) -> list[Tensor]:
-    node, own = Node.from_text(text, map(Tensor.detach, tensors)), TorchOps(tensors[0].device)
+    """Runs the operator on real tensors: with the kernels if possible, and otherwise lowered."""
+    node = Node.from_text(text, map(Tensor.detach, tensors))
+    operations = TorchOps(tensors[0].device)
     if ops.has_kernels(tensors[0]) and not node.needs_lowering:
         found = [*map(ops.as_tensor, node.on_kernels())]
     else:
-        found = node.mapped(lambda one: one.to(own.device)).lowered(own)
-    dtypes = [outline.dtype for outline in node.outlines(own)]
-    return [one.contiguous() for one in node.in_types(found, dtypes, own.cast, torch.where)]
+        found = node.mapped(lambda tensor: tensor.to(operations.device)).lowered(operations)
+    dtypes = [outline.dtype for outline in node.outlines(operations)]
+    results = node.in_types(found, dtypes, operations.cast, torch.where)
+    return [result.contiguous() for result in results]
 
 
 def _infer(tensors: list[Tensor], text: str) -> list[Tensor]:
+    """Returns empty tensors with the shapes and the types of the results, for tracing."""
     values = tensors[0]
     outlines = Node.from_text(text, tensors).outlines(TorchOps(values.device))
     return [values.new_empty(shape, dtype=getattr(torch, name)) for shape, name in outlines]
 
 
 def _batch(info: Any, dims: tuple[Any, ...], tensors: list[Tensor], text: str) -> Any:
-    pairs = zip(tensors, dims[0], strict=True)
-    values, *others = (one if dim is None else one.movedim(dim, 0) for one, dim in pairs)
-    if dims[0][0] is None:
+    """The rule for `vmap`. `dims[0]` has each tensor's axis of the batch, or None."""
+    batch_dims = dims[0]
+    values, *others = (
+        tensor if dim is None else tensor.movedim(dim, 0)
+        for tensor, dim in zip(tensors, batch_dims, strict=True)
+    )
+    if batch_dims[0] is None:  # The first tensor gets the batch in any case, for `as_one_call`.
         values = values.expand(info.batch_size, *values.shape)
-    node, flags = Node.from_text(text, [values, *others]), iter([0, *dims[0][1:]])
-    mapped = [not is_constant(one) and next(flags) is not None for one in node.operands]
+    node = Node.from_text(text, [values, *others])
+    has_batch = iter([True, *(dim is not None for dim in batch_dims[1:])])
+    mapped = [not is_constant(operand) and next(has_batch) for operand in node.operands]
 
-    def example(index: int) -> list[Tensor]:
-        own = (one[index] if has else one for one, has in zip(node.operands, mapped, strict=True))
-        return run(Node(node.call, tuple(own)))
+    def run_example(index: int) -> list[Tensor]:
+        pairs = zip(node.operands, mapped, strict=True)
+        operands = [operand[index] if is_mapped else operand for operand, is_mapped in pairs]
+        return run(Node(node.call, tuple(operands)))
 
     batched = batching.as_one_call(TorchOps(values.device), node, mapped, run)
     if batched is None:
-        each = zip(*map(example, range(info.batch_size)), strict=True)
-        stacked = [torch.stack(one) for one in each]
+        by_result = zip(*map(run_example, range(info.batch_size)), strict=True)
+        stacked = [torch.stack(examples) for examples in by_result]
         batched = batching.Batched(stacked, [True] * len(stacked))
-    return batched.results, [0 if has else None for has in batched.mapped]
+    return batched.results, [0 if is_mapped else None for is_mapped in batched.mapped]
 
 
 def _slots(node: Node) -> Tensor:
-    """Returns each value's place in the flattened counts, once each slice has a spare bin."""
+    """Returns each value's index in the flattened counts.
+
+    Each slice there has one spare bin at its end, for the values that are not counted.
+    """
     bins = run(node.for_indices())[0].long()
-    own = TorchOps(bins.device)
-    count = node.cells(own)
-    return sums.slots(own, bins % (count + 1), node.kept(bins.ndim), count)  # type: ignore[no-any-return]
+    operations = TorchOps(bins.device)
+    count = node.cells(operations)
+    return sums.slots(operations, bins % (count + 1), node.kept(bins.ndim), count)  # type: ignore[no-any-return]
 
 
 def _gradients(ctx: Any, cotangent: Tensor) -> list[Tensor | None]:
+    """Returns a gradient for each saved tensor. Only the weights have one: that of their bin."""
     node = Node.from_text(ctx.text, ctx.saved_tensors)
     gradients: list[Tensor | None] = [None] * len(ctx.saved_tensors)
     if isinstance(weights := node.weights, Tensor):
         rows = sums.as_rows(TorchOps(cotangent.device), cotangent, node.dimensions)
-        each = torch.nn.functional.pad(rows, (0, 1)).reshape(-1)[_slots(node)]
-        gradients[node.tensors_before_weights] = each.sum_to_size(weights.shape).to(weights)
+        per_point = torch.nn.functional.pad(rows, (0, 1)).reshape(-1)[_slots(node)]
+        gradients[node.tensors_before_weights] = per_point.sum_to_size(weights.shape).to(weights)
     return gradients
 
 
-def _remember(ctx: Any, inputs: tuple[list[Tensor], str], output: list[Tensor]) -> None:
+def _save_context(ctx: Any, inputs: tuple[list[Tensor], str], output: list[Tensor]) -> None:
     tensors, ctx.text = inputs
     ctx.save_for_backward(*tensors)
     weights = Node.from_text(ctx.text, tensors).weights
     has_gradient = isinstance(weights, Tensor) and weights.is_floating_point()
-    ctx.mark_non_differentiable(*output[has_gradient:])
+    constant_results = output[1:] if has_gradient else output  # Edges never have a gradient.
+    ctx.mark_non_differentiable(*constant_results)
 
 
 def _backward(ctx: Any, cotangents: list[Tensor]) -> tuple[list[Tensor | None], None]:
@@ -89,7 +104,7 @@ def _backward(ctx: Any, cotangents: list[Tensor]) -> tuple[list[Tensor | None], 
 
 
 class Differentiable(torch.autograd.Function):
-    """Serves torch.func and forward mode, which do not take an operator's registered gradient."""
+    """Wraps the operator for torch.func and forward mode, which cannot use its own gradient."""
 
     generate_vmap_rule = True
 
@@ -99,7 +114,7 @@ class Differentiable(torch.autograd.Function):
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        _remember(ctx, (list(inputs[1:]), inputs[0]), output)
+        _save_context(ctx, (list(inputs[1:]), inputs[0]), output)
         ctx.save_for_forward(*inputs[1:])
 
     @staticmethod
@@ -123,4 +138,6 @@ _library.define("run(Tensor[] tensors, str node) -> Tensor[]", tags=TAGS)  # typ
 _library.impl("run", _compute, "CompositeExplicitAutograd")  # type: ignore[no-untyped-call]
 torch.library.register_fake("truebin::run", _infer, lib=_library)
 torch.library.register_vmap("truebin::run", _batch, lib=_library)
-torch.library.register_autograd("truebin::run", _backward, setup_context=_remember, lib=_library)
+torch.library.register_autograd(
+    "truebin::run", _backward, setup_context=_save_context, lib=_library
+)

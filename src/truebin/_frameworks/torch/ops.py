@@ -1,4 +1,4 @@
-"""Lends PyTorch's operations to the lowering."""
+"""Implements the lowering's `Ops` with PyTorch's operations, and converts results to tensors."""
 
 from __future__ import annotations
 
@@ -57,13 +57,15 @@ class TorchOps(Ops):
 
     def lowest(self, x: Tensor, axis: tuple[int, ...] | None, initial: int) -> Tensor:
         if x.numel() == 0:
-            kept = [n for one, n in enumerate(x.shape) if axis is not None and one not in axis]
+            kept = [
+                size for dim, size in enumerate(x.shape) if axis is not None and dim not in axis
+            ]
             return x.new_full(kept, initial)
         return x if axis == () else x.amin(axis or ())
 
     def tally(self, slots: Tensor, weights: Tensor, length: int) -> Tensor:
-        each = weights.to(self.device).expand(slots.shape).reshape(-1)
-        return each.new_zeros(length).index_add(0, slots.reshape(-1), each)
+        flat_weights = weights.to(self.device).expand(slots.shape).reshape(-1)
+        return flat_weights.new_zeros(length).index_add(0, slots.reshape(-1), flat_weights)
 
     def to_numpy(self, x: Tensor) -> Array:
         return tensors.fetched(x)
