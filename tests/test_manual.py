@@ -46,6 +46,17 @@ def test_docstring_examples(public):
         assert failed == 0
 
 
+def test_the_examples_of_a_histograms_methods():
+    docstrings = [
+        inspect.getdoc(getattr(truebin.Histogram, name)) for name in dir(truebin.Histogram)
+    ]
+    with_examples = [text for text in docstrings if text and ">>>" in text]
+    assert with_examples
+    for text in with_examples:
+        examples = doctest.DocTestParser().get_doctest(text, {}, "Histogram", None, 0)
+        assert doctest.DocTestRunner().run(examples).failed == 0
+
+
 def test_no_example_has_a_language_that_no_test_runs():
     """tests/cuda and tests/clusters run the two that need a setting of their own."""
     used = {

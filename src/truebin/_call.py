@@ -84,7 +84,7 @@ class Call:
 
         That is so for `rule="numpy"` and `rule="tensorflow"`.
         """
-        return any(request.bins.joins_types for request in self.requests)
+        return any(request.bins.is_compatible_rule for request in self.requests)
 
     @property
     def has_edges(self) -> bool:

@@ -163,7 +163,7 @@ def _fitted(call: Call, selection: Selection) -> tuple[list[Request], list[Axis 
     columns = selection.columns
     requests, axes, sizes = [], [], []
     for dimension, asked in enumerate(call.requests):
-        if asked.bins.joins_types and columns[dimension].type.mixed:
+        if asked.bins.is_compatible_rule and columns[dimension].type.mixed:
             columns[dimension] = columns[dimension].in_one_type()
         request = asked.fitted(columns[dimension].type, selection)
         axis = request.resolve(columns[dimension].type) if request.is_known else None

@@ -188,3 +188,16 @@ def test_only_occupied_cells_take_memory():
         [1, 1e6 + 1],
         [0, 1e6],
     ]
+
+
+@pytest.mark.parametrize("bins", [Calendar("week"), Width(np.timedelta64(1, "h"))], ids=repr)
+def test_an_empty_fill_of_times_gives_the_histogram_its_slices(bins):
+    histogram = Histogram(bins, axis=1).fill(np.zeros((2, 0), "M8[s]"))
+    assert histogram.values().shape[:-1] == (2,)
+    assert histogram[0].total == 0
+    assert histogram.fill(np.zeros((2, 3), "M8[ms]")).total.tolist() == [3, 3]
+
+
+def test_spaces_before_a_bound_are_no_zone():
+    histogram = Histogram(2, ("  2024-01-01", "2024-01-03"))
+    assert histogram.fill(np.array(["2024-01-02"], "M8[D]")).values().tolist() == [0, 1]

@@ -24,7 +24,7 @@ from uhi.typing.plottable import PlottableHistogram
 
 import truebin
 from systems import needs_posix
-from truebin import Histogram
+from truebin import Calendar, Histogram
 
 SAVED = Path(__file__).with_name("saved")
 SCHEMA = json.loads(resources.files("uhi").joinpath("resources/histogram.schema.json").read_text())
@@ -286,3 +286,13 @@ def test_a_file_of_named_histograms_opens_if_it_holds_one(name, tmp_path):
 )
 def test_pickled_results_still_find_their_classes(pickled, call):
     assert pickle.loads(pickled) is type(call())
+
+
+@pytest.mark.parametrize("stated", [5, [1], ["a", "b", True], [2**70, 2**71, True]], ids=str)
+def test_a_damaged_range_of_a_calendar_gives_a_clear_error(stated):
+    document = Histogram(Calendar("day"), ("2024-01-01", "2024-01-03")).to_dict()
+    del document["writer_info"]["truebin"]["checksum"]
+    info = document["axes"][0]["writer_info"]["truebin"]
+    info["calendar"] = json.dumps(json.loads(info["calendar"]) | {"stated": stated})
+    with pytest.raises(ValueError, match="its calendar is damaged"):
+        Histogram.from_dict(document)

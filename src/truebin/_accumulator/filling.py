@@ -146,8 +146,11 @@ class Accumulator:
                 # In one call, since Python could raise KeyboardInterrupt between two assignments.
                 vars(self).update(_binned=before, _deferred=deferred, _limits={})
                 return
-        if is_empty and any(axis.coordinate.type.time is not None for axis in before.axes):
-            return  # The type of an empty array may have no thresholds on an axis of times.
+            # The type of an empty array may have no thresholds on an axis of times. Such a fill
+            # only tells the shape of the slices.
+            if is_empty and any(axis.coordinate.type.time is not None for axis in before.axes):
+                self._binned = before if is_in_order else current
+                return
 
         has_few_points = is_in_order and executor.can_add_in_place(before)
         counted = None

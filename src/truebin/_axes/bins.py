@@ -31,7 +31,9 @@ class Bins:
 
     kind: ClassVar[str]  # The name under which a framework's graph stores bins of this class.
     takes_slices: ClassVar[bool] = False  # Whether each slice can have a range of its own.
-    joins_types: ClassVar[bool] = False  # Whether a frame's columns are converted to one type.
+    # Whether it follows NumPy's or TensorFlow's rule. Like those libraries, such bins convert a
+    # frame's columns to one type, and pair arrays by position.
+    is_compatible_rule: ClassVar[bool] = False
     has_labels: ClassVar[bool] = False  # Whether text is taken, and labels stand for edges.
     # Whether the axis of all the data is the union of the axes of its parts.
     is_mergeable: ClassVar[bool] = False

@@ -29,7 +29,7 @@ class _ByNumPy(Bins):
     searching the edges.
     """
 
-    joins_types = True
+    is_compatible_rule = True
 
     def __init__(self, count: Any, of_points: bool, common_type: str | None = None) -> None:
         self.count = count

@@ -31,7 +31,7 @@ class TensorFlowEven(Even):
 
     kind = "tensorflow even"
     takes_slices = False  # TensorFlow has one range for all values.
-    joins_types = True
+    is_compatible_rule = True
 
     def __init__(self, count: int, function: str) -> None:
         super().__init__(count, may_be_empty=False)

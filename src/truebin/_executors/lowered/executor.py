@@ -180,7 +180,7 @@ class Lowered(Executor):
         axis = self.plan.axes[dimension]
         edges = None
         # The compatible rules, which join types, follow no formula.
-        if axis is not None and not self.plan.requests[dimension].bins.joins_types:
+        if axis is not None and not self.plan.requests[dimension].bins.is_compatible_rule:
             edges = axis.thresholds(FLOAT64).edges().values.astype(np.float64)
         return guesses.in_floats(guess, space, edges)
 
