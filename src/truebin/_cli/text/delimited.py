@@ -19,36 +19,57 @@ from truebin._cli.text.cells import Texts, Values, may_be_rounded
 from truebin._cli.text.layout import END_LINES, Layout
 from truebin._cli.text.reader import TextReader
 from truebin._cli.text.rows import ONE_COLUMN, Row
+from truebin._cli.text.runs import FIRST_COLUMN
 from truebin._cli.text.stream import Chunk, RowError
+
+_FEWEST_HELD_LINES = 10  # Of very long lines, fewer than END_LINES are held back to save memory.
 
 
 class DelimitedReader(TextReader):
+    """A reader of the table that a `Layout` describes.
+
+    Each chunk goes the fastest of three ways that can read it:
+
+    1. Arrow splits it into columns, and converts those of floats as it goes (`values_in`).
+    2. Arrow splits it into columns of text, which `cells` converts (`cells_in`).
+    3. If its rows are uneven, it is split row by row, and each is fitted or refused (`_rows`).
+    """
+
+    advice_on_names = (
+        "; --header ROW sets the row of names, and --rows FIRST:LAST those of the data"
+    )
+
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout.text)
-        self._layout, self.delimiter, self._width = layout, layout.delimiter, len(layout.names)
-        every = enumerate(distinct(layout.names))
-        self._places = {name: at for at, name in every if at not in layout.beside}
-        self.names = list(self._places)
-        self.text.expect_columns(self._width)
+        self._layout = layout
+        self._width = len(layout.names)
+        self._positions = {
+            name: at for at, name in enumerate(distinct(layout.names)) if at not in layout.beside
+        }
+        self.delimiter = layout.delimiter
+        self.names = list(self._positions)
+        self.unnamed = {name for name, at in self._positions.items() if not layout.names[at]}
         self.has_no_rows = layout.has_no_rows
-        self.unnamed = {name for name, at in self._places.items() if not layout.names[at]}
-        self.advice_on_names = (
-            "; --header ROW sets the row of names, and --rows FIRST:LAST those of the data"
-        )
-        self._empty = rb"[ \t%b]+" % re.escape(self.delimiter.encode())
-        self._has_tags = not layout.columns.typed & 1  # Then a row may begin like #ff0000.
-        comment = spelling.SURE_COMMENT if self._has_tags else spelling.COMMENT
-        self._blanked = rb"%b| *(?:%b)" % (self._empty, comment.encode())
-        nulls = [*spelling.COMMON_MISSING, *self.options.missing]
-        self._split = partial(rows.columns, null_values=nulls, strings_can_be_null=True)
-        self._is_tidy = self._is_full = True  # So far. These only choose the faster way.
+        self.text.expect_columns(self._width)
+
+        # A row that starts with a label may start with # and be no comment: `#ff0000,12`.
+        self._starts_with_label = not layout.columns.value_mask & FIRST_COLUMN
+        comment = spelling.SURE_COMMENT if self._starts_with_label else spelling.COMMENT
+        self._empty_row = rb"[ \t%b]+" % re.escape(self.delimiter.encode())
+        self._empty_row_or_comment = rb"%b| *(?:%b)" % (self._empty_row, comment.encode())
+        self._null_values = [*spelling.COMMON_MISSING, *self.options.missing]
+
+        # Shortcuts that are tried until one chunk defeats them. They never change a result.
+        self._lets_arrow_convert = True
+        self._expects_no_empty_rows = True
+
         # For each kind of row that is skipped: how many are, by the first row of their chunk.
         self._skipped: defaultdict[str, dict[int, int]] = defaultdict(dict)
-        self._remarks: dict[int, int] = {}  # By the row of the first in their chunk.
+        self._remarks: dict[int, int] = {}  # How many each chunk has, by the row of its first.
         self._row_numbers = lru_cache(1)(lambda chunk: [row.number for row in self._rows(chunk)])
 
     def chunks(self) -> Generator[Chunk, None, None]:
-        """Holds back the last lines until it is known whether the table ends among them."""
+        """Yields the table's chunks. The last are held back until its end is found among them."""
         layout = self._layout
         cut = partial(rows.after_last_row, delimiter=self.delimiter.encode())
         with closing(self.text.chunks(cut, layout.first_row, layout.stop_row)) as chunks:
@@ -58,54 +79,61 @@ class DelimitedReader(TextReader):
             held: list[Chunk] = []
             for chunk in chunks:
                 held.append(chunk)
-                while sum(one.lines for one in held[1:]) >= min(END_LINES, max(held[0].lines, 10)):
+                while _is_far_from_end(held[0], later=held[1:]):
                     yield held.pop(0)
-        data = b"".join(one.data for one in held)
+        data = b"".join(chunk.data for chunk in held)
         first_row = held[0].first_row if held else 0
         last_lines = b"\n".join(data.rsplit(b"\n", END_LINES + 1)[1:])
         start = cut(data[: -len(last_lines)], first_row)  # Not within a quoted cell.
         lines = data[start:].decode().split("\n")[:-1]
         layout.find_end(lines, first_row + data.count(b"\n", 0, start))
-        yield from filter(None, (one.before(layout.stop_row) for one in held))
+        yield from filter(None, (chunk.before(layout.stop_row) for chunk in held))
 
     def values_in(
         self, chunk: Chunk, fields: Sequence[Field]
     ) -> dict[Field, Values | SpellingError]:
-        """Arrow converts floats as it splits, until it meets one that needs tidying."""
-        labelled = {one.name for one in fields if one.as_labels}
-        own = ((one.name, self.columns[one.name]) for one in fields if one.name not in labelled)
-        floats = {n for n, c in own if (c.type, c.convention, c.unit) == (pa.float64(), ".", "")}
-        types = {one.name: pa.float64() if one.name in floats else pa.string() for one in fields}
-        found = self._even_columns(chunk, types) if self._is_tidy else None
+        """Lets Arrow convert floats as it splits, until it meets a chunk that needs tidying."""
+        names = [field.name for field in fields]
+        labelled = {field.name for field in fields if field.as_labels}
+        floats = {name for name in names if name not in labelled and self._has_plain_floats(name)}
+        types = {name: pa.float64() if name in floats else pa.string() for name in names}
+        found = self._even_columns(chunk, types) if self._lets_arrow_convert else None
+        # Only the text tells whether a very large float was a long integer, which gets a note.
         if not found or any(may_be_rounded(found[name]) for name in floats):
-            self._is_tidy = False
+            self._lets_arrow_convert = False
             return super().values_in(chunk, fields)
-        return {
-            one: Values(found[one.name])
-            if one.name in floats
-            else self.converted(chunk, one, found[one.name])
-            for one in fields
-        }
+        values: dict[Field, Values | SpellingError] = {}
+        for field in fields:
+            array = found[field.name]
+            is_converted = field.name in floats
+            values[field] = Values(array) if is_converted else self.converted(chunk, field, array)
+        return values
 
     def cells_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Texts]:
         if found := self._even_columns(chunk, dict.fromkeys(names, pa.string())):
             return found
-        each = [row.cells for row in self._rows(chunk)]
-        self._count_empty_rows(chunk, len(each))
-        return {n: pa.array([row[self._places[n]] for row in each], pa.string()) for n in names}
+        by_row = [row.cells for row in self._rows(chunk)]
+        self._count_empty_rows(chunk, len(by_row))
+        return {
+            name: pa.array([cells[self._positions[name]] for cells in by_row], pa.string())
+            for name in names
+        }
 
     def row_of(self, chunk: Chunk, name: str, index: int) -> int:
         return self._row_numbers(chunk)[index]
 
     def advice(self, row: int) -> str:
-        if row > self._layout.typical_row:
+        layout = self._layout
+        if row > layout.typical_row:
             return super().advice(row)
-        names = f"--header {self._layout.header_row} " * bool(self._layout.header_row)
-        after = f"{names}--rows {self._layout.typical_row}:"
-        return f", and {after} starts after it"
+        flags = f"--rows {layout.typical_row}:"
+        if layout.header_row:
+            flags = f"--header {layout.header_row} {flags}"
+        return f", and {flags} starts after it"
 
     def after_pass(self, rows: int) -> None:
-        if (bad := sum(self.bad_rows.values())) > rows > 0:
+        bad = sum(self.bad_rows.values())
+        if 0 < rows < bad:
             raise self.source.error(
                 f"--skip-bad would skip {counted(bad, 'row')} and keep only {rows:,}; "
                 "choose the table with --rows FIRST:LAST"
@@ -118,53 +146,77 @@ class DelimitedReader(TextReader):
             lines = counted(sum(self._remarks.values()), "line")
             self.source.note(f"skipped {lines} of plain text, from row {min(self._remarks)} on")
 
-    def _plain(self, chunk: Chunk, *, may_have_empty_rows: bool = True) -> bytes:
-        """Rows that are no data become empty lines, so that the others keep their numbers."""
+    def _has_plain_floats(self, name: str) -> bool:
+        column = self.columns[name]
+        return column.type == pa.float64() and column.convention == "." and not column.unit
+
+    def _prepared(self, chunk: Chunk, *, may_have_empty_rows: bool = True) -> bytes:
+        """Returns a chunk's text for Arrow's parser.
+
+        Rows that are no data are counted and become empty lines, so the others keep their numbers.
+        """
         data = chunk.data
-        for kind, (hint, pattern) in self._layout.skipped.items():
+        for kind, (pattern, hint) in self._layout.skipped.items():
             if hint in data:
                 data, self._skipped[kind][chunk.first_row] = pattern.subn(b"", data)
         mark = self.delimiter.encode()
-        starts = {b"#", b"`", *((mark, b" ", b"\t") if may_have_empty_rows else ())}
+        # The patterns are slow, so they run only if some line starts like a comment or empty row.
+        starts = {b"#", b"`", mark, b" ", b"\t"} if may_have_empty_rows else {b"#", b"`"}
         if not any(_starts_a_line(letter, data) for letter in starts):
             return rows.tight(data, self.delimiter)
         if self._width > 1 and self.delimiter != " ":
-            emptied = re.findall(rb"(?m)^%b$" % self._empty, data)
+            emptied = re.findall(rb"(?m)^%b$" % self._empty_row, data)
             self._skipped["empty row"][chunk.first_row] = sum(mark in row for row in emptied)
-        data = rows.tight(data, self.delimiter, self._blanked)
-        if self._has_tags and _starts_a_line(b"#", data):
+        data = rows.tight(data, self.delimiter, self._empty_row_or_comment)
+        if self._starts_with_label and _starts_a_line(b"#", data):
             self.source.note("rows that begin like '#1' are counted, as the first column is text")
         return data
 
     def _count_empty_rows(self, chunk: Chunk, filled: int) -> None:
-        if self._width == 1:  # Then an empty line may have been meant as a missing value.
+        """Counts a single column's empty lines, which may have been meant as missing values."""
+        if self._width == 1:
             comments = (b"\n" + chunk.data).count(b"\n#") if b"#" in chunk.data else 0
             others = (self._skipped[kind].get(chunk.first_row, 0) for kind in self._layout.skipped)
             empty = chunk.lines - filled - comments - sum(others)
             self._skipped["empty row"][chunk.first_row] = max(empty, 0)
 
     def _even_columns(self, chunk: Chunk, types: dict[str, Any]) -> dict[str, Any] | None:
-        by_place = {self._places[name]: wanted for name, wanted in types.items()}
-        read = partial(self._split, self.delimiter, self._width, by_place)
+        """Returns columns in these Arrow types, or None if a row is uneven or a cell unfit."""
+        read = partial(
+            rows.read_columns,
+            self.delimiter,
+            self._width,
+            {self._positions[name]: arrow_type for name, arrow_type in types.items()},
+            null_values=self._null_values,
+            strings_can_be_null=True,
+        )
         found = None
-        if pa.float64() in types.values() and self._is_full:
+        if pa.float64() in types.values() and self._expects_no_empty_rows:
             # A float in every row shows that none is empty, which saves the search for such rows.
             with suppress(pa.ArrowInvalid):
-                found = read(self._plain(chunk, may_have_empty_rows=False))
-            if not found or all(one.null_count or one.type != pa.float64() for one in found):
-                found, self._is_full = None, False
+                found = read(self._prepared(chunk, may_have_empty_rows=False))
+            if not any(
+                array.type == pa.float64() and not array.null_count for array in found or ()
+            ):
+                found = None
+                self._expects_no_empty_rows = False
         try:
-            found = found or read(self._plain(chunk))
+            found = found or read(self._prepared(chunk))
         except pa.ArrowInvalid:
             return None
         self._count_empty_rows(chunk, len(found[0]))
         return dict(zip(types, found, strict=False))
 
     def _rows(self, chunk: Chunk) -> list[Row]:
-        width, kept, remarks, bad = self._width, [], [], 0
-        named = max((at for at, name in enumerate(self._layout.names, 1) if name), default=width)
-        for number, cells in rows.split(self._plain(chunk), self.delimiter, chunk.first_row):
-            if len(cells) >= named and not "".join(cells[width:]).strip():
+        """Splits a chunk row by row. Each row that is returned has a cell for each column."""
+        width = self._width
+        # A row may lack the cells after the last column that has a name.
+        least = max((at for at, name in enumerate(self._layout.names, 1) if name), default=width)
+        kept: list[Row] = []
+        remarks: list[int] = []
+        bad = 0
+        for number, cells in rows.split(self._prepared(chunk), self.delimiter, chunk.first_row):
+            if len(cells) >= least and not "".join(cells[width:]).strip():
                 kept.append(Row(number, cells + [""] * (width - len(cells))))
             elif _is_remark(cells):
                 remarks.append(number)
@@ -175,18 +227,25 @@ class DelimitedReader(TextReader):
             else:
                 raise self._uneven(number, len(cells))
         self.bad_rows[chunk.first_row] = bad
-        self._remarks |= dict.fromkeys(remarks[:1], len(remarks))
+        if remarks:
+            self._remarks[remarks[0]] = len(remarks)
         return kept
 
     def _without_further_words(self, cells: list[str]) -> list[str] | None:
-        """Fits a row that has more words after its last value, where no cell can have moved."""
+        """Fits a row that is too long because of words after its last value, or returns None.
+
+        Such words cannot have moved a value into another column. They are dropped from
+        `1,2,checked twice`. Between blanks, they join a last column of labels: `1 2 New York`.
+        """
         width, forms = self._width, self._layout.columns.forms
-        last_value = max(forms, default=-2)
-        if len(cells) <= width or last_value < width - 1 - (self.delimiter == " "):
+        if len(cells) <= width or not forms:
+            return None
+        columns_after_values = width - 1 - max(forms)
+        if columns_after_values > (1 if self.delimiter == " " else 0):
             return None
         if any(spelling.form_of(cells[at]).kind == "text" for at in forms):
             return None
-        if last_value < width - 1:
+        if columns_after_values > 0:
             return [*cells[: width - 1], " ".join(cells[width - 1 :])]
         if spelling.form_of(cells[width]).kind != "text":
             return None
@@ -194,6 +253,7 @@ class DelimitedReader(TextReader):
         return cells[:width]
 
     def _uneven(self, row: int, cells: int) -> RowError:
+        """Returns the error for a row with a wrong number of cells."""
         layout = self._layout
         model = f"row {layout.header_row or layout.typical_row} has {self._width}"
         delimiter = "" if layout.delimiter == ONE_COLUMN else f" split at {layout.delimiter!r}"
@@ -205,15 +265,23 @@ class DelimitedReader(TextReader):
         return RowError(row, f"it has {counted(cells, 'cell')}{delimiter}, but {model}; {advice}")
 
 
+def _is_far_from_end(chunk: Chunk, later: Sequence[Chunk]) -> bool:
+    """Tells whether so many lines follow a chunk that the table's end is not sought in it."""
+    enough = min(END_LINES, max(chunk.lines, _FEWEST_HELD_LINES))
+    return sum(other.lines for other in later) >= enough
+
+
 def _starts_a_line(letter: bytes, data: bytes) -> bool:
     if letter not in data:
         return False
+    if data[:1] == letter:
+        return True
     content = np.frombuffer(data, np.uint8)
-    return data[:1] == letter or bool(((content[:-1] == 10) & (content[1:] == letter[0])).any())
+    return bool(((content[:-1] == ord("\n")) & (content[1:] == letter[0])).any())
 
 
 def _is_remark(cells: Sequence[str]) -> bool:
-    """Tells a comment or a footnote from a row that has another delimiter."""
+    """Tells a comment or a line of plain text from data with another delimiter: `a;1`, `1 2`."""
     is_one_text = len(cells) == 1 and spelling.kind_of(cells[0]) == "text"
     is_footnote = is_one_text and not re.search(r"[\t;,|][-+\d]|^[-+.\deE\s]+$", cells[0])
     return is_footnote or bool(re.match(spelling.COMMENT, cells[0]))

@@ -15,14 +15,18 @@ from truebin._cli.text.stream import Chunk, Text
 
 
 class ListReader(TextReader):
+    """A reader that offers all the numbers of a file as one column, called `values`."""
+
     def __init__(self, text: Text, delimiter: str, first_row: int) -> None:
         super().__init__(text)
-        self.names, self.delimiter = ["values"], delimiter
+        self.names = ["values"]
+        self.delimiter = delimiter
         self._first_row = first_row
         self._marks = b" \t" if delimiter == " " else delimiter.encode()
 
     def chunks(self) -> Generator[Chunk, None, None]:
         def cut(data: bytes, _row: int) -> int:
+            """Cuts after the last line, or within one long line after its last delimiter."""
             return (data.rfind(b"\n") + 1) or max(map(data.rfind, self._marks)) + 1
 
         return self.text.chunks(cut, self._first_row)
@@ -35,7 +39,9 @@ class ListReader(TextReader):
         return next(islice((row for row, line in lines for _ in self._words(line)), index, None))
 
     def _words(self, data: bytes) -> list[bytes]:
-        data = re.sub(rb"(?m)^[ \t]*(?:%b)" % COMMENT.encode(), b"", data) if b"#" in data else data
+        """Returns the cells of all lines that are no comments."""
+        if b"#" in data:
+            data = re.sub(rb"(?m)^[ \t]*(?:%b)" % COMMENT.encode(), b"", data)
         if self.delimiter == " ":
             return data.split()
         lines = (line.removesuffix(self._marks) for line in data.split(b"\n") if line.strip())

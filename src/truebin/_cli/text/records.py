@@ -1,4 +1,4 @@
-"""Reads JSON Lines and JSON arrays of records, whose values are like the cells of a table."""
+"""Reads JSON Lines as a table, in which each record is a row and each key a column."""
 
 from __future__ import annotations
 
@@ -18,18 +18,23 @@ from truebin._cli.text.cells import Texts, Values
 from truebin._cli.text.reader import TextReader
 from truebin._cli.text.stream import Chunk, Text
 
-_Path = tuple[str, ...]
+_Path = tuple[str, ...]  # The keys that lead to a value, through nested objects.
 
 
 class RecordsReader(TextReader):
+    """A reader of JSON Lines, and of the records that `documents` has copied out of a document."""
+
     flags = TextReader.flags - {"--header", "--delimiter"}
 
     def __init__(self, text: Text, row_noun: str = "row") -> None:
         super().__init__(text)
-        self.row_noun, mark = row_noun, self.options.decimal
+        self.row_noun = row_noun
         # Numbers stay text, like the cells of a table, and so lose no digit.
-        as_text = (lambda number: number.replace(".", ",")) if mark == "," else str
-        self._decoder = json.JSONDecoder(parse_int=str, parse_float=as_text, parse_constant=str)
+        self._decoder = json.JSONDecoder(
+            parse_int=str,
+            parse_float=_with_decimal_comma if self.options.decimal == "," else str,
+            parse_constant=str,
+        )
         paths = self._all_paths()
         self.names = distinct(map(".".join, paths))
         text.expect_columns(len(self.names))
@@ -39,65 +44,95 @@ class RecordsReader(TextReader):
         return self.text.chunks(lambda data, _: data.rfind(b"\n") + 1, self.options.rows.start)
 
     def cells_in(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Texts]:
-        return self._runs(chunk, names)[0]
+        return self._cells_and_run_ends(chunk, names)[0]
 
     def row_of(self, chunk: Chunk, name: str, index: int) -> int:
-        ends = self._runs(chunk, [name])[1]
-        return list(self._records(chunk))[ends[name][index] - 1 if ends else index]
+        _, run_ends = self._cells_and_run_ends(chunk, [name])
+        record = run_ends[name][index] - 1 if run_ends else index
+        return list(self._records(chunk))[record]
 
     def values_in(
         self, chunk: Chunk, fields: Sequence[Field]
     ) -> dict[Field, Values | SpellingError]:
-        found, ends = self._runs(chunk, [one.name for one in fields])
-        read = {field: self.converted(chunk, field, found[field.name]) for field in fields}
-        for field, one in read.items() if ends else ():
-            if isinstance(one, Values):
-                runs = pa.RunEndEncodedArray.from_arrays(ends[field.name], one.array)
-                read[field] = one._replace(array=runs)
-        return read
+        found, run_ends = self._cells_and_run_ends(chunk, [field.name for field in fields])
+        converted = {}
+        for field in fields:
+            values = self.converted(chunk, field, found[field.name])
+            if run_ends and isinstance(values, Values):
+                runs = pa.RunEndEncodedArray.from_arrays(run_ends[field.name], values.array)
+                values = values._replace(array=runs)
+            converted[field] = values
+        return converted
 
-    def _runs(self, chunk: Chunk, names: Sequence[str]) -> tuple[dict[str, Texts], dict[str, Any]]:
-        """Where keys are rare one null stands for a run of records, whose ends are returned too."""
+    def _cells_and_run_ends(
+        self, chunk: Chunk, names: Sequence[str]
+    ) -> tuple[dict[str, Texts], dict[str, list[int]]]:
+        """Returns the cells of these columns, and the ends of their runs if they are sparse.
+
+        Where records bring ever new keys, a cell for each key and record would take quadratic
+        time. Then the columns are run-end encoded: one null stands for a run of records that lack
+        the key. Otherwise there is a cell for each record, and the second result is empty.
+        """
         records = [*self._records(chunk).values()]
         if len(self.names) * len(records) <= len(chunk.data):
-            return {name: _cells(reduce(_at, self._paths[name], records)) for name in names}, {}
-        held: dict[_Path, dict[int, Any]] = {self._paths[name]: {} for name in names}
-        for end, record in enumerate(records, 1):
+            dense = {name: _cells(reduce(_under_key, self._paths[name], records)) for name in names}
+            return dense, {}
+
+        # The values of each column, by the number of their record, from 1.
+        values_at: dict[_Path, dict[int, Any]] = {self._paths[name]: {} for name in names}
+        for number, record in enumerate(records, 1):
             for path, value in _members(record):
-                held.get(path, {})[end] = value
-        own = {name: held[self._paths[name]] for name in names}
-        ends = {n: sorted({*own[n], *(end - 1 for end in own[n]), len(records)} - {0}) for n in own}
-        return {name: _cells(list(map(own[name].get, ends[name]))) for name in own}, ends
+                if path in values_at:
+                    values_at[path][number] = value
+        cells, run_ends = {}, {}
+        for name in dict.fromkeys(names):
+            values = values_at[self._paths[name]]
+            # A run ends with each value, just before each value, and with the last record.
+            ends = {*values, *(number - 1 for number in values), len(records)}
+            run_ends[name] = sorted(ends - {0})
+            cells[name] = _cells(list(map(values.get, run_ends[name])))
+        return cells, run_ends
 
     def _all_paths(self) -> list[_Path]:
-        """A key may first appear in the last record, so this is a pass of its own."""
-        keys: dict[tuple[_Path, type], None] = {}  # In order, with each type that they have held.
+        """Finds the columns, in a pass of its own, since a key may first come in the last row."""
+        seen: dict[tuple[_Path, type], None] = {}  # In order, each path with each type it has held.
         total = 0
         with closing(self.chunks()) as chunks:
             for chunk in chunks:
                 records = self._records(chunk).values()
                 total += len(records)
-                if total > 1 and chunk.data.count(b"{") == len(records):  # Nothing is nested.
-                    keys |= {((key,), object): None for key in dict.fromkeys(chain(*records))}
+                if total > 1 and chunk.data.count(b"{") == len(records):
+                    # Nothing is nested, so the types do not matter.
+                    seen |= {((key,), object): None for key in dict.fromkeys(chain(*records))}
                 else:
-                    keys |= {(path, type(x)): None for one in records for path, x in _members(one)}
+                    seen |= {
+                        (path, type(value)): None
+                        for record in records
+                        for path, value in _members(record)
+                    }
                 self.source.run.progress.show(f"searching {self.source.name}", chunk.done)
-        if is_document := total == 1 and list in {kind for _, kind in keys}:
+
+        left_out: set[type] = {dict}
+        if total == 1 and any(kind is list for _, kind in seen):
+            left_out.add(list)
             self.advice_on_names = "; it is a JSON document without an array of records"
             self.source.note("its lists are left out, since they hold no records")
-        leaves = [(p, kind) for p, kind in keys if kind not in (dict, is_document and list)]
-        objects = {path[:depth] for path, _ in leaves for depth in range(1, len(path))}
-        return list({p: None for p, kind in leaves if kind is str or p not in objects})
+        leaves = [(path, kind) for path, kind in seen if kind not in left_out]
+        # A key that holds objects is no column just because it is null in some records.
+        parents = {path[:depth] for path, _ in leaves for depth in range(1, len(path))}
+        paths = (path for path, kind in leaves if kind is str or path not in parents)
+        return list(dict.fromkeys(paths))
 
     def _records(self, chunk: Chunk) -> dict[int, dict[str, Any]]:
-        """Returns them by their rows."""
+        """Returns the records of a chunk, by the numbers of their rows."""
         with suppress(json.JSONDecodeError):  # One call for all lines is several times as fast.
             items = self._decoder.decode("[" + chunk.data[:-1].decode().replace("\n", ",\n") + "]")
             if len(items) == chunk.lines and set(map(type, items)) == {dict}:
                 return dict(enumerate(items, chunk.first_row))
-        records, self.bad_rows[chunk.first_row] = {}, 0
+        records = {}
+        self.bad_rows[chunk.first_row] = 0
         for row, line in enumerate(chunk.data.decode().split("\n"), chunk.first_row):
-            if re.match(r"\s*($|#|//|```)", line):
+            if re.match(r"\s*($|#|//|```)", line):  # An empty line, a comment or a fence.
                 continue
             try:
                 record, cause = self._decoder.decode(line), "JSON, but not an object"
@@ -112,20 +147,33 @@ class RecordsReader(TextReader):
         return records
 
 
+def _with_decimal_comma(number: str) -> str:
+    return number.replace(".", ",")
+
+
 def _members(record: dict[str, Any], above: _Path = ()) -> Iterator[tuple[_Path, Any]]:
+    """Yields each value in a record with its path, at any depth."""
     for key, value in record.items():
-        yield (path := (*above, key)), value
+        path = (*above, key)
+        yield path, value
         if type(value) is dict:
             yield from _members(value, path)
 
 
-def _at(values: Any, key: str) -> Any:
-    return [one.get(key) if type(one) is dict else None for one in values]
+def _under_key(objects: Any, key: str) -> Any:
+    """Returns what each object has under a key, or None where it has nothing or is no object."""
+    return [item.get(key) if type(item) is dict else None for item in objects]
 
 
 def _cells(values: list[Any]) -> Texts:
+    """Returns JSON values as cells of text. A list is shown as `[...]`, an object as `{...}`."""
     with suppress(pa.ArrowException, UnicodeError):
         return pa.array(values, pa.string())
     shown: dict[type, Any] = {list: "[...]", dict: "{...}"}
-    words = (json.dumps(x) if type(x) is bool else shown.get(type(x), x) for x in values)
-    return pa.array([one and one.encode(errors="backslashreplace") for one in words], pa.string())
+    texts = (
+        json.dumps(value) if type(value) is bool else shown.get(type(value), value)
+        for value in values
+    )
+    # JSON can spell half of a surrogate pair, which UTF-8 cannot hold.
+    encoded = [text and text.encode(errors="backslashreplace") for text in texts]
+    return pa.array(encoded, pa.string())

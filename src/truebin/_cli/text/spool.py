@@ -20,6 +20,11 @@ class _Batch(NamedTuple):
 
 
 class Spool:
+    """The converted columns of one pass over a file, in batches. Iterating reads them back.
+
+    If the disk runs out of room, the spool gives up quietly, and later passes parse the text again.
+    """
+
     def __init__(self, run: Invocation) -> None:
         self._run = run
         self._batches: list[_Batch] = []
@@ -27,18 +32,23 @@ class Spool:
         self._is_whole = True  # Whether there was room for all that has been added.
 
     def holds(self, fields: Sequence[Field]) -> bool:
+        """Tells whether all values of these fields can be read back."""
         return self._is_whole and bool(self._batches) and {*fields} <= {*self._fields}
 
     def add(self, arrays: dict[Field, Any], done: float) -> None:
+        if not self._is_whole:
+            return
+        self._is_whole = False  # Until this batch is stored.
         batch = pa.record_batch(list(arrays.values()), [""] * len(arrays))
-        may_add, self._is_whole = self._is_whole, False
         with suppress(NoRoomError, OSError):
-            if may_add and self._run.reserves(batch.nbytes):
+            if self._run.reserves(batch.nbytes):
                 # Each batch is a stream of its own, since its types may have widened.
-                with pa.ipc.new_stream(sink := pa.BufferOutputStream(), batch.schema) as writer:
+                sink = pa.BufferOutputStream()
+                with pa.ipc.new_stream(sink, batch.schema) as writer:
                     writer.write_batch(batch)
                 region = self._run.scratch.append([sink.getvalue()])
-                self._fields = self._fields if self._fields == [*arrays] else [*arrays]
+                if self._fields != [*arrays]:
+                    self._fields = [*arrays]
                 self._batches.append(_Batch(region, self._fields, done))
                 self._is_whole = True
 

@@ -1,4 +1,4 @@
-"""Reads the start of a file of text, and lays out from it how the whole file is read."""
+"""Reads the start of a file of text, and works out from it how the whole file is to be read."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from truebin._cli.options import TextOptions
 from truebin._cli.text.aligned import Aligned
-from truebin._cli.text.delimiter import by_position, find_delimiter, is_list
+from truebin._cli.text.delimiter import find_delimiter, is_list, split_by_position
 from truebin._cli.text.layout import END_LINES, FIRST_LINES, Layout, without_comments
 from truebin._cli.text.rows import ONE_COLUMN, filled_rows
 from truebin._cli.text.spelling import RULER, SURE_COMMENT
@@ -15,129 +16,178 @@ from truebin._cli.text.stream import Text
 from truebin._cli.text.table import Table, find_table, judged
 from truebin._cli.text.totals import TOTAL, Totals
 
-_FIRST_CELLS = 30_000  # Of a wide table, fewer lines are judged.
-_HASH = re.compile(r"^\s*#+\s*")
+# Of a wide table, fewer than FIRST_LINES are judged at first.
+_FIRST_CELLS = 30_000
+_LETTERS_PER_CELL = 8  # A guess, since the delimiter is not known yet.
+_FEWEST_FIRST_LINES = 21
+
+_PROBED_LAST_LINES = 5  # So many at the end of the sample show whether the table reaches there.
+_MOST_ROWS_PER_DATA_ROW = 6  # Values without names among more rows are no table, as in prose.
+_COMMENTED_NAME_LINES = 3  # Names in a comment stand within so many lines above the data.
+_COMMENT_SIGN = re.compile(r"^\s*#+\s*")
 _EXCEL_HINT = re.compile(r'"?sep=([\t -~])"?', re.IGNORECASE)
 
 
-class _Start(NamedTuple):
-    """These are the first lines that the flags choose of a file."""
+class ListLayout(NamedTuple):
+    """How a file of plain numbers is read."""
+
+    delimiter: str
+    first_row: int
+
+
+class _Sample(NamedTuple):
+    """The first lines of the part of a file that `--rows` and `--header` choose."""
 
     lines: list[str]
-    top: int  # The number of the row with which they begin.
-    is_whole: bool
+    first_row: int  # The number in the file of the first line.
+    is_whole: bool  # Whether no further lines are to be read.
     delimiter: str | None  # If a flag or the file states it.
 
 
-def lay_out(text: Text) -> Layout | tuple[str, int]:
-    """Returns the layout of a table, or for plain numbers their delimiter and their first row."""
-    options = text.options
-    with_comments, top, is_whole, stated = _read_start(text)
-    lines = without_comments(with_comments)
+def lay_out(text: Text) -> Layout | ListLayout:
+    """Finds the delimiter and the table of a file, or finds that it holds plain numbers.
 
-    judged_lines = lines[: _lines_to_judge(lines)]
-    delimiter = stated or find_delimiter(judged_lines, top, options)
-    rows = filled_rows(judged_lines, delimiter, top)
-    if (table := find_table(rows, delimiter, options)) is None:
+    Judging rows is slow, so only the first lines of the sample are judged, unless there are signs
+    that the rest of it holds something else than more rows of the same table.
+    """
+    options = text.options
+    sample = _read_sample(text)
+    lines, first_row = without_comments(sample.lines), sample.first_row
+
+    judged_lines = lines[: _count_first_lines(lines)]
+    delimiter = sample.delimiter or find_delimiter(judged_lines, first_row, options)
+    rows = filled_rows(judged_lines, delimiter, first_row)
+    table = find_table(rows, delimiter, options)
+    if table is None:
         raise text.source.error("what is read of it is empty")
     uncommented = [row for row in rows if not row.cells[0].startswith("#")] or rows
     if not options.header and is_list(uncommented, delimiter):
-        return delimiter, uncommented[0].number
-    if (rest := lines[len(judged_lines) :]) and not _fills(table, rest, delimiter, text):
+        return ListLayout(delimiter, uncommented[0].number)
+
+    rest = lines[len(judged_lines) :]
+    if rest and not _seems_to_continue(table, rest, delimiter, options):
         judged_lines = lines
-        delimiter = stated or find_delimiter(_thinned(lines), top, options)
-        table = find_table(filled_rows(lines, delimiter, top), delimiter, options) or table
+        delimiter = sample.delimiter or find_delimiter(_first_and_middle(lines), first_row, options)
+        table = find_table(filled_rows(lines, delimiter, first_row), delimiter, options) or table
     if delimiter == " ":
-        delimiter, table = by_position(table, judged_lines, top, options)
+        delimiter, table = split_by_position(table, judged_lines, first_row, options)
     if table.top.doubt is not None:
         raise table.top.doubt
 
-    is_whole = is_whole and len(judged_lines) == len(lines)
+    is_whole = sample.is_whole and len(judged_lines) == len(lines)
     names = table.top.names
-    if not names and table.data:
-        first, last = table.data[0].number, table.data[-1].last_line
-        if options.header is None:
-            names = _commented_names(with_comments[: last - top + 1], table, top, delimiter)
-        if is_whole and not names and 6 * len(table.data) < len(table.rows):
-            raise text.source.error(
-                f"it holds no table, only a few values from row {first} on; "
-                f"--rows {first}:{last} reads those"
-            )
-    layout = Layout(text, delimiter, table, _fitted(names, table))
-    layout.leave_out_around(table)
-    layout.skip_repeats(table, lines, top)
+    if not names and table.data and options.header is None:
+        names = _commented_names(sample, table, delimiter)
+    if not names and is_whole:
+        _refuse_stray_values(text, table)
+    layout = Layout(text, delimiter, table, _fitted_names(names, table))
+    layout.note_surroundings(table)
+    layout.skip_repeats(table, lines, first_row)
     layout.skip_totals(table, is_whole)
     if is_whole:
         layout.end_after(table.data, table.rows[table.stop :], is_whole)
     return layout
 
 
-def _read_start(text: Text) -> _Start:
+def _read_sample(text: Text) -> _Sample:
+    """Reads the first lines. With `--header`, the first of them is the row that it names."""
     options = text.options
-    top, delimiter = options.rows.start, options.delimiter
-    lines, is_whole = text.start(top)
+    first_row, delimiter = options.rows.start, options.delimiter
+    lines, is_whole = text.start(first_row)
     if hint := _EXCEL_HINT.fullmatch(lines[0].strip(" ")):
-        delimiter, lines = delimiter or hint[1], ["", *lines[1:]]
-    if not (header := options.header):
-        return _Start(list(lines), top, is_whole, delimiter)
+        delimiter = delimiter or hint[1]
+        lines = ["", *lines[1:]]
+    if not options.header:
+        return _Sample(list(lines), first_row, is_whole, delimiter)
 
-    (names, *below), is_whole_below = text.start(header)
+    (names, *below), is_whole_below = text.start(options.header)
     if not names.strip():
-        raise text.source.error(f"row {header} is empty")
+        raise text.source.error(f"row {options.header} is empty")
     if re.match(SURE_COMMENT, names):
-        names = _HASH.sub("", names)
-    if header < top:  # The names take the place of the line before --rows.
-        return _Start([names, *lines], top - 1, is_whole, delimiter)
-    return _Start([names, *below], header, is_whole_below, delimiter)
+        names = _COMMENT_SIGN.sub("", names)
+    if options.header < first_row:  # The names take the place of the line before --rows.
+        return _Sample([names, *lines], first_row - 1, is_whole, delimiter)
+    return _Sample([names, *below], options.header, is_whole_below, delimiter)
 
 
-def _thinned(lines: Sequence[str]) -> list[str]:
-    """Returns the first lines and some from the middle, where a long table is likely to lie."""
-    first, middle = _lines_to_judge(lines), len(lines) // 2
-    return [*lines[:first], *lines[max(first, middle) :][:first]]
-
-
-def _lines_to_judge(lines: Sequence[str]) -> int:
+def _count_first_lines(lines: Sequence[str]) -> int:
+    """Returns how many lines are judged at first. Empty lines come on top of the limits."""
     filled = cells = 0
-    for number, line in enumerate(lines):
-        if filled == FIRST_LINES or (cells > _FIRST_CELLS and filled > 20):
-            return number
-        filled, cells = filled + bool(line.strip()), cells + len(line) // 8
+    for count, line in enumerate(lines):
+        if filled == FIRST_LINES or (cells > _FIRST_CELLS and filled >= _FEWEST_FIRST_LINES):
+            return count
+        filled += bool(line.strip())
+        cells += len(line) // _LETTERS_PER_CELL
     return len(lines)
 
 
-def _fills(table: Table, rest: Sequence[str], delimiter: str, text: Text) -> bool:
-    """Tells, without judging all the lines that follow, that they seem to continue the table."""
+def _first_and_middle(lines: Sequence[str]) -> list[str]:
+    """Returns the first lines and as many from the middle, where a long table is likely to lie."""
+    count = _count_first_lines(lines)
+    middle = max(count, len(lines) // 2)
+    return [*lines[:count], *lines[middle : middle + count]]
+
+
+def _seems_to_continue(
+    table: Table, rest: Sequence[str], delimiter: str, options: TextOptions
+) -> bool:
+    """Tells, without judging them all, whether the remaining lines continue the table."""
+    # A gap among the last lines is left to `Layout.find_end`.
     has_gap = any(not line.strip(' \t,;"') for line in rest[:-END_LINES])
+    # The pattern is too slow for all lines, so those are only searched for Total and Subtotal.
     has_total = "otal" in "".join(rest) or TOTAL.search("\n".join(rest[-END_LINES:]))
-    if has_gap or has_total or table.stop < len(table.rows):
+    has_ended = table.stop < len(table.rows)
+    if has_gap or has_total or has_ended:
         return False
-    last = judged(filled_rows(rest[-5:], delimiter, 1), delimiter, text.options)
-    ends = Totals([*table.data, *last], table.columns, is_whole=False)
-    is_even = all(map(table.columns.is_even, last))
-    return table.top.first < table.stop / 2 and is_even and not ends.may_have_unnamed_sum()
+    last = judged(filled_rows(rest[-_PROBED_LAST_LINES:], delimiter, 1), delimiter, options)
+    begins_early = table.top.first < table.stop / 2
+    if not (begins_early and all(map(table.columns.fits_width, last))):
+        return False
+    return not Totals([*table.data, *last], table.columns, is_whole=False).may_have_unnamed_sum()
 
 
-def _commented_names(lines: Sequence[str], table: Table, top: int, delimiter: str) -> list[str]:
-    """Reads names as `np.savetxt` writes them. Before a digit, # only comments out."""
-    width, first = table.columns.width, table.data[0].number - top
-    above = [x.replace("#", " ", 1) for x in lines[:first][-3:] if re.match(r"\s*#(?!\d)", x)]
-    above = [re.sub(r"^#+|^ Fields:", "", line) for line in above if not re.fullmatch(RULER, line)]
-    rows = filled_rows(above, " " if delimiter == ONE_COLUMN else delimiter, 1)
-    if delimiter == " " and (
-        aligned := Aligned.of([x for x in lines[first:] if x[:1] != "#"], width)
-    ):
-        rows = sorted([*filled_rows(above, aligned, 1), *rows], key=lambda row: row.number)
-    return next((x.cells for x in reversed(rows) if len(x.cells) == width and all(x.cells)), [])
+def _refuse_stray_values(text: Text, table: Table) -> None:
+    if table.data and _MOST_ROWS_PER_DATA_ROW * len(table.data) < len(table.rows):
+        first, last = table.data[0].number, table.data[-1].last_line
+        raise text.source.error(
+            f"it holds no table, only a few values from row {first} on; "
+            f"--rows {first}:{last} reads those"
+        )
 
 
-def _fitted(names: Sequence[str], table: Table) -> list[str]:
-    """Each row may end in a delimiter that the names lack, or the other way round."""
-    width, fitted = table.columns.width, [" ".join(name.split()) for name in names]
-    if all(len(name) > 2 and name[0] == name[-1] == "'" for name in fitted if name):
-        fitted = [name[1:-1] for name in fitted]
+def _commented_names(sample: _Sample, table: Table, delimiter: str) -> list[str]:
+    """Reads names from a comment above the data, as `np.savetxt` writes them: `# x y`.
+
+    The nearest comment with a cell for each column is taken. `#1 2` is data that is commented out.
+    """
+    width = table.columns.width
+    start = table.data[0].number - sample.first_row
+    stop = table.data[-1].last_line - sample.first_row + 1
+    comments = []
+    for line in sample.lines[:start][-_COMMENTED_NAME_LINES:]:
+        blanked = line.replace("#", " ", 1)  # A space keeps aligned names in their place.
+        if re.match(r"\s*#(?!\d)", line) and not re.fullmatch(RULER, blanked):
+            comments.append(re.sub(r"^#+|^ Fields:", "", blanked))  # Web servers write `#Fields:`.
+
+    rows = filled_rows(comments, " " if delimiter == ONE_COLUMN else delimiter, 1)
+    if delimiter == " ":  # Names may hold spaces if they are aligned with the data.
+        data_lines = [line for line in sample.lines[start:stop] if not line.startswith("#")]
+        if aligned := Aligned.of(data_lines, width):
+            rows = sorted([*filled_rows(comments, aligned, 1), *rows], key=lambda row: row.number)
+    return next((cells for _, cells in reversed(rows) if len(cells) == width and all(cells)), [])
+
+
+def _fitted_names(names: Sequence[str], table: Table) -> list[str]:
+    """Tidies the names, and makes them as many as the columns where that is safe."""
+    width, least_width = table.columns.width, table.columns.least_width
     if not names:
         return [""] * width if width > 1 else ["values"]
-    while len(fitted) > width and (not fitted[-1] or table.columns.least_width < width):
+    fitted = [" ".join(name.split()) for name in names]
+    if all(len(name) > 2 and name[0] == name[-1] == "'" for name in fitted if name):
+        fitted = [name[1:-1] for name in fitted]
+    # The names may end in a delimiter that the rows lack, or the other way round.
+    while len(fitted) > width and (not fitted[-1] or least_width < width):
         fitted.pop()
-    return fitted + [""] * (width - len(fitted)) * (table.columns.least_width <= len(fitted))
+    if least_width <= len(fitted):
+        fitted += [""] * (width - len(fitted))
+    return fitted
