@@ -13,13 +13,19 @@ _MOST_THREADS = 6  # Each holds some tens of megabytes.
 
 
 def interleaved(streams: Iterable[Iterator[_T]], threads: int) -> Generator[_T, None, None]:
-    """Yields the items of a few streams by turns. Streams of one item keep their order."""
+    """Yields the items of all streams, which a pool of threads computes ahead of the caller.
+
+    A few streams are active at a time, and yield their items by turns. So the order does not
+    depend on timing, and streams of one item keep their order. No item may be None.
+    """
     workers = min(threads, _MOST_THREADS)
     if workers == 1:
         for stream in streams:
             yield from stream
         return
     waiting = iter(streams)
+    most_active = 2 * workers + 1
+    # Each active stream, with the future of its next item.
     turns: deque[tuple[Iterator[_T], Future[_T | None]]] = deque()
     pool = ThreadPoolExecutor(workers)
 
@@ -28,7 +34,7 @@ def interleaved(streams: Iterable[Iterator[_T]], threads: int) -> Generator[_T, 
 
     try:
         while True:
-            while len(turns) < 2 * workers + 1 and (fresh := next(waiting, None)) is not None:
+            while len(turns) < most_active and (fresh := next(waiting, None)) is not None:
                 advance(fresh)
             if not turns:
                 return

@@ -1,4 +1,4 @@
-"""Reads Arrow's file and stream formats, and so Feather; in place unless compressed."""
+"""Reads Arrow files, which include Feather 2, and Arrow streams. Plain ones are not copied."""
 
 from __future__ import annotations
 
@@ -17,26 +17,30 @@ class ArrowReader(ColumnarReader):
     def __init__(self, source: Source) -> None:
         self.source = source
         self._is_stream = source.head(6) != b"ARROW1"
-        super().__init__(source, self._opened([])[0].schema)
+        reader, _ = self._opened([])
+        super().__init__(source, reader.schema)
 
     def blocks(self, request: Request) -> Blocks:
-        fields = sorted({self.leaves[one.name].field for one in request.needed})
-        for batch, done in self._batches(fields):
+        positions = sorted({self.leaves[field.name].position for field in request.needed})
+        for batch, done in self._batches(positions):
             batch.validate()  # The kernels trust the lengths of buffers.
             for column in batch.columns:
                 _check_offsets(column)
             for start in range(0, len(batch), BLOCK_VALUES):
-                columns = dict(zip(fields, batch.slice(start, BLOCK_VALUES).columns, strict=True))
+                part = batch.slice(start, BLOCK_VALUES)
+                columns = dict(zip(positions, part.columns, strict=True))
                 yield from self.blocks_in(columns, request, done)
 
-    def _opened(self, fields: list[int]) -> tuple[Any, Any]:
+    def _opened(self, positions: list[int]) -> tuple[Any, Any]:
+        """Returns Arrow's reader of these columns, or of all if none is given, and its input."""
         content = pa.BufferReader(self.source.mapped())
-        options = pa.ipc.IpcReadOptions(included_fields=fields, use_threads=False)
+        options = pa.ipc.IpcReadOptions(included_fields=positions, use_threads=False)
         open_as = pa.ipc.open_stream if self._is_stream else pa.ipc.open_file
         return open_as(content, options=options), content
 
-    def _batches(self, fields: list[int]) -> Iterator[tuple[Any, float]]:
-        reader, content = self._opened(fields)
+    def _batches(self, positions: list[int]) -> Iterator[tuple[Any, float]]:
+        """Yields each record batch of these columns, with the fraction of the file that is done."""
+        reader, content = self._opened(positions)
         if self._is_stream:
             yield from ((batch, content.tell() / content.size()) for batch in reader)
         else:
@@ -45,7 +49,10 @@ class ArrowReader(ColumnarReader):
 
 
 def _check_offsets(array: Any) -> None:
-    """Check what flattening trusts. Arrow's full check would also refuse any odd value."""
+    """Checks the offsets of nested lists, which flattening trusts.
+
+    Arrow's full validation would also refuse harmless values, such as text that is not UTF-8.
+    """
     if isinstance(array, pa.ExtensionArray):
         _check_offsets(array.storage)
     elif isinstance(array, pa.DictionaryArray) and array.type.value_type.num_fields:

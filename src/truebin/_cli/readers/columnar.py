@@ -17,17 +17,21 @@ from truebin._cli.readers import labels
 from truebin._cli.readers.reader import Block, Field, Reader, Request, distinct
 from truebin._cli.source import Source
 
-_FLOAT64_DIGITS = 15
+_FLOAT64_DIGITS = 15  # So many decimal digits always survive in a float64.
 
 
 class Leaf(NamedTuple):
-    field: int  # The position of the top-level column that it lies in.
+    """A series of plain values, which may lie within structs and lists."""
+
+    position: int  # Of the top-level column that it lies in.
     path: tuple[str, ...]  # The names of that column and of the struct fields below it.
-    type: Any
-    in_list: bool
+    type: Any  # An Arrow type.
+    in_list: bool  # Whether a row may have any number of its values.
 
 
 class ColumnarReader(Reader):
+    """The base of the readers of files with an Arrow schema. Each leaf of that is a series."""
+
     def __init__(self, source: Source, schema: Any) -> None:
         self.source = source
         leaves = [
@@ -57,23 +61,26 @@ class ColumnarReader(Reader):
 
     def field_with_each_row(self, preferred: Sequence[Field]) -> Field:
         candidates = [*preferred, *(Field(name, as_labels=True) for name in self.names)]
-        return next((x for x in candidates if not self.leaves[x.name].in_list), candidates[0])
+        flat = (field for field in candidates if not self.leaves[field.name].in_list)
+        return next(flat, candidates[0])
 
     def blocks_in(self, columns: dict[int, Any], request: Request, done: float) -> Iterator[Block]:
-        """`columns` are some rows of the top-level columns, by position."""
+        """Yields a block for each field, from some rows of the top-level columns, by position."""
         by_row = {}
         for role, field in request.beside.items():
             leaf = self.leaves[field.name]
             if leaf.in_list:
                 raise self.source.error(f"{role.flag} needs one {quoted(field.name)} for each row")
-            by_row[role] = _column(_descended(columns[leaf.field], leaf.path[1:], None)[0], field)
+            values, _ = _descended(columns[leaf.position], leaf.path[1:], None)
+            by_row[role] = _column(values, field)
         for field in request.fields:
             leaf = self.leaves[field.name]
-            array, beside = columns[leaf.field], by_row
+            array = columns[leaf.position]
             rows = np.arange(len(array)) if by_row and leaf.in_list else None
             values, rows = _descended(array, leaf.path[1:], rows)
-            if rows is not None:  # Each item of a list has what lies beside its row.
-                beside = {role: one.mapped(itemgetter(rows)) for role, one in by_row.items()}
+            beside = by_row
+            if rows is not None:  # Each item of a list gets the weight or the label of its row.
+                beside = {role: column.mapped(itemgetter(rows)) for role, column in by_row.items()}
             yield Block(field, _column(values, field), beside, done)
 
 
@@ -84,6 +91,7 @@ def _column(array: Any, field: Field) -> Strided:
 
 
 def _leaves(leaf: Leaf) -> Iterator[Leaf]:
+    """Yields the leaves within a column, which is given as if it were a leaf itself."""
     kind = leaf.type
     if pa.types.is_struct(kind):
         for field in kind:
@@ -95,8 +103,13 @@ def _leaves(leaf: Leaf) -> Iterator[Leaf]:
 
 
 def _descended(array: Any, path: tuple[str, ...], rows: Array | None) -> tuple[Any, Array | None]:
-    """Returns the values of a leaf, and an entry of `rows` for each."""
+    """Follows a path of struct fields, and flattens the lists on the way.
+
+    Returns the values at its end. If `rows` numbers the entries of `array`, the second result has
+    for each value the number of the entry that it lies in.
+    """
     array, rows = arrow.unwrapped(array, rows, keeps_codes=not path)
     if not path:
         return array, rows
-    return _descended(array.flatten()[array.type.get_all_field_indices(path[0])[0]], path[1:], rows)
+    position = array.type.get_all_field_indices(path[0])[0]
+    return _descended(array.flatten()[position], path[1:], rows)

@@ -1,4 +1,4 @@
-"""Tells the format by the first bytes, so that a pipe is read just as a file is."""
+"""Chooses a file's reader by its first bytes, so that a pipe is read just as a file is."""
 
 from __future__ import annotations
 
@@ -8,11 +8,13 @@ from truebin._cli.options import TextOptions
 from truebin._cli.readers.reader import Reader
 from truebin._cli.source import WORKBOOK_PARTS, Source
 
-# Other libraries put their histograms under names, and their keys in any order.
+_HEAD_BYTES = 512  # So many tell the format.
+# The start of UHI's JSON. Other libraries may put a histogram under a name, and order its keys
+# in any way.
 _SAVED_HISTOGRAM = re.compile(
     rb'\s*\{\s*("[^"]*":\s*\{\s*)?"(uhi_schema":|writer_info":|axes":\s*\[\s*\{[^}]*"(under|over)flow")'
 )
-_REFUSED = {
+_REFUSED = {  # Formats that are recognised only to say why they are not read.
     rb"\x80[\x02-\x05]": "a pickle is never loaded, because it can run code",
     rb"\x89HDF": "HDF5 is not read; save the data as .npy or Parquet",
     rb"FEA1\0": "Feather version 1 is not read; save the data in version 2",
@@ -25,20 +27,25 @@ _REFUSED = {
 
 def is_saved_histogram(source: Source) -> bool:
     with source.blamed():
-        return _SAVED_HISTOGRAM.match(source.head(512)) is not None
+        return _SAVED_HISTOGRAM.match(source.head(_HEAD_BYTES)) is not None
 
 
 def open_reader(source: Source, text: TextOptions) -> Reader:
-    """Each reader is imported when it is needed: pyarrow takes longer than a small file does."""
-    start = source.head(512)
+    """Returns the reader for a file's format, or raises an InputError.
+
+    Each reader is imported only when it is needed, since importing pyarrow takes longer than
+    reading a small file does.
+    """
+    start = source.head(_HEAD_BYTES)
     if not start:
         raise source.error("it is empty")
     if start.startswith(b"\x93NUMPY"):
         from truebin._cli.readers.npy import NpyReader
 
         return NpyReader(source.uncompressed())
-    if re.match(rb"PK(\x03\x04|\x05\x06)|\xd0\xcf\x11\xe0", start):
+    if re.match(rb"PK(\x03\x04|\x05\x06)|\xd0\xcf\x11\xe0", start):  # Zip, or old Excel.
         return _open_archive(source.uncompressed(), text)
+    # safetensors has no magic bytes. It starts with the 64-bit length of its header, which is JSON.
     if re.match(rb"(?s).{4}\x00{4}\{", start) or source.name.suffix == ".safetensors":
         from truebin._cli.readers.tensors import SafetensorsReader
 
@@ -62,7 +69,7 @@ def open_reader(source: Source, text: TextOptions) -> Reader:
 
 
 def _open_archive(source: Source, text: TextOptions) -> Reader:
-    """Old Excel files are archives too, of another kind than zip."""
+    """Opens a workbook or an .npz file. Both are zip archives, except for old Excel files."""
     import zipfile
 
     size = source.size

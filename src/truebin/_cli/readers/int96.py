@@ -13,16 +13,22 @@ from truebin._cli.readers.parquet import ParquetReader
 from truebin._cli.readers.reader import Blocks, Extent, Field, ReaderWrapper, Request
 from truebin._cli.source import Source
 
-_REACH = {"ns": 2**63 // 10**6, "us": 2**63 // 10**3}  # In milliseconds, from 1970.
+# How many milliseconds from 1970 an int64 reaches in each unit.
+_REACH = {"ns": 2**63 // 10**6, "us": 2**63 // 10**3}
 
 
 class Int96Reader(ReaderWrapper):
-    """Arrow lets such times wrap, so they are first measured in a unit that holds them all."""
+    """A Parquet reader that picks the finest unit that holds the INT96 times of all files.
+
+    Arrow lets a time wrap around if it does not fit its unit. So each column of such times is
+    first read in milliseconds, to find how far it reaches.
+    """
 
     def __init__(self, source: Source) -> None:
         self._in_unit = cache(partial(ParquetReader, source))
         fine, coarse = self._in_unit("ns"), self._in_unit("ms")
         super().__init__(fine)
+        # The INT96 columns are those whose type depends on the unit.
         self._unmeasured = {name for name in self.names if fine.leaves[name] != coarse.leaves[name]}
 
     def type_of(self, name: str) -> NumberType:
@@ -38,7 +44,9 @@ class Int96Reader(ReaderWrapper):
         return self._in_unit("ns").stated_extent(name)
 
     def _choose_unit(self, name: str) -> None:
-        run, furthest = self.source.run, 0
+        """Makes the whole command use microseconds if this column does not fit nanoseconds."""
+        run = self.source.run
+        furthest = 0
         with closing(self._in_unit("ms").blocks(Request([Field(name)], {}))) as blocks:
             for block in blocks:
                 times, is_null = block.values.as_numpy()

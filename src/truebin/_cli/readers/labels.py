@@ -1,4 +1,4 @@
-"""Turns any column into codes of labels. These are text, so that all formats share them."""
+"""Turns any column into codes of labels. Labels are text, so they match across formats."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from truebin._arrays.number_type import Array
 
 
 def encoded(array: Any, tidied: Callable[[Any], Any]) -> Any:
-    """Returns a dictionary array. Only its distinct values are tidied, which may join some."""
+    """Returns a dictionary array whose distinct values are `tidied`. Those that then agree join."""
     found = array.dictionary_encode()
     words = tidied(found.dictionary).dictionary_encode()
     return pa.DictionaryArray.from_arrays(words.indices.take(found.indices), words.dictionary)
@@ -26,7 +26,9 @@ def of_arrow(array: Any) -> Strided:
 
 
 def of_numpy(array: Array) -> Strided:
-    plain = array.ravel().astype("f4" if array.dtype.kind == "V" else array.dtype.newbyteorder("="))
+    # Arrow takes neither another byte order, nor bfloat16 and its like, whose kind is "V".
+    dtype = "f4" if array.dtype.kind == "V" else array.dtype.newbyteorder("=")
+    plain = array.ravel().astype(dtype)
     return of_arrow(pa.array(plain)).mapped(lambda codes: codes.reshape(array.shape))
 
 

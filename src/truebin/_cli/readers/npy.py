@@ -16,24 +16,27 @@ from truebin._cli.readers.arrays import ArrayReader
 from truebin._cli.readers.reader import Blocks, Request, distinct
 from truebin._cli.source import Source
 
-_UNPACKED_BYTES = 2**22  # Of a member of an archive, at a time.
+_UNPACKED_BYTES = 2**22  # So much of an array in an .npz file is unpacked at a time.
 _LONGEST_HEADER = 2**20  # NumPy's default is too short for records of some hundred fields.
 
 
 class _Header(NamedTuple):
+    """The header of an .npy file, or of one member of an .npz file."""
+
     shape: tuple[int, ...]
     order: Literal["C", "F"]
     dtype: np.dtype[Any]
-    offset: int
+    offset: int  # Where the values begin.
 
     @classmethod
     def read(cls, file: IO[bytes], size: int) -> _Header:
+        """Reads a header, and checks that its array fits into a file of `size` bytes."""
         major, minor = npy.read_magic(file)
         if major not in (1, 2, 3):
             raise ValueError(f"version {major}.{minor} of the .npy format is unknown")
         read = npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0
         shape, is_fortran, dtype = read(file, max_header_size=_LONGEST_HEADER)
-        if major == 3 and dtype.names:  # It differs from version 2 only in being UTF-8.
+        if major == 3 and dtype.names:  # Version 3 is version 2 in UTF-8.
             dtype.names = tuple(name.encode("latin-1").decode() for name in dtype.names)
         header = cls(shape, "F" if is_fortran else "C", dtype, file.tell())
         if min(shape, default=0) < 0:
@@ -44,15 +47,19 @@ class _Header(NamedTuple):
 
     @property
     def size(self) -> int:
+        """The size of the values, in bytes."""
         return math.prod(self.shape) * self.dtype.itemsize
 
 
 class _StoredSeries(NamedTuple):
-    member: str
+    """Where a series lies: it is a stored array, or one field of an array of records."""
+
+    member: str  # Of an .npz file. It is empty for an .npy file.
     header: _Header
-    field: str | None  # Of an array of records.
+    field: str | None
 
     def within(self, records: Array) -> Array:
+        """Returns the series' share of the stored array, or of a part of that."""
         return records if self.field is None else records[self.field]
 
     @property
@@ -64,10 +71,11 @@ class _NumpyReader(ArrayReader):
     def __init__(self, source: Source, found: list[tuple[str, _StoredSeries]]) -> None:
         self.source = source
         self.names = distinct(name for name, _ in found)
-        self._series = {name: one for name, (_, one) in zip(self.names, found, strict=True)}
+        self._series = dict(zip(self.names, (series for _, series in found), strict=True))
 
     @abstractmethod
-    def _bytes_of(self, member: str) -> Array: ...
+    def _bytes_of(self, member: str) -> Array:
+        """Maps the bytes of a stored array, with its header."""
 
     def type_of(self, name: str) -> NumberType:
         series = self._series[name]
@@ -97,9 +105,8 @@ class NpyReader(_NumpyReader):
         with source.stored() as file:
             header = _Header.read(file, source.size)
         fields = header.dtype.names or [None]
-        super().__init__(
-            source, [(f or source.name.stem, _StoredSeries("", header, f)) for f in fields]
-        )
+        found = [(field or source.name.stem, _StoredSeries("", header, field)) for field in fields]
+        super().__init__(source, found)
 
     def _bytes_of(self, member: str) -> Array:
         return self.source.mapped()
@@ -128,6 +135,7 @@ class NpzReader(_NumpyReader):
             yield from super().blocks(request)
 
     def parts(self, name: str) -> Iterator[Array]:
+        """Unpacks an array piece by piece, so that it needs no copy on disk."""
         series = self._series[name]
         header = series.header
         step = max(_UNPACKED_BYTES // header.dtype.itemsize, 1) * header.dtype.itemsize
@@ -138,7 +146,10 @@ class NpzReader(_NumpyReader):
                 yield series.within(np.frombuffer(part, header.dtype))
 
     def _bytes_of(self, member: str) -> Array:
-        """Only arrays that are read side by side need this: their orders may differ."""
+        """Unpacks a whole array to disk and maps it.
+
+        Only arrays that are read side by side need that, since their orders in memory may differ.
+        """
         if member not in self._unpacked:
             with self._archive.open(member) as file:
                 self._unpacked[member] = self.source.spooled(file)

@@ -1,4 +1,7 @@
-"""Adds to a table the columns that the names of its folders give, as in year=2013."""
+"""Adds to a table the columns that the names of its folders give, as in year=2013.
+
+Such a column is called a *key*. It has the same value in all rows of one file.
+"""
 
 from __future__ import annotations
 
@@ -17,23 +20,28 @@ from truebin._cli.readers import labels
 from truebin._cli.readers.reader import Block, Blocks, Field, Reader, ReaderWrapper, Request
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
+# A key gets the first of these types that holds all its values, or else stays text.
 _KEY_TYPES = pa.int32(), pa.int64(), pa.float64(), pa.date32(), pa.timestamp("us"), pa.bool_()
 
 
 def with_keys(readers: Sequence[Reader], inputs: Sequence[Input]) -> list[Reader]:
-    """Gives each key one type in all files. A file that holds a key itself keeps its own."""
-    keys = [dict(one.partition) for one in inputs]
-    names = {name: None for one in keys for name in one}
-    columns = {name: _typed([one.get(name) for one in keys]) for name in names}
+    """Returns the readers of the inputs, with their keys added to those of tables.
+
+    Each key has one type in all files. A file that has a column of a key's name keeps its own.
+    """
+    partitions = [dict(given.partition) for given in inputs]
+    names = dict.fromkeys(name for partition in partitions for name in partition)
+    by_file = {name: _typed([partition.get(name) for partition in partitions]) for name in names}
     found = []
     for at, reader in enumerate(readers):
-        own = {name: columns[name][at : at + 1] for name in keys[at] if name not in reader.names}
-        found.append(_KeyedReader(reader, own) if own and reader.noun == "column" else reader)
+        added = [name for name in partitions[at] if name not in reader.names]
+        keys = {name: by_file[name][at : at + 1] for name in added}
+        found.append(_KeyedReader(reader, keys) if keys and reader.noun == "column" else reader)
     return found
 
 
 def _typed(spelled: list[str | None]) -> Any:
-    text = pa.array([None if one in (_NULL, "") else one for one in spelled], pa.string())
+    text = pa.array([None if value in (_NULL, "") else value for value in spelled], pa.string())
     for kind in _KEY_TYPES:
         with suppress(pa.ArrowInvalid):
             return text.cast(kind)
@@ -41,10 +49,12 @@ def _typed(spelled: list[str | None]) -> Any:
 
 
 class _KeyedReader(ReaderWrapper):
+    """A reader of a table with further columns, each given as an Arrow array of one value."""
+
     def __init__(self, inner: Reader, keys: Mapping[str, Any]) -> None:
-        """Takes an Arrow array of one value for each key."""
         super().__init__(inner)
-        self.names, self._keys = [*inner.names, *keys], keys
+        self.names = [*inner.names, *keys]
+        self._keys = keys
 
     def type_of(self, name: str) -> NumberType:
         if name not in self._keys:
@@ -57,36 +67,38 @@ class _KeyedReader(ReaderWrapper):
         return None if name in self._keys else self.inner.stated_extent(name)
 
     def blocks(self, request: Request) -> Blocks:
-        stored = [one for one in request.fields if one.name not in self._keys]
-        keys = [one for one in request.fields if one.name in self._keys]
+        stored = [field for field in request.fields if field.name not in self._keys]
+        keys = [field for field in request.fields if field.name in self._keys]
+        beside = {role: x for role, x in request.beside.items() if x.name not in self._keys}
         # A key has a value for each row, and only a stored column tells how many rows there are.
-        pace = self.inner.field_with_each_row([one for one in stored if not one.is_optional])
-        fields = stored + [pace] * bool(keys and pace not in stored)
-        beside = {role: one for role, one in request.beside.items() if one.name not in self._keys}
+        row_counter = self.inner.field_with_each_row([x for x in stored if not x.is_optional])
+        fields = [*stored, row_counter] if keys and row_counter not in stored else stored
         with closing(self.inner.blocks(Request(fields, beside, request.again))) as blocks:
             for block in blocks:
                 if block.field in stored:
                     yield self._with_keys_beside(block, request)
-                for key in keys if block.field == pace else ():
-                    values = self._repeated(key, block)
-                    yield self._with_keys_beside(
-                        Block(key, values, block.beside, block.done), request
-                    )
+                if block.field == row_counter:
+                    for key in keys:
+                        key_block = Block(key, self._repeated(key, block), block.beside, block.done)
+                        yield self._with_keys_beside(key_block, request)
 
     def _with_keys_beside(self, block: Block, request: Request) -> Block:
+        """Adds to a block the keys that the request wants beside its values."""
         beside = {
-            role: self._repeated(one, block) if one.name in self._keys else block.beside[role]
-            for role, one in request.beside.items()
+            role: self._repeated(field, block) if field.name in self._keys else block.beside[role]
+            for role, field in request.beside.items()
         }
         if not (beside and block.more_missing):
             return block._replace(beside=beside)
+        # Missing values that were only counted now need entries, to line up with the keys.
         values, is_null = (np.pad(x, (0, block.more_missing)) for x in block.values.as_numpy())
         is_null[len(is_null) - block.more_missing :] = True
-        return Block(
-            block.field, Strided.with_nulls(values, block.values.type, is_null), beside, block.done
-        )
+        padded = Strided.with_nulls(values, block.values.type, is_null)
+        return Block(block.field, padded, beside, block.done)
 
     def _repeated(self, key: Field, like: Block) -> Strided:
-        value, rows = self._keys[key.name], like.values.shape[0] + like.more_missing
-        one = labels.of_arrow(value) if key.as_labels else arrow.strided(value, key.name)
-        return one.mapped(lambda array: np.broadcast_to(array, rows))
+        """Returns a key's value once for each value of a block, as a broadcast view."""
+        value = self._keys[key.name]
+        rows = like.values.shape[0] + like.more_missing
+        single = labels.of_arrow(value) if key.as_labels else arrow.strided(value, key.name)
+        return single.mapped(lambda array: np.broadcast_to(array, rows))

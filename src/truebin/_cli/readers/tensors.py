@@ -1,4 +1,4 @@
-"""Reads safetensors files where they are mapped."""
+"""Reads safetensors files by mapping them into memory, without copying any tensor."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from truebin._arrays.number_type import Array, NumberType
 from truebin._cli.readers.arrays import ArrayReader
 from truebin._cli.source import Source
 
-# The number type, and a dtype of its size that NumPy knows.
+# For each type of safetensors: the number type, and a dtype of its size that NumPy knows.
 _TYPES = {
     "BOOL": ("bool", "?"),
     "BF16": ("bfloat16", "<u2"),
@@ -39,8 +39,8 @@ class SafetensorsReader(ArrayReader):
         self.source = source
         content = source.mapped()
         self._data_start = 8 + int.from_bytes(content[:8].tobytes(), "little")
-        # The library checks the header against the file. It would copy each tensor, though, and
-        # does not tell where one lies.
+        # The safetensors library is used only to check the header against the file. It would
+        # copy each tensor, and does not tell where one lies.
         with _path_for_check(source, self._data_start) as path, safe_open(path, "numpy") as checked:
             self.names = sorted(checked.keys(), key=_with_numbers_in_order)
         self._header = json.loads(content[8 : self._data_start].tobytes())
@@ -63,7 +63,11 @@ class SafetensorsReader(ArrayReader):
 
 @contextmanager
 def _path_for_check(source: Source, header_size: int) -> Iterator[Path]:
-    """Lends a path to the file, or to a stand-in of its size that has its header."""
+    """Yields a path for `safe_open`, which takes no file object.
+
+    Content that came from a pipe or was unpacked has no path. It gets a temporary stand-in with the
+    same header and size.
+    """
     if isinstance(source.place, Path):
         yield source.place
         return
@@ -74,5 +78,5 @@ def _path_for_check(source: Source, header_size: int) -> Iterator[Path]:
 
 
 def _with_numbers_in_order(name: str) -> str:
-    """Layer 10 comes after layer 9."""
+    """Returns a key for sorting, by which `layer.10` comes after `layer.9`."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)

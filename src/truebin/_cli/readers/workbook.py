@@ -1,4 +1,4 @@
-"""Writes a workbook's sheet out as a table, so that all the rules for tables hold for it."""
+"""Reads one sheet of a workbook by writing it out as TSV, so that the rules for text apply."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import datetime
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
@@ -16,11 +16,19 @@ from truebin._cli.readers.reader import Reader
 from truebin._cli.source import Source
 from truebin._cli.text.formats import open_text
 
-MOST_BYTES = 2**29  # Unpacked. A sheet cannot be read in parts.
-_CONTENTS = r"(?i)(table of )?contents|inhalt|sommaire|[ií]ndice"
-_ROWS_WITH_NAMES = 100
-_NUMBER = re.compile(r"-?\d[\d.,]*")  # Stored as text.
+MOST_BYTES = 2**29  # Of an unpacked workbook. A sheet cannot be read in parts.
 _MOST_CELLS = 2**25  # In the rectangle around all that a sheet holds.
+_ROWS_WITH_NAMES = 100  # So many rows of each sheet are searched for the names that flags ask for.
+_CONTENTS = r"(?i)(table of )?contents|inhalt|sommaire|[ií]ndice"  # The name of an index sheet.
+_NUMBER_AS_TEXT = re.compile(r"-?\d[\d.,]*")
+
+
+class _SheetRank(NamedTuple):
+    """How likely a sheet is the one that is meant. Higher is better; earlier fields count more."""
+
+    asked_names: int
+    has_data: bool  # Whether it has numbers, and is no list of the other sheets.
+    rows_with_numbers: int
 
 
 def open_workbook(source: Source, unpacked_size: int, options: TextOptions) -> Reader:
@@ -38,10 +46,10 @@ def open_workbook(source: Source, unpacked_size: int, options: TextOptions) -> R
 
 
 def _chosen(book: CalamineWorkbook, options: TextOptions, source: Source) -> Any:
-    sheets = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
-    names = [
-        one.name for one in sorted(sheets, key=lambda s: s.visible != SheetVisibleEnum.Visible)
-    ]
+    """Loads the sheet that `--sheet` names, or else the first that ranks about as high as any."""
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    sheets.sort(key=lambda sheet: sheet.visible != SheetVisibleEnum.Visible)  # Hidden ones last.
+    names = [sheet.name for sheet in sheets]
 
     def loaded(name: str) -> Any:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
@@ -51,37 +59,47 @@ def _chosen(book: CalamineWorkbook, options: TextOptions, source: Source) -> Any
         return sheet
 
     if (wanted := options.sheet) is not None:
-        for name in sorted(names, key=lambda name: name != wanted):
+        for name in sorted(names, key=lambda name: name != wanted):  # The exact spelling first.
             if name.casefold() == wanted.casefold():
                 return loaded(name)
         raise source.error(f"no sheet is {quoted(wanted)}; there are {listed(names)}")
     if not names:
         raise source.error("it has no sheet of cells")
-    ranks = {name: _rank(loaded(name), names, options) for name in names} if len(names) > 1 else {}
-    best = max(ranks.values(), default=None)
-    # Of sheets that are about as long, such as those of several years, the first is read.
-    alike = (
-        name
-        for name, own in ranks.items()
-        if best and own[:2] == best[:2] and 4 * own[2] >= best[2]
-    )
-    sheet = loaded(next(alike, names[0]))
+    chosen = names[0]
+    if len(names) > 1:
+        ranks = {name: _rank(loaded(name), names, options) for name in names}
+        best = max(ranks.values())
+        chosen = next(name for name in names if _is_about_as_good(ranks[name], best))
+    sheet = loaded(chosen)
     if others := [name for name in names if name != sheet.name]:
         source.note(f"sheet {quoted(sheet.name)} is read; --sheet chooses among {listed(others)}")
     return sheet
 
 
-def _rank(sheet: Any, sheets: Sequence[str], options: TextOptions) -> tuple[int, bool, int]:
-    """Counts the names that flags ask for, and the rows with numbers. An index is no data."""
-    words, rows = set(), 0
+def _is_about_as_good(rank: _SheetRank, best: _SheetRank) -> bool:
+    """Tells whether a sheet ranks like the best, and has at least a quarter of its rows.
+
+    So of the sheets for several years the first is read, and not whichever is longest.
+    """
+    is_alike = rank.asked_names == best.asked_names and rank.has_data == best.has_data
+    return is_alike and 4 * rank.rows_with_numbers >= best.rows_with_numbers
+
+
+def _rank(sheet: Any, sheet_names: Sequence[str], options: TextOptions) -> _SheetRank:
+    words: set[str] = set()
+    rows = 0
     for number, row in enumerate(sheet.iter_rows() if sheet.end else ()):
-        rows += any(type(cell) in (int, float) or _NUMBER.fullmatch(str(cell)) for cell in row)
+        rows += any(
+            type(cell) in (int, float) or _NUMBER_AS_TEXT.fullmatch(str(cell)) for cell in row
+        )
         if number < _ROWS_WITH_NAMES:
             words |= {folded(_cell(cell, ".").strip('"')) for cell in row}
-    others = {folded(name) for name in sheets if name != sheet.name}
+    # An index is called one, or is short and names most of the other sheets.
+    others = {folded(name) for name in sheet_names if name != sheet.name}
     lists_sheets = 2 * len(words & others) > len(others) and rows <= 2 * len(others)
-    lists_sheets |= re.match(_CONTENTS, sheet.name) is not None
-    return len(words & {*map(folded, options.asked)}), rows > 0 and not lists_sheets, rows
+    is_index = lists_sheets or re.match(_CONTENTS, sheet.name) is not None
+    asked_names = len(words & {*map(folded, options.asked)})
+    return _SheetRank(asked_names, has_data=rows > 0 and not is_index, rows_with_numbers=rows)
 
 
 def _lines(sheet: Any, decimal: str) -> Iterator[str]:
@@ -91,8 +109,9 @@ def _lines(sheet: Any, decimal: str) -> Iterator[str]:
 
 
 def _cell(value: Any, decimal: str) -> str:
+    """Spells the value of a cell for TSV. Text is quoted, and put on one line."""
     if isinstance(value, str):
-        return value and '"' + " ".join(value.replace('"', '""').split()) + '"'
+        return '"' + " ".join(value.replace('"', '""').split()) + '"' if value else ""
     if isinstance(value, datetime.timedelta):
         return f"{_cell(value.total_seconds(), decimal)} s"
     if isinstance(value, CellError):  # A formula has no value there.
@@ -102,5 +121,6 @@ def _cell(value: Any, decimal: str) -> str:
     if value.is_integer() and abs(value) < 2**53:  # A workbook stores integers as floats too.
         return str(int(value))
     text = repr(value)
-    # With three digits after it, the mark could also stand between thousands.
-    return (text + "0" * (text[-4:-3] == ".")).replace(".", decimal)
+    if text[-4:-3] == ".":  # The point in 1.234 could also part thousands, but not that in 1.2340.
+        text += "0"
+    return text.replace(".", decimal)
