@@ -179,6 +179,19 @@ def test_details_that_run_into_a_series_are_not_counted_as_part_of_it(truebin):
     assert values_of(truebin, file, "--rows", "7:", "-c", "column2") == [1] * 12
 
 
+def test_a_detail_does_not_pass_for_the_names_of_a_series(truebin):
+    file = write("Export\nStation,4417\nHeight,12\n2024-01-01,3\n2024-01-02,4\n2024-01-03,5\n")
+    assert "may be details or data; --rows 4: leaves them out" in truebin.refusal(file)
+    assert values_of(truebin, file, "--rows", "4:", "-c", "column2") == [3, 4, 5]
+
+
+@pytest.mark.parametrize("detail", ["Rows,7", "Rows,7,"])
+def test_a_detail_with_a_number_does_not_turn_years_into_data(truebin, detail):
+    file = write(f"{detail}\ncity,2019,2020\na,5,6\nb,7,8\n")
+    assert "pass --header 2 for names" in truebin.refusal(file)
+    assert values_of(truebin, file, "--header", 2, "-c", "2020") == [6, 8]
+
+
 @pytest.mark.parametrize("names", ["land,2023", "k,1,2,3", "k,400,410,420"])
 def test_numbers_that_may_be_names_are_not_counted_in_silence(truebin, names):
     file = write(names + "\n" + f"a{',0.5' * names.count(',')}\n" * 3)

@@ -52,11 +52,14 @@ def top_of(
     """Finds a table's top, working upwards from the index of its first `typical` row."""
     first = typical
     while first and not rows[first].follows_gap and _is_data(rows[first - 1], columns):
+        # Above a row of years stand details, and no data: `Rows,7, / city,2019,2020 / a,5,6`.
+        if _has_years_over_other_values(rows[first], _compared_with(rows, first)):
+            break
         first -= 1
     above = _rows_above(rows, first, columns)
     candidates = [at for at in above if _can_name(rows[at], columns)]
 
-    below = rows[first + 1 : first + 1 + _COMPARED_ROWS]
+    below = _compared_with(rows, first)
     role = _role_of_first_row(rows[first], below, [rows[at] for at in candidates], columns, asked)
     if role == "either":
         number = rows[first].number
@@ -72,9 +75,10 @@ def top_of(
     header = _best_header(rows, candidates, above, columns, asked)
     first = first_under(rows, header, first, columns)
     # In `Station,4417 / Height,512 / 2024-01-01,3.5`, two rows have a word in place of the date.
+    # The first of them may have passed for the header.
     worded_keys = sum(
         bool(row.word_mask & columns.value_mask & FIRST_COLUMN)
-        for row in rows[first:typical]
+        for row in (rows[header], *rows[first:typical])
         if row.value_mask
     )
     if columns.width == 2 and worded_keys > 1:
@@ -84,6 +88,10 @@ def top_of(
         )
         return Top(None, [], first, RowError(rows[first].number, cause))
     return Top(rows[header], _names_from(rows, header, above, columns, asked), first)
+
+
+def _compared_with(rows: Sequence[JudgedRow], at: int) -> Sequence[JudgedRow]:
+    return rows[at + 1 : at + 1 + _COMPARED_ROWS]
 
 
 def first_under(rows: Sequence[JudgedRow], header: int, first: int, columns: Columns) -> int:
