@@ -1,4 +1,7 @@
-"""Tells a compression by its first bytes, and unpacks all of a file or raises an error."""
+"""Recognises a compression by a file's first bytes, and decompresses the file.
+
+A file is decompressed to its end, or else an error is raised. No part is dropped in silence.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ from typing import IO, Any
 
 SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zstd", ".lz4", ".zip")
 
-_STARTS = {
+_MAGIC_BYTES = {
     "gzip": rb"\x1f\x8b\x08",
     "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)",
     "xz": rb"\xfd7zXZ\x00",
@@ -17,15 +20,16 @@ _STARTS = {
     "lz4": rb"\x04\x22\x4d\x18",
     "zip": rb"PK(\x03\x04|\x05\x06)",
 }
-_PACKED_BYTES = 2**16  # Read at a time.
+_READ_BYTES = 2**16  # The compressed bytes that are read at a time.
 
 
 def compression_of(start: bytes) -> str | None:
-    return next((name for name, magic in _STARTS.items() if re.match(magic, start)), None)
+    """Returns the name of the compression of a file that begins with these bytes, or None."""
+    return next((name for name, magic in _MAGIC_BYTES.items() if re.match(magic, start)), None)
 
 
 def unpacked(stored: IO[bytes], compression: str, member: str | None) -> Any:
-    """Returns a file of the content, or for a zip archive that of its `member`."""
+    """Returns a file that reads the decompressed bytes. For a zip archive it reads `member`."""
     match compression:
         case "gzip":
             import gzip
@@ -51,9 +55,9 @@ def unpacked(stored: IO[bytes], compression: str, member: str | None) -> Any:
 
 
 class _AllStreams(io.RawIOBase):
-    """This file unpacks one stream after another, and skips zeros between them.
+    """A file that decompresses one stream after another, and skips zero bytes between them.
 
-    Python's own bz2 and lzma files end without a word at padding, or at a damaged later stream.
+    Python's own bz2 and lzma files stop in silence at such padding, or at a damaged later stream.
     """
 
     def __init__(self, stored: IO[bytes], new_decompressor: Callable[[], Any]) -> None:
@@ -72,18 +76,22 @@ class _AllStreams(io.RawIOBase):
         return len(content)
 
     def _next_input(self) -> bytes | None:
-        """Returns what the decompressor needs to go on, or None after the last stream."""
+        """Returns the next compressed bytes to decompress, or None after the last stream.
+
+        The bytes are empty while the decompressor still holds input of its own.
+        """
         if self._has_ended:
             return None
         if not self._decompressor.eof:
             if not self._decompressor.needs_input:
                 return b""
-            if not (packed := self._stored.read(_PACKED_BYTES)):
+            if not (packed := self._stored.read(_READ_BYTES)):
                 raise EOFError("the compressed data is cut short")
             return packed
+        # A stream has ended. Another one may follow, after some padding.
         packed = self._decompressor.unused_data.lstrip(b"\0")
         while not packed:
-            if not (more := self._stored.read(_PACKED_BYTES)):
+            if not (more := self._stored.read(_READ_BYTES)):
                 self._has_ended = True
                 return None
             packed = more.lstrip(b"\0")

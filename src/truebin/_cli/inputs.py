@@ -1,4 +1,7 @@
-"""Finds the files that an argument stands for: itself, a folder's, or the shards in an index."""
+"""Finds the files that an argument stands for.
+
+An argument is a file, a folder of files, or an index that lists the shards of a safetensors model.
+"""
 
 from __future__ import annotations
 
@@ -15,10 +18,10 @@ from truebin._cli import compression
 from truebin._cli.messages import InputError, listed, quoted
 from truebin._cli.run import Invocation
 
-_INDEX = ".safetensors.index.json"
+_INDEX_SUFFIX = ".safetensors.index.json"
 _MOST_INDEX_BYTES = 2**27
-# Of a folder's files, those of the first kind that it has are read.
-_KINDS = (
+# The suffixes of each format, in order of preference. Only one format in a folder is read.
+_FORMAT_SUFFIXES = (
     "safetensors",
     "parquet|parq|pq",
     "arrows?|feather|ipc",
@@ -26,15 +29,16 @@ _KINDS = (
     "csv|tsv",
     "jsonl|ndjson",
 )
-_PACKED = "|".join(map(re.escape, [*compression.SUFFIXES, ".deflate", ".snappy"]))
+_COMPRESSED_SUFFIX = "|".join(map(re.escape, [*compression.SUFFIXES, ".deflate", ".snappy"]))
 # What editors, file managers and people add to the name of a file that they keep a copy of.
 _BACKUP = re.compile(
     r"(?i)^(?:~\$|copy of )|(?:~|\.(?:bak|orig|old|tmp|swp|save|part)\d*)$"
     r"|(?:[-_. ]+(?:copy|kopie|copie|copia|backup|bak|old|orig)(?: \(?\d+\)?)?)(?=\.|$)"
 )
 _NUMBERED_COPY = re.compile(r" ?\(\d+\)(?=\.|$)")
-# Tables of these formats keep replaced and unfinished files, which only their logs tell apart.
-_LOGS = {
+# Table formats whose folders also hold replaced and unfinished files, by a glob that finds their
+# log. Only the log says which files count, so such a folder is refused.
+_TABLE_LOGS = {
     "_delta_log": "Delta",
     ".hoodie": "Hudi",
     "_spark_metadata": "Spark streaming",
@@ -45,58 +49,77 @@ _LOGS = {
 
 
 class Input(NamedTuple):
+    """One file to read."""
+
     file: str
-    argument: str
-    partition: tuple[tuple[str, str], ...] = ()  # What folders such as year=2013 say of its rows.
+    argument: str  # The file or folder on the command line that led to it.
+    # The keys and values in the names of its folders, such as year=2013. They hold for each row.
+    partition: tuple[tuple[str, str], ...] = ()
 
 
-def expanded(argument: str, run: Invocation) -> list[Input]:
+def files_for(argument: str, run: Invocation) -> list[Input]:
+    """Returns the files that one argument of the command stands for."""
     path = Path(argument)
     if argument != "-" and path.is_dir():
         return _in_folder(path, argument, run)
-    if argument.endswith(_INDEX):
+    if argument.endswith(_INDEX_SUFFIX):
         return [Input(str(shard), argument) for shard in _shards(path)]
     return [Input(argument, argument)]
 
 
 def _in_folder(folder: Path, argument: str, run: Invocation) -> list[Input]:
+    """Returns the data files in a folder and its subfolders, and notes the files left out."""
     files = _visible_files(folder)
-    known = {*files}
-    originals = [one for one in files if not _is_copy(one, known)]
-    kinds = (
-        [one for one in originals if re.search(rf"(?i)\.({kind})({_PACKED})?$", one.name)]
-        for kind in _KINDS
-    )
-    chosen = [one for one in next(filter(None, kinds), originals) if one.stat().st_size]
-    if len(indexes := list(folder.glob(f"*{_INDEX}"))) == 1:  # Beside it may lie the model whole.
+    visible = set(files)
+    originals = [file for file in files if not _is_copy(file, visible)]
+    chosen = [file for file in _of_preferred_format(originals) if file.stat().st_size]
+    indexes = list(folder.glob(f"*{_INDEX_SUFFIX}"))
+    if len(indexes) == 1:  # The folder may hold the model twice: in shards, and as one file.
         chosen = _shards(indexes[0])
     if not chosen:
         raise InputError(f"{argument}: the folder holds no data")
-    if others := sorted(str(one.relative_to(folder)) for one in known - {*chosen, *indexes}):
-        run.note(f"{argument}: left out {listed(others, 8)}")
-    return [Input(str(one), argument, _partition_of(one.relative_to(folder))) for one in chosen]
+    left_out = sorted(str(file.relative_to(folder)) for file in visible - {*chosen, *indexes})
+    if left_out:
+        run.note(f"{argument}: left out {listed(left_out, 8)}")
+    return [Input(str(file), argument, _partition_of(file.relative_to(folder))) for file in chosen]
+
+
+def _of_preferred_format(files: list[Path]) -> list[Path]:
+    """Returns the files of the first format that occurs, or all if none has a known suffix."""
+    for suffixes in _FORMAT_SUFFIXES:
+        pattern = rf"(?i)\.({suffixes})({_COMPRESSED_SUFFIX})?$"
+        if matching := [file for file in files if re.search(pattern, file.name)]:
+            return matching
+    return files
 
 
 def _visible_files(folder: Path) -> list[Path]:
-    """Leaves out what writers keep beside their data, such as _SUCCESS and .crc files."""
+    """Lists the files in a folder and its subfolders, without names that begin with . or _.
+
+    Writers keep such files beside their data, for example _SUCCESS and checksums.
+    """
 
     def fail(error: OSError) -> None:
         raise error
 
-    inner = folder.resolve()
-    while ("=" in inner.name or inner.name == "data") and inner != inner.parent:
-        _refuse_logged_table(inner := inner.parent)  # The folder may be a part of one.
+    # The folder may be a partition or the data folder of a table whose log lies further up.
+    enclosing = folder.resolve()
+    while ("=" in enclosing.name or enclosing.name == "data") and enclosing != enclosing.parent:
+        enclosing = enclosing.parent
+        _refuse_logged_table(enclosing)
     files = []
     for root, folders, names in os.walk(folder, onerror=fail):
         if folders:
             _refuse_logged_table(Path(root))
         folders[:] = [name for name in folders if name[0] not in "._" or "=" in name]
         files += [Path(root, name) for name in names if name[0] not in "._"]
-    return sorted(one for one in files if one.is_file() or not one.exists())
+    # Pipes and devices are left out. A broken link is kept, so that it is not skipped in silence.
+    return sorted(file for file in files if file.is_file() or not file.exists())
 
 
 def _refuse_logged_table(folder: Path) -> None:
-    for log, kind in _LOGS.items():
+    """Raises an `InputError` if the folder holds the log of a table format, such as Delta."""
+    for log, kind in _TABLE_LOGS.items():
         if any(folder.glob(log)):
             raise InputError(
                 f"{folder}: only the log of this {kind} table, {log.partition('/')[0]}, tells "
@@ -105,8 +128,11 @@ def _refuse_logged_table(folder: Path) -> None:
 
 
 def _is_copy(file: Path, files: Collection[Path]) -> bool:
-    """Tells a backup, a compressed copy or a second download of one of the files beside it."""
-    for mark in (_BACKUP, f"(?i)(?:{_PACKED})$", _NUMBERED_COPY):
+    """Tells whether a file is a backup, a compressed copy or a second download of another.
+
+    A name such as "data (1).csv" counts as a copy only if the contents are equal too.
+    """
+    for mark in (_BACKUP, f"(?i)(?:{_COMPRESSED_SUFFIX})$", _NUMBERED_COPY):
         original = file.parent / re.sub(mark, "", file.name)
         if original != file and original in files:
             return mark is not _NUMBERED_COPY or filecmp.cmp(file, original, shallow=False)
@@ -114,11 +140,13 @@ def _is_copy(file: Path, files: Collection[Path]) -> bool:
 
 
 def _partition_of(file: Path) -> tuple[tuple[str, str], ...]:
+    """Returns the key and the value of each folder in a path that is named like year=2013."""
     pairs = (name.partition("=") for name in file.parent.parts)
     return tuple((unquote(key), unquote(value)) for key, equals, value in pairs if key and equals)
 
 
 def _shards(index: Path) -> list[Path]:
+    """Returns the files that a safetensors index lists. They must lie within its folder."""
     if index.stat().st_size > _MOST_INDEX_BYTES:
         raise InputError(f"{index}: the limit for an index is {_MOST_INDEX_BYTES // 2**20} MiB")
     try:

@@ -13,7 +13,7 @@ from typing import TextIO
 
 from truebin._cli.capped import memory_cap, run_capped
 from truebin._cli.counting.axes import JSON, PICTURE
-from truebin._cli.inputs import expanded
+from truebin._cli.inputs import files_for
 from truebin._cli.messages import (
     InputError,
     UsageError,
@@ -28,26 +28,42 @@ from truebin._cli.result import Report
 from truebin._cli.run import Invocation
 from truebin._settings import thread_count
 
-_EXTRA = ("chardet", "matplotlib", "ml_dtypes", "pyarrow", "python_calamine", "rich", "safetensors")
+# The packages that the extra `cli` installs, by the names under which they are imported.
+_CLI_PACKAGES = (
+    "chardet",
+    "matplotlib",
+    "ml_dtypes",
+    "pyarrow",
+    "python_calamine",
+    "rich",
+    "safetensors",
+)
 _BAD_INPUT, _BAD_USAGE = 1, 2
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 
 
 def main(arguments: Sequence[str] | None = None, screen: TextIO | None = None) -> int:
-    """Run the command and return its status. A capped child shows its progress on `screen`."""
+    """Runs the command, and returns its exit status.
+
+    `arguments` default to those of the process. In that case, and under a limit on memory, the work
+    is handed to a child process: see `capped.py`. Only that child passes `screen`, which is its
+    parent's standard error, where it shows its progress.
+    """
     try:
         with ExitStack() as cleanup:
-            # Unwinding ends a child, and takes the progress bar off the screen.
-            before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-            cleanup.callback(signal.signal, signal.SIGTERM, before)
+            # SIGTERM becomes an exception, so that the clean-up runs: a child process is ended,
+            # and the progress bar is taken off the screen.
+            old_handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            cleanup.callback(signal.signal, signal.SIGTERM, old_handler)
             options = parse(sys.argv[1:] if arguments is None else arguments)
             if arguments is None and (cap := memory_cap()):
                 return run_capped(cap)
             try:
                 _run(options, screen or sys.stderr, is_capped=screen is not None)
             except MemoryError:
-                # The parent reports. Here a further MemoryError could be its own context, and
-                # ExitStack would follow that circle for ever.
+                # The child exits at once, and its parent reports the error. While unwinding, a
+                # further MemoryError could become its own __context__, and ExitStack would follow
+                # that circle for ever.
                 if screen is not None:
                     os._exit(_BAD_INPUT)
                 raise
@@ -65,7 +81,7 @@ def main(arguments: Sequence[str] | None = None, screen: TextIO | None = None) -
     except MemoryError:
         return _fail("there is not enough memory", _BAD_INPUT)
     except OSError as error:
-        if error.filename is None:
+        if error.filename is None:  # Standard output has failed.
             _abandon_output()
             if sys.platform == "win32" and error.errno == errno.EINVAL:  # The pipe is closed.
                 return _PIPE_CLOSED
@@ -78,26 +94,28 @@ def main(arguments: Sequence[str] | None = None, screen: TextIO | None = None) -
 def _run(options: Options, screen: TextIO, is_capped: bool) -> None:
     try:
         threads = thread_count(options.threads)
-    except ValueError as error:  # From the environment.
+    except ValueError as error:  # An environment variable holds a bad number of threads.
         raise UsageError(str(error)) from None
     # A missing package should stop the command before the work, not after it.
     for package, needed in (("rich", not options.json), ("matplotlib", options.plot)):
         if needed and find_spec(package) is None:
             raise ModuleNotFoundError(name=package)
     # Python waits for ever for a thread that has run out of memory as it started.
-    with closing(Invocation(threads, Progress(screen), 1 if is_capped else threads)) as run:
-        inputs = [one for argument in options.files for one in expanded(argument, run)]
+    decoding_threads = 1 if is_capped else threads
+    with closing(Invocation(threads, Progress(screen), decoding_threads)) as run:
+        inputs = [found for argument in options.files for found in files_for(argument, run)]
         if options.save or options.plot:
             from truebin._cli.output.targets import require_no_loss
 
-            require_no_loss(options, [one.file for one in inputs])
+            require_no_loss(options, [found.file for found in inputs])
         report = report_on(inputs, options, run)
     for note in run.notes:
         _say(f"note: {note}")
-    _put_out(report, options)
+    _write_outputs(report, options)
 
 
-def _put_out(report: Report, options: Options) -> None:
+def _write_outputs(report: Report, options: Options) -> None:
+    """Writes the files of --save and --plot, and then prints the JSON or the picture."""
     results, passed_over, to_save = report
     if options.json and passed_over:
         _say(f"note: not numeric: {listed(passed_over, len(passed_over))}")
@@ -126,15 +144,19 @@ def _put_out(report: Report, options: Options) -> None:
 
 
 def _what_to_install(error: ImportError) -> str:
+    """Returns the message for a failed import, with a pip command if a package is absent."""
     package = (error.name or "").partition(".")[0]
-    if package not in _EXTRA or find_spec(package) is not None:
+    if package not in _CLI_PACKAGES or find_spec(package) is not None:
         return cause_of(error)
-    absent = " ".join(name for name in _EXTRA if find_spec(name) is None)
+    absent = " ".join(name for name in _CLI_PACKAGES if find_spec(name) is None)
     return f"this needs {package}: pip install 'truebin[cli]', or pip install {absent}"
 
 
 def _abandon_output() -> None:
-    """Python flushes standard output once more as it exits, and would complain."""
+    """Sends standard output to the null device.
+
+    Python flushes standard output once more as it exits, and would report the failure again.
+    """
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

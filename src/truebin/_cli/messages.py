@@ -1,4 +1,4 @@
-"""Words what the command says about its input, and makes text from files harmless."""
+"""Defines the command's errors, and helpers for names and for the wording of messages."""
 
 from __future__ import annotations
 
@@ -12,37 +12,40 @@ _JOINERS = "\u200c\u200d"  # Invisible too, but part of the spelling in several 
 
 
 class InputError(Exception):
-    """Ends the command with status 1."""
+    """An error in the data or the files, which ends the command with status 1."""
 
 
 class UsageError(Exception):
-    """Ends the command with status 2."""
+    """An error in the command line, which ends the command with status 2."""
 
 
 class NotNumericError(InputError):
-    """Marks a series that is passed over, unless it was asked for by name."""
+    """A series cannot be read as numbers. It is passed over, unless it was asked for by name."""
 
 
 class TextError(NotNumericError):
-    """Marks a series of words, which are counted as labels if it was asked for by name."""
+    """A series holds words. If it was asked for by name, they are counted as labels."""
 
 
 class SpellingError(NotNumericError):
-    """Marks a column with a cell that cannot be read, which may show only during a pass."""
+    """A column has a cell that cannot be read. The cell may turn up only during a pass."""
 
 
 class FillerError(NotNumericError):
-    """Marks a column with no name and no value, as a delimiter at the end of each row makes."""
+    """A column has no name and no value, as when each row ends with a delimiter."""
 
 
 def folded(name: str) -> str:
-    """Returns what all spellings of a name share: 'Dep Delay' is 'dep_delay', and '#id' is 'id'."""
-    name = name[:1].strip("#") + name[1:] or name
+    """Returns a form of a name that is the same for all its spellings.
+
+    'Dep Delay' and 'dep_delay' have the same form, and so have '#id' and 'id'.
+    """
+    name = name.removeprefix("#") or name
     return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()
 
 
 def printable(text: str) -> str:
-    """Makes one line, with whatever a terminal would act on spelled out as an escape."""
+    """Replaces line breaks and all else that a terminal would act on with escapes."""
     return "".join(
         ascii(letter)[1:-1]
         if unicodedata.category(letter) in _UNPRINTABLE and letter not in _JOINERS
@@ -52,15 +55,18 @@ def printable(text: str) -> str:
 
 
 def quoted(text: str, most: int = 80) -> str:
+    """Puts text in quotes, and cuts it off after `most` characters."""
     return f"'{text}'" if len(text) <= most else f"'{text[:most]}...'"
 
 
 def listed(names: Sequence[str], most: int = 40) -> str:
+    """Quotes the first `most` names, joins them with commas, and says how many more there are."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(quoted, names[:most])) + rest
 
 
 def counted(number: int, noun: str) -> str:
+    """Returns a phrase such as "1 file" or "2,000 files"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 

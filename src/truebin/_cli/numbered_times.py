@@ -1,4 +1,9 @@
-"""Reads numbers as times, for --dates: as digits, as ticks since 1970, or as days of a sheet."""
+"""Reads numbers as times, for --dates.
+
+- `ymd`: the digits spell a date, as in 20310129. Hours, minutes and seconds may follow.
+- `epoch`: the number is the time since 1970, in seconds, ms, us or ns.
+- `serial`: the number counts days since 1900, as in a spreadsheet.
+"""
 
 from __future__ import annotations
 
@@ -16,42 +21,54 @@ KINDS = "ymd", "epoch", "serial"
 # The numbers that spreadsheets give the days of 1954 to 2064.
 USUAL_SERIALS = range(20_000, 60_000)
 
-# Before March 1900 those numbers count a leap day that never was, and they end with the year 9999.
+# Serial numbers are valid from March 1900 to the end of 9999. Earlier ones are off by a day, since
+# spreadsheets count a 29 February 1900 that never was.
 _FIRST_SERIAL, _SERIAL_OF_1970, _LAST_SERIAL = 61, 25_569, 2_958_466
 _DATE_DIGITS = 8
-# The seconds in each further pair of digits, and its limit.
+# For the pairs of digits after a date (hours, minutes, seconds): the seconds in one, and its limit.
 _CLOCK = (3600, 24), (60, 60), (1, 60)
-# The times from 1973 to 5138 lie within these seconds, so their size tells their unit.
+# The years 1973 to 5138, in seconds since 1970. The two bounds lie a factor of 1000 apart, so the
+# size of such a time tells which of the `_UNITS` it is in.
 _FIRST_SECOND, _LAST_SECOND = 10**8, 10**11
 _UNITS = ("s", "ms", "us", "ns")
 
 
 class NumberedTimes(NamedTuple):
-    """Numbered times are numbers that stand for times, in one of the `KINDS`."""
+    """A rule that converts the numbers of one series to times."""
 
-    kind: str
-    fineness: int  # The pairs of digits after the date, or the factors of 1000 in a second.
-    has_fractions: bool = False
+    kind: str  # One of `KINDS`.
+    # For ymd, how many pairs of digits follow the date. For epoch, the unit's index in `_UNITS`.
+    fineness: int
+    has_fractions: bool = False  # Whether the first values of an epoch or serial were floats.
 
     @staticmethod
     def of(reader: Reader, field: Field, kind: str, is_named: bool) -> NumberedTimes | None:
-        """Judges a series by its first values. Unless it `is_named`, those must look like times."""
+        """Derives the rule for a series from its first values.
+
+        Returns None if the values do not look like times, unless the user has named the series.
+        """
         first = _first_values(reader, field)
         if not first.size:
             return NumberedTimes(kind, 0) if is_named else None
-        usual = abs(int(np.sort(first)[first.size // 2]))
+        typical = abs(int(np.sort(first)[first.size // 2]))
+        are_floats = first.dtype.kind == "f"
         if kind == "serial":
-            found = NumberedTimes(kind, 0, first.dtype.kind == "f")
-            return found if is_named or usual in USUAL_SERIALS else None
+            rule = NumberedTimes(kind, 0, are_floats)
+            return rule if is_named or typical in USUAL_SERIALS else None
         if kind == "epoch":
-            fineness = sum(usual >= _LAST_SECOND * 1000**power for power in range(3))
-            found = NumberedTimes(kind, fineness, first.dtype.kind == "f")
-            return found if is_named or usual >= _FIRST_SECOND else None
-        found = NumberedTimes(kind, min(max(len(str(usual)) - _DATE_DIGITS, 0) // 2, len(_CLOCK)))
-        return found if is_named or found._from_digits(first)[1].mean() > 0.5 else None
+            fineness = sum(typical >= _LAST_SECOND * 1000**power for power in range(3))
+            rule = NumberedTimes(kind, fineness, are_floats)
+            return rule if is_named or typical >= _FIRST_SECOND else None
+        clock_digits = max(len(str(typical)) - _DATE_DIGITS, 0)
+        rule = NumberedTimes(kind, min(clock_digits // 2, len(_CLOCK)))
+        if is_named:
+            return rule
+        _, are_valid = rule._from_digits(first)
+        return rule if are_valid.mean() > 0.5 else None
 
     @property
     def type(self) -> NumberType:
+        """The type of the converted times."""
         if self.kind != "epoch":
             has_clock = self.fineness or self.has_fractions
             return NumberType("time64", np.dtype("M8[s]" if has_clock else "M8[D]"))
@@ -59,38 +76,50 @@ class NumberedTimes(NamedTuple):
 
     @property
     def _unit(self) -> int:
-        """The unit of the result. A float64 holds a time of today to within a microsecond."""
+        """The index in `_UNITS` of the unit of converted epoch times.
+
+        Fractions are kept to microseconds, since a float64 holds a time of today that precisely.
+        """
         return max(self.fineness, 2) if self.has_fractions else self.fineness
 
     def converted(self, values: Strided) -> Strided:
-        """Raises a ValueError that names the first number which is no such time."""
+        """Converts a block of numbers to times. NaN becomes null.
+
+        Raises a `ValueError` that names the first number which is no valid time under this rule.
+        """
         numbers, is_null = values.as_numpy()
         is_null = is_null | (numbers != numbers)
         numbers = np.where(is_null, 0, numbers)
+        # Each of these returns the ticks, and which of the numbers are valid.
         read = {"ymd": self._from_digits, "epoch": self._from_epoch, "serial": self._from_serial}
         with np.errstate(invalid="ignore", over="ignore"):
-            ticks, are_right = read[self.kind](numbers)
-        if (wrong := numbers[~(are_right | is_null)]).size:
-            kind = (
-                f"count of {_UNITS[self.fineness]} since 1970" if self.kind == "epoch" else "date"
-            )
+            ticks, are_valid = read[self.kind](numbers)
+        if (wrong := numbers[~(are_valid | is_null)]).size:
+            expected = "date"
+            if self.kind == "epoch":
+                expected = f"count of {_UNITS[self.fineness]} since 1970"
             number = f"{wrong[0]}".removesuffix(".0")
             raise ValueError(
-                f"{number} is no {kind} like the others; --missing {number} counts it as missing"
+                f"{number} is no {expected} like the others; "
+                f"--missing {number} counts it as missing"
             )
         return Strided.with_nulls(ticks, self.type, is_null)
 
     def _from_epoch(self, numbers: Array) -> tuple[Array, Array]:
-        sizes, per_second = np.abs(numbers.astype(np.float64)), 1000.0**self.fineness
-        # The present in the next coarser unit would pass for the first weeks of 1970.
+        sizes = np.abs(numbers.astype(np.float64))
+        per_second = 1000.0**self.fineness
+        # A time of today in the next coarser unit, such as seconds among milliseconds, would pass
+        # for a time in the first weeks of 1970. So those weeks are refused.
         is_coarser = (self.fineness > 0) & (sizes >= 1e6 * per_second) & (sizes < 4e6 * per_second)
-        are_right = (sizes < min(_LAST_SECOND * per_second, 2.0**63)) & ~is_coarser
-        factor, whole = 1000 ** (self._unit - self.fineness), numbers.astype(np.int64)
+        are_valid = (sizes < min(_LAST_SECOND * per_second, 2.0**63)) & ~is_coarser
+        factor = 1000 ** (self._unit - self.fineness)
+        whole = numbers.astype(np.int64)
         if numbers.dtype.kind != "f":
-            return whole * factor, are_right
-        # Without `has_fractions`, a late fraction is cut off, which moves no time across an edge.
+            return whole * factor, are_valid
+        # Without `has_fractions`, the column began with integers. A later fraction is rounded down,
+        # which moves no time across an edge.
         rest = np.rint((numbers - whole) * factor) if self.has_fractions else numbers // 1 - whole
-        return whole * factor + rest.astype(np.int64), are_right
+        return whole * factor + rest.astype(np.int64), are_valid
 
     def _from_serial(self, numbers: Array) -> tuple[Array, Array]:
         days = numbers.astype(np.float64) - _SERIAL_OF_1970
@@ -98,20 +127,23 @@ class NumberedTimes(NamedTuple):
         return ticks.astype(np.int64), (numbers >= _FIRST_SERIAL) & (numbers < _LAST_SERIAL)
 
     def _from_digits(self, numbers: Array) -> tuple[Array, Array]:
-        rest, seconds = numbers.astype(np.int64), 0
-        are_right = rest == numbers
+        rest = numbers.astype(np.int64)
+        seconds = 0
+        are_valid = rest == numbers
         for length, limit in reversed(_CLOCK[: self.fineness]):
             rest, part = np.divmod(rest, 100)
-            seconds, are_right = seconds + part * length, are_right & (part < limit)
+            seconds = seconds + part * length
+            are_valid = are_valid & (part < limit)
         year, month, day = rest // 10_000, rest // 100 % 100, rest % 100
         months = ((year - 1970) * 12 + month - 1).view("M8[M]")
         days = months.astype("M8[D]") + (day - 1).view("m8[D]")
-        are_right &= (year >= 1000) & (year <= 9999) & (month >= 1) & (month <= 12)
-        are_right &= days.astype("M8[M]") == months
-        return days.astype(self.type.dtype).view(np.int64) + seconds, are_right
+        are_valid &= (year >= 1000) & (year <= 9999) & (month >= 1) & (month <= 12)
+        are_valid &= days.astype("M8[M]") == months  # A day such as 30 February leaves its month.
+        return days.astype(self.type.dtype).view(np.int64) + seconds, are_valid
 
 
 def _first_values(reader: Reader, field: Field) -> Array:
+    """Returns the finite values in the first block of a series that has any."""
     with reader.source.blamed(), closing(reader.blocks(Request([field], {}))) as blocks:
         for block in blocks:
             numbers, is_null = block.values.as_numpy()

@@ -1,4 +1,4 @@
-"""Parses the command line."""
+"""Parses the command line into `Options`, and refuses flags that cannot go together."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _PERIODS = ("minute", "hour", "day", "week", "month", "quarter", "year")
 
 @dataclass(frozen=True)
 class TextOptions:
-    """None leaves it to detection."""
+    """The flags that tell the readers how to read a table. None leaves a choice to detection."""
 
     delimiter: str | None = None
     decimal: str | None = None
@@ -41,10 +41,13 @@ class TextOptions:
     sheet: str | None = None
     missing: Sequence[str] = ()
     skip_bad: bool = False
-    asked: Sequence[str] = ()  # The columns that flags name. They show which row holds the names.
+    # The columns that any flag names. They help to find the sheet, and the row of column names.
+    asked: Sequence[str] = ()
 
 
 class Statistic(NamedTuple):
+    """One value of --stat, such as mean:price: a statistic's `name`, and the column it is `of`."""
+
     name: str
     of: str
 
@@ -54,6 +57,8 @@ class Statistic(NamedTuple):
 
 @dataclass(frozen=True)
 class Options:
+    """The parsed command line. docs/command.md describes the flags."""
+
     files: list[str]
     columns: list[str]
     bins: int | Literal["nice"] | list[Bound] | None
@@ -70,7 +75,7 @@ class Options:
     by: list[str]
     compare: bool
     stats: list[Statistic]
-    quantiles: dict[str, float]  # Under the spelling that was typed.
+    quantiles: dict[str, float]  # Each probability, keyed by the text that was typed for it.
     json: bool
     plot: Path | None
     save: Path | None
@@ -80,20 +85,22 @@ class Options:
 
     @property
     def has_stated_ends(self) -> bool:
+        """Whether --range or listed edges say where the bins begin and end."""
         return self.range is not None or isinstance(self.bins, list)
 
     @property
     def has_default_bins(self) -> bool:
+        """Whether no flag chooses the bins or their range."""
         return not self.given & {"--bins", "--range", "--width", "--log", "--every"}
 
     @property
     def bounds(self) -> list[Bound]:
-        """The range, or the listed edges."""
+        """The listed edges, or the two bounds of --range, or else an empty list."""
         return self.bins if isinstance(self.bins, list) else [*(self.range or ())]
 
 
 class _Once(argparse.Action):
-    """This action stores a value. It refuses a second one, which would replace the first."""
+    """An action that stores a flag's value, and refuses a second, different value."""
 
     def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
         earlier = getattr(namespace, self.dest)
@@ -103,59 +110,69 @@ class _Once(argparse.Action):
 
 
 class _Parser(argparse.ArgumentParser):
+    """A parser that raises `UsageError` instead of exiting, and whose default action is `_Once`."""
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.register("action", None, _Once)
 
-    def flags_in(self, found: dict[str, Any]) -> frozenset[str]:
-        """Returns the long names of the flags that have set these values."""
-        flags = (one for one in self._actions if one.option_strings and one.dest in found)
-        return frozenset(x.option_strings[-1] for x in flags if found[x.dest] is not x.default)
+    def flags_in(self, values: dict[str, Any]) -> frozenset[str]:
+        """Returns the long names of the flags that were typed, judging by the parsed values."""
+        return frozenset(
+            action.option_strings[-1]
+            for action in self._actions
+            if action.option_strings
+            and action.dest in values
+            and values[action.dest] is not action.default
+        )
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message} (see truebin --help)")
 
 
 def parse(arguments: Sequence[str]) -> Options:
+    """Returns the options that the arguments state, or raises `UsageError`."""
     parser = _parser()
-    found = vars(parser.parse_intermixed_args(_with_values_shielded(arguments)))
-    given = parser.flags_in(found)
+    values = vars(parser.parse_intermixed_args(_with_values_shielded(arguments)))
+    given = parser.flags_in(values)
     for name in ("columns", "by", "stats", "missing"):
-        found[name] = list(dict.fromkeys(found[name] or ()))
-    others = [*found["by"], *(one.of for one in found["stats"]), *filter(None, [found["weights"]])]
-    found |= {
-        "asked": [*found["columns"], *others],
-        "rows": found["rows"] or TextOptions.rows,
-        "closed": found["closed"] or "left",
-        "quantiles": {word: float(word) for word in found["quantiles"] or ()},
-        "range": found["range"] and read_bounds(*found["range"], may_be_equal=not found["clamp"]),
-    }
-    text = TextOptions(**{one.name: found.pop(one.name) for one in fields(TextOptions)})
-    options = Options(**found, text=text, given=given)
-    if problem := _problem_with(options):
-        parser.error(problem)
+        values[name] = list(dict.fromkeys(values[name] or ()))  # Drops repeats.
+    values["asked"] = [*values["columns"], *values["by"], *(stat.of for stat in values["stats"])]
+    if values["weights"]:
+        values["asked"].append(values["weights"])
+    values["rows"] = values["rows"] or TextOptions.rows
+    values["closed"] = values["closed"] or "left"
+    values["quantiles"] = {word: float(word) for word in values["quantiles"] or ()}
+    if values["range"]:
+        values["range"] = read_bounds(*values["range"], may_be_equal=not values["clamp"])
+    text = TextOptions(**{field.name: values.pop(field.name) for field in fields(TextOptions)})
+    options = Options(**values, text=text, given=given)
+    if conflict := _conflict_in(options):
+        parser.error(conflict)
     return options
 
 
-def _problem_with(options: Options) -> str | None:
-    has_width, has_edges = options.width is not None, isinstance(options.bins, list)
-    is_count = options.bins is None or isinstance(options.bins, int)
-    dates = options.text.dates
-    clashes = {
-        "--bins cannot go with --width or --every": options.bins and (has_width or options.every),
-        "--log takes only a number as --bins: the most": options.log and not is_count,
-        "--range cannot go with listed edges": has_edges and options.range,
-        "--by cannot go with --compare": options.by and options.compare,
-        "--compare needs two or more files": options.compare and len(options.files) < 2,
-        "--compare needs different files": options.compare
-        and len({*options.files}) < len(options.files),
-        "--save writes one histogram, so it cannot go with --by or --compare": options.save
-        and (options.by or options.compare),
-        f"--dates {dates} is for the columns that --every bins": dates in ("epoch", "serial")
-        and not options.every,
-        "standard input can be read only once": options.files.count("-") > 1,
-    }
-    return next((problem for problem, is_so in clashes.items() if is_so), None)
+def _conflict_in(options: Options) -> str | None:
+    """Returns the message for the first combination of flags that makes no sense, if any."""
+    if options.bins and (options.width is not None or options.every):
+        return "--bins cannot go with --width or --every"
+    if options.log and not isinstance(options.bins, int | None):
+        return "--log takes only a number as --bins: the most"
+    if isinstance(options.bins, list) and options.range:
+        return "--range cannot go with listed edges"
+    if options.by and options.compare:
+        return "--by cannot go with --compare"
+    if options.compare and len(options.files) < 2:
+        return "--compare needs two or more files"
+    if options.compare and len(set(options.files)) < len(options.files):
+        return "--compare needs different files"
+    if options.save and (options.by or options.compare):
+        return "--save writes one histogram, so it cannot go with --by or --compare"
+    if options.text.dates in ("epoch", "serial") and not options.every:
+        return f"--dates {options.text.dates} is for the columns that --every bins"
+    if options.files.count("-") > 1:
+        return "standard input can be read only once"
+    return None
 
 
 def _parser() -> _Parser:
@@ -196,10 +213,12 @@ def _parser() -> _Parser:
         metavar=("LO", "HI"),
         help="numbers, ISO times, or durations such as 90s; default: minimum and maximum",
     )
-    ladder = bins.add_mutually_exclusive_group().add_argument
-    ladder("--width", type=read_width, metavar="W", help="of each bin: a number or a duration")
-    ladder("--log", action="store_true", help="bins of one ratio")
-    ladder("--every", choices=_PERIODS, metavar="UNIT", help=", ".join(_PERIODS))
+    add_exclusive = bins.add_mutually_exclusive_group().add_argument
+    add_exclusive(
+        "--width", type=read_width, metavar="W", help="of each bin: a number or a duration"
+    )
+    add_exclusive("--log", action="store_true", help="bins of one ratio")
+    add_exclusive("--every", choices=_PERIODS, metavar="UNIT", help=", ".join(_PERIODS))
     add("--abs", dest="absolute", action="store_true", help="bin the absolute values")
     add("--clamp", action="store_true", help="count values outside the range in the outer bins")
     add("--closed", choices=("left", "right"), help="the edge that a bin includes")
@@ -223,7 +242,7 @@ def _parser() -> _Parser:
         metavar="mean:NAME",
         help=f"in each bin: {_STATISTICS}; may be repeated",
     )
-    add("--quantiles", action="extend", type=_shares, metavar="0.5,0.99", help="exact")
+    add("--quantiles", action="extend", type=_probabilities, metavar="0.5,0.99", help="exact")
     add(
         "--missing",
         action="append",
@@ -255,33 +274,40 @@ def _parser() -> _Parser:
 
 
 def _with_values_shielded(arguments: Sequence[str]) -> list[str]:
-    """argparse takes -1e-3 for a flag, but not with a space before it."""
+    """Puts a space before each value that argparse might take for a flag, such as -1e-3.
 
-    def is_value(at: int, word: str) -> bool:
-        before = arguments[max(at - 2, 0) : at]
-        if "--missing" in before[-1:]:
+    The functions that parse the values strip the space again.
+    """
+
+    def needs_shield(index: int, word: str) -> bool:
+        last_two = arguments[max(index - 2, 0) : index]
+        previous = last_two[-1] if last_two else None
+        if previous == "--missing":  # It takes any text but a long flag.
             return not re.match("--[a-z]", word)
-        takes_it = {"-r", "--range"} & {*before} or _TAKE_NEGATIVES & {*before[-1:]}
-        return bool(takes_it and _NEGATIVE.match(word))
+        may_be_negative = previous in _TAKE_NEGATIVES or "-r" in last_two or "--range" in last_two
+        return may_be_negative and _NEGATIVE.match(word) is not None
 
-    return [f" {word}" if is_value(at, word) else word for at, word in enumerate(arguments)]
+    return [
+        f" {word}" if needs_shield(index, word) else word for index, word in enumerate(arguments)
+    ]
 
 
-def _whole(text: str, least: int) -> int:
+def _whole_number(text: str, least: int) -> int:
     if not (text.isdecimal() and len(text) < 19 and int(text) >= least):
         raise argparse.ArgumentTypeError(f"must be a whole number from {least} up, not {text!r}")
     return int(text)
 
 
 def _positive(text: str) -> int:
-    return _whole(text, 1)
+    return _whole_number(text, 1)
 
 
 def _row(text: str) -> int:
-    return _whole(text, 0)
+    return _whole_number(text, 0)
 
 
 def _rows(text: str) -> range:
+    """Parses FIRST:LAST into a range of line numbers. Lines count from 1, and LAST is included."""
     first, colon, last = text.partition(":")
     rows = range(_positive(first or "1"), _positive(last) + 1 if last else sys.maxsize)
     if not (colon and rows):
@@ -309,7 +335,8 @@ def _statistic(text: str) -> Statistic:
     )
 
 
-def _shares(text: str) -> list[str]:
+def _probabilities(text: str) -> list[str]:
+    """Checks the value of --quantiles, and returns each probability as it was typed."""
     words = [word.strip() for word in text.split(",")]
     if not all(re.fullmatch(r"(\d+\.?\d*|\.\d+)(e-\d+)?", w) and float(w) <= 1 for w in words):
         raise argparse.ArgumentTypeError(f"takes numbers from 0 to 1, as in 0.5,0.99, not {text!r}")

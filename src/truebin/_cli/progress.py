@@ -15,13 +15,18 @@ _INTERVAL = 0.1  # Seconds between two drawings of it.
 
 
 class Progress:
+    """A progress bar that appears only after `_PATIENCE` seconds, and is erased when closed."""
+
     def __init__(self, screen: TextIO) -> None:
         self._screen = screen
         self._due = time.monotonic() + _PATIENCE if screen.isatty() else float("inf")
         self._bar: rich.progress.Progress | None = None
 
     def show(self, doing: str, done: float | None) -> None:
-        """`done` is a fraction, or None where the end is unknown."""
+        """Redraws the bar, if that is due.
+
+        `doing` describes the work. `done` is the finished fraction, or None if the end is unknown.
+        """
         if time.monotonic() < self._due:
             return
         self._due = time.monotonic() + _INTERVAL

@@ -1,4 +1,4 @@
-"""Holds one finished histogram, with all that the outputs say about it."""
+"""Defines the finished histograms, which the counting produces and the outputs show."""
 
 from __future__ import annotations
 
@@ -16,52 +16,62 @@ from truebin._binned import ABOVE, BELOW, Binned
 from truebin._cli.options import Statistic
 from truebin._cli.series import SharedType
 
-MOST_IN_FULL, MOST_PANELS = 16, 64  # More histograms get a line each; more are not plotted.
+MOST_IN_FULL = 16  # With more histograms than this, the terminal shows one line for each.
+MOST_PANELS = 64  # The most panels in a plot.
 
 
-def as_numbers(found: Array) -> list[Any]:
-    """Converts what the library has found to Python's numbers or ticks, with NaN for none."""
-    if found.dtype.kind in "mM":
-        found = np.ma.masked_array(found.view(np.int64), np.isnat(found))
-    return [np.nan if one is None else one for one in found.ravel().tolist()]
+def as_numbers(values: Array) -> list[Any]:
+    """Converts an array to a flat list of Python numbers.
+
+    Times and durations become their integer ticks. NaT and masked entries become NaN.
+    """
+    if values.dtype.kind in "mM":
+        values = np.ma.masked_array(values.view(np.int64), np.isnat(values))
+    return [np.nan if value is None else value for value in values.ravel().tolist()]
 
 
 class Census(NamedTuple):
+    """How many of a histogram's values are zero, missing or infinite, ignoring weights."""
+
     zeros: int
     missing: int
     infinities: int
 
 
 class Apart(NamedTuple):
-    """This says how far the files of a series lie apart, or else why that is not known."""
+    """The distance between the files that --compare compares, or the reason why it is unknown."""
 
-    share: float | None
-    reason: str = ""
+    share: float | None  # From 0 to 1. docs/command.md defines it, under "Comparing files".
+    reason: str = ""  # Shown in place of a `share` of None.
 
 
 class StatisticValues(NamedTuple):
-    """These are the values of one statistic in each bin."""
+    """The values of one statistic of --stat, in each bin of one histogram."""
 
     asked: Statistic
-    type: SharedType
+    type: SharedType  # The type of `values`, which may differ from that of the column.
     values: list[Any]  # Numbers or ticks. None stands for a bin without a value of the column.
-    counts: Array  # The number of values that each rests on.
+    counts: Array  # For each bin, the number of values that its statistic was computed from.
 
     @classmethod
     def of(
-        cls, asked: Statistic, column: SharedType, found: Array, counts: Array
+        cls, asked: Statistic, column: SharedType, values: Array, counts: Array
     ) -> StatisticValues:
-        """A statistic of times may be a time, a duration or a number."""
-        time = found.dtype if found.dtype.kind in "mM" else None
-        own = NumberType("float64") if time is None else NumberType("time64", time)
-        is_date = found.dtype.kind == "M"
-        shared = column._replace(types=(own,), time=time, zone=column.zone if is_date else None)
-        pairs = zip(as_numbers(found), counts.tolist(), strict=True)
+        """Wraps the `values` that the library has computed from a column.
+
+        Their dtype decides their type, since a statistic of times may be a time, a duration or a
+        number.
+        """
+        time = values.dtype if values.dtype.kind in "mM" else None
+        value_type = NumberType("float64") if time is None else NumberType("time64", time)
+        zone = column.zone if values.dtype.kind == "M" else None
+        shared = column._replace(types=(value_type,), time=time, zone=zone)
+        pairs = zip(as_numbers(values), counts.tolist(), strict=True)
         return cls(asked, shared, [value if count else None for value, count in pairs], counts)
 
 
 class Bins(NamedTuple):
-    """These are the bins of one histogram, and their contents."""
+    """The axis and the counts of one histogram, and the statistics in its bins."""
 
     binned: Binned
     open_ends: tuple[bool, bool] = False, False  # Whether --clamp has added to each outer bin.
@@ -69,6 +79,7 @@ class Bins(NamedTuple):
 
     @classmethod
     def of(cls, binned: Binned, clamps: bool, statistics: Sequence[StatisticValues]) -> Bins:
+        """Wraps a histogram. With `clamps`, the counts outside it move into its outer bins."""
         if not clamps:
             return cls(binned, statistics=statistics)
         below, above = binned.counts(flow=True)[[BELOW, ABOVE]].tolist()
@@ -77,19 +88,27 @@ class Bins(NamedTuple):
 
 @dataclass
 class Result:
-    """With weights, each count is the sum of their weights. Times and durations are ticks."""
+    """One finished histogram, with all that the outputs say about it.
+
+    With weights, each count is a sum of weights. Single times and durations, such as extremes and
+    quantiles, are held as integer ticks.
+    """
 
     type: SharedType
-    noun: str  # What the files call the series.
-    group: Any  # A value of --by, a list of several, or a file of --compare.
+    noun: str  # What the files call the series, such as "column" or "tensor".
+    # A value of --by, a list of them if --by is repeated, a file of --compare, or else None.
+    group: Any
     bins: Bins
+    # The number of values, with the missing ones. For a saved histogram, the sum of all its cells.
     size: float = 0
-    extremes: tuple[Any, Any] | None = None  # Of its own finite values, if they were measured.
-    bulk: tuple[Any, Any] | None = None  # The extremes that the bins hold, if others are far.
-    quantiles: dict[str, Any] = field(default_factory=dict)  # NaN where there is no value.
+    extremes: tuple[Any, Any] | None = None  # The lowest and highest finite value, if measured.
+    # The lowest and the highest value that the bins cover, if they leave out some far values.
+    bulk: tuple[Any, Any] | None = None
+    # Each quantile under the probability as it was typed. It is NaN if there are no values.
+    quantiles: dict[str, Any] = field(default_factory=dict)
     are_estimates: bool = False  # Whether the quantiles come from bins, and not from the values.
     census: Census | None = None
-    apart: Apart | None = None
+    apart: Apart | None = None  # Set with --compare.
 
     @property
     def name(self) -> str:
@@ -105,7 +124,7 @@ class Result:
 
     @cached_property
     def edges(self) -> Array:
-        """The edges, or the labels where the bins have those."""
+        """The edges of the bins, or their labels if the histogram counts labels."""
         if self.has_labels or self.type.time is not None:
             return readings.edges_of_axis(self.axis)
         return self.axis.thresholds(self.type.shown).edges().values
@@ -116,14 +135,14 @@ class Result:
 
     @property
     def outside(self) -> dict[str, float]:
-        """The counts that no bin shows."""
+        """The counts that lie in no bin, under "below", "above" and "missing"."""
         binned = self.bins.binned
         below, above = binned.counts(flow=True)[[BELOW, ABOVE]].tolist()
         return {"below": below, "above": above, "missing": binned.missing().item()}
 
     @property
     def statistic(self) -> StatisticValues | None:
-        """The statistic that a picture draws in place of the counts."""
+        """The first statistic, which a picture draws in place of the counts, or None."""
         return next(iter(self.bins.statistics), None)
 
     @property
@@ -134,26 +153,35 @@ class Result:
 
     @property
     def heights(self) -> Array:
-        """The heights that a picture draws, with NaN for a statistic that is no finite number."""
+        """The heights of the bars: a statistic, or with --compare the shares, or the counts.
+
+        The height is NaN in a bin where the statistic is no finite number.
+        """
         if self.statistic is not None:
             heights = np.array(self.statistic.values, np.float64)
             return np.where(np.isfinite(heights), heights, np.nan)
         return self.counts.astype(np.float64) if self.apart is None else self.shares
 
     @property
-    def shares_scale(self) -> bool:
-        """Whether all groups are drawn to one scale. Mere counts are there to show a shape."""
+    def has_common_scale(self) -> bool:
+        """Whether all groups of the series are drawn to one scale.
+
+        Statistics and shares are. Counts only show a shape, so each group has its own scale.
+        """
         return self.statistic is not None or self.apart is not None
 
     def for_each_statistic(self) -> list[Result]:
-        """Returns a result that draws each of its statistics, or else just itself."""
-        each = (self.bins._replace(statistics=(one,)) for one in self.bins.statistics)
-        return [replace(self, bins=bins) for bins in each] or [self]
+        """Returns one copy of this result for each of its statistics, or itself if it has none."""
+        copies = [
+            replace(self, bins=self.bins._replace(statistics=(statistic,)))
+            for statistic in self.bins.statistics
+        ]
+        return copies or [self]
 
 
 class Report(NamedTuple):
-    """A report holds all that the command puts out, apart from notes."""
+    """Everything that the command prints or writes, except for the notes."""
 
-    results: dict[str, list[Result]]  # By what their bins are for.
+    results: dict[str, list[Result]]  # By use: PICTURE, JSON or SAVED. Each may have other bins.
     passed_over: list[str]  # The names of series that hold no numbers.
-    to_save: Binned | None
+    to_save: Binned | None  # The histogram that --save writes.

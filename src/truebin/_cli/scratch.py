@@ -1,7 +1,7 @@
 """Keeps all that the command must put on disk in one temporary file, which has no name.
 
 The system removes such a file when its process ends, however it ends. One file serves all inputs,
-since those may outnumber the descriptors that a process can have.
+since there may be more inputs than a process can have open files.
 """
 
 from __future__ import annotations
@@ -18,18 +18,21 @@ from truebin._cli.messages import cause_of
 
 
 class NoRoomError(Exception):
-    """This error says that the temporary folder cannot take more."""
+    """The temporary folder cannot take more data."""
 
 
 class Region(NamedTuple):
-    """A region is a run of bytes in the temporary file."""
+    """A range of bytes in the temporary file."""
 
     start: int
     size: int
 
 
 class Scratch:
-    """The scratch is appended to by one thread, and read by any number."""
+    """The temporary file, which is created on first use.
+
+    One thread may append to it, and any number of threads may read it.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -58,7 +61,7 @@ class Scratch:
         return Region(start, self.size - start)
 
     def opened(self, region: Region) -> IO[bytes]:
-        """Returns a file of the region alone, which has a position of its own."""
+        """Returns a read-only file of just the region's bytes, with a position of its own."""
         return io.BufferedReader(_RegionFile(self, region))
 
     def read_into(self, buffer: memoryview, position: int) -> int:
@@ -71,12 +74,17 @@ class Scratch:
             self.file.seek(self.size)
             while rest:
                 written = self.file.write(rest)
-                self.size, rest = self.size + written, rest[written:]
+                self.size += written
+                rest = rest[written:]
 
 
 class _RegionFile(io.RawIOBase):
+    """A raw, read-only file over one region of the scratch file."""
+
     def __init__(self, scratch: Scratch, region: Region) -> None:
-        self._scratch, self._region, self._position = scratch, region, 0
+        self._scratch = scratch
+        self._region = region
+        self._position = 0
 
     def readable(self) -> bool:
         return True
@@ -85,7 +93,8 @@ class _RegionFile(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        position = (0, self._position, self._region.size)[whence] + offset
+        origins = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._region.size}
+        position = origins[whence] + offset
         if position < 0:
             raise OSError("the position lies before the start of the file")
         self._position = position

@@ -22,23 +22,30 @@ from truebin._cli.run import Invocation
 from truebin._cli.scratch import Region
 from truebin._io.writing import descriptor_of
 
-_COPY_BYTES, _COPY_LINES = 2**20, 256
+_COPY_BYTES, _COPY_LINES = 2**20, 256  # Written to the scratch file at a time.
 _ALIGNMENT = 64  # Arrow's buffers and NumPy's arrays lie at multiples of this in their files.
-WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
+WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}  # A zip archive with either is a workbook.
 
 
 @dataclass(frozen=True)
 class Source:
+    """The bytes of one input, and the name under which errors and notes about it are reported.
+
+    The *stored* bytes are what lies on disk. The *content* is what they hold after decompression.
+    """
+
     label: str  # What messages call it.
-    place: Path | Region  # A regular file, or a copy in the scratch.
+    place: Path | Region  # A regular file, or a copy in the scratch file.
     run: Invocation
     argument: str  # The file or folder on the command line that led to it.
     compression: str | None = None
-    member: str | None = None  # Of a zip archive.
+    member: str | None = None  # The name of the one file in a zip archive.
 
     @classmethod
     def of(cls, given: Input, run: Invocation) -> Source:
-        label, path = "stdin" if given.file == "-" else given.file, Path(given.file)
+        """Opens an input and detects its compression. A pipe is first copied to disk."""
+        label = "stdin" if given.file == "-" else given.file
+        path = Path(given.file)
         source = cls(label, path, run, given.argument)
         with source.blamed():
             if given.file == "-":
@@ -49,17 +56,18 @@ class Source:
                 with path.open("rb") as file:
                     if not _can_be_opened_again(path, file):
                         source = source.spooled(file)
-            found = compression.compression_of(source.head(16))
-            return source._zipped() if found == "zip" else replace(source, compression=found)
+            method = compression.compression_of(source.head(16))
+            return source._as_zip() if method == "zip" else replace(source, compression=method)
 
     @property
     def name(self) -> Path:
-        """Returns the file's name, without what says that it is compressed."""
+        """The name of the file or the zip member, without a compression suffix such as .gz."""
         name = Path(self.member or self.label)
         return Path(name.stem if name.suffix.lower() in compression.SUFFIXES else name.name)
 
     @property
     def size(self) -> int:
+        """The number of stored bytes."""
         return self.place.size if isinstance(self.place, Region) else self.place.stat().st_size
 
     def error(self, cause: str) -> InputError:
@@ -70,7 +78,11 @@ class Source:
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
-        """A damaged file makes the libraries that decode it raise nearly anything."""
+        """Turns the exceptions that are raised in the block into an `InputError` about this input.
+
+        A damaged file makes the libraries that decode it raise nearly anything. The command's own
+        errors, a missing package and a lack of memory pass through unchanged.
+        """
         try:
             yield
         except (InputError, UsageError, ImportError, MemoryError):
@@ -79,13 +91,13 @@ class Source:
             raise self.error(cause_of(error)) from error
 
     def stored(self) -> IO[bytes]:
-        """Opens the bytes as they are stored."""
+        """Opens the stored bytes, without decompressing them."""
         place = self.place
         return self.run.scratch.opened(place) if isinstance(place, Region) else place.open("rb")
 
     @contextmanager
     def opened(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-        """Lends the content, and the stored file beneath it, whose position tells the progress."""
+        """Opens the content. Also yields the stored file, whose position tells the progress."""
         with self.stored() as stored:
             if self.compression is None:
                 yield stored, stored
@@ -94,25 +106,32 @@ class Source:
                     yield content, stored
 
     def head(self, size: int) -> bytes:
+        """Returns the first `size` bytes of the content."""
         with self.opened() as (content, _):
             return content.read(size)
 
     def uncompressed(self) -> Source:
-        """Unpacks it to disk, for the formats that are not read from front to back."""
+        """Returns a source that is not compressed, for formats that need random access.
+
+        A compressed input is unpacked into the scratch file.
+        """
         if self.compression is None:
             return self
         with self.opened() as (content, _):
             return self.spooled(content)
 
     def mapped(self) -> Array:
-        """Map the file. Readers must not keep the result, since it holds a descriptor."""
+        """Maps the stored bytes into memory, as an array of uint8.
+
+        Readers must not keep the array, since it holds a file descriptor open.
+        """
         if isinstance(place := self.place, Region):
             whole = self.run.mapped(None, self.run.scratch.size)
             return np.frombuffer(whole, np.uint8, place.size, place.start)
         return np.frombuffer(self.run.mapped(place, self.size), np.uint8)
 
     def spooled(self, content: IO[bytes]) -> Source:
-        """Copies the content to disk."""
+        """Copies an open file into the scratch file, and returns a source that reads the copy."""
 
         def blocks() -> Iterator[bytes]:
             size = 0
@@ -125,7 +144,11 @@ class Source:
         return self._copy_of(blocks())
 
     def rewritten(self, lines: Iterable[str]) -> Source:
-        """Returns its content in another form, which lies on disk as UTF-8."""
+        """Writes lines of text into the scratch file as UTF-8, and returns a source for them.
+
+        A reader uses this to convert its input, such as a sheet, to a format that is read in
+        blocks. Messages still name the original input.
+        """
         rest = iter(lines)
         pieces = iter(lambda: "".join(islice(rest, _COPY_LINES)), "")
         return self._copy_of(piece.encode(errors="backslashreplace") for piece in pieces)
@@ -135,11 +158,13 @@ class Source:
         scratch.append([bytes(-scratch.size % _ALIGNMENT)])
         return replace(self, place=scratch.append(blocks), compression=None)
 
-    def _zipped(self) -> Source:
+    def _as_zip(self) -> Source:
+        """Returns the source for a zip archive: its only file, or a workbook or .npz as a whole."""
         import zipfile
 
         with self.stored() as file, zipfile.ZipFile(file) as archive:
-            names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+            entries = archive.namelist()
+        names = [name for name in entries if not name.endswith("/") and "__MACOSX" not in name]
         if any(name.endswith("data.pkl") for name in names):
             raise self.error("a PyTorch checkpoint is a pickle, which is never loaded")
         if not names or WORKBOOK_PARTS & {*names} or any(name.endswith(".npy") for name in names):
@@ -150,6 +175,10 @@ class Source:
 
 
 def _can_be_opened_again(path: Path, file: IO[bytes]) -> bool:
-    """Tells a regular file. On macOS, each opening of a descriptor's name shares one position."""
+    """Tells whether each opening of the path reads the same bytes from their start.
+
+    That holds for a regular file that reports a size, unless the path names a descriptor, as
+    /dev/fd/3 does. On macOS, all openings of such a path share one position.
+    """
     status = os.fstat(file.fileno())
     return stat.S_ISREG(status.st_mode) and status.st_size > 0 and descriptor_of(path) is None

@@ -1,7 +1,8 @@
 """Lets several pieces of work share their passes over the files.
 
-A piece of work is a generator. It yields the jobs of its next pass, each of which is then called
-with all the points of its data set, and it returns its result.
+A `Job` is a function that is called with each block of a data set's points during one pass. A
+`Work` is a generator that needs some passes. It yields the jobs for its next pass, is resumed when
+that pass is over, and finally returns its result.
 """
 
 from __future__ import annotations
@@ -21,14 +22,19 @@ Work: TypeAlias = Generator[Sequence[Job], None, _Result]
 def in_step(
     works: Mapping[_Key, Work[_Result]],
 ) -> Generator[dict[_Key, Sequence[Job]], None, dict[_Key, _Result]]:
-    """Yields, for each pass, the jobs of the works that are not finished yet."""
+    """Advances several works together, one pass at a time.
+
+    For each pass it yields the jobs of the unfinished works, by their keys. When all have finished,
+    it returns their results by the same keys.
+    """
     results: dict[_Key, _Result] = {}
     while True:
         jobs = {}
         for key, work in works.items():
+            if key in results:
+                continue
             try:
-                if key not in results:
-                    jobs[key] = next(work)
+                jobs[key] = next(work)
             except StopIteration as finished:
                 results[key] = finished.value
         if not jobs:
@@ -37,7 +43,7 @@ def in_step(
 
 
 def together(works: Mapping[_Key, Work[Any]]) -> Work[dict[_Key, Any]]:
-    """Makes one work of several that are about the same data set."""
+    """Combines several works on the same data set into one, which returns their results by key."""
     passes = in_step(works)
     try:
         while True:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -19,22 +19,31 @@ from truebin._cli.messages import counted, quoted
 from truebin._cli.options import Options
 from truebin._cli.readers.reader import Block, Field, Reader, Request, Role
 from truebin._cli.series import LABELS, DataSet, Series
+from truebin._cli.source import Source
 
-MOST_LABELS, MOST_GROUPS = 100_000, 10_000
+MOST_LABELS = 100_000  # In a column that is counted by label.
+MOST_GROUPS = 10_000  # Of --by.
+
+# For the name of a series and a role: how many of its values have nothing beside them in that role.
+_LeftOut: TypeAlias = Counter[tuple[str, Role]]
 
 
 class Points(NamedTuple):
-    """Points are a block of a data set's values, with what lies beside each."""
+    """A block of a data set's values, with the weight, group and --stat columns of each value."""
 
-    values: Strided  # Labels are the numbers that their data set's `Groups` give them.
+    values: Strided  # Labels are replaced by the numbers that their data set's `Groups` give them.
     weights: Strided | None
-    columns: Mapping[str, Strided]  # Those of --stat, by their names as typed.
-    group: int | Array  # The number of the file that is compared, or of each point's group.
+    columns: Mapping[str, Strided]  # The columns of --stat, by their names as typed.
+    # With --by, an array of each point's group number. With --compare, the file's number. Else 0.
+    group: int | Array
     more_missing: int = 0  # Missing values that take no room in `values`.
 
 
 class PointSource:
-    """This source reads any of the chosen data sets, as often as it is asked to."""
+    """Reads the chosen data sets as `Points`, in any number of passes.
+
+    It keeps the numbers of groups and labels, so that they are the same in every pass.
+    """
 
     def __init__(self, choice: Choice, options: Options) -> None:
         self._options = options
@@ -44,64 +53,68 @@ class PointSource:
                 self._beside.setdefault(reader, {})[role] = field
         decimal = options.text.decimal
         self.groups = Groups(f"--by {', '.join(options.by)}", MOST_GROUPS, decimal)
-        self.labels = {
-            one.name: Groups(quoted(one.name), MOST_LABELS, decimal)
-            for one in choice.data_sets
-            if one.kind == "text"
+        self.labels = {  # For each data set that is counted by label.
+            data_set.name: Groups(quoted(data_set.name), MOST_LABELS, decimal)
+            for data_set in choice.data_sets
+            if data_set.kind == "text"
         }
 
     def one_pass(
         self, data_sets: Sequence[DataSet], again: bool
     ) -> Iterator[tuple[DataSet, Points]]:
-        """Reads some data sets. `again` says that this is the first pass of several."""
+        """Reads each file once, and yields every block of the data sets with its data set.
+
+        `again` says that this pass is the first of several. A reader of text then keeps what it
+        has parsed.
+        """
         doing = "measuring" if again else "counting"
-        owners: dict[Reader, dict[Field, tuple[DataSet, Series]]] = {}
+        by_reader: dict[Reader, dict[Field, tuple[DataSet, Series]]] = {}
         for data_set in data_sets:
             for series in data_set.members:
-                owners.setdefault(series.reader, {})[series.field] = data_set, series
-        for position, (reader, owned) in enumerate(owners.items()):
-            source, lacks = reader.source, Counter[tuple[str, Role]]()
-            request = Request(list(owned), self._beside.get(reader, {}), again)
+                by_reader.setdefault(series.reader, {})[series.field] = data_set, series
+        for position, (reader, by_field) in enumerate(by_reader.items()):
+            source = reader.source
+            left_out: _LeftOut = Counter()
+            request = Request(list(by_field), self._beside.get(reader, {}), again)
             with source.blamed(), closing(reader.blocks(request)) as blocks:
                 for block in blocks:
-                    data_set, series = owned[block.field]
-                    yield data_set, self._points(data_set, series, block, lacks)
-                    done = (position + block.done) / len(owners)
+                    data_set, series = by_field[block.field]
+                    yield data_set, self._points(data_set, series, block, left_out)
+                    done = (position + block.done) / len(by_reader)
                     source.run.progress.show(f"{doing} {source.name}", done)
-            for (name, role), number in (+lacks).items():
-                values = f"{counted(number, 'value')} of {quoted(name)}"
-                if role.flag == "--stat":
-                    source.note(f"--stat has left out {values} with no {quoted(role.name)}")
-                else:
-                    lack = "weight" if role.flag == "--weights" else "group"
-                    source.note(f"left out {values} with no {lack}")
+            _note_left_out(source, left_out)
 
     def _points(
-        self, data_set: DataSet, series: Series, block: Block, lacks: Counter[tuple[str, Role]]
+        self, data_set: DataSet, series: Series, block: Block, left_out: _LeftOut
     ) -> Points:
-        """Drops the values without a group or a weight, and counts in `lacks` what is absent."""
-        options, values = self._options, self._values(data_set, series, block.values)
+        """Turns a reader's block into points, without the values that lack a group or a weight.
+
+        `left_out` counts the dropped values, and also the values that lack a column of --stat.
+        """
+        options = self._options
+        values = self._values(data_set, series, block.values)
         group: Any = options.files.index(series.reader.source.argument) if options.compare else 0
         if not block.beside:
             return Points(values, None, {}, group, block.more_missing)
         beside = {
-            role: _marked(one, options.text.missing, with_nan=True)
-            for role, one in block.beside.items()
+            role: _with_missing_as_null(column, options.text.missing, with_nan=True)
+            for role, column in block.beside.items()
         }
         is_kept = np.ones(values.shape, np.bool_)
         if options.by:
             group = self.groups.numbers([beside[Role("--by", name)] for name in options.by])
             is_kept = group >= 0
-            lacks[block.field.name, Role("--by", "")] += int((~is_kept).sum())
-        weights = beside.get(role := Role("--weights", options.weights or ""))
+            left_out[block.field.name, Role("--by", "")] += int((~is_kept).sum())
+        weights_role = Role("--weights", options.weights or "")
+        weights = beside.get(weights_role)
         if weights is not None and weights.nulls is not None:
-            lacks[block.field.name, role] += int((is_kept & weights.is_null()).sum())
+            left_out[block.field.name, weights_role] += int((is_kept & weights.is_null()).sum())
             is_kept = is_kept & ~weights.is_null()
         columns = {}
         for role, column in beside.items():
             if role.flag == "--stat":
                 columns[role.name] = column
-                lacks[block.field.name, role] += int((is_kept & column.is_null()).sum())
+                left_out[block.field.name, role] += int((is_kept & column.is_null()).sum())
 
         if is_kept.all() and not (columns or options.by):
             return Points(values, weights, {}, group)
@@ -114,7 +127,8 @@ class PointSource:
         )
 
     def _values(self, data_set: DataSet, series: Series, values: Strided) -> Strided:
-        values = _marked(values, self._options.text.missing, with_nan=False)
+        """Applies --missing to a block, and numbers its labels or reads its numbers as times."""
+        values = _with_missing_as_null(values, self._options.text.missing, with_nan=False)
         if series.field.as_labels:
             numbers = self.labels[data_set.name].numbers([values])
             return Strided.with_nulls(numbers, LABELS, numbers < 0)
@@ -125,8 +139,20 @@ class PointSource:
             raise series.reader.source.error(f"{name}: {error}") from None
 
 
-def _marked(column: Strided, missing: Sequence[str], *, with_nan: bool) -> Strided:
-    """Makes nulls of the values that --missing names, and `with_nan` of NaN and NaT too."""
+def _note_left_out(source: Source, left_out: _LeftOut) -> None:
+    for (name, role), number in left_out.items():
+        if not number:
+            continue
+        values = f"{counted(number, 'value')} of {quoted(name)}"
+        if role.flag == "--stat":
+            source.note(f"--stat has left out {values} with no {quoted(role.name)}")
+        else:
+            lacking = "weight" if role.flag == "--weights" else "group"
+            source.note(f"left out {values} with no {lacking}")
+
+
+def _with_missing_as_null(column: Strided, missing: Sequence[str], *, with_nan: bool) -> Strided:
+    """Marks as null the values that --missing names. `with_nan` also marks NaN and NaT."""
     with_nan = with_nan and (column.type.is_float or column.type.time is not None)
     if not (missing or with_nan):
         return column
@@ -141,7 +167,12 @@ def _marked(column: Strided, missing: Sequence[str], *, with_nan: bool) -> Strid
 
 
 def _equals(column: Strided, stored: Any, word: str) -> Any:
-    """Compares with a number as the column's type holds it, so that float32 has its -99.99."""
+    """Returns a mask of the values that equal one word of --missing, or False if none can.
+
+    `stored` is the column as a NumPy array. A number is first rounded to the column's type, so that
+    -99.99 also matches in float32. A number that would then overflow or become zero matches
+    nothing.
+    """
     if (dictionary := column.type.dictionary) is not None:
         return stored == dictionary.labels.index(word) if word in dictionary.labels else False
     is_infinite = word.lower().lstrip("+-") in ("inf", "infinity")

@@ -1,7 +1,8 @@
-"""Answers the library's searches for quantiles and distances, by passes over the points.
+"""Finds quantiles and distances, by answering the library's searches with passes over the files.
 
-Each search looks into ever narrower windows. Once those hold few enough values, these are kept,
-and the rest of the search needs no further pass.
+A search asks how much weight lies in each bucket of a few windows of values, and then narrows the
+windows. Each question costs a pass. Once the windows hold few enough values, those values are kept
+in memory, and answer all further questions.
 """
 
 from __future__ import annotations
@@ -32,12 +33,14 @@ from truebin._quantiles.shares import Shares
 
 _Result = TypeVar("_Result")
 
-# For all the data sets that share their passes. Each gets at least `_LEAST` of both.
-MOST_KEPT, _ALL_BUCKETS, _LEAST = 2**20, 2**22, 2**11
+# These two budgets are divided among the data sets that share their passes.
+MOST_KEPT = 2**20  # The values that may be kept in memory.
+_ALL_BUCKETS = 2**22  # The buckets that one pass may count.
+_LEAST = 2**11  # Each data set gets at least this many of both.
 
 
 class Ranked(NamedTuple):
-    """These are some values that are put in order, each in its file and in its cell."""
+    """A block of values to rank, with the file that they come from and the cell of each."""
 
     file: int
     cells: Strided | None  # The number of each value's cell, if there are several.
@@ -46,20 +49,24 @@ class Ranked(NamedTuple):
 
 
 class Ranking(NamedTuple):
-    """A ranking says which values are put in order, and what is known of them."""
+    """Describes which values are ranked, and offers the searches among them.
+
+    The values of each file are divided into *cells*, which are ranked separately. A cell is a group
+    of --by, a bin, or one bin of one group.
+    """
 
     pick: Callable[[Points], Ranked]
-    data: NumberType
+    data: NumberType  # The type of the values.
     weights: NumberType | None
-    bounds: tuple[Any, Any] | None  # Only finite values between these count, if given.
+    bounds: tuple[Any, Any] | None  # If given, only finite values between the two count.
     size: int  # The number of values.
-    files: int
-    cells: int  # In each file, or 0 if its values are not told apart.
+    files: int  # The number of compared files, or 1.
+    cells: int  # The number of cells in each file, or 0 if all its values are ranked together.
     threads: int
     sharing: int  # The number of data sets whose searches take memory at the same time.
 
     def quantiles(self, shares: Shares) -> Work[Neighbours]:
-        """Finds the neighbours of quantiles in each cell of each file."""
+        """Finds the two values between which each quantile lies, in each cell of each file."""
         axes = (numbered_axis(self.cells),) if self.cells else ()
         cells = self.files * (self.cells or 1)
         narrowing = Narrowing.suiting(
@@ -71,12 +78,14 @@ class Ranking(NamedTuple):
             self._bounds,
             self._buckets,
         )
-        return self._answering(
-            narrowing.search(QuantilesQuestion(shares, True, axes, self._bounds))
-        )
+        question = QuantilesQuestion(shares, by_slice=True, axes=axes, bounds=self._bounds)
+        return self._answering(narrowing.search(question))
 
     def distance(self) -> Work[float | None]:
-        """Finds how far the files lie apart."""
+        """Finds the largest Kolmogorov-Smirnov distance between two of the files.
+
+        The result is None unless two files have values.
+        """
         buckets = min(self._buckets, max(self.size, _LEAST))
         return self._answering(
             distance.search(self.data, self.files, self._bounds, self.weights is not None, buckets)
@@ -84,15 +93,19 @@ class Ranking(NamedTuple):
 
     @property
     def _bounds(self) -> tuple[Any, ...] | None:
-        """The bounds, rounded as the values are if integers are ranked among floats."""
-        return self.bounds and tuple(map(float, self.bounds)) if self.data.is_float else self.bounds
+        """The bounds, as floats if the values are ranked as floats, so that both round alike."""
+        if self.bounds and self.data.is_float:
+            return tuple(map(float, self.bounds))
+        return self.bounds
 
     @property
     def _buckets(self) -> int:
         return min(MOST_BUCKETS, max(_ALL_BUCKETS // self.sharing, _LEAST))
 
     def _answering(self, search: Search[_Result]) -> Work[_Result]:
-        question, kept = next(search), None
+        """Answers a search's questions: each by a pass, until the values can be kept in memory."""
+        question = next(search)
+        kept = None
         while True:
             count = _WindowCount(self, question, keeps=kept is None)
             if kept is None:
@@ -108,15 +121,21 @@ class Ranking(NamedTuple):
 
 
 class _WindowCount:
-    """This job answers one question, and keeps the values in its windows while those are few."""
+    """Sums up the answer to one question, block by block.
+
+    With `keeps`, it also collects the values that lie in the question's windows, until they prove
+    too many.
+    """
 
     def __init__(self, ranking: Ranking, question: WindowsQuestion, keeps: bool) -> None:
-        self._ranking, self._question = ranking, question
+        self._ranking = ranking
+        self._question = question
         windows = question.starts.shape[-1:] or (1,)
         has_floats = question.is_weighted and ranking.weights and ranking.weights.is_float
         shape = ranking.files, question.bins, *windows, 2**question.bits
         self.sums = np.zeros(shape, np.float64 if has_floats else np.int64)
         self.roundings = [0] * ranking.files
+        # How many more values may be kept. It is negative if none are kept.
         self._room = max(MOST_KEPT // ranking.sharing, _LEAST) if keeps else -1
         self._parts: list[Ranked] = []
 
@@ -126,21 +145,22 @@ class _WindowCount:
         question = question._replace(marks=self._room >= 0)
         arrays = Arrays((values,) if cells is None else (cells, values), weights)
         host = _driver.on_host(arrays, threads=self._ranking.threads)
-        found = host.answer(len(arrays.coordinates) - 1, question)
+        answer = host.answer(len(arrays.coordinates) - 1, question)
         before = WindowSums(self.sums[file], self.roundings[file])
-        self.sums[file], self.roundings[file], _ = question.merge(before, found)
-        if found.is_inside is None:
+        self.sums[file], self.roundings[file], _ = question.merge(before, answer)
+        if answer.is_inside is None:
             return
-        self._room -= int(np.count_nonzero(found.is_inside))
+        self._room -= int(np.count_nonzero(answer.is_inside))
         if self._room < 0:
             self._parts.clear()
-        elif found.is_inside.any():
-            inside = itemgetter(found.is_inside.reshape(values.shape))
-            cells, weights = (one and one.mapped(inside) for one in (cells, weights))
+        elif answer.is_inside.any():
+            inside = itemgetter(answer.is_inside.reshape(values.shape))
+            cells = cells and cells.mapped(inside)
+            weights = weights and weights.mapped(inside)
             self._parts.append(Ranked(file, cells, values.mapped(inside), weights))
 
     def kept(self) -> list[Ranked] | None:
-        """Returns the values in the windows, in one part for each file, if they were few."""
+        """Returns the values in the windows, as one part for each file, or None if too many."""
         if self._room < 0:
             return None
         by_file: dict[int, list[Ranked]] = {}
@@ -150,8 +170,8 @@ class _WindowCount:
 
 
 def _concatenated(parts: list[Ranked]) -> Ranked:
-    def of_all(arrays: tuple[Any, ...]) -> Any:
-        return arrays[0] and joined(arrays, np.concatenate, arrays[0].type)
+    def concatenate(blocks: tuple[Any, ...]) -> Any:
+        return blocks[0] and joined(blocks, np.concatenate, blocks[0].type)
 
     files, cells, values, weights = zip(*parts, strict=True)
-    return Ranked(files[0], of_all(cells), of_all(values), of_all(weights))
+    return Ranked(files[0], concatenate(cells), concatenate(values), concatenate(weights))

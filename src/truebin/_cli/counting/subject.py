@@ -23,21 +23,30 @@ from truebin._quantiles import shares
 
 
 class Types(NamedTuple):
-    """These are the types of a data set and of the series beside it, as known at one time."""
+    """The types of a data set and of its weights and --stat columns, as far as they are known.
+
+    A column in a text file may widen during the first pass, say from integers to floats. The types
+    are final only after that pass.
+    """
 
     values: SharedType
     weights: SharedType | None
-    columns: dict[str, SharedType]  # Those of --stat.
+    columns: dict[str, SharedType]  # The columns of --stat, by their names as typed.
 
     def admit(self, points: Points) -> bool:
-        """Tells whether no column of text has widened since."""
+        """Tells whether the points have these types, so that no column has widened since."""
         pairs = [(self.values, points.values), (self.weights, points.weights)]
         pairs += [(shared, points.columns[name]) for name, shared in self.columns.items()]
-        return all(shared.admits(own) for shared, own in pairs if shared and own)
+        return all(shared.admits(block) for shared, block in pairs if shared and block)
 
 
 class Subject:
-    """A subject is a data set under analysis. Its `first_jobs` find out what is still unknown."""
+    """A data set under analysis, with what the first pass has found out about it.
+
+    The jobs from `first_jobs` fill `sizes` and `measure`. The other methods build the tallies and
+    the rankings for later passes. `sharing` is the number of data sets that are analysed at the
+    same time, and so share the memory.
+    """
 
     def __init__(
         self,
@@ -48,35 +57,55 @@ class Subject:
         threads: int,
         sharing: int,
     ) -> None:
-        self.data_set, self.options, self._threads = data_set, options, threads
-        self._beside, self._source, self._sharing = choice.beside, source, sharing
+        self.data_set = data_set
+        self.options = options
+        self._beside = choice.beside
+        self._source = source
+        self._threads = threads
+        self._sharing = sharing
         self.sizes = Sizes()
-        self.measure = self.new_measure()
-        self.measure.looks_for_infinities = bool(options.quantiles) or options.compare
-        self._ranked_columns: dict[str, Measure] = {}
-        for name, of in options.stats:
-            if shares.named(name) is not None:
-                measure = self._ranked_columns[of] = Measure(
-                    column_named(of), False, False, threads
-                )
-                measure.looks_for_infinities = True
+        is_ranked = bool(options.quantiles) or options.compare
+        self.measure = self.new_measure(looks_for_infinities=is_ranked)
+        # The columns of which --stat asks a percentile are measured too, to narrow the search.
+        self._ranked_columns = {
+            column: Measure(_column_named(column), threads, looks_for_infinities=True)
+            for name, column in options.stats
+            if shares.named(name) is not None
+        }
 
-    def new_measure(self) -> Measure:
-        return Measure(attrgetter("values"), self.options.log, self.options.absolute, self._threads)
+    def new_measure(self, looks_for_infinities: bool = False) -> Measure:
+        """Returns a measure for the data set's values that has seen none of them yet."""
+        return Measure(
+            attrgetter("values"),
+            self._threads,
+            by_sign=self.options.log,
+            absolute=self.options.absolute,
+            looks_for_infinities=looks_for_infinities,
+        )
 
-    def first_jobs(self, measures: bool) -> list[Job]:
-        return [self.sizes, *[self.measure] * measures, *self._ranked_columns.values()]
+    def first_jobs(self, needs_extent: bool) -> list[Job]:
+        """Returns the jobs of the first pass."""
+        jobs: list[Job] = [self.sizes]
+        if needs_extent:
+            jobs.append(self.measure)
+        return [*jobs, *self._ranked_columns.values()]
 
     def types(self) -> Types:
+        """Returns the types as they are known now, with the labels that have occurred so far."""
         options = self.options
-        stated = [*options.bounds, *filter(None, [options.width])]
-        stated += [np.timedelta64(1, "ns")] * options.log  # Its edges need the finest ticks.
+        # For times and durations, the shared unit must also be fine enough for these values.
+        stated = list(options.bounds)
+        if options.width is not None:
+            stated.append(options.width)
+        if options.log:  # Logarithmic edges need fine ticks.
+            stated.append(np.timedelta64(1, "ns"))
         values = SharedType.of(self.data_set, options.zone, stated)
         if values.has_labels:
             texts = self._source.labels[self.data_set.name].texts()
             labelled = LABELS._replace(dictionary=Dictionary(tuple(label for (label,) in texts)))
             values = values._replace(types=(labelled,))
-        weights, columns = None, {}
+        weights = None
+        columns = {}
         for (flag, name), data_set in self._beside.items():
             if flag == "--weights":
                 weights = SharedType.of(data_set, None)
@@ -85,27 +114,36 @@ class Subject:
         return Types(values, weights, columns)
 
     def groups(self) -> dict[int, Any]:
-        """Returns the files or the groups that get a histogram each, by their numbers."""
+        """Returns the files or the groups that get a histogram each, by their numbers.
+
+        Each is given as in `Result.group`. Without --compare and --by, the only entry is `0: None`.
+        """
         options = self.options
         if options.compare:
-            own = {one.reader.source.argument for one in self.data_set.members}
-            return {number: file for number, file in enumerate(options.files) if file in own}
+            arguments = {series.reader.source.argument for series in self.data_set.members}
+            return {number: file for number, file in enumerate(options.files) if file in arguments}
         if not options.by:
             return {0: None}
-        found = {
+        groups = {
             number: list(labels) if len(labels) > 1 else labels[0]
             for number, labels in self._source.groups.values().items()
             if self.sizes.of(number)
         }
-        if not found:
+        if not groups:
             raise InputError(f"no {quoted(self.data_set.name)} has a value of --by beside it")
-        return found
+        return groups
 
-    def tally(self, axis: Axis, types: Types, **how: bool) -> Tally:
-        return Tally(axis, types.values, len(self._source.groups), self._threads, **how)
+    def tally(
+        self, axis: Axis, types: Types, *, is_weighted: bool = True, squares: bool = False
+    ) -> Tally:
+        """Returns a job that counts the data set on an axis, for each file or group."""
+        groups = len(self._source.groups)
+        return Tally(
+            axis, types.values, groups, self._threads, is_weighted=is_weighted, squares=squares
+        )
 
-    def in_order(self, types: Types) -> Selector:
-        """Returns what picks the values in the form in which they are ranked."""
+    def ranked_values(self, types: Types) -> Selector:
+        """Returns a selector of the values as they are ranked: in one type, and after --abs."""
 
         def pick(points: Points) -> Strided:
             values = types.values.in_one_type(points.values)
@@ -114,16 +152,17 @@ class Subject:
         return pick
 
     def ranked_type(self, types: Types) -> NumberType:
+        """Returns the type of the values that `ranked_values` selects."""
         return types.values.ranked.magnitudes if self.options.absolute else types.values.ranked
 
     def ranking(self, types: Types) -> Ranking:
-        """Ranks the values of each file or group."""
+        """Returns a ranking of the values of each file or group."""
         bounds = self.measure.bounds(types.values)
-        return self._ranking(types, self.in_order(types), self.ranked_type(types), bounds)
+        return self._ranking(types, self.ranked_values(types), self.ranked_type(types), bounds)
 
     def pooled_ranking(self, types: Types) -> Ranking:
-        """Ranks all the values together, and without their weights."""
-        pick = self.in_order(types)
+        """Returns one ranking of the values of all files and groups, without their weights."""
+        pick = self.ranked_values(types)
         return self.ranking(types)._replace(
             pick=lambda points: Ranked(0, None, pick(points), None), weights=None, files=1, cells=0
         )
@@ -131,7 +170,10 @@ class Subject:
     def ranking_in_bins(
         self, types: Types, name: str, bins: int, bins_of: Callable[[Points], Array]
     ) -> Ranking:
-        """Ranks a column of --stat in each bin of each file or group. Bin -1 stands for none."""
+        """Returns a ranking of the --stat column `name` in each bin of each file or group.
+
+        `bins` is the number of bins. `bins_of` gives each point's bin, or -1 if it lies in none.
+        """
         shared = types.columns[name]
 
         def pick(points: Points) -> Strided:
@@ -150,29 +192,33 @@ class Subject:
         bins_of: Callable[[Points], Array] | None = None,
     ) -> Ranking:
         def ranked(points: Points) -> Ranked:
-            group = points.group
-            file, cells = (group, None) if isinstance(group, int) else (0, group)
-            if bins_of is not None:
-                own = bins_of(points)
+            if isinstance(points.group, int):
+                file, cells = points.group, None
+            else:
+                file, cells = 0, points.group
+            if bins_of is not None:  # Each group gets a run of cells, one for each bin.
+                indices = bins_of(points)
                 starts = 0 if cells is None else cells.astype(np.int64) * bins
-                cells = np.where(own < 0, own, starts + own)
-            weights = types.weights and points.weights and types.weights.in_one_type(points.weights)
+                cells = np.where(indices < 0, indices, starts + indices)
+            weights = None
+            if types.weights is not None and points.weights is not None:
+                weights = types.weights.in_one_type(points.weights)
             numbers = None if cells is None else Strided(cells, NumberType(cells.dtype.name))
             return Ranked(file, numbers, pick(points), weights)
 
         groups = len(self._source.groups)
         return Ranking(
-            ranked,
-            data,
-            types.weights and types.weights.ranked,
-            bounds,
-            self.sizes.total,
-            len(self.options.files) if self.options.compare else 1,
-            groups * bins or groups or bins,
-            self._threads,
-            self._sharing,
+            pick=ranked,
+            data=data,
+            weights=None if types.weights is None else types.weights.ranked,
+            bounds=bounds,
+            size=self.sizes.total,
+            files=len(self.options.files) if self.options.compare else 1,
+            cells=groups * bins if groups and bins else max(groups, bins),
+            threads=self._threads,
+            sharing=self._sharing,
         )
 
 
-def column_named(name: str) -> Selector:
+def _column_named(name: str) -> Selector:
     return lambda points: points.columns[name]

@@ -1,4 +1,4 @@
-"""Holds the jobs that need one pass: measuring a series, and counting it in some bins."""
+"""Defines the jobs that need one pass: `Measure` finds extents, and `Tally` and `Sizes` count."""
 
 from __future__ import annotations
 
@@ -24,18 +24,18 @@ from truebin._cli.counting.points import Points
 from truebin._cli.series import SharedType
 from truebin._storage.statistics import fields_for
 
-Selector = Callable[[Points], Strided]  # Picks one of the series of some points.
+Selector = Callable[[Points], Strided]  # Picks the values or a --stat column from the points.
 
 INT64 = NumberType("int64")
 
 
 def numbered_axis(size: int) -> Axis:
-    """Returns an axis with a bin for each of the numbers from 0 up to `size`."""
+    """Returns an axis with one bin for each integer in `range(size)`."""
     return EvenAxis(Coordinate(INT64), bin_count("groups times bins", size), 0, size)
 
 
 def magnitudes(values: Strided) -> Strided:
-    """Takes absolute values. That of the lowest integer is right once it is read as unsigned."""
+    """Returns the absolute values. Integers become unsigned, so that none overflows."""
     numbers, is_null = values.as_numpy()
     if values.type.time is not None:
         return Strided.with_nulls(np.abs(numbers), values.type._replace(name="time64"), is_null)
@@ -43,61 +43,84 @@ def magnitudes(values: Strided) -> Strided:
 
 
 class Measure:
-    """A measure finds the extent of a series' finite values: in each type, and in each file."""
+    """A job that finds the lowest and the highest finite value of a series.
 
-    def __init__(self, pick: Selector, by_sign: bool, absolute: bool, threads: int) -> None:
-        self._pick, self._how = pick, (absolute, threads)
+    It keeps an extent for each compared file and each number type, since the type that they share
+    is known only after the pass. With `by_sign`, it keeps one for each sign, as --log needs.
+    """
+
+    def __init__(
+        self,
+        pick: Selector,
+        threads: int,
+        *,
+        by_sign: bool = False,
+        absolute: bool = False,
+        looks_for_infinities: bool = False,
+    ) -> None:
+        self._pick = pick
+        self._threads = threads
+        self._absolute = absolute
         self._question = ExtentQuestion(by_sign=by_sign)
-        self._extents: dict[tuple[int, NumberType], Extent] = {}
-        # Only float64 is searched. Narrower floats have so few bits that an extent saves no pass.
-        self.may_be_infinite = False
-        self.looks_for_infinities = False
+        self._extents: dict[tuple[int, NumberType], Extent] = {}  # By file and type.
+        self._looks_for_infinities = looks_for_infinities  # Only `bounds` needs to know of them.
+        self._may_be_infinite = False
 
     def __call__(self, points: Points) -> None:
         values = self._pick(points)
-        found = _driver.on_host(Arrays((values,)), *self._how).answer(0, self._question)
-        self.include(found, values.type, points.group if isinstance(points.group, int) else 0)
-        if self.looks_for_infinities and values.type.is_float and not self.may_be_infinite:
+        host = _driver.on_host(Arrays((values,)), self._absolute, self._threads)
+        file = points.group if isinstance(points.group, int) else 0
+        self.include(host.answer(0, self._question), values.type, file)
+        if self._looks_for_infinities and values.type.is_float and not self._may_be_infinite:
+            # Only float64 is searched. Narrower floats have so few bits that bounds save no pass.
             is_searched = values.type.name == "float64"
-            self.may_be_infinite = not is_searched or bool(np.isinf(values.typed()).any())
+            self._may_be_infinite = not is_searched or bool(np.isinf(values.typed()).any())
 
     def include(self, extent: Extent, data: NumberType, file: int = 0) -> None:
-        extent, key = extent.as_objects(), (file, data)
-        self._extents[key] = extent.merge(self._extents.get(key, extent))
+        """Widens the extent that is known for one file's values of the type `data`."""
+        extent = extent.as_objects()
+        self._extents[file, data] = extent.merge(self._extents.get((file, data), extent))
 
     def extent(self, shared: SharedType, file: int | None = None) -> Extent:
-        """Returns Python's numbers or ticks of the shared type, for one file or for all."""
+        """Returns the extent of one file or of all, as numbers or ticks of the shared type."""
+        total = self._question.empty_answer()
+        shape = total.lowest.shape
 
-        def converted(end: Any, own: NumberType) -> Any:
-            if own.time is not None and math.isfinite(end):
-                return int(shared.in_unit(np.array(end, np.int64).view(own.time)).view(np.int64))
-            return float(end) if shared.are_floats else end  # Text may have begun as integers.
+        def converted(ends: Array, data: NumberType) -> Array:
+            numbers = [_in_shared_type(end, data, shared) for end in ends.flat]
+            return np.array(numbers, object).reshape(shape)
 
-        def all_converted(ends: Array, own: NumberType) -> Array:
-            return np.array([converted(end, own) for end in ends.flat], object).reshape(shape)
-
-        found = self._question.empty_answer()
-        shape = found.lowest.shape
-        for (own_file, own), extent in self._extents.items():
-            if file in (None, own_file):
-                ends = all_converted(extent.lowest, own), all_converted(extent.highest, own)
-                found = found.merge(Extent(*ends))
-        return found
+        for (measured_file, data), extent in self._extents.items():
+            if file in (None, measured_file):
+                ends = converted(extent.lowest, data), converted(extent.highest, data)
+                total = total.merge(Extent(*ends))
+        return total
 
     def extremes(self, shared: SharedType, file: int | None = None) -> tuple[Any, Any] | None:
+        """Returns the lowest and the highest finite value, or None if there is no such value."""
         extent = self.extent(shared, file)
         low, high = min(extent.lowest.flat), max(extent.highest.flat)
         return (low, high) if low <= high else None
 
     def bounds(self, shared: SharedType) -> tuple[Any, Any] | None:
-        """Returns two numbers that enclose all the values, unless one of those may be infinite."""
-        return None if self.may_be_infinite else self.extremes(shared) or (0, 0)
+        """Returns two numbers that enclose all the values, or None if a value may be infinite."""
+        return None if self._may_be_infinite else self.extremes(shared) or (0, 0)
+
+
+def _in_shared_type(end: Any, data: NumberType, shared: SharedType) -> Any:
+    """Converts one end of an extent from the type `data` to the shared type."""
+    if data.time is not None and math.isfinite(end):
+        return int(shared.in_unit(np.array(end, np.int64).view(data.time)).view(np.int64))
+    # A column of floats in a text file may have been read as integers at first.
+    return float(end) if shared.are_floats else end
 
 
 class Tally:
-    """A tally counts a data set on one axis, for each file that is compared or each group.
+    """A job that counts a data set on one axis, for each compared file or each group.
 
-    Groups share one histogram, in which each has a run of bins: one for each cell of the axis.
+    Each compared file has an accumulator of its own. The groups of --by share one, so that a block
+    is counted in a single call. Each group owns a run of its bins, with one bin for each cell of
+    `axis`. `groups` is their number, or 0 without --by.
     """
 
     def __init__(
@@ -110,24 +133,32 @@ class Tally:
         is_weighted: bool = True,
         squares: bool = False,
     ) -> None:
-        self.axis, self._shared, self._groups, self._threads = axis, shared, groups, threads
-        self._is_weighted, self._squares = is_weighted, squares
+        self.axis = axis
+        self._shared = shared
+        self._groups = groups
+        self._threads = threads
+        self._is_weighted = is_weighted  # Whether it uses the points' weights, if they have any.
+        self._squares = squares  # Whether it also sums the squares of the weights.
         self._cells = cells_for([axis.size], True)
         self._statistics: tuple[str, ...] = ()
         self._column: tuple[Selector, NumberType] | None = None
-        self._accumulators: dict[int, Accumulator] = {}
+        self._accumulators: dict[int, Accumulator] = {}  # By file.
         self._more_missing: dict[int, int] = {}
 
     def with_statistics(self, names: Sequence[str], pick: Selector, data: NumberType) -> Tally:
         """Makes the tally also keep statistics of the series that `pick` takes from the points."""
-        self._statistics, self._column = tuple(names), (pick, data)
+        self._statistics = tuple(names)
+        self._column = pick, data
         return self
 
     def __call__(self, points: Points) -> None:
-        values, file = self._shared.binned(points.values), points.group
-        if not isinstance(file, int):
-            numbers = cells_of(values, self.axis) + file.astype(np.int64) * self._cells
-            values, file = Strided(numbers, INT64), 0
+        values = self._shared.binned(points.values)
+        if isinstance(points.group, int):
+            file = points.group
+        else:
+            file = 0
+            bins = cells_of(values, self.axis) + points.group.astype(np.int64) * self._cells
+            values = Strided(bins, INT64)
         arrays = (values,) if self._column is None else (values, self._column[0](points))
         self._accumulator(file).fill(Arrays(arrays, points.weights if self._is_weighted else None))
         self._more_missing[file] = self._more_missing.get(file, 0) + points.more_missing
@@ -135,15 +166,16 @@ class Tally:
     def finish(self, numbers: Sequence[int]) -> list[Binned]:
         """Returns the histograms of the files or the groups that have these numbers."""
         if not self._groups:
-            each = [self._accumulator(file).snapshot() for file in numbers]
-            for file, binned in zip(numbers, each, strict=True):
+            histograms = [self._accumulator(file).snapshot() for file in numbers]
+            for file, binned in zip(numbers, histograms, strict=True):
                 binned.missing()[...] += self._more_missing.get(file, 0)
-            return each
+            return histograms
         whole = self._accumulator(0).snapshot()
         rows = whole.storage.mapped(lambda cells: whole.in_bins(cells).reshape(-1, self._cells))
-        return [Binned((self.axis,), rows.mapped(itemgetter(one))) for one in numbers]
+        return [Binned((self.axis,), rows.mapped(itemgetter(group))) for group in numbers]
 
     def pooled(self, numbers: Sequence[int]) -> Binned:
+        """Returns the sum of the histograms of the files or the groups that have these numbers."""
         return reduce(Binned.merge, self.finish(numbers))
 
     def _accumulator(self, file: int) -> Accumulator:
@@ -161,7 +193,10 @@ class Tally:
 
 
 class Sizes:
-    """These are the numbers of values in each file or group, missing ones included."""
+    """A job that counts the values of each file or group, with the missing ones.
+
+    It also notices negative weights.
+    """
 
     def __init__(self) -> None:
         self._sizes = np.zeros(0, np.int64)
@@ -184,10 +219,11 @@ class Sizes:
         return int(self._sizes.sum())
 
     def of(self, number: int) -> int:
+        """Returns the size of the file or the group that has this number."""
         return int(self._sizes[number]) if number < len(self._sizes) else 0
 
 
 def cells_of(values: Strided, axis: Axis) -> Array:
-    """Returns each value's place among the cells of an axis: missing, below, the bins, above."""
+    """Returns the index of each value's cell: 0 if missing, 1 if below, then the bins and above."""
     host = _driver.on_host(Arrays((values,)), axis.coordinate.absolute)
     return host.cells(axis).astype(np.int64, copy=False)

@@ -1,1 +1,1 @@
-"""Shows results as bars, JSON, a plot or a saved histogram."""
+"""Shows the results: as bars in the terminal, as a plot, or as JSON."""

@@ -1,7 +1,8 @@
-"""Knows what the terminal can show: its width, its letters, and bars made of those."""
+"""Provides the elements of a picture in the terminal: wrapped text, bars and sparklines."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
@@ -12,32 +13,39 @@ from rich.style import Style
 
 from truebin._arrays.number_type import Array
 from truebin._cli.messages import printable
-from truebin._cli.output.captions import filled
+from truebin._cli.output.captions import wrap
 
 Line: TypeAlias = list[Segment]
 
 NAME, DETAIL, BAR, NEGATIVE_BAR = map(Style.parse, ("bold", "dim", "cyan", "red"))
-SHORTEST_BAR = 8
+SHORTEST_BAR = 8  # In columns. Labels are shortened to leave this much room for bars.
 
 
 class Canvas:
+    """Draws for a terminal of some width, in block characters or, without Unicode, in ASCII."""
+
     def __init__(self, width: int, encoding: str) -> None:
-        self.width, self._encoding = max(width, 2), encoding
+        self.width = max(width, 2)
+        self._encoding = encoding
         has_blocks = encoding.startswith("utf")
-        self._widths = " ▏▎▍▌▋▊▉█" if has_blocks else " ||||####"
-        self._leftward = " ▕▕▐▐▐███" if has_blocks else self._widths
-        self._heights = " ▁▂▃▄▅▆▇█" if has_blocks else " .:-=+*%#"
+        # Character n fills about n eighths of a cell: from the left, the right or the bottom.
+        self._from_left = " ▏▎▍▌▋▊▉█" if has_blocks else " ||||####"
+        self._from_right = " ▕▕▐▐▐███" if has_blocks else self._from_left
+        self._from_bottom = " ▁▂▃▄▅▆▇█" if has_blocks else " .:-=+*%#"
 
     def safe(self, text: str) -> str:
+        """Escapes control characters, and any that the terminal's encoding lacks."""
         return printable(text).encode(self._encoding, "backslashreplace").decode(self._encoding)
 
     def wrapped(self, text: str, style: Style | None, indent: int = 0) -> Iterator[Line]:
+        """Yields text in lines that fit the terminal. A narrow terminal gets no indent."""
         indent = indent if self.width > 4 * indent else 0
-        for line in filled(self.safe(text), self.width - indent, cell_len):
+        for line in wrap(self.safe(text), self.width - indent, cell_len):
             for part in chop_cells(line, self.width - indent):
                 yield [Segment(" " * indent + part, style)]
 
     def heading(self, name: str, details: str) -> Iterator[Line]:
+        """Yields a bold name and dim details, on one line if they fit."""
         name, details = self.safe(name), self.safe(details)
         if cell_len(f"{name}  {details}") <= self.width:
             yield [Segment(name, NAME), Segment(details and f"  {details}", DETAIL)]
@@ -46,27 +54,36 @@ class Canvas:
             yield from self.wrapped(details, DETAIL)
 
     def bars(self, heights: Array, room: int) -> list[Segment]:
-        """Draws them from one baseline, the negative ones to its left."""
-        heights = np.nan_to_num(heights) / 2
+        """Draws a horizontal bar for each height, within `room` columns and after one space.
+
+        All bars start at one baseline, and negative ones run to its left.
+        """
+        heights = np.nan_to_num(heights) / 2  # Halved, so that their span cannot overflow.
         low, high = heights.min(initial=0), heights.max(initial=0)
-        room -= int(low < 0 < high)  # Both sides may be rounded up.
-        lengths = _scaled(heights, high - low, 8 * max(room, 0))
-        left = max((-(-n // 8) for n, x in zip(lengths, heights, strict=True) if x < 0), default=0)
+        # With bars on both sides, each side may be rounded up to a whole column.
+        scaled_room = room - 1 if low < 0 < high else room
+        lengths = _steps(heights, high - low, 8 * max(scaled_room, 0))  # In eighths of a column.
+        pairs = list(zip(lengths, heights, strict=True))
+        baseline = max((math.ceil(length / 8) for length, height in pairs if height < 0), default=0)
         bars = []
-        for length, height in zip(lengths, heights, strict=True):
-            full = self._widths[-1] * (length // 8)
+        for length, height in pairs:
+            full = self._from_left[-1] * (length // 8)
             if height < 0:
-                bar = (self._leftward[length % 8].strip() + full).rjust(left)
+                bar = (self._from_right[length % 8].strip() + full).rjust(baseline)
             else:
-                bar = (" " * left + full + self._widths[length % 8])[: room + (low < 0 < high)]
+                bar = (" " * baseline + full + self._from_left[length % 8])[:room]
             bars.append(Segment(f" {bar}".rstrip(), NEGATIVE_BAR if height < 0 else BAR))
         return bars
 
     def sparkline(self, heights: Array, width: int, scale: Array | None = None) -> Segment:
-        """Stretches few bins, and takes the means of many, so that neither makes a pattern.
+        """Draws a histogram as `width` characters of different heights.
 
-        Its steps reach over the values in `scale`, or else from zero to its own peak. A bin whose
-        height is NaN stays blank.
+        Fewer bins than that are stretched. Of more bins each character shows the mean, since sums
+        of unequal numbers of bins would make a false pattern. A bin whose height is NaN stays
+        blank.
+
+        The characters span the range of the values in `scale`. Without one, they span the
+        sparkline's own range, extended to zero.
         """
         if np.isnan(heights).all() or width < 1:
             return Segment(" " * width)
@@ -78,26 +95,39 @@ class Canvas:
         means = np.array([part.mean() if part.size else np.nan for part in parts])
         lowest = np.nanmin(reach) / largest
         highest = np.nanmax(means if scale is None else scale / largest)
+        # Where the scale does not start at zero, its lowest value must not be blank.
         sizes = np.nan_to_num(means - lowest + (1e-300 if lowest else 0))
-        return Segment("".join(self._heights[n] for n in _scaled(sizes, highest - lowest, 8)), BAR)
+        eighths = _steps(sizes, highest - lowest, 8)
+        return Segment("".join(self._from_bottom[level] for level in eighths), BAR)
 
 
 def aligned(texts: Sequence[str]) -> list[str]:
+    """Pads texts on the left to one width."""
     width = max(map(len, texts), default=0)
     return [text.rjust(width) for text in texts]
 
 
 def fitted(name: str, width: int) -> str:
-    """A long name loses its middle: layers differ at the front, and their parts at the end."""
+    """Pads a name to `width` columns, or shortens it by replacing its middle with ~.
+
+    Both ends are kept, since a model's layers differ at the front of their names, and their parts
+    at the end.
+    """
     if cell_len(name) > width:
         front, back = name[: width // 2], name[-width // 2 :]
         while cell_len(f"{front}~{back}") > width:
-            front, back = (front[:-1], back) if len(front) >= len(back) else (front, back[1:])
+            if len(front) >= len(back):
+                front = front[:-1]
+            else:
+                back = back[1:]
         name = f"{front}~{back}"
     return name + " " * (width - cell_len(name))
 
 
-def _scaled(heights: Array, whole: float, most: int) -> list[int]:
-    """Only an empty bin gets nothing."""
+def _steps(heights: Array, whole: float, most: int) -> list[int]:
+    """Rounds the sizes of the heights to whole steps, where a height of `whole` gets `most`.
+
+    Any height but zero gets at least one step, so that only an empty bin has no bar.
+    """
     steps = np.rint(np.abs(heights) / (whole or 1) * most)
     return np.maximum(steps, (heights != 0) & (most > 0)).astype(int).tolist()  # type: ignore[no-any-return]

@@ -1,4 +1,4 @@
-"""Words what a picture says about a histogram, beside its bins."""
+"""Builds the text around a histogram, such as its title, for the terminal and for plots."""
 
 from __future__ import annotations
 
@@ -16,19 +16,25 @@ from truebin._cli.result import Apart, Result, StatisticValues
 
 
 def title(result: Result, options: Options) -> str:
+    """Returns a title such as "price", "price in a.csv" or "price, city = Rome"."""
     if result.group is None:
         return result.name
-    return f"{result.name}{' in' if options.compare else ','} {group_label(result, options)}"
+    if options.compare:
+        return f"{result.name} in {group_label(result, options)}"
+    return f"{result.name}, {group_label(result, options)}"
 
 
 def group_values(result: Result) -> list[str]:
+    """Returns the group's value in each column of --by, or the compared file, as text."""
     return list(map(str, result.group if isinstance(result.group, list) else [result.group]))
 
 
 def group_label(result: Result, options: Options) -> str:
+    """Names the compared file, or the group as in "city = Rome, year = 2013"."""
     if options.compare:
         return str(result.group)
-    return ", ".join(map(" = ".join, zip(options.by, group_values(result), strict=True)))
+    pairs = zip(options.by, group_values(result), strict=True)
+    return ", ".join(f"{column} = {value}" for column, value in pairs)
 
 
 def apart_label(apart: Apart) -> str:
@@ -36,46 +42,69 @@ def apart_label(apart: Apart) -> str:
 
 
 def unit_label(result: Result) -> str:
-    """Names the unit of its numbers or the clock of its times, if it has one."""
+    """Returns the unit of a result's numbers or the zone of its times, or an empty string."""
     zone = result.type.zone
     return result.type.unit or (name_of_zone(zone) if zone else "")
 
 
 def spelled(result: Result, values: tuple[float, ...]) -> list[str]:
-    """Spells some values so that they differ from one another, and from the result's extremes."""
+    """Formats values with enough digits to differ from each other and from the result's own.
+
+    The result's own values are its extremes, the ends of its bulk, and its quantiles.
+    """
     least_digits = 4 if result.noun in ("tensor", "array") and not result.quantiles else 6
     others = [*(result.extremes or ()), *(result.bulk or ()), *result.quantiles.values()]
     return value_labels([*values, *others], result.type, least_digits)[: len(values)]
 
 
 def remarks(result: Result, options: Options) -> list[str]:
-    """Lists what no bin shows. A census says more of it than the counts outside do."""
-    outside, census, shares = result.outside, result.census, {}
-    if census:
-        missing = "NaN" if result.noun != "column" else "missing"
-        shares = {"zeros": census.zeros, missing: census.missing, "inf": census.infinities}
-        has_ends = options.has_stated_ends or result.bulk
-        outside = {where: n for where, n in outside.items() if where != "missing" and has_ends}
-    reaches = {}
+    """Returns phrases on the values that the bars do not show, such as "41 below" or "2% zeros".
+
+    With a census, missing and infinite values are given as shares. The counts below and above are
+    then given only if the bins can have left out finite values.
+    """
+    outside = result.outside
+    census_counts = {}
+    if census := result.census:
+        missing = "missing" if result.noun == "column" else "NaN"
+        census_counts = {"zeros": census.zeros, missing: census.missing, "inf": census.infinities}
+        if options.has_stated_ends or result.bulk:
+            outside = {"below": outside["below"], "above": outside["above"]}
+        else:
+            outside = {}
+    how_far = {}
     if result.bulk and result.extremes:
         low, high = spelled(result, result.extremes)
-        reaches["below"] = f" (down to {low})" * (result.extremes[0] < result.bulk[0])
-        reaches["above"] = f" (up to {high})" * (result.extremes[1] > result.bulk[1])
-    found = [
-        f"{count_label(n)} {where}{reaches.get(where, '')}" for where, n in outside.items() if n
+        if result.extremes[0] < result.bulk[0]:
+            how_far["below"] = f" (down to {low})"
+        if result.extremes[1] > result.bulk[1]:
+            how_far["above"] = f" (up to {high})"
+    phrases = [
+        f"{count_label(count)} {where}{how_far.get(where, '')}"
+        for where, count in outside.items()
+        if count
     ]
-    return found + [f"{share_label(n / result.size)} {what}" for what, n in shares.items() if n]
+    phrases += [
+        f"{share_label(count / result.size)} {what}"
+        for what, count in census_counts.items()
+        if count
+    ]
+    return phrases
 
 
-def filled(text: str, width: int, length: Callable[[str], int] = len) -> list[str]:
-    """Breaks it into lines after commas, and between words where that is not enough."""
+def wrap(text: str, width: int, length: Callable[[str], int] = len) -> list[str]:
+    """Breaks text into lines: after commas, and between words where that is not enough.
+
+    `length` measures a piece of text. A word that is longer than `width` is not broken.
+    """
     lines = [""]
     for phrase in re.split("(?<=,)(?= )", text):
-        for part in [phrase] if length(phrase) <= width else re.split(r"(?<=\S)(?= )", phrase):
+        parts = [phrase] if length(phrase) <= width else re.split(r"(?<=\S)(?= )", phrase)
+        for part in parts:
             if length(lines[-1] + part) <= width or not lines[-1]:
                 lines[-1] += part
             else:
-                lines.append(part[1:])
+                lines.append(part[1:])  # Without the space before it.
     return lines
 
 
@@ -86,6 +115,7 @@ def size_label(result: Result) -> str:
 
 
 def summary(result: Result, options: Options) -> str:
+    """Returns the line after the title, such as "float64, 336,776 values, 41 below"."""
     unit = unit_label(result)
     parts = [result.type.spelled + (f" in {unit}" if unit else ""), size_label(result)]
     parts += remarks(result, options)
@@ -94,21 +124,29 @@ def summary(result: Result, options: Options) -> str:
     elif result.extremes and (result.census or not options.has_stated_ends):
         low, high = spelled(result, result.extremes)
         parts.append(f"all {low}" if low == high else f"from {low} to {high}")
-    parts += ["absolute"] * result.axis.coordinate.absolute
-    parts += [f"weighted by {options.weights}"] * (options.weights is not None)
+    if result.axis.coordinate.absolute:
+        parts.append("absolute")
+    if options.weights is not None:
+        parts.append(f"weighted by {options.weights}")
     return ", ".join(parts)
 
 
 def quantile_labels(result: Result) -> list[str]:
+    """Returns a phrase such as "p99 191" for each quantile that has a value."""
     known = {float(q): value for q, value in result.quantiles.items() if not math.isnan(value)}
-    pairs = zip(known, spelled(result, tuple(known.values())), strict=True)
-    return [f"p{q * 100:.10g} {'about ' * result.are_estimates}{label}" for q, label in pairs]
+    labels = spelled(result, tuple(known.values()))
+    about = "about " if result.are_estimates else ""
+    return [f"p{q * 100:.10g} {about}{label}" for q, label in zip(known, labels, strict=True)]
 
 
 def statistic_name(statistic: StatisticValues) -> str:
-    (name, of), unit = statistic.asked, statistic.type.unit
-    unit = name_of_zone(zone) if (zone := statistic.type.zone) else unit
-    return f"{name} of {of}" + f" in {unit}" * bool(unit and name not in ("count", "var"))
+    """Returns a phrase such as "mean of price in $"."""
+    name, column = statistic.asked
+    zone = statistic.type.zone
+    unit = name_of_zone(zone) if zone else statistic.type.unit
+    if unit and name not in ("count", "var"):  # These two are not in the column's unit.
+        return f"{name} of {column} in {unit}"
+    return f"{name} of {column}"
 
 
 def count_name(options: Options) -> str:
@@ -116,13 +154,14 @@ def count_name(options: Options) -> str:
 
 
 def height_name(result: Result, options: Options) -> str:
+    """Says what the heights of the bars stand for."""
     if result.statistic is not None:
         return statistic_name(result.statistic)
     return count_name(options) if result.apart is None else "share"
 
 
 def basis_label(statistic: StatisticValues) -> str:
-    """Says on how many values the statistic rests in the bins that have one."""
+    """Says from how many values a statistic was computed, as in "3 to 80 values in a bin"."""
     counts = statistic.counts[statistic.counts > 0].tolist() or [0]
-    fewest = f"{min(counts):,} to " * (min(counts) < max(counts))
+    fewest = f"{min(counts):,} to " if min(counts) < max(counts) else ""
     return f"{fewest}{counted(max(counts), 'value')} in a bin"

@@ -1,4 +1,4 @@
-"""Prints the results for --json."""
+"""Prints the results for --json. docs/command.md describes the format."""
 
 from __future__ import annotations
 
@@ -20,36 +20,42 @@ def print_json(results: Sequence[Result]) -> None:
 
 
 def _described(result: Result) -> dict[str, Any]:
-    found: dict[str, Any] = {"name": result.name}
+    """Returns the JSON object for one histogram."""
+    entry: dict[str, Any] = {"name": result.name}
     if result.group is not None:
-        found["group"] = result.group
-    found["dtype"] = result.type.spelled
+        entry["group"] = result.group
+    entry["dtype"] = result.type.spelled
     if result.type.zone is not None:
-        found["zone"] = name_of_zone(result.type.zone)
-    found["labels" if result.has_labels else "edges"] = _plain(result.edges)
-    found |= {"counts": result.counts.tolist(), **result.outside}
-    if statistics := list(map(_statistic, result.bins.statistics)):
-        found |= {"statistics": statistics} if len(statistics) > 1 else {"statistic": statistics[0]}
+        entry["zone"] = name_of_zone(result.type.zone)
+    entry["labels" if result.has_labels else "edges"] = _plain(result.edges)
+    entry |= {"counts": result.counts.tolist(), **result.outside}
+    statistics = list(map(_statistic, result.bins.statistics))
+    if len(statistics) > 1:
+        entry["statistics"] = statistics
+    elif statistics:
+        entry["statistic"] = statistics[0]
     if result.quantiles:
-        found["quantiles"] = {
+        entry["quantiles"] = {
             share: _number(value, result.type) if math.isfinite(value) else None
             for share, value in result.quantiles.items()
         }
     if result.are_estimates:
-        found["estimated"] = True
+        entry["estimated"] = True
     if result.apart is not None:
-        found["apart"] = result.apart.share
-    return found
+        entry["apart"] = result.apart.share
+    return entry
 
 
 def _statistic(statistic: StatisticValues) -> dict[str, Any]:
-    values = [None if one is None else _number(one, statistic.type) for one in statistic.values]
-    found = {"name": str(statistic.asked), "values": values}
-    return found if statistic.type.time is None else found | {"dtype": statistic.type.spelled}
+    values = [
+        None if value is None else _number(value, statistic.type) for value in statistic.values
+    ]
+    entry = {"name": str(statistic.asked), "values": values}
+    return entry if statistic.type.time is None else entry | {"dtype": statistic.type.spelled}
 
 
 def _number(value: Any, shared: SharedType) -> Any:
-    """JSON has no infinities and no NaN, so those become text."""
+    """Converts a number or ticks for JSON. Infinities and NaN, which JSON lacks, become text."""
     if not math.isfinite(value):
         return str(value)
     if shared.time is not None:
@@ -57,10 +63,10 @@ def _number(value: Any, shared: SharedType) -> Any:
     return int(value) if shared.is_whole and value == int(value) else value
 
 
-def _plain(edges: Array) -> Any:
-    """Times become ISO text, and durations the ticks of their dtype."""
-    if edges.dtype.kind == "M":
-        return np.datetime_as_string(edges).tolist()
-    if edges.dtype.kind == "f":  # A ladder may end beyond the largest float, which JSON cannot.
-        edges = np.nan_to_num(edges)
-    return (edges.view(np.int64) if edges.dtype.kind == "m" else edges).tolist()
+def _plain(array: Array) -> Any:
+    """Converts an array to what JSON can hold. Times become ISO text, and durations ticks."""
+    if array.dtype.kind == "M":
+        return np.datetime_as_string(array).tolist()
+    if array.dtype.kind == "f":  # An infinite outer edge becomes the largest float.
+        array = np.nan_to_num(array)
+    return (array.view(np.int64) if array.dtype.kind == "m" else array).tolist()

@@ -16,17 +16,17 @@ _MOST_LABELS = 20
 
 
 def by_series(results: Sequence[Result]) -> list[list[Result]]:
-    """Gathers the groups of each series, which share their bins."""
+    """Splits the results into a list for each series, of its groups or compared files."""
     return [list(groups) for _, groups in groupby(results, attrgetter("name"))]
 
 
 def by_statistic(groups: Sequence[Result]) -> list[Sequence[Result]]:
-    """Returns the groups of a series once for each of its statistics, or just once."""
-    return list(zip(*(one.for_each_statistic() for one in groups), strict=True))
+    """Returns a copy of a series' groups for each statistic, or one copy if there is none."""
+    return list(zip(*(group.for_each_statistic() for group in groups), strict=True))
 
 
 def by_distance(series: Sequence[Sequence[Result]]) -> list[Sequence[Result]]:
-    """Puts those first whose files differ most, and those last that have no distance."""
+    """Sorts series by the distance between their files: largest first, and unknown last."""
 
     def distance(files: Sequence[Result]) -> float:
         apart = files[0].apart
@@ -36,11 +36,12 @@ def by_distance(series: Sequence[Sequence[Result]]) -> list[Sequence[Result]]:
 
 
 def most_frequent(groups: Sequence[Result], options: Options) -> Array:
-    """Returns the bins of the labels that are shown, the same for all groups."""
+    """Returns the indices of the labels to show, by their frequency over all the groups."""
     most = options.bins if isinstance(options.bins, int) else _MOST_LABELS
-    return np.argsort(-sum(np.abs(one.counts) for one in groups), kind="stable")[:most]
+    return np.argsort(-sum(np.abs(group.counts) for group in groups), kind="stable")[:most]
 
 
 def shown_bins(groups: Sequence[Result], options: Options) -> Array:
+    """Returns the indices of the bins to show: all of them, or the most frequent labels."""
     first = groups[0]
     return most_frequent(groups, options) if first.has_labels else np.arange(first.axis.size)

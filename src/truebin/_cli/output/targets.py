@@ -11,19 +11,25 @@ from truebin._cli.options import Options
 from truebin._io.files import is_saved_histogram
 from truebin._io.writing import descriptor_of, require_writable
 
+_STDIN, _STDOUT, _STDERR = 0, 1, 2
+
 
 def require_no_loss(options: Options, files: Sequence[str]) -> None:
+    """Raises an error if --save or --plot would overwrite an input or other data.
+
+    `files` are the inputs. docs/command.md has the rules, under "Files that are written".
+    """
     save, plot = options.save, options.plot
     if save and plot and (save.resolve() == plot.resolve() or _is_same(save, plot)):
         raise UsageError(f"--save and --plot would both write {plot}")
     for output in filter(None, (save, plot)):
         if not output.is_file():
             continue  # It is new, a pipe or a device.
-        if any(_is_same(output, 0 if file == "-" else file) for file in files):
+        if any(_is_same(output, _STDIN if file == "-" else file) for file in files):
             raise UsageError(f"{output} is an input, and would be overwritten")
         if descriptor_of(output) is not None:
-            continue  # A stream is added to.
-        if _is_same(output, 1) or _is_same(output, 2):
+            continue  # A stream such as /dev/stdout is appended to, and not replaced.
+        if _is_same(output, _STDOUT) or _is_same(output, _STDERR):
             raise UsageError(f"{output} also receives what is printed, which would be lost")
         if output is save and output.stat().st_size and not is_saved_histogram(output):
             raise UsageError(
@@ -34,7 +40,7 @@ def require_no_loss(options: Options, files: Sequence[str]) -> None:
 
 
 def _is_same(path: Path, other: Path | str | int) -> bool:
-    """Compare with another path, or with the file behind a descriptor."""
+    """Tells whether a path names the same file as another path, or as a file descriptor."""
     try:
         return os.path.samestat(path.stat(), os.stat(other))  # noqa: PTH116
     except OSError:
