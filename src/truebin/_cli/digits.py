@@ -20,11 +20,12 @@ SECOND = 10**18  # In attoseconds, which are NumPy's finest unit of time.
 
 _DECIMAL_UNITS = ("as", "fs", "ps", "ns", "us", "ms", "s")
 # The length of each unit, in attoseconds.
-_LENGTHS = {unit: 1000**power for power, unit in enumerate(_DECIMAL_UNITS)}
+_LENGTHS: dict[str, int] = {unit: 1000**power for power, unit in enumerate(_DECIMAL_UNITS)}
 _LENGTHS |= {"m": 60 * SECOND, "h": 3600 * SECOND, "D": 86_400 * SECOND}
 _UNIT_NAMES = {"m": "min", "D": "d", "generic": ""}
 # Values that are shown together get enough digits to resolve a thousandth of their span.
 _RESOLUTION = 1000
+_FLOAT_DIGITS = 17  # Enough to tell any two float64 values apart.
 
 
 def value_labels(values: Sequence[Any], shared: SharedType, least_digits: int = 6) -> list[str]:
@@ -187,9 +188,12 @@ def _number_labels(
     if len(ascending) > 1:
         largest = max(-ascending[0], ascending[-1])
         span = ascending[-1] - ascending[0]
-        digits_for_span = math.ceil(math.log10(max(largest / span * _RESOLUTION, 1)))
+        if span:
+            digits_for_span = math.ceil(math.log10(max(largest / span * _RESOLUTION, 1)))
+        else:  # A large integer and a float differ by less than the subtraction resolves.
+            digits_for_span = _FLOAT_DIGITS
         least_digits = max(least_digits, digits_for_span)
-    for digits in range(min(least_digits, 17), 40):
+    for digits in range(min(least_digits, _FLOAT_DIGITS), 40):
         if time is None:
             labels = [_number_label(number, digits) for number in ascending]
         else:

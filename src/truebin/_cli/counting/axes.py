@@ -124,10 +124,14 @@ class AxisChoice(NamedTuple):
     def _require_few(self, width: Any, flag: str) -> None:
         """Raises a `ValueError` if bins of this width would be too many to cover the values."""
         low, high = min(self.lowest), max(self.highest)
+        what = "its values"
+        if self.options.absolute:  # Bins of absolute values start at zero.
+            low = 0
+            what = "with --abs its bins"
         if self.options.range is None and high / 2 - low / 2 > MOST_MEASURED_BINS / 2 * width:
             first, last = value_labels([low, high], self.shared)
             raise ValueError(
-                f"its values reach from {first} to {last}, for which {flag} would make over "
+                f"{what} reach from {first} to {last}, for which {flag} would make over "
                 f"{MOST_MEASURED_BINS:,} bins; choose their ends with --range LO HI"
             )
 
