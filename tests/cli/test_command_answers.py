@@ -252,3 +252,8 @@ def test_one_value_is_one_group_or_label_however_it_is_spelled(truebin, cells, g
     found = listed(truebin, "t.csv", "-c", "x", "--by", "g", "-b", 1)
     assert [(one["group"], *one["counts"]) for one in found] == list(groups.items())
     assert [type(one["group"]) is str for one in found] == [type(one) is str for one in groups]
+
+
+def test_a_quantile_among_huge_integers_is_printed(truebin):
+    np.save("x.npy", np.array([2**63 + 1, 2**63 + 3], np.uint64))
+    assert "p50 9.223372036854776e18" in truebin.output("x.npy", "--quantiles", 0.5)

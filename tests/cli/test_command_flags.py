@@ -276,3 +276,8 @@ def test_labels_and_groups_stay_text(truebin):
     assert {shown, f"g = {shown}, 1 value"} <= texts_in("t.svg")
     first = listed(truebin, "t.csv", "-c", "s", "--by", "g")[0]
     assert (first["group"], first["labels"]) == (hostile, [hostile, "b"])
+
+
+def test_bins_of_absolute_values_are_limited_from_zero(truebin):
+    np.save("x.npy", [300_000, 300_003])
+    assert "over 250,000 bins" in truebin.refusal("x.npy", "--width", 1, "--abs")

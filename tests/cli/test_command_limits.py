@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 from subprocess import PIPE
 
@@ -87,12 +88,16 @@ def test_tables_that_show_their_decimal_mark_late_may_outnumber_the_descriptors(
     assert (found["edges"], found["counts"]) == ([1, 1.75, 2.5], [80 * 701, 80])
 
 
+# With fewer MiB, Python cannot import NumPy, and so fails before the command starts.
+LEAST_DATA = 100 if sysconfig.get_config_var("Py_GIL_DISABLED") else 80
+
+
 @on_linux
 @pytest.mark.parametrize(
     ("kind", "mebibytes"),
     [
         *(("RLIMIT_AS", size) for size in range(160, 400, 30)),
-        *(("RLIMIT_DATA", size) for size in (90, 100, 120)),
+        *(("RLIMIT_DATA", size) for size in (LEAST_DATA, 110, 120)),
     ],
 )
 def test_under_any_cap_it_counts_or_says_one_line(kind, mebibytes):

@@ -60,8 +60,10 @@ def test_numpys_rule_is_numpys(dtype, isa, rng):
             on_bounds = inputs.beside([np.asarray(bound).item() for bound in bounds], dtype)
             values = np.concatenate([values, on_bounds[~np.isnan(on_bounds)]])
         call = f"{bounds!r}, {bins}"
+        # On Windows int32 may be C's `long`, whose differences NumPy lets wrap.
+        for_numpy = values.astype(np.intc) if dtype == np.int32 else values
         try:
-            theirs = np.histogram(values, bins, bounds)
+            theirs = np.histogram(for_numpy, bins, bounds)
             if not np.isfinite(theirs[1]).all():
                 raise OverflowError
         except (ValueError, TypeError, IndexError, OverflowError):

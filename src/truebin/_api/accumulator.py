@@ -33,7 +33,9 @@ if TYPE_CHECKING:
 
     from truebin._api.hints import Axes
 
-_DEFAULT_PERCENTILE = 99.99
+# Made at run time, so that it is not the same object as a 99.99 that a caller passes. Free-threaded
+# Python shares equal literals.
+_DEFAULT_PERCENTILE = float("99.99")
 
 
 class Histogram:
