@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <limits>
 
 #include "engine/cells.hpp"
@@ -36,5 +37,11 @@ struct alignas(32) ExtremesRecord {
 };
 
 struct alignas(64) MomentsRecord : Moments {};
+
+static_assert(sizeof(SumRecord) == 2 * sizeof(double));
+static_assert(sizeof(ExtremesRecord) == 4 * sizeof(double));
+static_assert(sizeof(MomentsRecord) == 8 * sizeof(double));
+static_assert(offsetof(Moments, centre) == sizeof(double));
+static_assert(offsetof(Moments, weight_to_pass) == 4 * sizeof(double));
 
 }  // namespace truebin
