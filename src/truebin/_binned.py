@@ -58,7 +58,7 @@ class Binned:
         storage = Storage.empty((cells_for([axis.size for axis in axes], True),), *fields)
         return Binned(axes, storage, reduced=reduced, is_blank=reduced is not None)
 
-    def having(self, axes: tuple[Axis, ...], storage: Storage) -> Binned:
+    def with_contents(self, axes: tuple[Axis, ...], storage: Storage) -> Binned:
         """Returns a copy with other axes and another storage."""
         return Binned(
             axes,
@@ -71,7 +71,7 @@ class Binned:
         )
 
     def with_provenance(self, provenance: Provenance) -> Binned:
-        changed = self.having(self.axes, self.storage)
+        changed = self.with_contents(self.axes, self.storage)
         changed.provenance = provenance
         return changed
 
@@ -142,7 +142,7 @@ class Binned:
         if self.is_blank != other.is_blank:
             return (other if self.is_blank else self).converted_like(outline)
         first, second = self.reindex(outline.axes), other.reindex(outline.axes)
-        return outline.having(outline.axes, first.storage.merge(second.storage))
+        return outline.with_contents(outline.axes, first.storage.merge(second.storage))
 
     def union(self, other: Binned) -> Binned:
         """Returns the `outline` of what `merge` gives, or raises the error that `merge` would."""
@@ -177,19 +177,19 @@ class Binned:
         united, index = kept.matched(mine, theirs, other.shape)
         if index is not None:
             axes = tuple([axis.at(index, other.shape) for axis in other.axes])
-            other = other.having(axes, other.storage.mapped(lambda cells: cells[index]))
+            other = other.with_contents(axes, other.storage.mapped(lambda cells: cells[index]))
             other.provenance = other.provenance._replace(kept=united)
         return provenance._replace(kept=united), other
 
     def outline(self) -> Binned:
         """Returns a histogram with the same axes, slices, fields and types, but without cells."""
-        return self.having(self.axes, self.storage.mapped(lambda cells: cells[..., :0]))
+        return self.with_contents(self.axes, self.storage.mapped(lambda cells: cells[..., :0]))
 
     def converted_like(self, outline: Binned) -> Binned:
         """Converts this histogram to the axes, slices and types of an outline from `union`."""
         binned = self if outline.is_blank else outline.matched(self)[1].with_slices(outline.shape)
         storage = binned.reindex(outline.axes).storage.promoted_like(outline.storage)
-        return outline.having(outline.axes, storage)
+        return outline.with_contents(outline.axes, storage)
 
     def reindex(self, axes: tuple[Axis, ...]) -> Binned:
         """Moves the cells onto wider axes. If no cell moves, the result shares the storage."""
@@ -197,7 +197,7 @@ class Binned:
         for dimension, (axis, wider) in enumerate(zip(self.axes, axes, strict=True)):
             if axis is not wider and (moves := axis.moves_to(wider)) is not None:
                 binned = binned._moved(dimension, wider, moves)
-        return binned.having(axes, binned.storage)
+        return binned.with_contents(axes, binned.storage)
 
     def reindex_in_place(self, axes: tuple[Axis, ...]) -> tuple[Binned, list[Assignment]]:
         """Does what `reindex` does, with less copying if each slice has its own bins.
@@ -211,16 +211,17 @@ class Binned:
         starts, _, targets, factors, _ = moves.T
         moving = np.flatnonzero(((starts != targets) | (factors != 1)).any(0))
         rows = self.storage.mapped(lambda cells: cells.reshape(-1, cells.shape[-1]))
-        before = self.having(self.axes, rows.mapped(lambda cells: cells[moving]))
+        before = self.with_contents(self.axes, rows.mapped(lambda cells: cells[moving]))
         after = before._moved(0, wider, moves[moving]).storage
         assignments = [(rows[field], moving, after[field]) for field in rows]
-        return self.having(axes, self.storage), assignments
+        return self.with_contents(axes, self.storage), assignments
 
     def compact(self) -> Binned:
         """Returns a copy, without the room that its axes keep for growing."""
         compact = self.reindex(tuple([axis.compact() for axis in self.axes]))
-        is_shared = compact.storage is self.storage
-        return compact.having(compact.axes, self.storage.mapped(np.copy)) if is_shared else compact
+        if compact.storage is not self.storage:
+            return compact
+        return compact.with_contents(compact.axes, self.storage.mapped(np.copy))
 
     def rebinned(self, factor: int) -> Binned:
         """Joins every `factor` neighbouring bins of the last axis into one."""
@@ -248,7 +249,7 @@ class Binned:
             for name, cells in self.storage.items()
         }
         axes = (*self.axes[:dimension], axis, *self.axes[dimension + 1 :])
-        return self.having(axes, Storage(fields))
+        return self.with_contents(axes, Storage(fields))
 
     # Slices
 

@@ -71,7 +71,7 @@ class Call:
         fields: dict[str, Any] = {name: getattr(self, name) for name in Call.__match_args__}
         return Call(**{**fields, **changes})
 
-    def keep(self, key: Any, plan: Any) -> None:
+    def cache_plan(self, key: Any, plan: Any) -> None:
         """Caches a plan under `key`. Only a call that is cached itself can keep plans."""
         assert self.plans is not None
         if len(self.plans) >= _MOST_PLANS_OF_A_CALL:

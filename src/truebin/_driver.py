@@ -15,7 +15,7 @@ from truebin._axes.bins import Request
 from truebin._call import COUNTS, INDICES, KEEP, QUANTILES, Call
 from truebin._executors.executor import Executor
 from truebin._executors.host import Host
-from truebin._executors.view import OnView, assembled, view_of
+from truebin._executors.view import OnView, view_of, view_of_operands
 from truebin._float_mode import with_subnormals
 from truebin._plan import Plan, prepare
 
@@ -39,10 +39,11 @@ def start(call: Call, arrays: Arrays) -> Executor:
     plain = _core.plain_operands(arrays.coordinates, arrays.weights, arrays.where, has_axis)
     if plans and plain and (plan := plans.get(plain[0])) is not None:
         _, shape, columns, weights, where = plain
-        return OnView(plan, assembled(call, plan.kept, shape, columns, weights, where), plan.types)
+        view = view_of_operands(call, plan.kept, shape, columns, weights, where)
+        return OnView(plan, view, plan.types)
     plan, selection = prepare(call, arrays)
     if plain and plan.is_cached and plan.cells <= _CELLS_THAT_SURELY_FIT and plan.needs_only_a_view:
-        call.keep(plain[0], plan)
+        call.cache_plan(plain[0], plan)
     return executor_for(plan, selection, selection.place == DASK and is_lazy(arrays.like))
 
 

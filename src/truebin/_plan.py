@@ -14,7 +14,7 @@ import numpy as np
 
 from truebin import _errors
 from truebin._arguments import kept_axes
-from truebin._arrays import frames, labels
+from truebin._arrays import frames, named_dimensions
 from truebin._arrays.column import GRAPH
 from truebin._arrays.kept import in_order_of, kept_dimensions
 from truebin._arrays.number_type import NumberType, Outline
@@ -79,7 +79,7 @@ def prepare(call: Call, arrays: Arrays) -> tuple[Plan, Selection]:
 
     Every error that follows from the arrays' shapes and types is raised here.
     """
-    if "xarray" in sys.modules and labels.any_labelled(arrays):
+    if "xarray" in sys.modules and named_dimensions.any_labelled(arrays):
         call, arrays = _lined_up_by_name(call, arrays)
     is_alone = len(arrays.coordinates) == 1 and arrays.weights is arrays.where is None
     if not is_alone or call.axis is not None:
@@ -99,7 +99,7 @@ def prepare(call: Call, arrays: Arrays) -> tuple[Plan, Selection]:
     if plan is None:
         plan = _planned(call, selection)
         if plan.is_cached:
-            call.keep(key, plan)
+            call.cache_plan(key, plan)
     return plan, selection
 
 
@@ -110,7 +110,7 @@ def _planned(call: Call, selection: Selection) -> Plan:
     has_plain_types = all(column.type.is_plain for column in selection.operands)
     requests, axes, sizes = _fitted(call, selection)
 
-    count_type = selection.sum_type
+    count_type = selection.count_type
     summarised = selection.columns[-1].type
     fields = statistics.fields_for(call.statistics, summarised, count_type)
     if call.squares and selection.weights is not None:
@@ -150,7 +150,7 @@ def _check_types(call: Call, selection: Selection) -> None:
     """Refuses `absolute` for dates, and an integer dtype for sums of float weights."""
     if call.absolute and (time := selection.columns[0].type.time) is not None and time.kind == "M":
         raise TypeError(f"absolute=True cannot go with {time} data, which has no sign")
-    needs_floats = call.dtype and call.result == COUNTS and selection.sum_type == "float64"
+    needs_floats = call.dtype and call.result == COUNTS and selection.count_type == "float64"
     if needs_floats and np.dtype(call.dtype).kind != "f":
         raise _errors.needs_floats(call.dtype_argument, call.dtype)
 
@@ -208,7 +208,8 @@ def _lined_up_with_frames(call: Call, arrays: Arrays) -> tuple[Call, Arrays]:
 
 def _lined_up_by_name(call: Call, arrays: Arrays) -> tuple[Call, Arrays]:
     """Replaces xarray's arrays by plain ones, whose dimensions are all in one order."""
-    if (named := labels.dimensions_of(arrays.coordinates, (arrays.weights, arrays.where))) is None:
+    named = named_dimensions.dimensions_of(arrays.coordinates, (arrays.weights, arrays.where))
+    if named is None:
         return call, arrays
     dims = named.names
     axis = None if call.axis is None else named.numbered(call.axis)
@@ -218,7 +219,7 @@ def _lined_up_by_name(call: Call, arrays: Arrays) -> tuple[Call, Arrays]:
         if request.by_slice:
             bare = [named.along(kept, bound, request.argument) for bound in request.given]
         else:
-            bare = labels.bare(request.given)
+            bare = named_dimensions.bare(request.given)
         requests.append(replace(request, given=tuple(bare)))
     operands = (*arrays.coordinates, arrays.weights, arrays.where)
     pairs = zip(operands, (*call.arguments, "weights", "where"), strict=True)

@@ -96,7 +96,7 @@ def test_statistics_of_times(isa, kind, dtype):
 
 @pytest.mark.parametrize(("dtype", "name"), [("M8[s]", "sum"), ("M8[s]", "var"), ("m8[s]", "var")])
 def test_statistics_that_times_lack_are_refused(dtype, name):
-    with pytest.raises(TypeError, match=f"has no '{name}'"):
+    with pytest.raises(TypeError, match=f"has no '{name}', only .*'max', 'median' and percentiles"):
         aggregate(["a"], np.array([1], dtype), name, Categories())
 
 

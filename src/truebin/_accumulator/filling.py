@@ -177,7 +177,7 @@ class Accumulator:
         keeps_bins = all(old.locates_like(new) for old, new in zip(before.axes, axes, strict=True))
         self._may_keep_bins = keeps_bins
         if counted is not None and keeps_bins:
-            counted = counted.having(tuple(axes), counted.storage)
+            counted = counted.with_contents(tuple(axes), counted.storage)
         else:
             counted = executor.fetch(executor.count(tuple(axes)))
         counted.reduced = before.reduced
@@ -208,7 +208,7 @@ class Accumulator:
         storage = after.storage.promoted_like(added)
         sums = storage.mapped(lambda field: field[cells]).merge(added)
         changes: list[Assignment] = [(storage[name], cells, sums[name]) for name in storage]
-        changes.append((vars(self), "_binned", after.having(wider, storage)))
+        changes.append((vars(self), "_binned", after.with_contents(wider, storage)))
         # This loop runs in C, so that Ctrl-C cannot come between two of the assignments.
         deque(starmap(operator.setitem, changes), 0)
         return True
@@ -221,7 +221,7 @@ class Accumulator:
         plan = executor.plan
         wider = tuple(map(Axis.union, before.axes, axes))
         storage = before.storage.promoted(SQUARES in plan.fields, plan.count_type == "float64")
-        after, moves = before.having(before.axes, storage).reindex_in_place(wider)
+        after, moves = before.with_contents(before.axes, storage).reindex_in_place(wider)
         return executor.add_in_place(after, (), [*moves, (vars(self), "_binned", after)])
 
     def _remember_limits(self, plan: Plan, answers: list[Any]) -> None:
@@ -330,7 +330,7 @@ def _prepared_for(
     # The time zone of the first fill can change the number of bins of an axis.
     if (cells := cells_for([axis.size for axis in axes], True)) != storage[COUNT].shape[-1]:
         storage = storage.emptied((*arranged.shape, cells))
-    admitted = arranged.having(tuple(axes), storage)
+    admitted = arranged.with_contents(tuple(axes), storage)
     admitted.provenance = provenance
     return admitted, is_in_order
 

@@ -119,7 +119,7 @@ def subtracted(later: Binned, earlier: Binned) -> Binned:
         raise ValueError(
             "a count would fall below zero, so the second histogram is no part of the first"
         )
-    difference = union.having(union.axes, Storage({COUNT: counts}))
+    difference = union.with_contents(union.axes, Storage({COUNT: counts}))
     return difference.with_provenance(union.provenance._replace(has_extremes=False))
 
 
@@ -192,4 +192,4 @@ def _with_grids(binned: Binned, axes: Sequence[Axis], grids: Storage, keeps_last
     provenance = binned.provenance
     if not keeps_last:
         provenance = provenance._replace(integers=None)  # They describe only the last axis.
-    return binned.having(tuple(axes), storage).with_provenance(provenance)
+    return binned.with_contents(tuple(axes), storage).with_provenance(provenance)

@@ -800,7 +800,7 @@ class Histogram:
         if not math.isfinite(number):
             raise ValueError(f"factor must be finite, not {factor}")
         binned = self._snapshot
-        return self._from_binned(binned.having(binned.axes, binned.storage.scaled(number)))
+        return self._from_binned(binned.with_contents(binned.axes, binned.storage.scaled(number)))
 
     __rmul__ = __mul__
 

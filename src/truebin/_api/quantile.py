@@ -9,7 +9,7 @@ import numpy as np
 from truebin import _driver, _parsing
 from truebin._api.dispatch import serve_with_labels, unconverted
 from truebin._arguments import kept_axes
-from truebin._arrays import frames, intake, labels, points, results
+from truebin._arrays import frames, intake, named_dimensions, points, results
 from truebin._arrays.column import Foreign
 from truebin._arrays.libraries import is_being_compiled, is_instance, untraced
 from truebin._arrays.parameters import shape_of
@@ -148,6 +148,7 @@ def _serve(*arguments: Any) -> Any:
     )
     if weights is not None:
         weights = _along_reduced_axes(weights, a, call.axis)
+    # A plain array has no labels, unit or zone, and looking for them would slow a small call down.
     if type(a) is np.ndarray and a.dtype.kind != "O" and weights is where is None:
         return _driver.run(call, Arrays((a,)))[0]
     (found,) = serve_with_labels(call, Arrays((a,), weights, where, points.leader_of((a,))))
@@ -161,9 +162,9 @@ def _along_reduced_axes(weights: Any, a: Any, axis: tuple[Any, ...] | None) -> A
     """
     weights_shape, shape = shape_of(weights), shape_of(a)
     is_series = is_instance(weights, "pandas", "Series") and frames.column_names(a) is not None
-    if len(weights_shape) in (0, len(shape)) or is_series or labels.is_labelled(weights):
+    if len(weights_shape) in (0, len(shape)) or is_series or named_dimensions.is_labelled(weights):
         return weights
-    if axis is not None and (named := labels.dimensions_of((a,), ())) is not None:
+    if axis is not None and (named := named_dimensions.dimensions_of((a,), ())) is not None:
         axis = named.numbered(axis)
     dimensions = range(len(shape))
     kept = () if axis is None else kept_axes(axis, len(shape))

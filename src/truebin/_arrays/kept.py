@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from truebin._arguments import kept_axes, shown
-from truebin._arrays import frames, labels, times
+from truebin._arrays import frames, named_dimensions, times
 from truebin._arrays.libraries import is_instance
 
 
@@ -32,7 +32,7 @@ def kept_dimensions(
     coordinates: Sequence[Any], axis: Sequence[Any], others: Sequence[Any] = ()
 ) -> Kept | None:
     """Describes the dimensions that `axis` leaves, if the arrays are xarray's or data frames."""
-    if (named := labels.dimensions_of(coordinates, others)) is not None:
+    if (named := named_dimensions.dimensions_of(coordinates, others)) is not None:
         indexes: dict[Any, Any] = {}
         for source in named.sources:
             indexes |= getattr(source, "indexes", {})

@@ -107,7 +107,7 @@ def is_deferred(given: Any) -> bool:
 
 def unit_of(given: Any) -> Any:
     """Returns the physical unit of a quantity, and None for anything else."""
-    return intake.read(given, "range").type.unit if quantities.is_one(given) else None
+    return intake.read(given, "range").type.unit if quantities.is_quantity(given) else None
 
 
 def read(given: Any, data: NumberType, argument: str) -> Any:

@@ -28,7 +28,7 @@ class StoredUnit(NamedTuple):
         return self.text
 
 
-def is_one(given: object) -> bool:
+def is_quantity(given: object) -> bool:
     """Tells whether an object is a quantity: numbers with a physical unit."""
     return any(is_instance(given, *name) for name in CLASSES)
 

@@ -52,9 +52,9 @@ def are_rounded_together(edges: Any, narrow: Any) -> Any:
 def with_unit_or_zone(found: Any, given: Any) -> Any:
     """Gives values that were found in `given`, such as quantiles, its unit or its time zone."""
     if is_instance(given, "xarray", "DataArray"):
-        has_unit = quantities.is_one(given.data)
+        has_unit = quantities.is_quantity(given.data)
         return found.copy(data=quantities.like(found.data, given.data)) if has_unit else found
-    if quantities.is_one(given):
+    if quantities.is_quantity(given):
         return quantities.like(found, given)
     if not isinstance(found, np.ndarray | np.datetime64) or found.dtype.kind != "M":
         return found

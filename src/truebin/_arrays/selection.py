@@ -78,7 +78,7 @@ class Selection:
         return [*self.columns, *filter(None, (self.weights, self.where))]
 
     @property
-    def sum_type(self) -> str:
+    def count_type(self) -> str:
         """The dtype in which counts, or sums of weights, are added up."""
         return "float64" if self.weights and self.weights.type.is_float else "int64"
 

@@ -78,7 +78,7 @@ def _storable(binned: Binned) -> Binned:
     are ticks.
     """
     (axis,) = binned.axes
-    return binned if axis.growth else binned.having((storable(axis),), binned.storage)
+    return binned if axis.growth else binned.with_contents((storable(axis),), binned.storage)
 
 
 def _require_few_enough(names: Sequence[str], options: Options) -> None:

@@ -118,7 +118,7 @@ class Host(Executor):
             (place, self._count(part, tuple([axis.at(place, shape) for axis in axes])))
             for place, part in parts.of(selection)
         )
-        binned = merging.counts(counted, axes, shape, selection.sum_type)
+        binned = merging.counts(counted, axes, shape, selection.count_type)
         if binned.slice_edges is not None and parts.mixes_types_in_a_slice(selection):
             binned.slice_edges = slice_edges(axes[0], shape)
         return binned
@@ -228,7 +228,7 @@ class Host(Executor):
             return self._on_view(part).count(axes)
         # The core cannot build these bins, so each slice is counted by itself. Only NumPy's rule
         # gets here, and no call combines that rule with flow cells or further fields.
-        counts = np.empty((*shape, axis.size), part.sum_type)
+        counts = np.empty((*shape, axis.size), part.count_type)
         per_slice = axis.slice_thresholds(part.columns[0].type, shape)
         for (index, one_slice), thresholds in zip(parts.each_slice(part), per_slice, strict=False):
             view = view_of(self.plan.call, one_slice)

@@ -75,7 +75,7 @@ def counts(
     placed_edges = []
     for place, part in chain([(first_place, first)], rest):
         storage = storage.promoted_like(part.storage)
-        before = part.having(part.axes, storage.mapped(itemgetter(place)))
+        before = part.with_contents(part.axes, storage.mapped(itemgetter(place)))
         for name, cells in before.merge(part).storage.items():
             storage[name][place] = cells
         if part.slice_edges is not None:

@@ -73,7 +73,7 @@ class Mesh(Executor):
             shard_axes = tuple([axis.at(self._place, shape) for axis in axes]) if shape else axes
             return self._local.fetch(self._local.count(shard_axes))
 
-        return merging.counts(self._gathered(count_shard), axes, shape, self.selection.sum_type)
+        return merging.counts(self._gathered(count_shard), axes, shape, self.selection.count_type)
 
     def locate(self, axis: Axis) -> DTensor:
         # The indices stay on their rank. Gathering only makes every rank raise the same error.

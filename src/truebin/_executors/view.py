@@ -65,10 +65,10 @@ def view_of(call: Call, part: Any, unmasked: Container[int] = ()) -> View:
     columns = tuple([column.operand for column in part.columns])
     weights = part.weights and part.weights.operand
     where = part.where and part.where.operand
-    return assembled(call, part.kept, part.shape, columns, weights, where, tuple(masks))
+    return view_of_operands(call, part.kept, part.shape, columns, weights, where, tuple(masks))
 
 
-def assembled(
+def view_of_operands(
     call: Call,
     kept: tuple[int, ...],
     shape: tuple[int, ...],

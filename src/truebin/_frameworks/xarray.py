@@ -10,7 +10,7 @@ from xarray import DataArray
 
 from truebin import _driver
 from truebin._arguments import kept_axes
-from truebin._arrays import labels
+from truebin._arrays import named_dimensions
 from truebin._arrays.libraries import is_lazy
 from truebin._arrays.number_type import Array
 from truebin._arrays.selection import Arrays
@@ -22,7 +22,7 @@ from truebin._storage.statistics import unmasked
 
 def serve(call: Call, arrays: Arrays) -> Sequence[Any]:
     """Returns the results as DataArrays, with the kept dimensions and one for each axis of bins."""
-    named = labels.dimensions_of(arrays.coordinates, (arrays.weights, arrays.where))
+    named = named_dimensions.dimensions_of(arrays.coordinates, (arrays.weights, arrays.where))
     if named is None:
         return _driver.run(call, arrays)  # type: ignore[no-any-return]
     if is_lazy(arrays.like) and not all(map(_has_known_size, call.requests)):

@@ -185,7 +185,10 @@ def fields_for(statistics: Sequence[str], data: NumberType, count_type: str) -> 
     for name in statistics:
         field = STATISTICS[name].field
         if name not in usable:
-            raise TypeError(f"values holds {time} data, which has no {name!r}, only {usable}")
+            listed = ", ".join(map(repr, [*usable, "median"]))
+            raise TypeError(
+                f"values holds {time} data, which has no {name!r}, only {listed} and percentiles"
+            )
         if time is not None and name == "mean":
             field = MOMENTS
         elif field == SUM and is_exact:

@@ -38,7 +38,7 @@ class EagerDask(Passes):
     def count(self, axes: tuple[Axis, ...]) -> Binned:
         for_block = partial(_axes_at, self.selection.kept_shape)
         block_axes = grid.per_block("bins", for_block, grid.constant("bins", axes), self._places())
-        merge = partial(merging.counts, axes=axes, count_type=self.selection.sum_type)
+        merge = partial(merging.counts, axes=axes, count_type=self.selection.count_type)
         return self._computed(self._counted(Host.count, block_axes), merge)  # type: ignore[no-any-return]
 
     def locate(self, axis: Axis) -> Any:

@@ -43,15 +43,15 @@ class Ops(ABC):
         """Returns the minimum of integers along `axis`, or `initial` where there are none."""
 
     @abstractmethod
-    def tally(self, slots: Tensor, weights: Tensor, length: Any) -> Tensor:
-        """Returns a vector of `length` sums, in which each weight is added at its slot's index.
+    def tally(self, indices: Tensor, weights: Tensor, length: Any) -> Tensor:
+        """Returns a vector of `length` sums, in which each weight is added at its index.
 
-        `weights` broadcast to `slots`.
+        `weights` broadcast to `indices`.
         """
 
-    def count(self, slots: Tensor, length: Any) -> Tensor:
-        """Returns an int64 vector of this length, with how often each index occurs in `slots`."""
-        return self.tally(slots, self.constant(np.ones((), np.int64)), length)
+    def count(self, indices: Tensor, length: Any) -> Tensor:
+        """Returns an int64 vector of this length, with how often each index occurs in `indices`."""
+        return self.tally(indices, self.constant(np.ones((), np.int64)), length)
 
     def vectors(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         """Broadcasts tensors together, and flattens them. Only counting in blocks needs this."""

@@ -14,7 +14,7 @@ from truebin._executors.lowered.locate import slice_numbers
 from truebin._executors.lowered.ops import Ops, Tensor
 
 
-def slots(ops: Ops, bins: Tensor, kept: tuple[int, ...], count: int) -> Tensor:
+def flat_indices(ops: Ops, bins: Tensor, kept: tuple[int, ...], count: int) -> Tensor:
     """Returns each value's index in the flattened sums of all slices, each with its spare bin."""
     if not kept:
         return bins
@@ -35,7 +35,7 @@ def with_spare(
 ) -> Tensor:
     """Sums the weights in each bin of each slice, the spare bin included. None counts values."""
     shape = (*(ops.sizes(bins)[axis] for axis in kept), count + 1)
-    indices = slots(ops, bins, kept, count)
+    indices = flat_indices(ops, bins, kept, count)
     length = math.prod(shape)
     flat = ops.count(indices, length) if weights is None else ops.tally(indices, weights, length)
     return ops.reshape(flat, shape) if kept else flat

@@ -94,10 +94,12 @@ class JaxOps(Ops):
     def lowest(self, x: Tensor, axis: tuple[int, ...] | None, initial: int) -> Tensor:
         return jnp.min(x, axis, initial=initial)
 
-    def tally(self, slots: Tensor, weights: Tensor, length: Any) -> Tensor:
-        broadcast = jnp.broadcast_to(weights, slots.shape, **_sharded_like(slots))
-        sharding = {name: replicated(of_slots) for name, of_slots in _sharded_like(slots).items()}
-        return jnp.zeros(length, weights.dtype).at[_unsigned(slots)].add(broadcast, **sharding)
+    def tally(self, indices: Tensor, weights: Tensor, length: Any) -> Tensor:
+        broadcast = jnp.broadcast_to(weights, indices.shape, **_sharded_like(indices))
+        sharding = {
+            name: replicated(of_indices) for name, of_indices in _sharded_like(indices).items()
+        }
+        return jnp.zeros(length, weights.dtype).at[_unsigned(indices)].add(broadcast, **sharding)
 
     def vectors(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         return [x.reshape(-1) for x in jnp.broadcast_arrays(*tensors)]

@@ -137,9 +137,10 @@ def _with_gradient(run: Runner, node: Node) -> list[Tensor]:
             count = node.cells(ops)
             rows = sums.as_rows(ops, cotangent, node.dimensions)
             # The index -1 goes to a spare bin, whose gradient is zero.
-            slots = sums.slots(ops, indices % (count + 1), node.kept(indices.shape.rank), count)
+            kept = node.kept(indices.shape.rank)
+            flat_indices = sums.flat_indices(ops, indices % (count + 1), kept, count)
             padded = tf.pad(rows, [(0, 0)] * (rows.shape.rank - 1) + [(0, 1)])
-            per_point = tf.gather(tf.reshape(padded, [-1]), slots)
+            per_point = tf.gather(tf.reshape(padded, [-1]), flat_indices)
             axes, _ = tf.raw_ops.BroadcastGradientArgs(s0=tf.shape(weights), s1=tf.shape(per_point))
             return tf.cast(
                 tf.reshape(tf.reduce_sum(per_point, axes), tf.shape(weights)), weights.dtype

@@ -73,15 +73,15 @@ class TensorFlowOps(Ops):
     def lowest(self, x: Tensor, axis: tuple[int, ...] | None, initial: int) -> Tensor:
         return tf.minimum(tf.reduce_min(x, axis), initial)
 
-    def tally(self, slots: Tensor, weights: Tensor, length: Any) -> Tensor:
-        flat_weights = tf.reshape(tf.broadcast_to(weights, tf.shape(slots, tf.int64)), [-1])
-        return tf.math.unsorted_segment_sum(flat_weights, tf.reshape(slots, [-1]), length)
+    def tally(self, indices: Tensor, weights: Tensor, length: Any) -> Tensor:
+        flat_weights = tf.reshape(tf.broadcast_to(weights, tf.shape(indices, tf.int64)), [-1])
+        return tf.math.unsorted_segment_sum(flat_weights, tf.reshape(indices, [-1]), length)
 
-    def count(self, slots: Tensor, length: Any) -> Tensor:
-        """Uses DenseBincount for few slots. It is far faster, but each thread copies all slots."""
+    def count(self, indices: Tensor, length: Any) -> Tensor:
+        """Uses DenseBincount for a short result. It is far faster, but each thread has a copy."""
         if self.block is None or not isinstance(length, int) or length > self.block:
-            return super().count(slots, length)
-        (flat,) = self.vectors([slots])
+            return super().count(indices, length)
+        (flat,) = self.vectors([indices])
         no_weights = tf.constant([], tf.int64)
         return tf.raw_ops.DenseBincount(input=flat, size=length, weights=no_weights)
 

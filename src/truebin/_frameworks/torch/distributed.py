@@ -52,13 +52,14 @@ def summed(histograms: Sequence[Binned], group: Any) -> list[Binned]:
             for (storage, name), total in zip(fields, totals, strict=True):
                 storage[name] = total
     return [
-        union.having(union.axes, storage) for union, storage in zip(unions, storages, strict=True)
+        union.with_contents(union.axes, storage)
+        for union, storage in zip(unions, storages, strict=True)
     ]
 
 
 def _outline(binned: Binned) -> Binned:
     types = [(name, cells.dtype) for name, cells in sorted(binned.storage.items())]
-    return binned.having(binned.axes, _no_cells(binned.shape, *types))
+    return binned.with_contents(binned.axes, _no_cells(binned.shape, *types))
 
 
 @lru_cache(maxsize=64)

@@ -68,7 +68,7 @@ def _batch(info: Any, dims: tuple[Any, ...], tensors: list[Tensor], text: str) -
     return batched.results, [0 if is_mapped else None for is_mapped in batched.mapped]
 
 
-def _slots(node: Node) -> Tensor:
+def _flat_indices(node: Node) -> Tensor:
     """Returns each value's index in the flattened counts.
 
     Each slice there has one spare bin at its end, for the values that are not counted.
@@ -76,7 +76,8 @@ def _slots(node: Node) -> Tensor:
     bins = run(node.for_indices())[0].long()
     operations = TorchOps(bins.device)
     count = node.cells(operations)
-    return sums.slots(operations, bins % (count + 1), node.kept(bins.ndim), count)  # type: ignore[no-any-return]
+    indices: Tensor = sums.flat_indices(operations, bins % (count + 1), node.kept(bins.ndim), count)
+    return indices
 
 
 def _gradients(ctx: Any, cotangent: Tensor) -> list[Tensor | None]:
@@ -85,7 +86,7 @@ def _gradients(ctx: Any, cotangent: Tensor) -> list[Tensor | None]:
     gradients: list[Tensor | None] = [None] * len(ctx.saved_tensors)
     if isinstance(weights := node.weights, Tensor):
         rows = sums.as_rows(TorchOps(cotangent.device), cotangent, node.dimensions)
-        per_point = torch.nn.functional.pad(rows, (0, 1)).reshape(-1)[_slots(node)]
+        per_point = torch.nn.functional.pad(rows, (0, 1)).reshape(-1)[_flat_indices(node)]
         gradients[node.tensors_before_weights] = per_point.sum_to_size(weights.shape).to(weights)
     return gradients
 

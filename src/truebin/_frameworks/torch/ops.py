@@ -63,9 +63,9 @@ class TorchOps(Ops):
             return x.new_full(kept, initial)
         return x if axis == () else x.amin(axis or ())
 
-    def tally(self, slots: Tensor, weights: Tensor, length: int) -> Tensor:
-        flat_weights = weights.to(self.device).expand(slots.shape).reshape(-1)
-        return flat_weights.new_zeros(length).index_add(0, slots.reshape(-1), flat_weights)
+    def tally(self, indices: Tensor, weights: Tensor, length: int) -> Tensor:
+        flat_weights = weights.to(self.device).expand(indices.shape).reshape(-1)
+        return flat_weights.new_zeros(length).index_add(0, indices.reshape(-1), flat_weights)
 
     def to_numpy(self, x: Tensor) -> Array:
         return tensors.fetched(x)
