@@ -1,4 +1,4 @@
-// The vector interface in AVX2, FMA and F16C.
+// Implements the vector interface of scalar.cpp with AVX2, FMA and F16C.
 #include <immintrin.h>
 
 #include "kernels/prelude.hpp"
@@ -6,14 +6,15 @@
 namespace truebin::avx2 {
 namespace {
 
+// Returns the low 32 bits of each of the four 64-bit lanes.
 TRUEBIN_INLINE __m128i low_halves(__m256i wide) {
   const __m256 halves = _mm256_castsi256_ps(wide);
   return _mm_castps_si128(
       _mm_shuffle_ps(_mm256_castps256_ps128(halves), _mm256_extractf128_ps(halves, 1), 0x88));
 }
 
-// Lane by lane, because the gather instruction is slower than this on Zen 3 and older, and on
-// Intel processors with the fix for Gather Data Sampling.
+// Loads table[slot] for four slots, one lane at a time. The gather instruction is slower than this
+// on Zen 3 and older, and on Intel processors with the fix for Gather Data Sampling.
 TRUEBIN_INLINE __m128 gather_four(const float* table, __m128i slots) {
   const auto low = static_cast<uint64_t>(_mm_cvtsi128_si64(slots));
   const auto high = static_cast<uint64_t>(_mm_extract_epi64(slots, 1));
@@ -45,7 +46,7 @@ struct F32 {
     const __m256i high = _mm256_castps_si256(_mm256_shuffle_ps(first, second, 0xDD));
     Vec x;
     if constexpr (is_signed) {
-      // With the low half read as signed, the high half owes it 1 whenever that is negative.
+      // The low half is converted as signed. Where that makes it negative, add 1 to the high half.
       const Vec rest =
           _mm256_sub_ps(_mm256_cvtepi32_ps(high), _mm256_cvtepi32_ps(_mm256_srai_epi32(low, 31)));
       x = fma(rest, broadcast(0x1p32f), _mm256_cvtepi32_ps(low));
@@ -86,7 +87,7 @@ struct F32 {
   static Mask eq(Vec a, Vec b) { return _mm256_cmp_ps(a, b, _CMP_EQ_OQ); }
 
   static Slots broadcast_slot(int32_t slot) { return _mm256_set1_epi32(slot); }
-  // NaN converts to the lowest integer.
+  // NaN converts to the lowest int32, which the maximum turns into zero.
   static Slots to_slots(Vec whole, Slots base) {
     return _mm256_max_epi32(_mm256_add_epi32(_mm256_cvttps_epi32(whole), base),
                             _mm256_setzero_si256());
@@ -111,7 +112,7 @@ struct F64 {
   using Value = double;
   using Vec = __m256d;
   using Mask = __m256d;
-  using Slots = __m256i;  // As wide as the masks; only the low halves count.
+  using Slots = __m256i;  // 64-bit lanes, like the masks; a slot is a lane's low half.
   static constexpr size_t lanes = 4;
 
   static Vec load(const void* from) { return read<Vec>(from); }
@@ -143,7 +144,7 @@ struct F64 {
   static Mask eq(Vec a, Vec b) { return _mm256_cmp_pd(a, b, _CMP_EQ_OQ); }
 
   static Slots broadcast_slot(int32_t slot) { return _mm256_set1_epi64x(slot); }
-  // Added to 2**52, a whole number is the low half of the sum's bits.
+  // Adding 2**52 to a whole number leaves that number in the low 32 bits of the sum.
   static Slots to_slots(Vec whole, Slots base) {
     const Vec zero = broadcast(0x1p52);
     return _mm256_castpd_si256(
@@ -178,7 +179,8 @@ struct I64 {
   static Vec excess_over(Vec x, Vec anchor) {
     return _mm256_and_si256(_mm256_sub_epi64(x, anchor), _mm256_cmpgt_epi64(x, anchor));
   }
-  // Each half is planted in the significand of a power of two, so only the last sum rounds.
+  // AVX2 cannot convert 64-bit integers. Each 32-bit half is placed in the significand of a power
+  // of two, and those powers are subtracted exactly, so only the last addition rounds.
   template <bool is_signed>
   static F64::Vec to_double(Vec x) {
     const Vec low = _mm256_blend_epi32(x, broadcast(0x4330000000000000), 0xAA);
@@ -219,7 +221,8 @@ struct Bytes {
   }
 };
 
-// For each mask, the 32-bit lanes to gather so that the chosen keys come first.
+// A table of permutations for `store_chosen`. For each mask, it lists the 32-bit lanes in an order
+// that puts the chosen keys first.
 template <size_t lanes>
 struct Compressions {
   uint8_t sources[1 << lanes][8] = {};
@@ -234,6 +237,7 @@ struct Compressions {
 };
 
 #define TRUEBIN_KEY_VECTORS
+// Operations on vectors of keys, as kernels/select.hpp describes them.
 template <class Key>
 struct Keys {
   using Vec = __m256i;

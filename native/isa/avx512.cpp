@@ -1,5 +1,5 @@
-// The kernels in AVX-512 F, BW, DQ and VL, which every processor since Skylake-X that has AVX-512
-// offers.
+// Compiles the kernels for AVX-512 F, BW, DQ and VL. Since Skylake-X, every processor with AVX-512
+// has these four extensions.
 #include <immintrin.h>
 
 #include "kernels/prelude.hpp"

@@ -1,5 +1,5 @@
-// The kernels in AVX-512 with VBMI, VBMI2, BITALG and GFNI, as on Ice Lake, Zen 4 and later. These
-// add one way to tally.
+// Compiles the kernels for AVX-512 with VBMI, VBMI2, BITALG and GFNI, as on Ice Lake, Zen 4 and
+// later. These extensions add the partitioned tally of kernels/partition.hpp.
 #include <immintrin.h>
 
 #include "kernels/prelude.hpp"

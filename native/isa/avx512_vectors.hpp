@@ -1,5 +1,5 @@
-// The vector interface in AVX-512 F, BW, DQ and VL. Each of the two sets that use it includes it in
-// its own anonymous namespace.
+// Implements the vector interface of scalar.cpp with AVX-512 F, BW, DQ and VL. avx512.cpp and
+// avx512_vbmi2.cpp each include this file in their own anonymous namespace.
 
 constexpr int round_down = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
 
@@ -51,7 +51,7 @@ struct F32 {
   static Mask eq(Vec a, Vec b) { return _mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ); }
 
   static Slots broadcast_slot(int32_t slot) { return _mm512_set1_epi32(slot); }
-  // NaN converts to the lowest integer.
+  // NaN converts to the lowest int32, which the maximum turns into zero.
   static Slots to_slots(Vec whole, Slots base) {
     return _mm512_max_epi32(_mm512_add_epi32(_mm512_cvttps_epi32(whole), base),
                             _mm512_setzero_si512());
@@ -177,8 +177,9 @@ struct Bytes {
 };
 
 #define TRUEBIN_KEY_VECTORS
-// GCC 12 can spill a comparison's mask in its own width and reload it in a greater one, with
-// whatever lay beside it. The empty statement keeps the comparison and the widening apart.
+// Converts a comparison's mask to `unsigned`. GCC 12 can spill a mask at its own width and reload
+// it at a greater one, together with whatever lay beside it on the stack. The empty asm statement
+// prevents this by keeping the comparison and the widening apart.
 template <class Mask>
 TRUEBIN_INLINE unsigned widened(Mask mask) {
 #if defined(__GNUC__) && !defined(__clang__)
@@ -187,6 +188,7 @@ TRUEBIN_INLINE unsigned widened(Mask mask) {
   return mask;
 }
 
+// Operations on vectors of keys, as kernels/select.hpp describes them.
 template <class Key>
 struct Keys {
   using Vec = __m512i;
@@ -202,7 +204,7 @@ struct Keys {
     return widened(_mm512_cmplt_epi32_mask(a, b));
   }
   static size_t count(unsigned mask) { return static_cast<size_t>(_mm_popcnt_u32(mask)); }
-  // Compressing straight to memory is microcoded on Zen 4.
+  // Compresses in a register and then stores, since compressing to memory is microcoded on Zen 4.
   static void store_chosen(Key* to, unsigned mask, Vec keys) {
     _mm512_storeu_si512(
         to, is_long ? _mm512_mask_compress_epi64(keys, static_cast<__mmask8>(mask), keys)

@@ -1,4 +1,5 @@
-// Asks the processor what it can run. Compiled for the baseline.
+// Detects which instruction sets the processor can run. This file is compiled without any set's
+// flags, so that it runs on every processor.
 #include "isa/isa.hpp"
 
 #include <atomic>
@@ -47,6 +48,7 @@ struct Cpuid {
   unsigned eax, ebx, ecx, edx;
 };
 
+// Returns the bits of XCR0 that tell which vector registers the operating system saves.
 std::uint64_t registers_saved_by_system() {
 #if defined(_MSC_VER) && !defined(__clang__)
   return _xgetbv(0);
@@ -59,6 +61,7 @@ std::uint64_t registers_saved_by_system() {
 
 bool has_all(std::uint64_t bits, std::uint64_t wanted) { return (bits & wanted) == wanted; }
 
+// Returns how many of scalar, avx2, avx512 and avx512_vbmi2 can run. Each needs all before it.
 std::size_t usable_x86_isas() {
   constexpr unsigned fma = 1u << 12, popcnt = 1u << 23, osxsave = 1u << 27, avx = 1u << 28,
                      f16c = 1u << 29;

@@ -1,4 +1,4 @@
-// Which instruction sets this processor has, and which of them is in use.
+// Lists the instruction sets that this processor supports, and selects the one in use.
 #pragma once
 
 #include <span>
@@ -9,19 +9,21 @@
 
 namespace truebin {
 
+// An instruction set, with the kernels compiled for it and its tuning constants.
 struct Isa {
   const char* name;
   const Kernels& kernels;
   Tuning tuning;
 };
 
-// From slowest to fastest.
+// Returns the instruction sets that this processor can run, from slowest to fastest.
 std::span<Isa> available_isas();
 
-// The fastest, unless another has been chosen. A call reads this once and keeps to it.
+// Returns the instruction set in use, which is the fastest unless `use_isa` has chosen another.
+// Each operation reads it once and uses that set throughout.
 Isa& current_isa();
 
-// False, and no change, if the processor lacks it.
+// Selects an instruction set by name. Returns false, and changes nothing, if it is not available.
 bool use_isa(std::string_view name);
 
 }  // namespace truebin

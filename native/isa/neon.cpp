@@ -1,4 +1,4 @@
-// The vector interface in the Advanced SIMD of 64-bit Arm.
+// Implements the vector interface of scalar.cpp with NEON, the Advanced SIMD of 64-bit Arm.
 #include <arm_neon.h>
 
 #include "kernels/prelude.hpp"
@@ -37,7 +37,8 @@ struct F32 {
     return vminq_f32(vmaxq_f32(x, lowest), highest);
   }
   static Vec floor(Vec x) { return vrndmq_f32(x); }
-  // These pass over quiet NaN only, which is all that arithmetic, or either of them, yields.
+  // These two instructions ignore only quiet NaN. That suffices, because the kernels rely on it
+  // only for results of arithmetic or of these instructions, which are never signalling NaN.
   static Vec min_number(Vec x, Vec number) { return vminnmq_f32(x, number); }
   static Vec max_number(Vec x, Vec number) { return vmaxnmq_f32(x, number); }
 
@@ -52,7 +53,7 @@ struct F32 {
   static Mask eq(Vec a, Vec b) { return vceqq_f32(a, b); }
 
   static Slots broadcast_slot(int32_t slot) { return vdupq_n_u32(static_cast<uint32_t>(slot)); }
-  // NaN converts to zero, and float32 holds every slot that it is used for.
+  // NaN converts to zero. The sum is exact, since float32 holds every slot that F32 is used for.
   static Slots to_slots(Vec whole, Slots base) {
     return vcvtq_u32_f32(add(whole, vcvtq_f32_u32(base)));
   }

@@ -1,4 +1,4 @@
-// The interface `Four` of kernels/records.hpp in AVX, for every x86 set that has vectors.
+// Implements `Four` of kernels/records.hpp with AVX, for the AVX2 and AVX-512 instruction sets.
 
 #define TRUEBIN_FOUR
 struct Four {

@@ -1,5 +1,6 @@
-// Load: any stride, byte order and type becomes a contiguous block of a working type.
-// Most of these are plain loops, which the compiler vectorises for each instruction set.
+// The load stage converts values of any stride, byte order and type into a contiguous block of a
+// working type. Most of these kernels are plain loops, which the compiler vectorises for each
+// instruction set.
 
 template <class T, ptrdiff_t step>
 void pack_every(const byte* __restrict from, size_t count, byte* __restrict to) {
@@ -8,6 +9,8 @@ void pack_every(const byte* __restrict from, size_t count, byte* __restrict to) 
   }
 }
 
+// Copies `count` elements that lie `stride` bytes apart into contiguous memory. Common strides have
+// loops of their own, which the compiler can vectorise.
 template <class T>
 void pack(const byte* __restrict from, ptrdiff_t stride, size_t count, byte* __restrict to) {
   constexpr ptrdiff_t size = sizeof(T);
@@ -24,7 +27,8 @@ void pack(const byte* __restrict from, ptrdiff_t stride, size_t count, byte* __r
     write(to, i, read<T>(from + static_cast<ptrdiff_t>(i) * stride));
 }
 
-// Numbers that are given as Fixed let the compiler vectorise.
+// The loop of `pack_rows`. Passing a stride or the length as `Fixed` makes it a compile-time
+// constant, which lets the compiler vectorise.
 template <class T, class RowStride, class Stride, class Length>
 TRUEBIN_INLINE void pack_each_row(const byte* __restrict from, RowStride row_stride, Stride stride,
                                   size_t rows, Length length, byte* __restrict to) {
@@ -36,13 +40,15 @@ TRUEBIN_INLINE void pack_each_row(const byte* __restrict from, RowStride row_str
   }
 }
 
-// Not std::integral_constant, whose conversion is an inline function of the library.
+// A compile-time integer. std::integral_constant cannot be used here, because its conversion is an
+// inline function of the standard library (see prelude.hpp).
 template <ptrdiff_t number>
 struct Fixed {
   TRUEBIN_INLINE constexpr operator ptrdiff_t() const { return number; }
 };
 
-// Joins rows that are too short to be worth a call each, such as the channels of pixels.
+// Packs many rows in one call. It is for rows that are too short to be worth a call each, such as
+// the channels of pixels.
 template <class T, ptrdiff_t fixed_length = 2>
 void pack_rows(const byte* from, ptrdiff_t row_stride, ptrdiff_t stride, size_t rows, size_t length,
                byte* to) {
@@ -63,7 +69,8 @@ void pack_rows(const byte* from, ptrdiff_t row_stride, ptrdiff_t stride, size_t 
   }
 }
 
-// Reads a tile row by row, as it lies in memory, and writes each column `pitch` bytes on.
+// Transposes a tile. It reads row by row, as the tile lies in memory, and writes each column
+// contiguously, `pitch` bytes after the previous column.
 template <class T>
 void transpose(const byte* __restrict from, ptrdiff_t row_stride, ptrdiff_t column_stride,
                size_t rows, size_t columns, byte* __restrict to, size_t pitch) {
@@ -93,6 +100,7 @@ void transpose(const byte* __restrict from, ptrdiff_t row_stride, ptrdiff_t colu
   }
 }
 
+// Returns the value with its bytes in reverse order.
 template <class T>
 TRUEBIN_INLINE T reversed(T value) {
   if constexpr (sizeof(T) == 1) {
@@ -111,6 +119,8 @@ void swap_bytes(byte* values, size_t count) {
   for (size_t i = 0; i < count; ++i) write(values, i, reversed(read<T>(values, i)));
 }
 
+// Writes the absolute value of each element. T is an unsigned integer that holds the element's
+// bits, and `sign` says how those bits encode the sign.
 template <class T, Sign sign>
 void drop_sign(const byte* __restrict from, size_t count, byte* __restrict to) {
   constexpr auto top = static_cast<T>(T{1} << (8 * sizeof(T) - 1));
@@ -124,6 +134,7 @@ void drop_sign(const byte* __restrict from, size_t count, byte* __restrict to) {
   }
 }
 
+// Expands packed booleans to one byte each. `first` and `stride` are measured in bits.
 void unpack_bits(const byte* from, ptrdiff_t first, ptrdiff_t stride, size_t count, byte* to) {
   size_t i = 0;
   const auto unpack_one = [&] {
@@ -141,6 +152,7 @@ void unpack_bits(const byte* from, ptrdiff_t first, ptrdiff_t stride, size_t cou
   while (i < count) unpack_one();
 }
 
+// These types wrap the bits of the element types that need decoding.
 struct Bool {
   uint8_t bits;
 };
@@ -154,6 +166,8 @@ struct Float8 {
   uint8_t bits;
 };
 
+// Converts one value to a working type. For a float8 type, `float8` lists the values of its 256 bit
+// patterns. uint64 becomes int64 by flipping the top bit, which keeps the order.
 template <class To, class From>
 TRUEBIN_INLINE To convert(From value, [[maybe_unused]] const float* float8) {
   if constexpr (std::is_same_v<From, Bool>) {
@@ -196,10 +210,12 @@ void widen(const byte* __restrict from, size_t count, const float* float8, void*
   }
 }
 
+// Flags the 64-bit times that are NaT (not a time), which is stored as the lowest int64.
 void flag_nat(const byte* __restrict ticks, size_t count, uint8_t* __restrict flags) {
   for (size_t i = 0; i < count; ++i) flags[i] = read<int64_t>(ticks, i) == INT64_MIN;
 }
 
+// Marks each value whose flag equals `drop_when` as dropped, and keeps earlier marks.
 void merge_flags(const uint8_t* __restrict flags, bool drop_when, size_t count,
                  uint8_t* __restrict dropped) {
   const uint8_t keep_when = !drop_when;

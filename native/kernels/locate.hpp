@@ -1,9 +1,11 @@
-// Locate: each value of a block gets its slot, without a branch that depends on one value.
+// The locate stage finds the slot of each value of a block, without a branch that depends on a
+// single value. V is one of the vector types that isa/scalar.cpp describes.
 //
-// The methods that guess need not be right for a given table. They only have to be monotone in
-// the value, which lets engine/locator.cpp prove or reject them by trying the thresholds.
+// A method that guesses need not be right for every table of thresholds. It only has to be monotone
+// in the value, which lets engine/locator.cpp prove or reject it by trying it at each threshold.
 
-// Calls `slots_of` with whole vectors, and never reads past the last value.
+// Calls `slots_of` on each vector of values, and stores the slots with `Out`. A last, partial
+// vector is padded, so that nothing is read past the last value.
 template <class V, class Out, class SlotsOf>
 TRUEBIN_INLINE void for_each_vector(const void* values, size_t count, Slot* slots, Ahead ahead,
                                     const SlotsOf& slots_of) {
@@ -31,12 +33,14 @@ TRUEBIN_INLINE typename V::Vec constant(double value) {
   return V::broadcast(static_cast<typename V::Value>(value));
 }
 
+// A guess for each lane, both as a whole float from which the edge can be recomputed and as a slot.
 template <class V>
 struct Guess {
   typename V::Vec edge_number;
   typename V::Slots slot;
 };
 
+// Computes the guess floor(x * scale + offset), clamped to the table.
 template <class V>
 struct Guesser {
   using Vec = typename V::Vec;
@@ -47,7 +51,8 @@ struct Guesser {
         highest(constant<V>(p.highest_guess)),
         base(V::broadcast_slot(p.base)) {}
 
-  // NaN stays NaN here, becomes the missing slot below, and fails every comparison after that.
+  // For NaN, the guess stays NaN and the slot is the missing slot. NaN fails every later
+  // comparison, so it keeps that slot.
   TRUEBIN_INLINE Guess<V> operator()(Vec x) const {
     const Vec guess = V::floor(V::clamp(V::fma(x, scale, offset), lowest, highest));
     return {guess, V::to_slots(guess, base)};
@@ -57,14 +62,15 @@ struct Guesser {
   typename V::Slots base;
 };
 
-// Does the same in fewer steps where zero is an edge, so that the guess is the product, rounded.
-// From `whole` on, floats are whole numbers that count up in their low bits.
+// Replaces `Guesser` where zero is an edge. The guess is then x * scale rounded to a whole number,
+// which takes fewer instructions. Floats from `whole` to twice `whole` are one apart, so adding
+// `whole` does the rounding and leaves the integer in the sum's low bits.
 template <class V>
 struct Rounder {
   using Value = typename V::Value;
   using Vec = typename V::Vec;
   static constexpr double whole = sizeof(Value) == 4 ? 0x1p23 : 0x1p52;
-  // The integer of these bits is the negative of `whole`'s.
+  // Read as an integer, the bits of this number are the negative of the bits of `whole`.
   static constexpr double less_whole = sizeof(Value) == 4 ? -0x1p-21 : -0x1p-50;
 
   TRUEBIN_INLINE explicit Rounder(const LocateParameters& p)
@@ -83,7 +89,7 @@ struct Rounder {
   Vec scale, shift, unshift, lowest, highest;
 };
 
-// The methods that need no table.
+// Finds slots by the methods that read no thresholds: `direct`, `through_zero` and `formula`.
 template <class V, Method method, Closed closed>
 struct Arithmetic {
   using Vec = typename V::Vec;
@@ -113,6 +119,7 @@ struct Arithmetic {
   Vec origin_high, origin_low, step_high, step_low, closed_end;
 };
 
+// Finds slots by Method::lookup: guesses the nearest threshold, fetches it and compares with it.
 template <class V>
 struct Lookup {
   TRUEBIN_INLINE explicit Lookup(const LocateParameters& p)
@@ -124,7 +131,7 @@ struct Lookup {
   }
 
   Guesser<V> guesser;
-  const typename V::Value* end_of_slot;
+  const typename V::Value* end_of_slot;  // For each slot, the threshold at which it ends.
 };
 
 template <class V, class SlotsOf>
@@ -133,6 +140,8 @@ void locate_in_one_step(const LocateParameters& p, const void* values, size_t co
   for_each_vector<V, V>(values, count, slots, ahead, SlotsOf(p));
 }
 
+// Implements Method::lookup for int64. The guess is computed in float64, from the value's distance
+// above the anchor, and the comparison in exact integers.
 void locate_int64_by_lookup(const LocateParameters& p, const void* values, size_t count,
                             Slot* slots, Ahead ahead) {
   const Guesser<F64> guesser(p);
@@ -157,8 +166,9 @@ void locate_by_scan(const LocateParameters& p, const void* values, size_t count,
   });
 }
 
-// Bisects `window` thresholds from the slot that `start` gives. Several vectors are searched in
-// step, so that their loads overlap. `Out` has the slots for V.
+// Finds each value's slot by bisecting `window` thresholds, beginning at the slot that `start`
+// returns for the value. Several vectors are searched in step, so that their loads overlap. `Out`
+// is the vector type that provides the operations on slots: V itself, or F64 for I64.
 template <class V, class Out, class Start>
 TRUEBIN_INLINE void bisect(const LocateParameters& p, size_t window, const void* values,
                            size_t count, Slot* slots, Ahead ahead, const Start& start) {
@@ -195,8 +205,9 @@ void locate_by_search(const LocateParameters& p, const void* values, size_t coun
   });
 }
 
-// Keys and entries are integers, which travel in the bits of floats. An entry is made so that
-// adding a key carries into the slot just when the key has reached the bucket's threshold.
+// Finds slots by Method::buckets; see BucketParameters. Keys and entries are integers, which are
+// held in the bits of float vectors. The slot is the top bits of key + entry. Each entry is chosen
+// so that this sum carries into the slot exactly when the key has reached the bucket's threshold.
 template <class V>
 struct Buckets {
   using Value = typename V::Value;
@@ -243,7 +254,8 @@ void locate_by_buckets(const LocateParameters& p, const void* values, size_t cou
   if (!window_entries) return for_each_vector<V, V>(values, count, slots, ahead, settled);
   if (!final_entries) return bisect<V, V>(p, b.window, values, count, slots, ahead, start);
 
-  // A long bisection, as a ladder needs among subnormal numbers, is only for those who need it.
+  // The bisection is long, as for a ladder's edges among subnormal numbers. So try the final
+  // entries first, and bisect only the runs of values in which a slot is still missing.
   const auto zero_slot = V::broadcast_slot(b.zero_slot);
   for_each_vector<V, V>(values, count, slots, ahead, [&](typename V::Vec x) {
     return V::add_if(V::eq(x, V::broadcast(0)), settled(x), zero_slot);
@@ -260,7 +272,8 @@ void locate_by_buckets(const LocateParameters& p, const void* values, size_t cou
   }
 }
 
-// One by one: the gather instruction is several times slower with the fix for Gather Data Sampling.
+// Replaces each slot with routes[slot]. It uses scalar loads, because the gather instruction is
+// several times slower on processors with the fix for Gather Data Sampling.
 void route(const Slot* routes, size_t count, Slot* slots) {
   size_t i = 0;
   for (; i + 4 <= count; i += 4) {
@@ -270,6 +283,7 @@ void route(const Slot* routes, size_t count, Slot* slots) {
   for (; i < count; ++i) slots[i] = routes[slots[i]];
 }
 
+// Sets the slot of each value whose flag equals `when` to `to`.
 void redirect(const uint8_t* __restrict flags, bool when, Slot to, size_t count,
               Slot* __restrict slots) {
   const Slot inverted = when ? 0 : ~Slot{0};
@@ -279,7 +293,8 @@ void redirect(const uint8_t* __restrict flags, bool when, Slot to, size_t count,
   }
 }
 
-// NaN spreads through the sum of a whole block of float64, which is the quickest way to find it.
+// Returns false only if a whole block of float64 has no NaN. NaN propagates through a sum, which is
+// the quickest way to find it. Infinities of both signs also make the sum NaN.
 TRUEBIN_INLINE bool may_have_nan(const void* numbers) {
   constexpr size_t ways = 8;
   F64::Vec sums[ways];
@@ -298,7 +313,8 @@ TRUEBIN_INLINE bool may_have_nan(const void* numbers) {
   return sum != sum;
 }
 
-// Redirects the points at which a block of float64 has NaN, or also zero, unless they are skipped.
+// Sets the slot of each point to `to` if its float64 in `numbers` is NaN or, with `zero_too`, zero.
+// Points in the slot `skipped` stay there.
 template <bool zero_too>
 void redirect_void(const void* __restrict numbers, Slot skipped, Slot to, size_t count,
                    Slot* __restrict slots) {
@@ -311,8 +327,9 @@ void redirect_void(const void* __restrict numbers, Slot skipped, Slot to, size_t
   }
 }
 
-// Joins two dimensions' slots into one. Each has so many cells from the slot `first` on, and a
-// point that is in none of those becomes missing.
+// Combines the slots of two dimensions into row-major slots, in `outer`. The dimensions have
+// `outer_cells` and `inner_cells` cells, which begin at the slot `first`, as the combined cells do.
+// A point outside the cells of either dimension gets the missing slot.
 void nest(const Slot* __restrict inner, Slot first, Slot outer_cells, Slot inner_cells,
           size_t count, Slot* __restrict outer) {
   for (size_t i = 0; i < count; ++i) {
@@ -322,7 +339,8 @@ void nest(const Slot* __restrict inner, Slot first, Slot outer_cells, Slot inner
   }
 }
 
-// Missing and skipped values get -1, and so do those outside the range unless they are clamped.
+// Converts slots to bin indices, and updates `seen`. Missing and skipped values get -1. Values
+// outside the range get the nearest bin with `clamps`, and else -1 too.
 template <class Index, bool clamps>
 void store_indices(const Slot* __restrict slots, size_t count, Slot bins, void* to,
                    IndexRange& seen) {

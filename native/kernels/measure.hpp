@@ -1,5 +1,8 @@
-// The minimum and maximum of a block, leaving out what is dropped or not finite.
+// Finds the minimum and maximum of a block, and its values nearest to zero. Values are left out if
+// they are flagged in `dropped`, which may be null.
 
+// Extends `extent` to include the block's finite values. A float64 counts as finite only if it
+// stays finite when multiplied by `headroom`.
 template <class V>
 void measure_floats(const void* values, const uint8_t* dropped, size_t count, double headroom,
                     Extent& extent, Ahead ahead) {
@@ -7,7 +10,7 @@ void measure_floats(const void* values, const uint8_t* dropped, size_t count, do
   using Bits = std::conditional_t<sizeof(Value) == 4, uint32_t, uint64_t>;
   constexpr size_t ways = 4, run = ways * V::lanes;
 
-  // A block with gaps, or with a ragged end, is first copied with NaN in those places.
+  // NaN is ignored below, so copy the block with NaN for dropped values and as padding.
   Bits filled[block_size];
   if (dropped || count % run != 0) {
     if (dropped) {
@@ -29,7 +32,7 @@ void measure_floats(const void* values, const uint8_t* dropped, size_t count, do
     TRUEBIN_UNROLL
     for (size_t k = 0; k < ways; ++k) {
       const auto x = V::load(static_cast<const byte*>(values) + (i + k * V::lanes) * sizeof(Value));
-      // Infinity times zero is NaN, which the minimum and maximum pass over.
+      // This turns infinity into NaN (infinity times zero), which the minimum and maximum ignore.
       const auto finite = V::fma(sizeof(Value) == 8 ? V::mul(x, factor) : x, zero, x);
       low[k] = V::min_number(finite, low[k]);
       high[k] = V::max_number(finite, high[k]);
@@ -80,8 +83,11 @@ void measure_integers(const void* values, const uint8_t* dropped, size_t count, 
   if (highest > extent.whole_high) extent.whole_high = highest;
 }
 
-// Works on unsigned bits. Once the offset is subtracted, all that is not wanted has wrapped to the
-// upper half, and so loses against the rest. `Sign::none` takes every value as it is.
+// Updates `inner` with the block's negative and positive values that are nearest to zero. T is an
+// unsigned integer that holds a value's bits, and `Sign::none` means that the values are unsigned.
+//
+// For each sign, the bits are mapped to the distance from zero minus one. Zero and values of the
+// other sign wrap around to the upper half of T's range, so they lose in an unsigned minimum.
 template <class T, Sign sign>
 void measure_near_zero(const void* values, const uint8_t* dropped, size_t count, NearZero& inner) {
   constexpr auto none = static_cast<T>(~T{0}), top = static_cast<T>(none - (none >> 1));

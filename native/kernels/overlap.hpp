@@ -1,5 +1,8 @@
-// Locate and tally in one loop, a block apart, so that neither waits for the other's result.
+// Runs the locate and tally stages in one loop. The tally works on the previous block, so that
+// neither stage waits for the other's result.
 
+// Locates a whole block of `values` while it carries out `job`. On entry `slots` holds the previous
+// block's slots, and each is tallied just before it is overwritten.
 template <class V, class SlotsOf, class Steps>
 void locate_and_increment(const LocateParameters& p, const void* values, Slot* slots, Ahead ahead,
                           const Increments& job) {

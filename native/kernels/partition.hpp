@@ -1,13 +1,17 @@
-// Tally by partitioning, which needs AVX-512 with VBMI2. The idea is Harold Aptroot's.
+// The partitioned tally, which needs AVX-512 with VBMI2. The idea is Harold Aptroot's.
 //
-// Slots are dealt into queues by all but their low six bits. Rotating a one by those bits gives a
-// word with a bit for each of the queue's slots, and carry-save adders sum such words in all 64
-// positions at once. No value touches a counter, so equal ones do not wait in line.
+// Slots are dealt into queues: slot / 64 chooses the queue, and the low six bits are stored in it.
+// Rotating the number 1 by those bits gives a 64-bit word with one bit position for each of the
+// queue's slots, and carry-save adders sum such words in all 64 positions at once. No value
+// increments a counter by itself, so equal values do not wait for one another's stores.
 
+// The number of queued bytes that one pass through the tree of adders consumes.
 constexpr size_t batch_size = sizeof(uint64_t) << Queue::depth;
 static_assert(sizeof(Queue::bytes) >= Queue::due + block_size + batch_size);
 
-// A rotation heeds only the low bits of each lane, so eight loads, a byte apart, cover 64 bytes.
+// Adds 2**depth vectors of one-hot words, made from queued bytes, to the bit planes, and returns
+// the carry out of the last plane. A rotation uses only the low bits of each 64-bit lane, so it
+// takes eight loads, one byte apart, to cover 64 bytes.
 template <size_t depth>
 TRUEBIN_INLINE __m512i carry_of_queued(const uint8_t* bytes, __m512i* planes) {
   if constexpr (depth == 0) {
@@ -20,8 +24,8 @@ TRUEBIN_INLINE __m512i carry_of_queued(const uint8_t* bytes, __m512i* planes) {
   }
 }
 
-// Byte k of the result is the number of lanes that have bit k. Transposing the bytes, and then the
-// bits within each lane, brings those eight bits together.
+// Returns a vector whose byte k is the number of 64-bit lanes that have bit k set. Transposing the
+// bytes, and then the bits within each lane, brings bit k of all eight lanes into one byte.
 TRUEBIN_INLINE __m512i lanes_with_each_bit(__m512i words) {
   constexpr int64_t first = 0x3830282018100800, next = 0x0101010101010101;
   const __m512i transposed = _mm512_permutexvar_epi8(
@@ -38,7 +42,8 @@ TRUEBIN_INLINE void add_counts(__m512i bytes, uint32_t weight, uint32_t* counter
   for (size_t k = 0; k < Queue::slots; ++k) counters[k] += counts[k] * weight;
 }
 
-// Counts the whole batches, and moves the rest to the front.
+// Counts all whole batches in the queue, and moves the remaining bytes to its front. A part of the
+// counts stays in the queue's planes until `settle_queue`.
 void drain(Queue& queue, uint32_t* counters) {
   static_assert(sizeof(Queue::bytes) / batch_size * 8 <= UINT8_MAX);
   __m512i planes[Queue::depth], carries = _mm512_setzero_si512();
@@ -56,11 +61,13 @@ void drain(Queue& queue, uint32_t* counters) {
   queue.size %= batch_size;
 }
 
+// The low bits and the queue numbers of 64 slots, with one byte for each slot.
 struct Dealt {
   __m512i low_bits, queue_numbers;
 };
 
-// Takes a whole block, of which `split` gives 64 slots at a time, in any order.
+// Deals a whole block into the queues, and drains those that are due. `split(i)` returns the 64
+// slots from position i on as a `Dealt`, in any order.
 template <size_t queue_count, class Split>
 TRUEBIN_INLINE void deal(Queue* queues, uint32_t* counters, const Split& split) {
   uint8_t* ends[queue_count];
@@ -73,7 +80,8 @@ TRUEBIN_INLINE void deal(Queue* queues, uint32_t* counters, const Split& split) 
           queue_count == 1
               ? ~__mmask64{0}
               : _mm512_cmpeq_epi8_mask(numbers, Bytes::broadcast(static_cast<uint8_t>(q)));
-      // Zen 4 is very slow to compress into memory, and with zeroing waits for the old register.
+      // Compress in a register, with merge masking. On Zen 4, compressing to memory is very slow,
+      // and zero masking waits for the destination register's old value.
       write(ends[q], 0, _mm512_mask_compress_epi8(low_bits, own, low_bits));
       ends[q] += _mm_popcnt_u64(own);
     }
@@ -85,7 +93,8 @@ TRUEBIN_INLINE void deal(Queue* queues, uint32_t* counters, const Split& split) 
   }
 }
 
-// Calls `meanwhile` with the position of each 64 slots, once they have been read.
+// Deals a whole block of slots into the job's queues. It calls `meanwhile(i)` once the 64 slots
+// from position i on have been read, so `meanwhile` may overwrite them.
 template <size_t queue_count = 1, class Meanwhile>
 TRUEBIN_INLINE void deal_slots(const Slot* slots, const Increments& job,
                                const Meanwhile& meanwhile) {
@@ -110,6 +119,7 @@ void partition_slots(const Slot* slots, const Increments& job) {
   });
 }
 
+// Locates a whole block while it deals the previous block's slots, as in overlap.hpp.
 template <class V, Method method, Closed closed>
 void locate_and_partition(const LocateParameters& p, const void* values, Slot* slots, Ahead ahead,
                           const Increments& job) {
@@ -125,7 +135,8 @@ void locate_and_partition(const LocateParameters& p, const void* values, Slot* s
   });
 }
 
-// Every step-th byte of 64 * step. Each load fills other lanes, since the order does not matter.
+// Loads 64 bytes that lie `step` apart. Their order does not matter, so each masked load fills
+// different lanes and no shuffle is needed.
 template <size_t step>
 TRUEBIN_INLINE __m512i spaced_bytes(const byte* from) {
   if constexpr (step == 1) return read<__m512i>(from);
@@ -139,6 +150,7 @@ TRUEBIN_INLINE __m512i spaced_bytes(const byte* from) {
   return bytes;
 }
 
+// Deals a whole block of 8-bit values, `step` bytes apart, into four queues by their bit patterns.
 template <size_t fixed_step = 1>
 void partition_bytes(const byte* values, size_t step, Queue* queues, uint32_t* counters) {
   if constexpr (fixed_step < max_pattern_step) {
@@ -152,6 +164,7 @@ void partition_bytes(const byte* values, size_t step, Queue* queues, uint32_t* c
   });
 }
 
+// Adds all that remains in the queue and its planes to the counters, and leaves both empty.
 void settle_queue(Queue& queue, uint32_t* counters) {
   drain(queue, counters);
   for (size_t i = 0; i < queue.size; ++i) ++counters[queue.bytes[i] % Queue::slots];

@@ -1,8 +1,9 @@
-// What an instruction set's file needs before it defines its vectors.
+// The macros and helpers that an instruction set's file needs before it defines its vector types.
 //
 // Each such file defines F32, F64, I64 and Bytes (see isa/scalar.cpp for their meaning) and then
-// includes kernels/table.hpp inside its own anonymous namespace. Nothing there may call an inline
-// function or template of the standard library, whose copies the linker would mix.
+// includes kernels/table.hpp inside its own anonymous namespace. That code must not call an inline
+// function or template of the standard library. The linker keeps only one copy of such a function,
+// which may have been compiled for an instruction set that the processor lacks.
 #pragma once
 
 #include <cstddef>
@@ -44,7 +45,8 @@ using std::uint32_t;
 using std::uint64_t;
 using std::uint8_t;
 
-// Input may lie at any address.
+// Reads element `index` of an array of T. `read` and `write` use memcpy, since input may be
+// unaligned.
 template <class T>
 TRUEBIN_INLINE T read(const void* from, size_t index = 0) {
   T value;
@@ -57,13 +59,14 @@ TRUEBIN_INLINE void write(void* to, size_t index, T value) {
   std::memcpy(static_cast<byte*>(to) + index * sizeof(T), &value, sizeof(T));
 }
 
-// Through an integer, since the address may lie outside the array. A prefetch never faults.
+// Prefetches `base + offset`. The address is computed as an integer, since it may lie outside the
+// array. A prefetch never faults.
 TRUEBIN_INLINE void prefetch(const void* base, ptrdiff_t offset) {
   TRUEBIN_PREFETCH(reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(offset));
 }
 
-// The share of `ahead` that goes with `count` values from `first` on. Must be inlined: as a call
-// it has no effect that the compiler can see, and is deleted.
+// Prefetches the share of `ahead` that corresponds to `count` values, starting at value `first`.
+// This function must be inlined: the compiler sees no effect in a call to it, and deletes the call.
 template <size_t count>
 TRUEBIN_INLINE void prefetch_for(const Ahead& ahead, size_t first) {
   const std::uintptr_t address = ahead.address + first / 16 * ahead.bytes_per_16_values;
@@ -71,6 +74,7 @@ TRUEBIN_INLINE void prefetch_for(const Ahead& ahead, size_t first) {
   if (ahead.bytes_per_16_values * count > 16 * 64) TRUEBIN_PREFETCH(address + 64);
 }
 
+// Converts the bits of an IEEE float16 to a float.
 TRUEBIN_INLINE float decode_half(uint16_t half) {
   const uint32_t sign = uint32_t{half} >> 15 << 31, magnitude = half & 0x7FFFu;
   const float subnormal = static_cast<float>(static_cast<int32_t>(magnitude)) * 0x1p-24f;

@@ -1,8 +1,10 @@
-// Tally, for several numbers in each slot. Up to four are updated with one load and one store,
-// which costs little more than one number does. engine/records.hpp names the numbers.
+// Tallies into records, which hold several numbers for each slot. Up to four numbers are updated
+// with one vector load and one store, which costs little more than updating one. engine/records.hpp
+// defines the layout of each record.
 
 #ifndef TRUEBIN_FOUR
-// Four float64 lanes in portable C++. A set that defines TRUEBIN_FOUR has its own.
+// A vector of four float64 lanes in portable C++. An instruction set that defines TRUEBIN_FOUR
+// provides its own.
 struct Four {
   struct Vec {
     double lanes[4];
@@ -38,7 +40,7 @@ struct Four {
   static Vec max_number(Vec x, Vec number) {
     return each(x, number, [](double a, double b) { return a > b ? a : b; });
   }
-  // Takes the first so many lanes from `front`, and the rest from `back`.
+  // Returns the first `lanes` lanes of `front`, followed by the remaining lanes of `back`.
   template <int lanes>
   static Vec join(Vec front, Vec back) {
     for (int k = 0; k < lanes; ++k) back.lanes[k] = front.lanes[k];
@@ -47,7 +49,10 @@ struct Four {
 };
 #endif
 
-// Each of these types adds point i of a block to the record of its slot.
+// Each AddTo type adds point i of a block to one record, which is `doubles` numbers long.
+//
+// AddToSum updates {sum of weights, sum of weight * value}. Without weights each weight is 1, and
+// without values the second sum is of squared weights.
 template <bool has_weights, bool has_values>
 struct AddToSum {
   static constexpr size_t doubles = 2;
@@ -60,10 +65,12 @@ struct AddToSum {
   }
 };
 
+// AddToExtremes updates {count, unused, negated minimum, maximum} with one vector maximum.
 struct AddToExtremes {
   static constexpr size_t doubles = 4;
 
-  // The maximum passes over NaN, and the sum with -0 keeps the sign of a zero.
+  // The maximum ignores the NaN in the first two lanes, so they keep the updated count. Adding -0
+  // to the other two lanes leaves them unchanged, even in the sign of a zero.
   static TRUEBIN_INLINE void add(double* record, const void*, const void* values, size_t i) {
     const uint64_t nan_bits = 0x7FF8000000000000;
     const double nan = read<double>(&nan_bits);
@@ -73,6 +80,9 @@ struct AddToExtremes {
   }
 };
 
+// AddToMoments updates {sum of weights, centre, sum of weight * d, sum of weight * d * d}, where d
+// is the value minus the centre. If the sum of weights passes the limit in record[weight_to_pass],
+// the centre must move, and `add_to_moments` adds the point instead.
 template <bool has_weights>
 struct AddToMoments {
   static constexpr size_t doubles = 8, centre = 1, weight_to_pass = 4;
@@ -96,7 +106,8 @@ struct AddToMoments {
   }
 };
 
-// As with sums, the stripe depends on the position alone.
+// The steps (see tally.hpp) that add points to records with one of the types above. As in SumSteps,
+// the stripe depends only on a point's position in the block.
 template <class Record>
 struct RecordSteps {
   static constexpr bool prefetches = true;
@@ -105,7 +116,8 @@ struct RecordSteps {
         weights(job.weights),
         values(job.values) {}
   TRUEBIN_INLINE void two(uint64_t slots, size_t i, size_t k) const {
-    slots *= 2;  // Both at once, since an address can scale an index only by 8 bytes.
+    // An x86 address scales an index by at most 8 bytes, so double both slots in one operation.
+    slots *= 2;
     constexpr size_t pairs = Record::doubles / 2;
     Record::add(copies[k] + (slots & UINT32_MAX) * pairs, weights, values, i);
     Record::add(copies[k + 1] + (slots >> 32) * pairs, weights, values, i + 1);

@@ -1,8 +1,12 @@
-// Select: values become keys, which are integers in the same order, and those are compared.
+// The kernels that select values by rank. Values are first converted to keys, which are signed
+// integers that sort in the same order, and only keys are compared.
 //
-// A set that defines TRUEBIN_KEY_VECTORS has `Keys<Key>`, with the members of `SingleKeys`. Its
-// `order` does for one vector what `order_lanes` does.
+// An instruction set that defines TRUEBIN_KEY_VECTORS provides the vector type `Keys<Key>`. It has
+// the members of `SingleKeys`, and also `order`, which does for one vector what `order_lanes` does
+// for a row.
 
+// A vector of one key. It handles the keys after the last whole vector, and all keys in an
+// instruction set without `Keys` of its own.
 template <class Key>
 struct SingleKeys {
   using Vec = Key;
@@ -10,10 +14,11 @@ struct SingleKeys {
 
   static Vec load(const Key* from) { return *from; }
   static Vec broadcast(Key key) { return key; }
-  // Has a bit for each lane.
+  // Returns a mask with one bit for each lane, which is set where a < b.
   static unsigned less(Vec a, Vec b) { return a < b; }
   static size_t count(unsigned mask) { return mask; }
-  // Writes a whole vector, which starts with the chosen lanes.
+  // Stores the lanes that the mask chooses contiguously at `to`. It writes a whole vector, so it
+  // also overwrites the keys that follow them.
   static void store_chosen(Key* to, unsigned, Vec keys) { *to = keys; }
 };
 
@@ -66,7 +71,8 @@ size_t make_keys(const void* __restrict values, size_t count, KeyLimits limits,
   return static_cast<size_t>(drops);
 }
 
-// Calls step(Lanes{}, i) for whole vectors, and then for the single keys that are left.
+// Calls step(Keys<Key>{}, i) for each whole vector of keys, and then step(SingleKeys<Key>{}, i) for
+// each remaining key.
 template <class Key, class Step>
 TRUEBIN_INLINE void over_keys(size_t count, Step step) {
   size_t i = 0;
@@ -90,7 +96,7 @@ Sides keep_between(void* from, size_t count, Bracket& bracket, void* to, Ahead a
     V::store_chosen(kept + enclosed, inside, x);
     enclosed += V::count(inside);
   });
-  // Few keys are left, so this is the place to take out those that equal an end.
+  // Remove the keys that equal `low` or `high` in a second pass, which is cheap as few are left.
   size_t above_low = 0, size = 0;
   over_keys<Key>(enclosed, [&]<class V>(V, size_t i) TRUEBIN_INLINE_LAMBDA {
     const auto x = V::load(kept + i);
@@ -141,6 +147,7 @@ void bucket_keys(const void* from, size_t count, KeyLimits range, int shift, Slo
   }
 }
 
+// Puts the minimum of each lane of two rows in `first`, and the maximum in `second`.
 template <class Key>
 TRUEBIN_INLINE void order_lanes(Key* __restrict first, Key* __restrict second) {
   for (size_t lane = 0; lane < lane_bytes / sizeof(Key); ++lane) {
@@ -150,6 +157,7 @@ TRUEBIN_INLINE void order_lanes(Key* __restrict first, Key* __restrict second) {
   }
 }
 
+// Applies a sorting network of `size` comparators to the rows, which sorts each lane independently.
 template <class Key>
 void sort_lanes(void* rows, const Comparator* network, size_t size) {
   constexpr size_t lanes = lane_bytes / sizeof(Key);

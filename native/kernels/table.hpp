@@ -5,13 +5,14 @@
 #include "kernels/measure.hpp"
 #include "kernels/select.hpp"
 #include "kernels/tally.hpp"
-// These build on the stages above.
+// These headers depend on the ones above.
 #include "kernels/overlap.hpp"
 #include "kernels/records.hpp"
 #ifdef TRUEBIN_PARTITIONING
 #include "kernels/partition.hpp"
 #endif
 
+// Adds the kernels that depend only on an element's size, which is the size of the unsigned type T.
 template <class T>
 constexpr void add_size(Kernels& k, int log_size) {
   k.pack[log_size] = pack<T>;
@@ -27,6 +28,7 @@ constexpr void add_size(Kernels& k, int log_size) {
   k.store_indices[true][log_size] = store_indices<std::make_signed_t<T>, true>;
 }
 
+// Adds the kernels for the number type `type`, whose elements are read as `From`.
 template <class From>
 constexpr void add_type(Kernels& k, Type type) {
   const int t = static_cast<int>(type);
@@ -65,11 +67,13 @@ constexpr void add_keys(Kernels& k) {
   k.sort_lanes[is_long] = sort_lanes<Key>;
 }
 
+// Adds a locate kernel that serves both closed sides.
 constexpr void add_method(Kernels& k, Working working, Method method, Kernels::Locate either_side) {
   for (auto& side : k.locate[static_cast<int>(working)][static_cast<int>(method)])
     side = either_side;
 }
 
+// Calls `visit` with the Steps type of each kind of increments that overlap.hpp can carry out.
 template <class Visit>
 constexpr void for_each_overlapping_kind(Visit visit) {
   visit.template operator()<CountSteps>(Increments::counts);
@@ -96,6 +100,8 @@ constexpr void add_arithmetic(Kernels& k, Working working) {
 #endif
 }
 
+// Adds the overlapped kernels of a method that fetches from a table. They exist only for unweighted
+// counts.
 template <class V, class SlotsOf>
 constexpr void add_fetching_overlap(Kernels& k, Working working, Method method) {
   if constexpr (V::lanes > 1) {
@@ -118,7 +124,8 @@ constexpr void add_float_methods(Kernels& k, Working working) {
   add_method(k, working, Method::search, locate_by_search<V, V>);
 }
 
-// Evaluated by the compiler: none of this set's instructions may run before it has been chosen.
+// Builds the table at compile time. An initialiser that ran at startup could execute this set's
+// instructions on a processor that lacks them.
 consteval Kernels make_kernels() {
   Kernels k{};
   add_size<uint8_t>(k, 0);

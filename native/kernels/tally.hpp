@@ -1,7 +1,8 @@
-// Tally: slots, and perhaps their weights, are added to one thread's private counters.
+// The tally stage adds slots, or their weights, to counters that are private to one thread.
 
-// Calls step(pattern, k) for each of `count` patterns, with k known at compile time. Several come
-// with one load, which leaves more of the processor's memory ports to the counters.
+// Calls step(pattern, k) for each of `count` contiguous bit patterns. k chooses a stripe, and is a
+// compile-time constant once the loops are unrolled. One load reads several patterns, which leaves
+// more of the processor's memory ports to the counters.
 template <class Pattern, class Step>
 TRUEBIN_INLINE void for_each_packed(const byte* patterns, size_t count, Step step) {
   constexpr size_t per_word = sizeof(uint32_t) / sizeof(Pattern), run = 32;
@@ -19,7 +20,9 @@ TRUEBIN_INLINE void for_each_packed(const byte* patterns, size_t count, Step ste
   for (; i < count; ++i) step(read<Pattern>(patterns, i), 0);
 }
 
-// Whether so many close neighbours are equal that they would queue for one counter.
+// Returns whether close neighbours are equal so often that their increments would wait for one
+// another on the same counter. It samples only the start of the values, which are `step` elements
+// apart.
 template <class T>
 bool repeats_often(const void* values, size_t step, size_t count) {
   constexpr size_t sample = 64;
@@ -33,6 +36,8 @@ bool repeats_often(const void* values, size_t step, size_t count) {
   return repeats >= 12;
 }
 
+// Returns whether all slots are equal. If they are, the usual tally will not run, so this function
+// does its prefetching.
 bool all_equal(const Slot* slots, size_t count, Ahead ahead) {
   Slot difference = 0;
   for (size_t i = 0; i < count; ++i) difference |= slots[i] ^ slots[0];
@@ -40,7 +45,8 @@ bool all_equal(const Slot* slots, size_t count, Ahead ahead) {
   return difference == 0;
 }
 
-// Neighbours go to different copies of the counters, so that equal ones do not wait in line.
+// Pointers to `count` copies (stripes) of a table, which lie `pitch` elements apart. Neighbouring
+// values go to different copies, so that equal values do not wait for one another's stores.
 template <class T, size_t count>
 struct Stripes {
   TRUEBIN_INLINE Stripes(T* first, size_t pitch) {
@@ -48,7 +54,8 @@ struct Stripes {
   }
   TRUEBIN_INLINE T* operator[](size_t k) const { return copies[k % count]; }
 
-  // Or the compiler would add the pitch to every index instead.
+  // Hides how a pointer was computed, so that the compiler keeps it in a register. The compiler
+  // would otherwise add the pitch to every index.
   static TRUEBIN_INLINE T* in_register(T* pointer) {
 #if defined(__GNUC__)
     __asm__("" : "+r"(pointer));
@@ -58,8 +65,12 @@ struct Stripes {
   T* copies[count];
 };
 
-// One for each kind of Increments. `two` takes slots i and i + 1 with one load, and `one` the last
-// of an odd number; k is i % 8.
+// A Steps type carries out one kind of Increments. `two` tallies the values at positions i and i +
+// 1, whose slots were read as one 64-bit word; k equals i modulo 8, and chooses the stripe. `one`
+// tallies the last value of an odd count. `prefetches` says whether the overlapped loop must also
+// prefetch the job's `ahead`.
+//
+// CountSteps increments one counter for each value.
 struct CountSteps {
   static constexpr bool prefetches = false;
   TRUEBIN_INLINE explicit CountSteps(const Increments& job)
@@ -73,6 +84,7 @@ struct CountSteps {
   Stripes<uint32_t, stripes> copies;
 };
 
+// PairSteps increments one counter for each two values, in a square table indexed by both slots.
 struct PairSteps {
   static constexpr bool prefetches = false;
   TRUEBIN_INLINE explicit PairSteps(const Increments& job)
@@ -81,13 +93,14 @@ struct PairSteps {
   TRUEBIN_INLINE void two(uint64_t slots, size_t, size_t) const {
     ++counters[slots * factor >> 32];
   }
-  TRUEBIN_INLINE void one(Slot, size_t) const {}  // The tally has counted it already.
+  TRUEBIN_INLINE void one(Slot, size_t) const {}  // The caller has counted an odd last value.
 
   uint32_t* counters;
   uint64_t factor;
 };
 
-// The stripe depends on the position alone, so every instruction set adds in the same order.
+// SumSteps adds float64 weights. The stripe depends only on a value's position in the block, so
+// every instruction set adds in the same order and gets the same rounding.
 struct SumSteps {
   static constexpr bool prefetches = true;
   TRUEBIN_INLINE explicit SumSteps(const Increments& job)
@@ -110,6 +123,7 @@ TRUEBIN_INLINE void eight_steps(const Steps& steps, const Slot* slots, size_t i)
   for (size_t k = 0; k < 8; k += 2) steps.two(read<uint64_t>(slots + i + k), i + k, k);
 }
 
+// Carries out `job` by itself, without locating another block in the same loop.
 template <class Steps>
 void increment(const Slot* slots, const Increments& job) {
   const Steps steps(job);
@@ -126,6 +140,7 @@ void increment(const Slot* slots, const Increments& job) {
   if (i < count) steps.one(slots[i], i);
 }
 
+// Adds the count of each pair to the counters of both its slots, and clears the table of pairs.
 void settle_pairs(uint32_t* __restrict pair_counters, size_t slots, uint32_t* __restrict counters) {
   for (size_t first = 0; first < slots; ++first) {
     uint32_t* row = pair_counters + first * slots;
@@ -139,13 +154,16 @@ void settle_pairs(uint32_t* __restrict pair_counters, size_t slots, uint32_t* __
   }
 }
 
-// Bit-sliced counting, whose speed does not depend on the data. For each group of eight slots a
-// value becomes one bit of a byte, and a tree of carry-save adders sums those bits in all
-// positions at once. Plane p holds the bits of weight 2**p that have not yet carried out.
+// Bit-sliced counting has a speed that does not depend on the data. Slots form groups of eight. For
+// each group, a value becomes a byte with the bit of its slot set, or zero if its slot is in
+// another group. A tree of carry-save adders sums those bytes in all bit positions at once. Plane p
+// holds the bits of weight 2**p that have not yet been carried out to the counters.
 constexpr size_t vectors_per_block = block_size / Bytes::lanes;
 constexpr size_t adder_depth = vectors_per_block >= 32 ? 5 : 4;
 static_assert(adder_depth <= planes_per_group && Bytes::lanes <= plane_bytes);
 
+// Adds the bits of one group in 2**depth vectors to the planes, and returns the carry out of the
+// last plane, whose bits have the weight 2**depth.
 template <size_t depth>
 TRUEBIN_INLINE Bytes::Vec carry_of(const Bytes::Vec* bits, const Bytes::Vec* groups,
                                    Bytes::Vec group, Bytes::Vec* planes) {
@@ -159,13 +177,15 @@ TRUEBIN_INLINE Bytes::Vec carry_of(const Bytes::Vec* bits, const Bytes::Vec* gro
   }
 }
 
+// Adds the bits of a plane, each of weight 2**weight_shift, to the eight counters of a group.
 template <int bit = 0>
 TRUEBIN_INLINE void count_positions(Bytes::Vec plane, size_t weight_shift, uint32_t* counters) {
   counters[bit] += Bytes::count_bit<bit>(plane) << weight_shift;
   if constexpr (bit < 7) count_positions<bit + 1>(plane, weight_shift, counters);
 }
 
-// Takes a whole block.
+// Counts a whole block of slots by bit slicing. `state` keeps the planes from one block to the
+// next, so the counters are complete only after `settle_sliced`.
 void tally_sliced(const Slot* slots, size_t group_count, byte* state, uint32_t* counters,
                   Ahead ahead) {
   Bytes::Vec bits[vectors_per_block], groups[vectors_per_block];
@@ -187,6 +207,7 @@ void tally_sliced(const Slot* slots, size_t group_count, byte* state, uint32_t* 
   }
 }
 
+// Adds the counts that remain in the planes to the counters, and clears the planes.
 void settle_sliced(size_t group_count, byte* state, uint32_t* counters) {
   for (size_t g = 0; g < group_count; ++g) {
     for (size_t p = 0; p < adder_depth; ++p) {
@@ -197,7 +218,8 @@ void settle_sliced(size_t group_count, byte* state, uint32_t* counters) {
   std::memset(state, 0, group_count * planes_per_group * plane_bytes);
 }
 
-// 8- and 16-bit values need no arithmetic: their bit patterns are counted.
+// Counts the bit patterns of 8- or 16-bit values that are `step` elements apart, in `copy_count`
+// stripes. Such values need no arithmetic here, since each pattern is located once, afterwards.
 template <class Pattern, size_t copy_count, size_t fixed_step = 1>
 void tally_patterns(const byte* values, size_t step, size_t count, uint32_t* counters,
                     size_t pitch) {
@@ -220,7 +242,8 @@ void tally_patterns(const byte* values, size_t step, size_t count, uint32_t* cou
   }
 }
 
-// All the channels of an 8-bit image in one pass, each into its own striped counters.
+// Counts all interleaved channels of `count` 8-bit pixels in one pass. Each channel has its own
+// counters, in four stripes that lie `byte_pitch` apart.
 template <size_t fixed_channels = 2>
 void tally_channels(const byte* pixels, size_t channels, size_t count, uint32_t* const* counters) {
   if constexpr (fixed_channels < max_pattern_step) {
@@ -244,7 +267,9 @@ void tally_channels(const byte* pixels, size_t channels, size_t count, uint32_t*
   for (size_t k = 0; pixels + k < end; ++k) ++tables[k % fixed_channels][read<uint8_t>(pixels, k)];
 }
 
-// In 128 bits, so that only a total can overflow, whatever the order of the weights.
+// Adds integer weights to the sums of their slots. The sums have 128 bits, so that only a final
+// total can overflow int64, whatever the order of the weights. With `is_unsigned`, the weights are
+// uint64 whose top bit the load stage has flipped.
 void sum_integers(const Slot* slots, const void* weights, bool is_unsigned, size_t count,
                   WideSum* sums) {
   const uint64_t flip = is_unsigned ? uint64_t{1} << 63 : 0;

@@ -3,7 +3,8 @@
 // A block sums in shared memory, and adds those sums to the totals at the end of each task. Slots
 // that do not fit into shared memory are added to the totals directly.
 
-// The mask of `aggregate`, which leaves out points that are missing and those of no weight.
+// The mask that `aggregate` uses. Beyond `Mask`, it leaves out the points whose value is NaN, and
+// those whose weight is zero or NaN.
 template <class Mask, class Weights, class Values>
 struct Complete {
   template <class Batch>
@@ -25,8 +26,8 @@ struct Count {
   u64 table_stride;  // Bytes from one slice's table to the next; zero if all slices share one.
   u64 slots;         // The number of totals of each slice.
   u64 resident;      // This many of each slice's first slots are summed in shared memory.
-  // The distance from one slice's shared sums to the next's. It leaves room for a spare sum, which
-  // takes the points that are not counted.
+  // The distance between the shared sums of consecutive slices. It leaves room for a spare sum,
+  // which takes the points that are not counted.
   u64 pitch;
   typename Tally::Total* totals;
   u64* saw_unfit;  // Set by a NaN with Outside::clamp, and by a term that is beyond int64.

@@ -55,7 +55,7 @@ struct AsCounts {
 template <class Weight>
 struct AsMeans {
   const Weight* counts;
-  const double* scaled_sums;  // Of Scaled factors. It is null where no sum can overflow.
+  const double* scaled_sums;  // The sums of Scaled factors; null where no sum can overflow.
 
   template <class Total>
   double apply(Total total, u64 index) const {
@@ -102,7 +102,7 @@ struct Deliver {
   u64 wide;  // 1 if each total is followed by its high word, and else 0.
   Meaning meaning;
   typename Conversion::Stored* destination;  // Null for a trial, which only sets `lost`.
-  u64* lost;  // Whether a sum overflowed int64, and whether a total does not fit the destination.
+  u64* lost;  // Two flags: a sum overflowed int64; a total does not fit the destination.
 
   void run() const {
     const u64 threads = u64{gridDim.x} * block_threads;

@@ -117,7 +117,8 @@ struct Reduce {
   }
 
  private:
-  // Folds the upper half of a slice's lanes onto the lower, until lane 0 has it all.
+  // Combines the results of all lanes of a slice. The upper half of the lanes is merged into the
+  // lower half repeatedly, until lane 0 holds the whole result.
   Result of_all_lanes(const Assignment& own, Result result) const {
     Result* const mine = reinterpret_cast<Result*>(shared_memory) + threadIdx.x;
     const auto next_lane =

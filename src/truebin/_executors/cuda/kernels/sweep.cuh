@@ -41,7 +41,7 @@ struct Words {
   }
 };
 
-// `count` neighbouring elements of every operand.
+// A batch holds `count` neighbouring elements of every operand.
 template <int count_, int operands>
 struct Batch {
   static constexpr int count = count_;
@@ -74,9 +74,11 @@ struct Axes {
 // threads for each slice. The values of a slice are dealt out in turn to the lanes of all parts.
 struct Schedule {
   u64 slices, length, groups, parts, members, lanes;
-  u64 side_by_side;  // Neighbours in memory, and so neighbouring threads, have different slices.
-  u64 contiguous;    // For every operand, a slice is one row, or rows of whole and aligned wide
-                     // loads.
+  // Whether neighbours in memory, and so neighbouring threads, belong to different slices.
+  u64 side_by_side;
+  // Whether, in every operand, a slice is one contiguous row, or consists of rows that whole,
+  // aligned wide loads cover.
+  u64 contiguous;
 };
 
 // A thread's share of a task.
@@ -171,7 +173,8 @@ struct Layout {
     return largest;
   }
 
-  // The first element at which every operand allows a wide load; the length if there is none.
+  // Returns the index of the first element at which every operand allows a wide load, or the
+  // slice's length if there is none.
   template <int width>
   u64 aligned_from(char* const (&start)[operands]) const {
     int k = 0;
@@ -256,5 +259,5 @@ struct Scaled {
   }
 };
 
-// As many bytes as the launch asked for.
+// The block's dynamic shared memory, whose size the launch sets.
 extern __shared__ u64 shared_memory[];

@@ -1,6 +1,7 @@
-// What a value adds to its bin, and the atomic additions of each kind of sum.
+// Defines what a value adds to its bin, and how each kind of sum is added atomically.
 
-// A 128-bit integer. It tells a final sum that overflows int64 from one that only did on the way.
+// A 128-bit integer. It distinguishes a final sum that overflows int64 from a sum that overflowed
+// only in an intermediate step.
 struct Wide {
   u64 low, high;
 
@@ -17,7 +18,8 @@ void add_atomically(Total* total, Sum sum) {
   atomicAdd(total, static_cast<Total>(sum));
 }
 
-// Exactly the addition that wraps the low word sees the carry, in whatever order threads add.
+// Adds a Wide with one atomic operation for each word. Only the addition that wraps the low word
+// sees the carry, so the total is right in whatever order threads add.
 inline void add_atomically(Wide* total, Wide sum) {
   const u64 before = atomicAdd(&total->low, sum.low);
   const u64 high = sum.high + (before + sum.low < before);
