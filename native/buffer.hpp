@@ -1,4 +1,4 @@
-// Uninitialised memory on cache-line boundaries, which keeps its capacity when reused.
+// An uninitialised array that is aligned to a cache line and keeps its capacity when reused.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +17,8 @@ namespace truebin {
 inline constexpr std::size_t cache_line = 64;
 inline constexpr std::size_t huge_page = std::size_t{1} << 21;
 
-// A large table otherwise spends longer on page faults and address translation than on counting.
+// Asks the operating system for huge pages. Without them, counting into a large table spends longer
+// on page faults and address translation than on counting.
 inline void prefer_huge_pages([[maybe_unused]] std::byte* data,
                               [[maybe_unused]] std::size_t bytes) {
 #if defined(MADV_HUGEPAGE)
@@ -32,10 +33,10 @@ class Buffer {
   Buffer() = default;
   explicit Buffer(std::size_t size) { resize(size); }
 
-  // Does not keep the contents.
+  // Sets the size, without preserving the contents.
   void resize(std::size_t size) {
     if (size > capacity_) {
-      // A spare line at either end keeps two threads' buffers off the same line.
+      // A spare cache line at either end keeps two threads' buffers from sharing a line.
       const std::size_t bytes = size * sizeof(T) + 2 * cache_line;
       storage_.reset(new std::byte[bytes]);
       if (bytes >= huge_page) prefer_huge_pages(storage_.get(), bytes);
@@ -45,7 +46,7 @@ class Buffer {
     }
     size_ = size;
 #if defined(__SANITIZE_ADDRESS__)
-    // Or the spare lines and capacity would hide an overrun.
+    // Poison the spare lines and the unused capacity, which would otherwise hide an overrun.
     if (storage_) ASAN_POISON_MEMORY_REGION(storage_.get(), capacity_ * sizeof(T) + 2 * cache_line);
     ASAN_UNPOISON_MEMORY_REGION(data_, size * sizeof(T));
 #endif

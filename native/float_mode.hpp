@@ -1,4 +1,4 @@
-// Puts the floating-point unit in its standard mode for a while.
+// A scope guard that puts the floating-point unit in its standard mode.
 #pragma once
 
 #include <cstdint>
@@ -13,8 +13,8 @@
 
 namespace truebin {
 
-// Another library may have left this thread flushing subnormals to zero or rounding another way,
-// and either would move values across edges.
+// Sets the standard mode until the end of the scope. Another library may have left this thread
+// flushing subnormals to zero or rounding another way, and either would move values across edges.
 class StandardFloatMode {
  public:
   StandardFloatMode() : saved_(read()) {

@@ -1,4 +1,4 @@
-// The pool: detached threads that sleep until a call has parts to spare.
+// The thread pool: detached threads that sleep until a call has unclaimed parts.
 #include "pool.hpp"
 
 #include <algorithm>
@@ -22,8 +22,8 @@ namespace {
 
 constexpr auto poll_interval = 100ms;
 
-// Waking a thread takes about as long as this. Staying awake for it bridges the passes of one
-// call, and calls in a loop.
+// How long a thread spins before it sleeps, which is about as long as waking it would take.
+// Spinning bridges the gaps between the passes of one call, and between calls in a loop.
 constexpr auto patience = 50us;
 
 template <class Condition>
@@ -35,8 +35,8 @@ void wait_briefly(const Condition& condition) {
 }  // namespace
 
 bool prepare_to_throw() noexcept {
-  // Enough for the record and for the table that leads to it, which grows as libraries are loaded.
-  // Without `volatile`, the compiler would drop both calls.
+  // Check that there is memory for the exception state and for the table of thread-local storage,
+  // which grows as libraries are loaded. Without `volatile`, the compiler would drop both calls.
   void* volatile room = std::malloc(8192);
   if (!room) return false;
   std::free(room);
@@ -55,8 +55,9 @@ class Pool {
     std::size_t claimed = 0;
   };
 
-  // Never destroyed, since its threads may outlive every static object. After a fork the child
-  // has none of the threads and perhaps a held lock, so it abandons the pool for a new one.
+  // Returns the process's pool. It is never destroyed, since its threads may outlive every static
+  // object. After a fork the child has none of the threads and perhaps a held lock, so the child
+  // abandons the pool for a new one.
   static Pool& instance() {
     Pool* pool = instance_.load();
     if (pool) return *pool;
@@ -72,7 +73,8 @@ class Pool {
   void run(Job& job) {
     std::unique_lock lock(mutex_);
     start_threads(job.parts - 1);
-    // A part could take the room that a new thread has just found for `prepare_to_throw`.
+    // Wait for new threads, or a running part could use up the memory that one of them has just
+    // found in `prepare_to_throw`.
     threads_started_.wait(lock, [this] { return starting_ == 0; });
     jobs_.push_back(&job);
     has_jobs_ = true;
@@ -103,11 +105,12 @@ class Pool {
     try {
       for (; threads_ < wanted; ++threads_, ++starting_) std::thread([this] { live(); }).detach();
     } catch (const std::exception&) {
-      // No more are to be had. The caller does their parts.
+      // No more threads can be started. The calling thread runs their parts.
     }
   }
 
-  // A thread that could not report a failure takes no part. It ends, and a later call replaces it.
+  // The body of a pool thread. A thread that has no memory to throw could not report a failure, so
+  // it ends without taking work, and a later call replaces it.
   void live() {
     std::unique_lock lock(mutex_);
     const bool prepared = prepare_to_throw();
@@ -159,7 +162,8 @@ class Pool {
     if (!job.team.failed_) guarded(job.team, [&] { job.call(job.work, part); });
   }
 
-  // Polling runs signal handlers, and one of those may fork.
+  // Throws in a child that was forked during this call. That can happen because polling runs signal
+  // handlers, and a handler may fork.
   void refuse_if_forked() const {
     if (instance_.load() != this)
       throw std::runtime_error("the process forked in the middle of this call");
@@ -168,7 +172,7 @@ class Pool {
   static inline std::atomic<Pool*> instance_{nullptr};
   std::mutex mutex_;
   std::condition_variable threads_started_, job_posted_, job_finished_;
-  std::vector<Job*> jobs_;  // Those with parts that nobody has claimed.
+  std::vector<Job*> jobs_;  // The jobs that have unclaimed parts.
   std::atomic<bool> has_jobs_{false};
   std::size_t threads_ = 0, starting_ = 0;
 };
@@ -196,7 +200,7 @@ bool Team::cancelled() {
   return false;
 }
 
-// The team already holds the failure that the caller will see.
+// The message is never shown, because the team already holds the failure that the caller will see.
 void Checkpoint::throw_if_cancelled() const {
   if (team_ && team_->cancelled()) throw std::runtime_error("cancelled");
 }

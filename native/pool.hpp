@@ -9,25 +9,27 @@
 
 namespace truebin {
 
-// The C++ library allocates a thread's record of exceptions on its first throw, and glibc ends the
-// process if that fails, as it may when the exception is std::bad_alloc. This has the record
-// allocated now, and returns false if there is no room for it.
+// Makes the C++ runtime allocate this thread's exception state now, and returns false if there is
+// no memory for it. The runtime otherwise allocates the state at the first throw, and glibc ends
+// the process if that fails, as it may when the exception is std::bad_alloc.
 bool prepare_to_throw() noexcept;
 
-// The threads that one call may use, and the means to stop them early.
+// A Team runs one call's work on the threads that the call may use, and can cancel that work.
 class Team {
  public:
-  // During long work the calling thread calls `poll` now and then, which throws to cancel.
+  // During long work the calling thread calls `poll` periodically. `poll` cancels the work by
+  // throwing.
   explicit Team(std::size_t threads, void (*poll)(void*) = nullptr, void* poll_argument = nullptr)
       : threads_(threads), poll_(poll), poll_argument_(poll_argument) {
-    if (poll) prepare_to_throw();  // Short work allocates little, and cannot spare the time.
+    // Short work has no `poll`. It allocates little, and cannot spare the time to prepare.
+    if (poll) prepare_to_throw();
   }
 
   std::size_t threads() const { return threads_; }
 
-  // Calls work(0) ... work(parts - 1), and rethrows the first exception once all have ended. The
-  // calling thread takes every part that no other has, so this also works with a pool that is
-  // busy or cannot start.
+  // Calls work(0) ... work(parts - 1), and rethrows the first exception once all parts have ended.
+  // The calling thread takes every part that no other thread has claimed, so the work also
+  // completes if the pool is busy or cannot start.
   template <class Work>
   void run(std::size_t parts, const Work& work) {
     if (parts == 1) return work(0);
@@ -36,7 +38,8 @@ class Team {
     });
   }
 
-  // To be asked between pieces of work.
+  // Returns whether a part has failed. Call this between pieces of work. On the thread that made
+  // the team it also runs `poll` when due, and so may throw.
   bool cancelled();
 
  private:
@@ -55,18 +58,19 @@ class Team {
   std::exception_ptr error_;
 };
 
-// Lets Ctrl-C, or another part's failure, end a long loop that is not made of chunks.
+// A Checkpoint lets Ctrl-C, or another part's failure, end a long loop that does not use Chunks.
 class Checkpoint {
  public:
   Checkpoint() = default;
   explicit Checkpoint(Team& team) : team_(&team) {}
 
-  // To be called on every step of the loop. Throws if the call is cancelled.
+  // Call this on every step of the loop. Once in 4,096 steps it throws if the work is cancelled.
   void pass(std::size_t step) const {
     if ((step + 1) % 4096 == 0) throw_if_cancelled();
   }
 
-  // The same for a loop that must vectorise: calls work(begin, end) for stretches of [0, total).
+  // Calls work(begin, end) for consecutive stretches of [0, total), and checks for cancellation
+  // between them. This replaces `pass` in a loop that must vectorise.
   template <class Work>
   void in_stretches(std::size_t total, const Work& work) const {
     constexpr std::size_t stretch = 1 << 16;
@@ -84,11 +88,11 @@ class Checkpoint {
   Team* team_ = nullptr;
 };
 
-// Hands out [0, total) in chunks to the parts of a run.
+// Chunks divides [0, total) into pieces, and hands them out to the parts of a Team::run.
 class Chunks {
  public:
-  // With `fixed`, each part gets the same share on every run. Otherwise chunks go to whoever is
-  // free, so that a thread which wakes late or is interrupted holds nobody up.
+  // With `fixed`, each part gets the same chunks on every run. Otherwise each chunk goes to the
+  // first part that is free, so a thread that wakes late or is interrupted does not delay the rest.
   Chunks(Team& team, std::size_t total, std::size_t chunk, std::size_t parts, bool fixed = false)
       : team_(team), total_(total), chunk_(chunk), parts_(parts), fixed_(fixed || parts == 1) {}
 

@@ -12,12 +12,14 @@ struct Tuning {
   std::size_t striped_max_slots;
   std::size_t word_patterns_min_values;
   std::size_t scan_max_thresholds;
-  std::size_t values_per_thread;  // The fewest that pay for waking one.
+  std::size_t values_per_thread;  // The fewest values that justify waking a thread.
 
-  // What selection may keep of the values, unless the input is so large that it may keep more.
+  // The memory that selecting ranks may use for copies of the values. The limit rises to a fixed
+  // fraction of the input's size if that is more.
   std::size_t selection_bytes = std::size_t{20} << 20;
 
-  // For tests and tuning: a Method, Strategy or Selection to use wherever it can be, or -1.
+  // For tests and tuning: a Method, Strategy or Selection to use wherever it applies, or -1 for the
+  // automatic choice.
   int forced_method = -1;
   int forced_strategy = -1;
   int forced_selection = -1;

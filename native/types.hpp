@@ -17,7 +17,7 @@ enum class Type : std::uint8_t {
   uint16,
   uint32,
   uint64,
-  time32,  // int32 ticks, as of Arrow's dates.
+  time32,  // int32 ticks, such as Arrow's dates.
   time64,  // int64 ticks whose lowest value is NaT.
   float16,
   bfloat16,
@@ -34,25 +34,27 @@ enum class Type : std::uint8_t {
 };
 inline constexpr int type_count = static_cast<int>(Type::float8_e8m0fnu) + 1;
 
-// The type in which values meet thresholds. uint64 works as int64 with its top bit flipped.
+// The working type, in which values are compared with thresholds. uint64 is compared as int64 with
+// its top bit flipped.
 enum class Working : std::uint8_t { f32, f64, i64 };
 inline constexpr int working_count = 3;
 
 enum class Closed : std::uint8_t { left, right };
 
-// How a type stores the sign that its magnitudes lose.
+// How a type stores its sign, which tells how to take an absolute value. `top_bit_unless_nan` is
+// for the float8 types in which the pattern of -0 means NaN.
 enum class Sign : std::uint8_t { none, top_bit, top_bit_unless_nan, twos_complement };
 inline constexpr int sign_count = 4;
 
 struct FloatFormat {
-  int bits;          // Of the significand.
-  int min_exponent;  // Of the smallest normal number.
+  int bits;          // The precision of the significand, including the implicit bit.
+  int min_exponent;  // The exponent of the smallest normal number.
   double max;
 };
 
 struct TypeInfo {
-  const char* name;    // NumPy's, where it has one.
-  std::size_t size;    // In bytes, once loaded.
+  const char* name;    // NumPy's name for the type, if it has one.
+  std::size_t size;    // The size of an element in bytes, once loaded.
   FloatFormat format;  // All zero for integers.
 };
 
@@ -60,10 +62,10 @@ const TypeInfo& info(Type type);
 bool is_float(Type type);
 bool is_time(Type type);
 Sign sign_of(Type type);
-// The type of the same size that holds the magnitude of every value.
+// Returns the type of the same size that holds the absolute value of every value of `type`.
 Type magnitude_type(Type type);
 
-// The value of each of a float8 type's 256 bit patterns; null for other types.
+// Returns the values of a float8 type's 256 bit patterns, or null for any other type.
 const float* float8_values(Type type);
 
 }  // namespace truebin

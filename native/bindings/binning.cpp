@@ -1,4 +1,4 @@
-// The class Binning: built from a range, from edges, or from thresholds.
+// The Python class Binning, which is built from a range, a lattice, edges or thresholds.
 #include "bindings/binning.hpp"
 
 #include <algorithm>
@@ -59,7 +59,8 @@ std::unique_ptr<Binning> from_lattice(int type, double low, double high, std::si
   });
 }
 
-// Returns the first cell, the exponent and the bins in use; none if the extremes are crossed.
+// Returns the members of the Lattice that holds both values: (first, exponent, in_use). All three
+// are zero if lowest > highest, which means that there are no values.
 nb::tuple lattice(nb::handle lowest, nb::handle highest, std::size_t bins, bool right,
                   bool from_zero) {
   const StandardFloatMode mode;
@@ -83,7 +84,9 @@ std::unique_ptr<Binning> from_edges(int type, nb::handle array, bool right) {
   });
 }
 
-// Ends that are typed decimals have a step that float64 lacks, and the fastest methods need it.
+// Returns the spacing of `bins` bins, reading `first` and `last` as the decimals that were typed.
+// The step between decimals needs more precision than float64 has, and the fastest methods of
+// locating depend on that precision.
 Spacing spacing_between(Type type, double first, double last, std::size_t bins) {
   if (!(std::isfinite(first) && std::isfinite(last) && first < last && bins > 0))
     return Spacing::through(first, last, bins);
@@ -106,7 +109,8 @@ std::unique_ptr<Binning> from_thresholds(int code, nb::handle array, std::size_t
   return is_float(type) ? assign(vector_of<double>(array)) : assign(vector_of<std::int64_t>(array));
 }
 
-// For integer data. There is a place below the first threshold, and one from each on.
+// Builds a binning for integer data in which `routes` gives the bin of each slot, or -1 for none.
+// There is one slot below the first threshold, and one that starts at each threshold.
 std::unique_ptr<Binning> from_routes(int code, nb::handle array, nb::handle routes,
                                      std::size_t bins, double first, double last) {
   const auto thresholds = vector_of<std::int64_t>(array),
@@ -126,7 +130,7 @@ std::unique_ptr<Binning> from_routes(int code, nb::handle array, nb::handle rout
   });
 }
 
-// Returns (mantissa, twos, fives) of the number that a float stands for.
+// Returns (mantissa, twos, fives) of the exact number that a float bound stands for.
 nb::tuple as_typed(double number, bool single) {
   const StandardFloatMode mode;
   const Exact exact = bound_of(nb::float_(number)).as_typed(single ? Type::float32 : Type::float64);

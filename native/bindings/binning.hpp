@@ -1,4 +1,4 @@
-// A table with its locator and edges, as Python holds it.
+// The object that Python holds for one binning: a table of thresholds, its locator and its edges.
 #pragma once
 
 #include <optional>
@@ -10,17 +10,19 @@
 
 namespace truebin {
 
-// Never changed once it is built, so that any number of calls may share it.
+// A Binning never changes once it is built, so any number of calls may share it.
 struct Binning {
-  Edges edges;  // Empty unless they come from the rule.
+  Edges edges;  // Empty unless the binning was built from a range or a lattice.
   Table table;
   Locator locator;
   unsigned chosen_under = settings_version();
 
-  // A remembered binning follows a change of the instruction set or of its tuning.
+  // Returns the stored locator, or a new one if the instruction set or its tuning has changed since
+  // the binning was built.
   Locator current_locator() const {
     return chosen_under == settings_version() ? locator : Locator(table, current_isa());
   }
+  // Returns `current_locator()`, after checking that the binning was built for the values' type.
   Locator locator_for(const Operand& values) const;
 
   void apply_rule(Type type, const Bound& lo, const Bound& hi, std::size_t bins, Closed closed,
@@ -29,16 +31,18 @@ struct Binning {
     locator = Locator(table, isa, checkpoint);
   }
 
-  // A new array: float32 or float64, or int64 for times.
+  // Returns the edges as a new array of float32 or float64, or of int64 for times.
   nb::object edges_array() const;
 };
 
-// From a finite Python float, or an int of any size.
+// Converts a finite Python float, or an int within float64's range, to a Bound without rounding.
 Bound bound_of(nb::handle number);
 Type type_of(int code);
-// Of an array of NumPy's own integers or floats.
+// Returns the element type of an array of NumPy's integers, float16, float32 or float64, and
+// nullopt for any other array.
 std::optional<Type> builtin_type(PyArrayObject* array);
-// Of an array with one bound for each slice.
+// Returns the element type of an array that holds one bound for each slice: float64, int64 or
+// uint64. Throws unless the array is contiguous and has `slices` elements of such a type.
 Type type_of_bounds(nb::handle object, std::size_t slices);
 inline Closed closed_of(bool right) { return right ? Closed::right : Closed::left; }
 

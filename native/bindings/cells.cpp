@@ -1,4 +1,5 @@
-// Changes the cells of histograms: adds two, moves them to other bins, and fills them in place.
+// Operations on the cells of histograms: adding two arrays of cells, moving cells to other bins,
+// and filling cells in place.
 #include <algorithm>
 #include <optional>
 #include <vector>
@@ -19,7 +20,8 @@ namespace {
 using std::int64_t;
 using std::size_t;
 
-// Calls work(cells), with a pointer of the type that this field's cells have in `array`.
+// Calls work(cells) with the data of `array`, as a pointer to the cell type of the field `name`.
+// Throws TypeError if the array has another type.
 template <class Work>
 void with_cells(nb::handle name, nb::handle array, const Work& work) {
   const auto as = [&]<class Cell>(Cell* cells, bool has_its_type) {
@@ -68,9 +70,11 @@ nb::object add(nb::handle name, nb::handle one, nb::handle other) {
   return result;
 }
 
-// Returns new cells, in which the bins of one axis have been added to those that `moves` send them
-// to. That has the shape (1 or slices, any number, 5), with the members of a Move last. The axes
-// have `sizes` bins. With `flow` the flow cells stay, unless it `clamps` them into the outer bins.
+// Returns new cells, in which each bin of the axis `dimension` has been added to the bin that
+// `moves` sends it to. `sizes` holds the number of bins of each axis, and the changed axis gets
+// `new_size` bins. `moves` has the shape (1 or slices, number of moves, 5), with the members of a
+// Move last. With `flow` the rows include flow cells. These stay flow cells, unless `clamps` adds
+// the cells below and above the axis to its outer bins.
 nb::object moved(nb::handle name, nb::handle object, const std::vector<int64_t>& sizes,
                  size_t dimension, int64_t new_size, nb::handle moves, bool flow, bool clamps) {
   const nb::object source = owned(PyArray_FROM_OF(object.ptr(), NPY_ARRAY_IN_ARRAY));
@@ -121,8 +125,9 @@ nb::object moved(nb::handle name, nb::handle object, const std::vector<int64_t>&
   return result;
 }
 
-// The extremes that the values of one dimension must stay within: (dimension, by_slice, by_sign,
-// headroom, lows, highs), with two arrays as `extents` returns them.
+// Limits checks that the values of one dimension stay within given extremes. It parses the tuple
+// (dimension, by_slice, by_sign, headroom, lows, highs), in which `lows` and `highs` are arrays
+// such as `extents` returns.
 class Limits {
  public:
   Limits(const View& view, nb::handle limits)
@@ -181,7 +186,7 @@ Target target_of(const View& view, nb::handle counts, nb::handle squares, size_t
           cells_per_slice};
 }
 
-// Carries out holder[key] = value for each (holder, key, value), and can take that back.
+// Assignments performs holder[key] = value for each (holder, key, value), and can undo them all.
 class Assignments {
  public:
   explicit Assignments(nb::handle assignments) {
@@ -206,9 +211,9 @@ class Assignments {
 };
 
 // Adds the values to existing cells, right after making the `assignments`. No Python code runs
-// between the two, so Ctrl-C cannot separate them. The caller's lock keeps other threads out.
-// Returns false, with nothing changed, if values pass their `limits` or a sum of integers would
-// leave int64.
+// between the two steps, so Ctrl-C cannot separate them. The caller's lock keeps other threads out.
+// Returns false, with nothing changed, if a value is outside its `limits` or a sum of integers
+// would overflow int64.
 bool fill(nb::tuple object, nb::handle binnings, bool by_slice, nb::handle counts,
           nb::handle squares, nb::handle limits, nb::handle assignments) {
   const View view(object);
@@ -234,7 +239,8 @@ bool fill(nb::tuple object, nb::handle binnings, bool by_slice, nb::handle count
   return is_added;
 }
 
-// Returns each point's place in a row of cells with flow, or one past them if it is skipped.
+// Returns each point's index in a row of cells that includes the flow cells. A skipped point gets
+// the length of the row.
 nb::object cells_of(nb::tuple object, nb::handle binnings) {
   const View view(object);
   const std::vector<Locator> locators = view.locators(binnings);

@@ -1,6 +1,7 @@
 // Turns the arguments of a call, and its arrays, into keys for the caches of calls and of plans.
 //
-// Python's own equality would not do: it takes 1 for 1.0 and for True, and arrays have no hash.
+// The arguments cannot serve as keys themselves: Python treats 1, 1.0 and True as equal, and arrays
+// have no hash.
 #include <string>
 
 #include "bindings/binning.hpp"
@@ -11,11 +12,14 @@ namespace {
 constexpr std::size_t longest_key = std::size_t{1} << 15;
 constexpr int deepest_nesting = 8;
 
+// A KeyWriter serialises the types and values of Python objects into bytes. An instance of
+// `record_type` is serialised by its attributes.
 class KeyWriter {
  public:
   explicit KeyWriter(nb::handle record_type) : record_type_(record_type) { key_.reserve(256); }
 
-  // Returns false for an object whose value it cannot tell, or that would make the key too long.
+  // Appends `object` to the key. Returns false if the object is of an unsupported kind, is nested
+  // too deeply, or would make the key too long.
   bool add(PyObject* object, int depth = 0) {
     if (depth > deepest_nesting || key_.size() > longest_key) return false;
     if (object == Py_None || PyBool_Check(object) || is_static_type(object))
@@ -60,7 +64,7 @@ class KeyWriter {
   nb::bytes key() const { return nb::bytes(key_.data(), key_.size()); }
 
  private:
-  // Such a type, as np.int32 is, lives for ever at one address.
+  // A static type, such as np.int32, stays at one address forever, so the address identifies it.
   static bool is_static_type(PyObject* object) {
     return PyType_Check(object) &&
            !PyType_HasFeature(reinterpret_cast<PyTypeObject*>(object), Py_TPFLAGS_HEAPTYPE);
@@ -105,8 +109,9 @@ nb::object key_of(nb::handle arguments, nb::type_object record_type) {
   return writer.add(arguments.ptr()) ? nb::object(writer.key()) : nb::none();
 }
 
-// Returns (key, shape, coordinates, weights, where) with the arrays as operands of a View, or None
-// unless all are plain ndarrays of one shape. A Python float is taken as an array too.
+// Returns (key, shape, coordinates, weights, where), with the arrays as operands of a View. The key
+// encodes the arrays' types, and their shape if `with_shape` is set. Returns None unless all arrays
+// are plain ndarrays of one shape. A Python float counts as a zero-dimensional array.
 nb::object plain_operands(nb::tuple coordinates, nb::handle weights, nb::handle where,
                           bool with_shape) {
   std::string key;

@@ -18,7 +18,8 @@ std::atomic<std::thread::id> main_thread;
 
 void become_main_thread() { main_thread = std::this_thread::get_id(); }
 
-// Python runs a pending call on its main thread, and in a child the thread that forked is that one.
+// Keeps `main_thread` up to date. Python runs a pending call on its main thread, and after a fork
+// the thread that forked is the child's main thread.
 void follow_main_thread() {
   Py_AddPendingCall([](void*) { return become_main_thread(), 0; }, nullptr);
 #if !defined(_WIN32)
@@ -44,8 +45,9 @@ void ReleasedGil::acquire() {
 }
 
 void ReleasedGil::check_signals(void* self) {
-  // No other thread may ask for the GIL in the middle of its work. At exit, Python would end it
-  // there, and Windows would free its stack while the pool still reads it.
+  // Only the main thread may ask for the GIL in the middle of its work. At exit, Python would end
+  // any other thread here, and Windows would free that thread's stack while the pool still reads
+  // it.
   const std::thread::id main = main_thread;
   if (main != std::thread::id{} && main != std::this_thread::get_id()) return;
   auto& released = *static_cast<ReleasedGil*>(self);
@@ -60,7 +62,7 @@ void ReleasedGil::check_signals(void* self) {
 
 NB_MODULE(_core, module) {
   if (PyArray_ImportNumPyAPI() < 0) throw nanobind::python_error();
-  // What a daemon thread holds at exit is no leak, and no business of the user.
+  // Objects that a daemon thread still holds at exit are not leaks, so do not warn the user.
   nanobind::set_leak_warnings(false);
   truebin::follow_main_thread();
   truebin::bind_settings(module);

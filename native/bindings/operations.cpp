@@ -1,4 +1,5 @@
-// What the host's executor runs: counts, indices and extents of a View.
+// The operations that Python runs on a View: counting, finding each value's bin, and finding
+// extents (minima and maxima).
 #include <atomic>
 #include <bit>
 #include <vector>
@@ -22,7 +23,7 @@ int numpy_type_of(Type widest) {
   return widest == Type::float64 ? NPY_FLOAT64 : widest == Type::uint64 ? NPY_UINT64 : NPY_INT64;
 }
 
-// Makes the two arrays for the lows and the highs of one dimension.
+// Allocates the arrays for the minima and the maxima of one dimension, and points `wanted` at them.
 nb::tuple new_extents(const Input& input, View::Shape shape, Measurement& wanted) {
   if (wanted.dimension >= input.values.size()) throw nb::value_error("there is no such dimension");
   const int numpy_type = numpy_type_of(widest_of_kind(input.values[wanted.dimension].type));
@@ -33,8 +34,9 @@ nb::tuple new_extents(const Input& input, View::Shape shape, Measurement& wanted
   return nb::make_tuple(lows, highs);
 }
 
-// Returns an array for each field, by its name. A cell of several numbers is so many of float64.
-// Also returns the lows and the highs for each (dimension, by_sign, headroom) that is `measured`.
+// Counts the view, and returns (fields, extents). `fields` maps each of the `names` to an array of
+// cells, in which a cell of several numbers takes consecutive float64 elements. `extents` has a
+// pair (lows, highs) for each (dimension, by_sign, headroom) in `measured`.
 nb::tuple run_count(const View& view, Count request, nb::handle names, nb::tuple measured,
                     size_t threads) {
   const std::optional<Operand>&weights = view.input.weights, &summarised = view.input.summarised;

@@ -1,7 +1,7 @@
-// The fast path: the plainest call of `histogram`, on a plain ndarray, as one native call.
+// The fast path: runs the simplest calls of `histogram`, on a plain ndarray, as one native call.
 //
-// The Python layers would take longer than counting a thousand values. This reports no error in an
-// argument: it returns None, and the Python layers then find the result or the message.
+// The Python layers would take longer than counting a thousand values. The fast path never reports
+// an invalid argument. It returns None, and the Python layers then produce the result or the error.
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -23,7 +23,7 @@ using std::size_t;
 
 constexpr size_t max_remembered_bins = 1 << 16;
 
-// A float64, int64 or uint64 by its bits.
+// A float64, int64 or uint64, stored and compared as its bit pattern.
 struct Number {
   Type type;
   int64_t bits;
@@ -40,7 +40,8 @@ struct Number {
   }
 };
 
-// An element of a NumPy array or scalar, in native byte order.
+// Reads an element of a NumPy array or scalar, which must be in native byte order. Returns nullopt
+// if its type is unsupported or its value is not finite.
 std::optional<Number> number_at(const void* data, int numpy_type) {
   const auto stored = [data]<class T>(T number) {
     std::memcpy(&number, data, sizeof number);
@@ -61,7 +62,8 @@ std::optional<Number> number_at(const void* data, int numpy_type) {
   }
 }
 
-// Python's numbers, and the usual ones of NumPy.
+// Reads a Python int or float, or a NumPy float32, float64, int32 or int64. Returns nullopt for any
+// other object, for an int beyond int64, and for a float that is not finite.
 std::optional<Number> plain_number(PyObject* object) {
   if (PyLong_CheckExact(object)) {
     int overflow;
@@ -84,6 +86,7 @@ std::optional<Number> plain_number(PyObject* object) {
   return std::nullopt;
 }
 
+// Everything that the fast path's binning depends on.
 struct Key {
   Type type;
   Number lo, hi;
@@ -97,20 +100,23 @@ struct Remembered {
   std::shared_ptr<const Binning> binning;
 };
 
-// The GIL guards the latest binning. Where there is no GIL, each thread remembers its own.
+// The most recent binning, which a call with the same key reuses. The GIL guards it. In
+// free-threaded Python each thread has its own.
 #if defined(NB_FREE_THREADED)
 thread_local Remembered latest;
 #else
 Remembered latest;
 #endif
 
+// A PlainArray presents one ndarray as the engine's Input, with all its values in a single slice.
 class PlainArray {
  public:
   PlainArray() = default;
-  PlainArray(const PlainArray&) = delete;  // `input_` points into it.
+  PlainArray(const PlainArray&) = delete;  // `input_` points into this object.
   PlainArray& operator=(const PlainArray&) = delete;
 
-  // Takes an ndarray, or one with the code of the type that its elements stand for.
+  // Reads an ndarray, or a tuple (ndarray, type code) whose code tells the type of the elements.
+  // Returns false if the fast path cannot handle the array.
   bool read(nb::handle given) {
     const bool has_code = PyTuple_CheckExact(given.ptr());
     const nb::handle values = has_code ? nb::borrow<nb::tuple>(given)[0].ptr() : given.ptr();
@@ -129,7 +135,7 @@ class PlainArray {
     return true;
   }
 
-  // False unless they have its shape.
+  // Attaches the weights. Returns false unless they have the shape of this array.
   bool weigh_by(const PlainArray& weights) {
     input_.weights = weights.values_;
     return std::ranges::equal(input_.shape, weights.input_.shape);
@@ -146,7 +152,8 @@ class PlainArray {
   size_t size_;
 };
 
-// With a bin count, and plain numbers as bounds.
+// A PlainCall is a call of `histogram` with a bin count, and with either two plain numbers as
+// bounds or no range.
 class PlainCall {
  public:
   bool read(nb::handle values, nb::handle bins, nb::handle range) {
@@ -164,7 +171,7 @@ class PlainCall {
   size_t size() const { return values_.size(); }
   size_t bins() const { return key_.bins; }
 
-  // False if there is nothing to measure.
+  // Takes the bounds from the data's minimum and maximum. Returns false if no value is finite.
   bool measure_range() {
     const Type type = widest_of_kind(key_.type);
     const auto measure_as = [&]<class T>(T low, T high) {
@@ -218,7 +225,8 @@ class PlainCall {
   Key key_;
 };
 
-// Divides in the order of the Python layers, to get their bits.
+// Returns the densities. The divisions are in the same order as in the Python layers, so that the
+// results agree bit for bit.
 nb::object densities_of(const int64_t* counts, const Edges& edges) {
   const npy_intp shape[] = {static_cast<npy_intp>(edges.values.size() - 1)};
   const nb::object result = new_array(shape, NPY_FLOAT64);

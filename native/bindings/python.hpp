@@ -36,14 +36,16 @@ void bind_key(nb::module_& module);
 void bind_plain_call(nb::module_& module);
 void bind_xla_handler(nb::module_& module);
 
-// Changes whenever the instruction set or its tuning does.
+// Returns a number that changes whenever the instruction set or its tuning does.
 unsigned settings_version();
 
-// What a call uses when it is given no thread count; zero until valid settings have been read.
+// Returns the number of threads for a call that specifies none. It is zero until valid settings
+// have been read.
 std::size_t default_threads();
 
-// nanobind's own ndarray goes through DLPack, which is slower than a small histogram and knows
-// neither times nor other byte orders.
+// Returns the object as a NumPy array, or throws TypeError. The bindings use NumPy's C interface
+// because nanobind's ndarray goes through DLPack, which takes longer than a small histogram and
+// supports neither times nor other byte orders.
 PyArrayObject* as_array(nb::handle object);
 nb::object new_array(std::span<const npy_intp> shape, int numpy_type);
 template <class T = void>
@@ -64,9 +66,10 @@ bool is_contiguous(PyArrayObject* array) {
          PyArray_DESCR(array)->kind == (std::is_floating_point_v<T> ? 'f' : 'i');
 }
 
-// For calls of Python's C interface that may wait for the GIL. At exit, Python before 3.14 ends a
-// daemon thread there. With glibc that unwinds its stack, which would abort the process or release
-// objects without the GIL. The thread sleeps instead, as it does in later versions.
+// Runs `call`, which calls Python's C interface and may wait for the GIL. At exit, Python before
+// 3.14 ends a daemon thread during that wait. With glibc, ending a thread unwinds its stack, which
+// would abort the process or release objects without the GIL. Here the thread sleeps forever
+// instead, as it does in later versions.
 template <class Call>
 void without_unwinding(const Call& call) {
   struct Trap {
@@ -79,6 +82,7 @@ void without_unwinding(const Call& call) {
   trap.armed = false;
 }
 
+// Releases the GIL until the end of the scope.
 class ReleasedGil {
  public:
   ReleasedGil() : state_(PyEval_SaveThread()) {}
@@ -94,10 +98,12 @@ class ReleasedGil {
   PyThreadState* state_;
 };
 
-// Getting the GIL back can cost a whole switch interval, so work of a few microseconds keeps it.
+// Work on at most this many values and bins keeps the GIL. It takes a few microseconds, while
+// getting the GIL back can cost a whole switch interval.
 inline constexpr std::size_t max_work_with_gil = 4096;
 
-// Calls work(team) for `size` values and bins together.
+// Calls work(team) in the standard floating-point mode. `size` is the number of values plus bins
+// that the work handles. Large work runs without the GIL, and Ctrl-C can interrupt it.
 template <class Work>
 void run_natively(std::size_t size, std::size_t threads, const Work& work) {
   const StandardFloatMode mode;
@@ -110,9 +116,10 @@ void run_natively(std::size_t size, std::size_t threads, const Work& work) {
   work(team);
 }
 
-inline constexpr std::size_t copies_per_count = 16;  // In the time that one value takes to count.
+// The number of elements that can be copied in the time that it takes to count one value.
+inline constexpr std::size_t copies_per_count = 16;
 
-// A new vector of the `numpy_type` whose elements are `To`.
+// Copies `values` into a new one-dimensional array of `numpy_type`, whose C++ type is `To`.
 template <class To, class From>
 nb::object copy_of(const From* values, std::size_t size, int numpy_type) {
   const npy_intp shape[] = {static_cast<npy_intp>(size)};

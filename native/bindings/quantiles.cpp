@@ -1,4 +1,5 @@
-// What quantiles need of the core: the keys of ranks, counts in windows, and interpolation.
+// The native steps of quantiles: selecting values by rank, counting in windows, and interpolating.
+// Values are handled as keys, which are integers that sort in the same order as the values.
 #include <bit>
 #include <cmath>
 
@@ -36,7 +37,9 @@ nb::object new_zeros(size_t rows, size_t columns, int numpy_type) {
   return nb::steal(array);
 }
 
-// Returns the count of each cell, its keys, and whether all cells have the table's last count.
+// Finds the keys of given ranks in each cell. `ranks` has a row for each of the `counts` that a
+// cell may have. Returns the number of values in each cell, the keys, and whether every cell has as
+// many values as the last of the `counts`.
 nb::tuple select_ranks(nb::tuple object, nb::tuple binnings, int64_t lowest, int64_t highest,
                        nb::handle counts, nb::handle ranks, size_t threads) {
   const View view(object);
@@ -87,13 +90,14 @@ nb::tuple count_in_windows(nb::tuple object, nb::tuple binnings, int64_t lowest,
   return nb::make_tuple(sums, flags);
 }
 
-// Never leaves [a, b], and never falls as t rises.
+// Interpolates linearly from a to b. The result never leaves [a, b], and never falls as t rises.
 double between(double a, double b, double t) {
-  if (a == b) return a + 0;  // Of the two zeros, the positive one.
+  if (a == b) return a + 0;  // Adding zero turns -0 into +0.
   if (std::isinf(a) || std::isinf(b)) return a + b;
   return std::min(a < 0 && b > 0 ? a * (1 - t) + b * t : a + (b - a) * t, b);
 }
 
+// Converts a key back to its value. `kind` is NumPy's letter for the value's type.
 template <class Key>
 double number_of(Key key, char kind) {
   using Float = std::conditional_t<sizeof(Key) == 8, double, float>;
@@ -105,8 +109,9 @@ double number_of(Key key, char kind) {
   return static_cast<double>(key);
 }
 
-// Each two rows of keys give a row of results. `kind` is NumPy's letter for what the keys stand
-// for, and `fractions` has a row for each result, with one column for all cells or for each.
+// Interpolates between each pair of consecutive rows of `keys`, which gives one row of results.
+// `kind` is NumPy's letter for the type of the values behind the keys. `fractions` has a row for
+// each row of results, with either one column for all cells or one for each cell.
 nb::object interpolate(nb::handle keys, char kind, nb::handle fractions) {
   PyArrayObject *array = as_array(keys), *shares = as_array(fractions);
   const bool is_long = is_contiguous<int64_t>(array);

@@ -82,7 +82,7 @@ void bind_settings(nb::module_& module) {
 
 }  // namespace truebin
 
-// How threadpoolctl recognises the library and limits it.
+// threadpoolctl recognises the library by these symbols, and limits its threads through them.
 extern "C" {
 NB_EXPORT int truebin_get_num_threads() { return static_cast<int>(truebin::thread_count); }
 NB_EXPORT void truebin_set_num_threads(int threads) {

@@ -1,4 +1,4 @@
-// Checks that the operands agree, since the kernels trust what they are told.
+// Parses a View and checks that its operands agree, since the kernels check nothing.
 #include "bindings/view.hpp"
 
 #include <algorithm>

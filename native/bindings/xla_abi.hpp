@@ -9,11 +9,11 @@
 
 namespace truebin::xla {
 
-// This layout is that of the versions 0.1 (jaxlib 0.6) to 0.6 (jaxlib 0.12).
+// The layout in this file holds for ABI versions 0.1 (jaxlib 0.6) to 0.6 (jaxlib 0.12).
 inline constexpr int major_version = 0, oldest_minor_version = 1, newest_minor_version = 6;
 inline constexpr int metadata_extension = 1, string_attribute = 4, invalid_argument = 3;
 
-// Most structures begin so. XLA adds fields only at their ends.
+// Most of XLA's structures begin with this header. XLA adds new fields only at a structure's end.
 struct Header {
   std::size_t size;
   struct Extension* extensions;
@@ -36,7 +36,7 @@ struct Metadata {
   std::uint32_t traits;
 };
 
-// Comes with a call that only asks which version the handler speaks.
+// XLA attaches this extension to a call that only asks which ABI version the handler implements.
 struct MetadataRequest {
   Extension extension;
   Metadata* metadata;
@@ -57,8 +57,9 @@ struct Api {
   Error* (*create_error)(ErrorRequest*);
 };
 
-// XLA refuses a version above its own, and may drop one after a year, so the highest that both know
-// lasts longest. Runtimes of version 0.1 pass no `api` when they ask, and take only that version.
+// Returns the minor version that the handler reports. XLA refuses a version above its own, and may
+// drop an old one after a year, so the highest version that both sides know lasts longest. Runtimes
+// of version 0.1 pass no `api` when they ask, and accept only version 0.1.
 constexpr int minor_version_for(const Api* api) {
   return api ? std::min(api->version.minor, newest_minor_version) : oldest_minor_version;
 }
@@ -100,7 +101,8 @@ struct CallFrame {
   Attributes attributes;
 };
 
-// In bytes, indexed by XLA's code for the type; zero for one that cannot be binned.
+// The size of an element in bytes, indexed by XLA's type code. It is zero for a type that cannot be
+// binned.
 inline constexpr std::uint8_t element_sizes[] = {
     0, 1, 1, 2, 4, 8, 1, 2, 4, 8,  // none, bool, the signed and the unsigned integers
     2, 4, 8, 0, 0, 0, 2, 0, 0,     // float16 to float64; bfloat16 at 16

@@ -1,6 +1,6 @@
 // Lets a program that XLA has compiled for the CPU call truebin on its own buffers.
 //
-// JAX's callbacks copy every argument first, which takes several times as long as counting it.
+// JAX's own callbacks copy every argument first, which takes several times as long as counting.
 #include <atomic>
 #include <chrono>
 #include <span>
@@ -12,7 +12,8 @@
 namespace truebin {
 namespace {
 
-// serve(description, arguments, results), with each buffer as a memoryview.
+// The Python function that handles each call, as serve(description, arguments, results). Each
+// buffer is passed as a memoryview.
 PyObject* serve = nullptr;
 std::atomic<bool> closed{false};
 std::atomic<int> running{0};
@@ -49,7 +50,7 @@ xla::Error* call_python(const xla::CallFrame& frame) {
                       views_of(frame.arguments, PyBUF_READ), views_of(frame.results, PyBUF_WRITE));
     return nullptr;
   } catch (const nb::python_error& error) {
-    // Without the traceback, whose frames refer to buffers that are about to be freed.
+    // Leave out the traceback, whose frames refer to buffers that are about to be freed.
     const nb::object message = nb::str("{}: {}").format(nb::type_name(error.type()), error.value());
     return error_for(frame, nb::str(message).c_str());
   } catch (const std::exception& error) {
@@ -73,11 +74,12 @@ xla::Error* handle(xla::CallFrame* frame) noexcept {
 }
 
 nb::capsule open_handler(nb::callable function) {
-  serve = function.release().ptr();  // Kept for good, since XLA never unregisters a handler.
+  serve = function.release().ptr();  // Never released, since XLA never unregisters a handler.
   return nb::capsule(reinterpret_cast<void*>(&handle));
 }
 
-// JAX runs programs in the background, and a thread that wants the GIL at exit never returns.
+// Makes further calls fail, and waits for the running ones. This must happen before Python exits:
+// JAX runs programs in the background, and a thread that asks for the GIL at exit never returns.
 void close_handler() {
   closed = true;
   const ReleasedGil released;

@@ -110,7 +110,8 @@ void BigInt::multiply_by_power_of_five(int exponent) {
   }
 }
 
-// Long division (Knuth, TAOCP 4.3.1): estimate each digit from the top limbs, then mend it.
+// Divides the absolute values by long division (Knuth, TAOCP 4.3.1). Each digit of the quotient is
+// estimated from the top limbs and then corrected.
 BigInt::Division BigInt::divide_magnitude(const BigInt& divisor) const {
   Division result;
   BigInt& rest = result.remainder;

@@ -1,12 +1,12 @@
-// Signed integers wide enough to hold any two bounds over a common denominator.
+// Signed integers wide enough to hold both bounds of any range over a common denominator.
 #pragma once
 
 #include <cstdint>
 
 namespace truebin {
 
-// Lives on the stack and touches only the limbs in use, so that the usual two or three cost
-// nanoseconds.
+// A BigInt stores its 32-bit limbs inline and touches only the limbs in use, so arithmetic on the
+// usual two or three limbs takes nanoseconds. Exceeding the capacity throws std::overflow_error.
 class BigInt {
  public:
   BigInt() {}
@@ -22,7 +22,7 @@ class BigInt {
 
   int sign() const { return size_ == 0 ? 0 : negative_ ? -1 : 1; }
   int bit_length() const;
-  // 64 bits from `position` up, of the number in two's complement.
+  // Returns 64 bits of the number's two's complement form, from bit `position` upward.
   std::uint64_t bits_from(int position) const;
 
   BigInt operator-() const;
@@ -37,11 +37,13 @@ class BigInt {
   friend BigInt operator<<(BigInt a, int shift) { return a <<= shift; }
 
   struct Division;
-  // Rounds the quotient down, so that the remainder is never negative. The divisor is positive.
+  // Divides by a positive `divisor`. The quotient is rounded down, so the remainder is never
+  // negative.
   Division divide(const BigInt& divisor) const;
 
  private:
-  // float64 spans 2098 bits; a typed decimal's 5**338 adds 785, the bins 29, a quotient 104.
+  // The number of limbs. float64's range spans 2098 bits. A decimal bound's factor of up to 5**338
+  // adds 785 bits, the number of bins adds 29, and a fixed-point quotient adds 104.
   static constexpr int capacity = 100;
 
   std::uint32_t limb(int i) const { return i < size_ ? limbs_[i] : 0; }

@@ -7,10 +7,11 @@
 namespace truebin {
 namespace {
 
+// The limits for recognising a decimal in a float of one type.
 struct Decimals {
   Type type;
-  int digits;      // That always survive a round trip.
-  int fast_shift;  // Up to here, float64 arithmetic with a power of ten decides correctly.
+  int digits;      // The number of decimal digits that always survive a round trip.
+  int fast_shift;  // The largest power of ten for which float64 arithmetic decides correctly.
 };
 constexpr Decimals single_decimals{Type::float32, 6, 12};
 constexpr Decimals double_decimals{Type::float64, 15, 22};
@@ -23,7 +24,7 @@ double shifted(double value, int shift) {
   return shift < 0 ? value / powers_of_ten[-shift] : value * powers_of_ten[shift];
 }
 
-// The whole number nearest to value * 10**shift.
+// Returns the integer nearest to value * 10**shift.
 std::int64_t digits_of(double value, int shift, const Decimals& decimals) {
   if (std::abs(shift) <= decimals.fast_shift) return std::llround(shifted(value, shift));
   const Exact exact = Exact::of(value);
@@ -33,10 +34,12 @@ std::int64_t digits_of(double value, int shift, const Decimals& decimals) {
   return (doubled + !tie_to_lower) >> 1;
 }
 
+// Returns the decimal of at most `decimals.digits` digits that rounds to `value`, if there is one.
 std::optional<Exact> decimal_of(double value, const Exact& exact, const Decimals& decimals) {
   const FloatFormat& format = info(decimals.type).format;
   const int bits = exact.mantissa.bit_length();
-  // So few bits are a binary fraction by intent; so many are not of this format.
+  // A value with few significant bits is taken as an intended binary fraction. A value with more
+  // bits than the format has cannot have been rounded to the format.
   if (bits <= format.bits / 2 || bits > format.bits) return std::nullopt;
 
   const double log10_of_two = 0.30102999566398120;

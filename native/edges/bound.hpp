@@ -1,4 +1,4 @@
-// One end of a range, and the decimal that it was typed as.
+// One end of a histogram's range, and the decimal that the user typed for it.
 #pragma once
 
 #include <optional>
@@ -14,11 +14,13 @@ class Bound {
 
   const Exact& exact() const { return exact_; }
 
-  // 0.1 means one tenth; 2**-30 and 0.1 + 0.2 mean the floats that they are. At a `precision`
-  // of float32 the bound may also be the float32 nearest to a decimal of six digits.
+  // Returns the number that the user meant. The float 0.1 means exactly one tenth, while 2**-30 and
+  // 0.1 + 0.2 mean their exact binary values. If `precision` is float32, a bound that is the
+  // float32 nearest to a decimal of six digits also means that decimal.
   Exact as_typed(Type precision) const;
 
-  // What data of a float type holds after being clipped to this bound.
+  // Returns the value that data of the float `type` holds after being clipped to this bound. If the
+  // bound overflows `type`, the result is the nearest float64.
   double as_stored(Type type) const;
 
  private:

@@ -21,7 +21,7 @@ Rounded Ratio::nearest(const FloatFormat& format) const {
     const Rounded mirrored = Ratio{-numerator, denominator, twos}.nearest(format);
     return {0.0 - mirrored.value, -mirrored.excess};
   }
-  // 60 or 61 bits of the quotient, or fewer where the format's subnormals end sooner.
+  // Compute 60 or 61 bits of the quotient, or fewer if the format's subnormals end sooner.
   const int finest_ulp = format.min_exponent - format.bits + 1;
   const int unit =
       std::max(numerator.bit_length() - denominator.bit_length() + twos - 60, finest_ulp - 2);

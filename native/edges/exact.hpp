@@ -6,28 +6,29 @@
 
 namespace truebin {
 
+// The result of rounding an exact number to a floating-point format.
 struct Rounded {
-  double value;  // Infinite when it is beyond the format's largest number.
+  double value;  // Infinite if the number overflows the format.
   int excess;    // The sign of the exact number minus `value`.
 };
 
-// numerator / denominator * 2**twos
+// The rational number numerator / denominator * 2**twos.
 struct Ratio {
   BigInt numerator;
   BigInt denominator;
   int twos = 0;
 
-  // Rounds once, with ties to even and subnormals kept.
+  // Rounds the number once to `format`, with ties to even and with subnormals.
   Rounded nearest(const FloatFormat& format) const;
 
   struct Multiple {
     BigInt whole, remainder, divisor;
   };
-  // The number as (whole + remainder / divisor) * 2**unit, with 0 <= remainder < divisor.
+  // Expresses the number as (whole + remainder / divisor) * 2**unit, with 0 <= remainder < divisor.
   Multiple in_units_of(int unit) const;
 };
 
-// mantissa * 2**twos * 5**fives: any integer, binary float or decimal.
+// The number mantissa * 2**twos * 5**fives. Any integer, binary float or decimal has this form.
 struct Exact {
   BigInt mantissa;
   int twos = 0;
@@ -36,7 +37,8 @@ struct Exact {
   static Exact of(double value);
   Ratio ratio() const;
   bool is_whole() const;
-  // The mantissa that goes with smaller exponents.
+  // Returns the mantissa that expresses the same number with the given exponents, which must not
+  // exceed `twos` and `fives`.
   BigInt mantissa_at(int lower_twos, int lower_fives) const;
 };
 

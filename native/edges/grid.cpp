@@ -1,6 +1,6 @@
-// Walks along the edges in 104-bit fixed point, carrying the remainder as a line-drawing
-// algorithm does. Ties need no special care, and the few edges that it cannot decide are divided
-// out in full.
+// Steps from edge to edge in 104-bit fixed point, carrying the remainder as Bresenham's line
+// algorithm does, so rounding ties need no special care. The few edges that fixed point cannot
+// decide are computed by BigInt division.
 #include "edges/grid.hpp"
 
 #include <algorithm>
@@ -14,15 +14,20 @@ using std::uint64_t;
 
 constexpr int low_bits = 52;
 constexpr uint64_t low_mask = (uint64_t{1} << low_bits) - 1;
-constexpr int walk_bits = 102;  // A step can be twice an edge, and `high` must convert exactly.
+// The bits that an edge may use. A step can be twice as large as any edge, and its `high` part must
+// still convert to float64 exactly.
+constexpr int walk_bits = 102;
 constexpr int rest_bits = 62;
 
-// high * 2**52 + low + rest / modulus
+// The fixed-point number high * 2**52 + low + rest / modulus. The Walker holds the modulus.
 struct Fixed {
   int64_t high;
   uint64_t low, rest;
 };
 
+// A Walker computes start + i * step for i = 0, 1, 2, ... in units of 2**unit. It is exact if the
+// common divisor fits in `rest_bits`. Otherwise the remainders are truncated, and `drift_` bounds
+// the error that builds up in `steps` steps.
 class Walker {
  public:
   Walker(const Ratio& start, const Ratio& step, int unit, std::size_t steps) {
@@ -37,7 +42,8 @@ class Walker {
   const Fixed& at() const { return at_; }
   const Fixed& step() const { return step_; }
 
-  // Whether truncating the remainders may have changed the whole part or hidden a fraction.
+  // Returns whether truncating the remainders may have changed the current edge's whole part or
+  // hidden its fraction.
   bool in_doubt() const { return drift_ != 0 && (at_.rest == 0 || at_.rest + drift_ > modulus_); }
 
   void advance() {
@@ -48,7 +54,8 @@ class Walker {
            carry ? rest - modulus_ : rest};
   }
 
-  // With the low part as small as can be, so that it loses the fewest digits.
+  // Splits `number` into two float64 parts. The high part is rounded to nearest, which keeps the
+  // low part small, so that it loses the fewest digits.
   Spacing::Parts parts(const Fixed& number, double unit) const {
     const auto up = static_cast<int64_t>(number.low >> (low_bits - 1));
     const double low = static_cast<double>(static_cast<int64_t>(number.low) - (up << low_bits)) +
@@ -69,8 +76,9 @@ class Walker {
   uint64_t modulus_, drift_;
 };
 
-// Setting the last bit of an inexact number ("round to odd") makes the one rounding that follows
-// correct, provided that two more bits than the format's are there.
+// Rounds `number` to `precision`, and returns false if the result cannot be trusted. Setting the
+// last bit of an inexact number ("round to odd") makes the one rounding that follows correct,
+// provided that the number has at least two more significant bits than the format.
 template <Type precision>
 bool try_rounding(const Fixed& number, double unit, double& edge) {
   if constexpr (precision == Type::float32) {
@@ -145,7 +153,7 @@ Ratio Grid::edge(std::size_t i) const {
   return {start_ + span_ * static_cast<std::uint32_t>(i), denominator_, twos_};
 }
 
-// No edge reaches 2**magnitude().
+// Returns an exponent e such that every edge is less than 2**e in absolute value.
 int Grid::magnitude() const {
   const int numerator_bits = std::max(start_.bit_length(), edge(bins_).numerator.bit_length());
   return numerator_bits - denominator_.bit_length() + 1 + twos_;
@@ -155,7 +163,7 @@ template <Type precision>
 Spacing Grid::walk(double* edges) const {
   const FloatFormat& format = info(precision).format;
   const int unit_exponent = magnitude() - walk_bits;
-  if (unit_exponent < -1022) {  // Scaling would round a second time.
+  if (unit_exponent < -1022) {  // Scaling by a subnormal unit would round a second time.
     for (std::size_t i = 0; i <= bins_; ++i) {
       checkpoint_.pass(i);
       edges[i] = edge(i).nearest(format).value;

@@ -1,4 +1,4 @@
-// Finds the lattice for two extremes, and its thresholds. All of it is exact.
+// Finds the lattice that holds a minimum and a maximum, and builds its thresholds, all exactly.
 #include "edges/lattice.hpp"
 
 #include <algorithm>
@@ -11,13 +11,14 @@ namespace {
 constexpr int finest_exponent = -1074;
 constexpr double huge = 0x1p1020;
 
-// The smallest e with 2**e >= |number|, or the finest for zero.
+// Returns the smallest e with 2**e >= |number|, or `finest_exponent` for zero.
 int exponent_reaching(const Exact& number) {
   if (number.mantissa.sign() == 0) return finest_exponent;
   const BigInt magnitude = number.mantissa.sign() < 0 ? -number.mantissa : number.mantissa;
   return (magnitude - 1).bit_length() + number.twos;
 }
 
+// Returns the index of the cell of width 2**exponent that holds `value`. Cell 0 starts at zero.
 std::int64_t cell_of(const Exact& value, int exponent, Closed closed) {
   const int sign = value.mantissa.sign();
   if (sign == 0 || exponent_reaching(value) < exponent) {

@@ -1,4 +1,5 @@
-// The ladder of precisions, the outer edges, and the range of constant data.
+// Applies the exact rule: chooses the precision of the edges, moves the outer edges to cover
+// clipped data, and makes a range for constant data.
 #include "edges/rule.hpp"
 
 #include <algorithm>
@@ -26,6 +27,9 @@ class Rule {
     edges.values.resize(bins + 1);
   }
 
+  // Uses the narrowest precision that keeps the edges finite and distinct: float32 (for float32
+  // data), then float64, then no rounding. Edges are never rounded for times, or for integer data
+  // between whole bounds.
   void apply(const Bound& lo, const Bound& hi) {
     if (!is_float(type_)) {
       const Exact first = lo.as_typed(Type::float64), last = hi.as_typed(Type::float64);
@@ -40,7 +44,8 @@ class Rule {
     compare_integers_exactly(lo.exact(), hi.exact());
   }
 
-  // centre ± 0.5, the half-width doubled until the edges that the caller sees are distinct.
+  // Makes bins for constant data, over centre ± 0.5. The half-width is doubled until the edges that
+  // the caller sees are distinct.
   void apply_around(const Exact& centre) {
     const bool times = is_time(type_);
     const double resolution = times ? 1 : std::abs(nearest_double(centre.ratio())) * 0x1p-53;
@@ -66,6 +71,7 @@ class Rule {
     return ascending;
   }
 
+  // Returns whether `edge` fits the type of the returned edges: float64, or int64 for times.
   bool can_be_shown(const Exact& edge) const {
     if (!is_time(type_)) return std::isfinite(nearest_double(edge.ratio()));
     const auto magnitude =
@@ -73,6 +79,8 @@ class Rule {
     return magnitude.whole.bit_length() <= 63;
   }
 
+  // Builds the table from edges rounded to `precision`. Returns false if they overflow or do not
+  // strictly ascend.
   bool try_rounded(const Bound& lo, const Bound& hi, Type precision) {
     const Grid grid(lo.as_typed(precision), hi.as_typed(precision), bins_, checkpoint_);
     if (!grid.ascends()) return false;
@@ -88,6 +96,7 @@ class Rule {
     return true;
   }
 
+  // Widens the range to the bounds as the data's type stores them, so that clipped data is counted.
   void move_outer_edges(double stored_lo, double stored_hi) {
     edges_.values[0] = std::min(edges_.values[0], stored_lo);
     edges_.values[bins_] = std::max(edges_.values[bins_], stored_hi);
@@ -126,7 +135,7 @@ class Rule {
     finish_exactly(grid, grid.round(Type::float64, edges_.values.data()));
   }
 
-  // Rounded so that comparing with the tick gives what comparing with the edge does.
+  // Rounds an edge to a whole tick, in the direction that leaves every time on the same side of it.
   std::int64_t tick_of(const IntegerEdge& edge) const {
     const bool up = edge.has_fraction && closed_ == Closed::left;
     if (edge.place != IntegerEdge::fits || (up && edge.whole == INT64_MAX)) {

@@ -1,4 +1,5 @@
-// The binning rule: from a type, two bounds and a bin count to edges and thresholds.
+// The exact rule of docs/rule.md, which turns a number type, two bounds and a bin count into edges
+// and thresholds.
 #pragma once
 
 #include <cstddef>
@@ -14,12 +15,14 @@ namespace truebin {
 // The edges as they are handed back to the caller.
 struct Edges {
   Buffer<double> values;
-  Buffer<std::int64_t> ticks;  // For times only, in place of `values`.
-  bool single = false;         // They were rounded to float32.
-  double exact_width = 0;      // Where values met the unrounded edges; NaN elsewhere.
+  Buffer<std::int64_t> ticks;  // The edges of time data, returned in place of `values`.
+  bool single = false;         // Whether the edges were rounded to float32.
+  // The width of a bin if values are compared with unrounded edges, and otherwise NaN.
+  double exact_width = 0;
 };
 
-// Equal bounds are moved apart as for constant data; lo > hi is std::invalid_argument.
+// Fills in `edges` and `table` for `bins` equally wide bins from `lo` to `hi`. Equal bounds are
+// moved apart, as for constant data. Throws std::invalid_argument if lo > hi.
 void apply_rule(Type type, const Bound& lo, const Bound& hi, std::size_t bins, Closed closed,
                 Edges& edges, Table& table, Checkpoint checkpoint = {});
 

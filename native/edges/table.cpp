@@ -13,7 +13,7 @@ namespace {
 
 using std::int64_t;
 
-// Beyond this a float32 guess can be off by half a bin.
+// With more bins than this, a float32 guess of a value's bin can be off by half a bin.
 constexpr std::size_t max_float32_bins = std::size_t{1} << 21;
 
 IntegerEdge integer_edge(double edge, Type type) {
@@ -44,7 +44,8 @@ void Table::begin(Type type, std::size_t bins, Closed closed) {
   std::memset(storage_.data(), 0, 8);
 }
 
-// Where a value goes that lies exactly on the edge. Both outer edges belong to the range.
+// Advances to the next edge, and returns whether a value exactly on that edge belongs to the bin
+// below it. Both outer edges belong to the range.
 inline bool Table::next_edge_is_in_lower_bin() {
   const std::size_t i = edges_added_++;
   return closed_ == Closed::left ? i == bins_ : i != 0;
@@ -66,7 +67,8 @@ inline void Table::append_float(double edge, int excess, bool in_lower_bin) {
   }
 }
 
-// What `add` does for edges that are far from overflow, in a loop that vectorises.
+// Does the work of `add` for many inner edges, in loops that vectorise. The edges must be far from
+// overflow.
 template <class Value>
 void Table::add_inner(std::span<const double> edges) {
   Value* to = reinterpret_cast<Value*>(storage_.data()) + 1 + size_;
@@ -97,8 +99,8 @@ void Table::add(const IntegerEdge& edge) {
   }
 }
 
-// Converting integers to floats keeps their order, and is exact for small ones. So where all the
-// thresholds are small, the faster float kernels give the same places.
+// Converts int64 thresholds to floats if all of them are small. Converting integers to floats keeps
+// their order and is exact for small ones, so the faster float kernels then give the same slots.
 void Table::narrow_integers(Checkpoint checkpoint) {
   if (size_ == 0) return;
   const auto value_of = [shifted = type_ == Type::uint64](int64_t threshold) {
@@ -164,7 +166,7 @@ void Table::assign_thresholds(Type type, std::size_t bins, const void* threshold
 }
 
 void Table::route(std::span<const int64_t> bin_of_place, std::size_t bins) {
-  // Labels are mostly in the order of their codes, and then the thresholds say it all.
+  // Labels are usually in the order of their codes, and then the slots need no mapping.
   bool is_plain = bins == bins_ && bin_of_place.size() == bins + 2 && bin_of_place.back() < 0;
   for (std::size_t place = 0; is_plain && place <= bins; ++place)
     is_plain = bin_of_place[place] == static_cast<int64_t>(place) - 1;

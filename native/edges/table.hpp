@@ -1,4 +1,4 @@
-// The thresholds that a kernel compares values with: the one form that every binning takes.
+// The table of thresholds that a kernel compares values with. Every binning takes this form.
 #pragma once
 
 #include <bit>
@@ -16,30 +16,36 @@ namespace truebin {
 
 inline constexpr std::size_t max_bins = std::size_t{1} << 28;
 
-// Threshold i is the lowest value past edge i, so a value's place is the number of thresholds
-// that it reaches: none below the range, bins + 1 above it.
+// A Table holds the thresholds for data of one type. Threshold i is the lowest value past edge i,
+// so a value's slot is the number of thresholds that it reaches: 0 below the range, and bins + 1
+// above it. The kernels add `below_slot` to that number, to leave room for missing values.
 class Table {
  public:
-  // Starts over for data of `type`. The thresholds follow, one for each edge, in order.
+  // Starts a new table for data of `type`. Call `add` for each edge in order, and then `finish`.
   void begin(Type type, std::size_t bins, Closed closed);
-  // `excess` is the sign of the true edge minus `edge`.
+  // Adds the threshold of the next edge. If `edge` was rounded, `excess` is the sign of the true
+  // edge minus `edge`.
   void add(double edge, int excess = 0);
-  // For integer data; of uint64 data the edge is given less 2**63.
+  // Adds the threshold of the next edge for integer data. For uint64 data, pass the edge minus
+  // 2**63.
   void add(const IntegerEdge& edge);
   void finish(const Spacing& spacing, Checkpoint checkpoint);
 
-  // All three steps for bins + 1 ascending edges, none of them NaN.
+  // Builds the whole table from bins + 1 ascending edges, none of which is NaN.
   void assign_edges(Type type, std::span<const double> edges, Closed closed, const Spacing& spacing,
                     Checkpoint checkpoint = {});
 
-  // Takes thresholds that were found elsewhere: float64 for float data, else int64 (less 2**63
-  // for uint64 data). Those that no value reaches are left out.
+  // Builds the whole table from thresholds that were computed elsewhere. They are float64 for float
+  // data, and otherwise int64 (minus 2**63 for uint64 data). The caller omits thresholds that no
+  // value can reach, so `count` may be less than bins + 1.
   void assign_thresholds(Type type, std::size_t bins, const void* thresholds, std::size_t count,
                          const Spacing& spacing, Checkpoint checkpoint = {});
 
-  // Gives each place a bin of its own choosing, among `bins`, or none for a negative number.
+  // Maps each slot to an arbitrary one of `bins` bins. `bin_of_place` is indexed by the number of
+  // thresholds that a value reaches, and a negative entry means no bin.
   void route(std::span<const std::int64_t> bin_of_place, std::size_t bins);
-  // The slot that a value finally gets, by the one that the thresholds give it; or null.
+  // Returns the map from the slot that the thresholds give to the final slot, or null if no mapping
+  // is needed.
   const std::uint32_t* routes() const { return routes_.size() ? routes_.data() : nullptr; }
   std::size_t routed_bins() const { return routes_.size() ? routed_bins_ : bins_; }
 
@@ -49,7 +55,8 @@ class Table {
   std::size_t bins() const { return bins_; }
   const Spacing& spacing() const { return spacing_; }
 
-  // The thresholds that some value can reach, in the working type. Element -1 may be read.
+  // The table holds only the thresholds that some value can reach, in the working type. Element -1
+  // of `thresholds()` may be read.
   std::size_t size() const { return size_; }
   template <class Value>
   const Value* thresholds() const {
@@ -75,7 +82,8 @@ class Table {
   Buffer<std::uint32_t> routes_;
 };
 
-// The neighbours of a float, without the library call. Neither takes NaN or its own infinity.
+// next_up and next_down return the adjacent float, without the library call of std::nextafter. The
+// argument must be neither NaN nor the infinity in the direction of the step.
 template <class Value>
 Value next_up(Value value) {
   using Bits = std::conditional_t<sizeof(Value) == 4, std::int32_t, std::int64_t>;
