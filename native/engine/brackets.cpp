@@ -1,5 +1,6 @@
-// Selects a few ranks in one pass, after Floyd and Rivest: a sample says between which two keys
-// each most likely lies, and only the keys between those are kept.
+// Selects a few ranks of a long slice in one pass, after Floyd and Rivest. A sample gives a bracket
+// for each rank: two keys between which the key of that rank most likely lies. The pass counts all
+// keys, but keeps only the keys inside a bracket, and the ranks are then selected among these.
 #include <atomic>
 #include <deque>
 
@@ -12,12 +13,15 @@ using std::size_t;
 
 constexpr size_t most_brackets = 8;
 
-// The ranks in the sample of a bracket's ends, which may lie beyond the sample.
+// A Reach gives the two ends of a bracket as ranks in the sample. Either rank may lie beyond the
+// sample, and the bracket is then open on that side.
 struct Reach {
   double first, last;
 };
 
-// Joins those that overlap. The ranks are nearly the same shares of any count.
+// Returns a reach around each wanted rank, in ascending order, with overlapping reaches merged. The
+// number of values is not known yet, so the table's last row stands in: the ranks are nearly the
+// same fractions of any count.
 std::vector<Reach> reaches_of(const RankTable& table, size_t sampled, double deviations) {
   const std::int64_t count = table.counts.back(), *row = table.row(static_cast<size_t>(count));
   std::vector<Reach> each, joined;
@@ -35,11 +39,12 @@ std::vector<Reach> reaches_of(const RankTable& table, size_t sampled, double dev
   return joined;
 }
 
+// Kept holds the two ends of one bracket, and the keys that all threads find strictly between them.
 template <class Key>
 struct Kept {
   Key low = std::numeric_limits<Key>::min(), high = std::numeric_limits<Key>::max();
   Buffer<Key> keys;
-  std::atomic<size_t> size{0};  // It passes the room that there is if the sample has misled.
+  std::atomic<size_t> size{0};  // Exceeds keys.size() if the sample was misleading.
 
   void append(const Key* from, size_t count) {
     const size_t place = size.fetch_add(count, std::memory_order_relaxed);
@@ -79,13 +84,13 @@ bool select_by_brackets(const LongSlice<Key>& slice, std::vector<Key> sample, do
   slice.pass([&](size_t part, KeyReader<Key>& reader, const auto& blocks) {
     Counted own{};
     for (size_t i = 0; i < kept.size(); ++i) own.brackets[i] = {kept[i].low, kept[i].high, 0, 0, 0};
-    // Keys wait here, since threads that take turns at the shared buffers hold one another up.
+    // Keys are appended in batches, since threads that contend for the shared buffers are slow.
     Buffer<Key> waiting(kept.size() * 2 * block_size);
     size_t sizes[most_brackets] = {};
     alignas(cache_line) Key keys[block_size];
     blocks([&](const Block& block) {
       own.drops += reader.read(block, keys);
-      // Each bracket sees only what lies above the one before.
+      // Each bracket sees only the keys above the previous bracket.
       for (size_t i = 0, count = block.count; i < kept.size(); ++i) {
         Key* queue = waiting.data() + i * 2 * block_size;
         const auto keep = slice.kernels.keep_between[reader.is_long][i + 1 < kept.size()];
@@ -114,7 +119,7 @@ bool select_by_brackets(const LongSlice<Key>& slice, std::vector<Key> sample, do
   std::vector<Want<Key>> all;
   append_wants(request, cell, slice.layout.slices(), all);
 
-  // Keys that equal an end were only counted, so ties cost nothing.
+  // Keys that equal an end of a bracket were counted but not kept, so ties take no memory.
   std::span<const Want<Key>> wants = all, inside[most_brackets];
   for (size_t i = 0; i < kept.size(); ++i) {
     const Bracket& bracket = total.brackets[i];

@@ -1,5 +1,6 @@
-// Takes the widest buckets that hold one threshold each, or else those that leave least to bisect.
-// The idea is Fabio Cannizzo's: arXiv 1506.08620.
+// Builds the table of the `buckets` method. It uses the widest buckets that hold at most one
+// threshold each or, failing that, the buckets that leave the shortest bisection. The idea is Fabio
+// Cannizzo's: arXiv 1506.08620.
 #include "engine/buckets.hpp"
 
 #include <algorithm>
@@ -16,14 +17,19 @@ namespace {
 
 using std::size_t;
 
-// Building an entry costs about as much as locating a value, and all should stay in the cache.
+// Returns the most buckets that a table may have. Building a bucket's entry costs about as much as
+// locating a value, and the whole table should stay in the cache.
 size_t max_entries(size_t thresholds) {
   return std::clamp<size_t>(32 * thresholds, size_t{1} << 12, size_t{1} << 20);
 }
 
-// From here on, one more fetch for all values costs little beside a bisection that few may need.
+// If a bisection spans at least this many thresholds, a second table gives the final slot for the
+// uncrowded buckets. Its extra fetch for every value costs little beside a long bisection that few
+// values may need.
 constexpr size_t long_window = 8;
 
+// Buckets chooses the width of the buckets for a list of thresholds, and writes their entries.
+// BucketParameters describes how a value becomes a key, and a key a bucket.
 template <class Value>
 class Buckets {
  public:
@@ -42,7 +48,7 @@ class Buckets {
     gap_ = std::bit_cast<Key>(std::max(std::abs(pivot_), next_down(next_size)));
   }
 
-  // False if no shift gives few enough entries.
+  // Chooses the width of the buckets. Returns false if every width needs too many entries.
   bool choose_shift() {
     const int widest = std::numeric_limits<Key>::digits -
                        static_cast<int>(std::bit_width(thresholds_.size() + below_slot));
@@ -59,6 +65,7 @@ class Buckets {
     return best >= 0;
   }
 
+  // Writes the entries, points `p` to them, and returns their owner.
   std::shared_ptr<const void> fill(BucketParameters& p) const {
     const bool settles = window_ == 0 || window_ >= long_window, bisects = window_ > 0;
     const size_t buckets = entries();
@@ -77,7 +84,8 @@ class Buckets {
         const Key entry = (static_cast<Key>(slot) << shift_) - start + carry;
         if (entries) std::memcpy(entries + bucket, &entry, sizeof entry);
       };
-      const auto room_after = [&](size_t i) -> Key {  // 0 if that threshold is not in the bucket.
+      // The distance from threshold i to the bucket's end; 0 if the threshold is not in the bucket.
+      const auto room_after = [&](size_t i) -> Key {
         return i < thresholds_.size()
                    ? width() - std::min<Key>(key(thresholds_[i]) - start, width())
                    : 0;
@@ -107,8 +115,9 @@ class Buckets {
   }
   Key key(Value x) const { return (x < pivot_ ? ~distance(x) : distance(x)) + bias_; }
 
-  // A bucket starts at the pivot and, if it can be arranged, at each round number. Any number of
-  // thresholds may lie there, as the repeated ones of small integers do.
+  // Makes the buckets 2**shift keys wide, and aligns them so that one starts at the pivot and, if
+  // possible, one at each round number. Any number of thresholds may lie at the start of a bucket
+  // without crowding it, as the repeated thresholds of small integers do.
   void use(int shift) {
     shift_ = shift;
     const auto round = std::bit_cast<Value>(static_cast<Key>(gap_ >> shift << shift));
@@ -116,7 +125,8 @@ class Buckets {
     bias_ = ((distance(lowest_) >> shift) + 1) << shift;
   }
 
-  // Not counting those at its very start, which all of the bucket has reached.
+  // Returns the number of thresholds in the fullest bucket. Thresholds at the very start of a
+  // bucket do not count, since every value in the bucket reaches them.
   size_t most_in_a_bucket() const {
     size_t most = 0, run = 0;
     Key bucket = 0;
@@ -133,8 +143,9 @@ class Buckets {
   std::span<const Value> thresholds_;
   Checkpoint checkpoint_;
   size_t reached_by_all_, window_ = 0;
-  Value lowest_, pivot_, least_size_ = 0;
-  Key gap_, bias_ = 0;  // Up to the size whose bits are `gap_`, the only threshold is the pivot.
+  Value lowest_, pivot_, least_size_ = 0;  // The pivot is the threshold nearest to zero.
+  // `gap_` holds the bits of a magnitude up to which the only threshold is the pivot.
+  Key gap_, bias_ = 0;
   int shift_ = 0;
 };
 

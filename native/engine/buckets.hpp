@@ -1,4 +1,5 @@
-// The table that finds a float's slot among uneven thresholds by its top bits.
+// Builds the table of the `buckets` method, which finds a float's slot among uneven thresholds from
+// the float's top bits.
 #pragma once
 
 #include <memory>
@@ -9,8 +10,9 @@
 
 namespace truebin {
 
-// Returns what owns the entries, or null if they would take too much room. Some threshold must be
-// above minus infinity.
+// Builds the table for `thresholds` and describes it in `p`. Returns the owner of the memory that
+// `p` points to, or null if the table would be too large. At least one threshold must be above
+// minus infinity.
 template <class Value>
 std::shared_ptr<const void> fill_buckets(std::span<const Value> thresholds, BucketParameters& p,
                                          Checkpoint checkpoint);

@@ -1,4 +1,4 @@
-// What a bin can hold beside a plain number, and how two of each are added.
+// The types that a cell can hold other than a plain number. Each has a `+=` that merges two cells.
 #pragma once
 
 #include <cmath>
@@ -24,7 +24,7 @@ struct Extremes {
   }
 };
 
-// A 64-bit integer or a float without rounding: the nearest float64, and what that lacks.
+// Unrounded holds a 64-bit integer or a float exactly, as the nearest float64 plus a remainder.
 struct Unrounded {
   double nearest, rest = 0;
 
@@ -33,6 +33,7 @@ struct Unrounded {
   }
 };
 
+// ExactExtremes holds the lowest and the highest of values that float64 might round.
 struct ExactExtremes {
   Unrounded low{std::numeric_limits<double>::infinity()}, high{-low.nearest};
 
@@ -43,15 +44,16 @@ struct ExactExtremes {
   }
 };
 
-// Once each of their two factors is multiplied by this, no sum of products overflows.
+// Scaled sums multiply both the value and the weight by this factor, so that no sum of their
+// products overflows.
 inline constexpr double factor_scale = 0x1p-544;
 
-// Weighted sums of the distances from a centre, and of their squares. The centre moves to the mean
-// whenever the weight has doubled. That keeps the variance as accurate as Welford's method does,
-// without its division for each value.
+// Moments holds the weighted sums of the values' distances from a centre (`first`) and of the
+// squared distances (`second`). The centre moves to the mean whenever the total weight has doubled.
+// The variance is then as accurate as with Welford's method, without a division for each value.
 struct Moments {
   double weight = 0, centre = 0, first = 0, second = 0;
-  double weight_to_pass = 0;
+  double weight_to_pass = 0;  // The centre moves once |weight| exceeds this; 0 for an empty cell.
 
   void add(double value, double own_weight) {
     follow_mean(value, own_weight);

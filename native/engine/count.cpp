@@ -1,4 +1,4 @@
-// Shares the slices of a count out among threads, and merges what they have tallied.
+// Divides the work of a count among threads, and merges their tallies into the results.
 #include "engine/count.hpp"
 
 #include <memory>
@@ -16,10 +16,12 @@ namespace {
 
 using std::size_t;
 
-// 32-bit counters are merged before they can have seen this many values together.
+// The threads' 32-bit counters are merged after at most this many values of a slice, so that
+// neither a counter nor the sum over the threads overflows.
 constexpr size_t values_per_round = size_t{1} << 31;
 
-// What one thread works with. It measures each block while that is still in the cache.
+// A Worker is the state of one thread. It counts a block, and then finds any requested minima and
+// maxima while the block is still in the cache.
 template <class Counter>
 struct Worker {
   Worker(const Plan& plan, Checkpoint checkpoint) : counter(plan, checkpoint) {
@@ -40,6 +42,8 @@ struct Worker {
   std::vector<Measurer> measurers;
 };
 
+// Counting runs one count on a team of threads. Either each thread takes whole groups of slices, or
+// all threads share one group after another, as the plan's schedule says.
 template <class Counter>
 class Counting {
  public:
@@ -48,7 +52,7 @@ class Counting {
   void run() { plan_.schedule.split_slices ? split_each_group() : share_out_groups(); }
 
  private:
-  using Workers = std::vector<std::unique_ptr<Worker<Counter>>>;  // Null for one without work.
+  using Workers = std::vector<std::unique_ptr<Worker<Counter>>>;  // Null for an idle thread.
 
   void share_out_groups() {
     const Layout& layout = plan_.layout;
@@ -91,7 +95,7 @@ class Counting {
         team_.run(parts, [&](size_t part) {
           std::unique_ptr<Worker<Counter>>& worker = workers[part];
           chunks.for_each(part, [&](size_t begin, size_t end) {
-            // By the thread that uses it, so that the memory is near; and only if it finds work.
+            // A thread allocates its own worker, for nearby memory, and only once it has work.
             if (!worker) worker = std::make_unique<Worker<Counter>>(plan_, Checkpoint(team_));
             worker->add(group, locators, start + begin, start + end);
           });

@@ -1,4 +1,4 @@
-// Hands each block of slots to the kernels of its strategy.
+// Passes each block of slots to the kernels of the chosen counting strategy.
 #include "engine/count_tally.hpp"
 
 namespace truebin {
@@ -54,7 +54,8 @@ void PartitionedCounts::settle(const Kernels& kernels, uint32_t* counters) {
   queues_.fold_into(counters, kernels);
 }
 
-// Slicing and partitioning add to whole groups of counters.
+// The number of counters is rounded up, because the `sliced` and `partitioned` strategies add to
+// whole groups of counters.
 CountTally::CountTally(size_t slots, Strategy strategy, const Kernels& kernels,
                        Checkpoint checkpoint)
     : kernels_(kernels),
@@ -66,7 +67,8 @@ CountTally::CountTally(size_t slots, Strategy strategy, const Kernels& kernels,
 }
 
 Increments CountTally::add(const Slot* slots, size_t count, Ahead ahead) {
-  // Constant and sorted data would otherwise wait on one counter.
+  // In constant or sorted data, each increment would otherwise wait for the last one to the same
+  // counter.
   if (slots[0] == slots[count - 1] && slots[0] == slots[count / 2] &&
       kernels_.all_equal(slots, count, ahead)) {
     counters_[slots[0]] += static_cast<Cell>(count);

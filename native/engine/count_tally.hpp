@@ -1,7 +1,8 @@
-// Counts the slots of one slice on one thread. Each strategy for that has its own type.
+// Counts the slots of one slice on one thread. Each counting strategy has its own type here, and
+// `Strategy` describes them.
 //
-// A strategy's `add` takes a block of slots, and returns the increments that are still to be made.
-// After those and `settle`, the counters hold all the counts.
+// A strategy's `add` takes a block of slots, and returns the increments that the caller must still
+// carry out. Once the caller has done so and has called `settle`, the counters hold all the counts.
 #pragma once
 
 #include <cstddef>
@@ -56,7 +57,7 @@ class SlicedCounts {
   void settle(const Kernels& kernels, std::uint32_t* counters);
 
  private:
-  std::size_t groups_;  // Of eight slots each.
+  std::size_t groups_;  // The number of groups of eight slots.
   Buffer<std::byte> planes_;
 };
 
@@ -70,6 +71,7 @@ class PartitionedCounts {
   Queues queues_;
 };
 
+// CountTally owns a 32-bit counter for each slot, and fills the counters by the chosen strategy.
 class CountTally {
  public:
   using Cell = std::uint32_t;

@@ -1,4 +1,4 @@
-// One thread's share of a count: blocks go through load and locate into its tallies.
+// One thread's share of a count: loads each block, locates its values, and tallies their slots.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +16,8 @@
 
 namespace truebin {
 
-// The tally counts the points or sums their weights, unless a record of the summariser does.
+// A Counter has a Tally for each slice of a group, which counts the points or sums their weights.
+// It has no tallies if one of the Summariser's records holds that total instead.
 template <class Tally>
 class Counter {
  public:
@@ -41,9 +42,10 @@ class Counter {
     }
   }
 
-  // The most values of a slice that `add` takes.
+  // Returns the most values of each slice that one call of `add` takes.
   std::size_t block_length() const { return block_size; }
 
+  // Tallies `count` values, from position `begin` on, of each slice of the group.
   void add(const Group& group, const GroupLocators& locators, std::size_t begin,
            std::size_t count) {
     for (std::size_t column = 0; column < group.width; ++column) {
@@ -56,6 +58,7 @@ class Counter {
     }
   }
 
+  // Completes all deferred work, so that the cells can be merged.
   void settle(const Group& group, const GroupLocators&) {
     reader_.catch_up();
     for (std::size_t column = 0; column < group.width; ++column) {
@@ -64,7 +67,9 @@ class Counter {
     }
   }
 
-  // Calls visit(cells_of, outputs...) for each table. cells_of(counter, column) finds its cells.
+  // Calls visit(cells_of, outputs...) for each table of cells that the plan needs.
+  // cells_of(counter, column) returns that table for one slice, and `outputs` are the results to
+  // write from it.
   template <class Visit>
   static void for_each_table(const Plan& plan, const Visit& visit) {
     if (plan.counted == Counted::apart) {
@@ -94,7 +99,7 @@ class Counter {
 
   SlotReader reader_;
   std::optional<Numbers> weights_;
-  std::vector<Tally> tallies_;  // For each slice of a group.
+  std::vector<Tally> tallies_;  // One for each slice of a group, or none.
   std::unique_ptr<Summariser> summariser_;
 };
 

@@ -1,4 +1,4 @@
-// Runs load and locate over the points in their logical order, so that each slice's are together.
+// Loads and locates the points in row-major order, so that the entries of a slice are consecutive.
 #include "engine/entries.hpp"
 
 #include <algorithm>
@@ -14,7 +14,8 @@ namespace {
 using std::int64_t;
 using std::size_t;
 
-// The system hands out a page when it is first written. For more cells that can take seconds.
+// The system maps a page when it is first written, which can take seconds for more cells than this.
+// The pages of a larger target are therefore touched before `add`, which cannot be cancelled.
 constexpr size_t max_cells_paged_in_at_once = size_t{1} << 24;
 
 }  // namespace
@@ -81,7 +82,7 @@ size_t Entries::for_each(size_t end, const Visit& visit) const {
   const Slot* const slots = slots_.data();
   for (size_t point = 0, first_cell = 0; point < end; first_cell += cells) {
     for (const size_t stop = std::min(end, point + points_per_slice_); point < stop; ++point) {
-      // The slot after the last cell is that of the points that are skipped.
+      // Skipped points have the slot after the last cell.
       if (slots[point] < cells && !visit(point, first_cell + slots[point])) return point;
     }
   }
@@ -113,7 +114,7 @@ bool Entries::add_integers(const WeightOf& weight_of) const {
   });
   if (added == slots_.size()) return true;
   for_each(added, [&](size_t point, size_t cell) {
-    // In this order a count may leave int64 and come back.
+    // Undoing the additions in forward order may leave int64 for a while, so this must wrap.
     counts[cell] = static_cast<int64_t>(static_cast<std::uint64_t>(counts[cell]) -
                                         static_cast<std::uint64_t>(weight_of(point)));
     return true;

@@ -1,4 +1,4 @@
-// Drives load and locate over all threads, with no tally behind them.
+// Loads and locates the values on several threads, and stores their bins instead of tallying them.
 #include "engine/index.hpp"
 
 #include <algorithm>
@@ -17,7 +17,8 @@ IndexRange write_indices(const Input& input, const Locator& locator, bool clamps
   const Layout layout(input, 1, Layout::Order::logical);
   const Group whole = layout.group(0);
   const std::size_t parts = choose_schedule(layout, 0, 1, team.threads(), isa.tuning).parts;
-  // The first write to a fresh huge page clears it, and a second thread would wait for that.
+  // Chunks are large because the first write to a fresh huge page clears the whole page, and a
+  // second thread that writes to the same page would have to wait.
   const std::size_t chunk =
       std::clamp(layout.length() / parts / 4, block_size, 2 * huge_page / index_size);
   Chunks chunks(team, layout.length(), chunk / block_size * block_size, parts);

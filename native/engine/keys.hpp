@@ -1,5 +1,6 @@
-// Reads values as keys: signed integers in the same order, of 64 bits for the types that have as
-// many, and else of 32. Small floats have the keys of float32.
+// Reads values as keys: signed integers that have the same order as the values. Keys have 64 bits
+// for 64-bit types and 32 bits for all others. Floats narrower than float32 get the keys of
+// float32.
 #pragma once
 
 #include <algorithm>
@@ -15,18 +16,22 @@
 
 namespace truebin {
 
-// The values that are put in order, each slice by itself. With `locators` they are the summarised
-// operand, and each bin of each slice is a cell by itself. Else a cell is a slice.
+// Ranked describes the values among which ranks are found, separately for each cell. Without
+// `locators`, these are the input's values, and each slice is one cell. With `locators`, they are
+// the summarised operand, and each bin of each slice is one cell.
 struct Ranked {
   const Input& input;
   std::span<const Locator> locators;
-  KeyLimits limits;  // Other keys are dropped. Those of NaN and NaT lie outside all others.
+  // Keys outside the limits are dropped. The keys of NaN and NaT lie outside those of all other
+  // values.
+  KeyLimits limits;
 
   const Operand& operand() const { return locators.empty() ? input.values[0] : *input.summarised; }
   bool has_long_keys() const { return info(operand().type).size == 8; }
   std::size_t bins() const { return joint_bins(locators, false); }
 };
 
+// A KeyReader reads blocks of the ranked values as keys, on one thread.
 template <class Key>
 class KeyReader {
  public:
@@ -45,7 +50,8 @@ class KeyReader {
     for (const Mask& mask : ranked.input.masks) masks_.emplace_back(mask.flags, layout, kernels);
   }
 
-  // Writes the block's keys, with the highest of all for each dropped value. Returns their number.
+  // Writes the block's keys, and returns the number of dropped values. A dropped value gets the
+  // highest possible key.
   std::size_t read(const Block& block, Key* keys) {
     const Type type = values_.type();
     const void* values = values_.read(block);
@@ -67,16 +73,18 @@ class KeyReader {
     return drops;
   }
 
-  // A flag for each value of the last block, if that had any drops.
+  // Returns a flag for each value of the last block, set if the value was dropped. The flags are
+  // valid only if `read` reported a drop.
   const std::uint8_t* dropped() const { return dropped_; }
   Ahead ahead() const { return values_.ahead(); }
 
-  // The values of a block that belong to a cell.
+  // Points lists the values of a block that belong to a cell: not dropped, and not outside the
+  // bins.
   struct Points {
     std::size_t count;
     const Key* keys;
-    const Slot* bins;             // Null without locators.
-    const std::uint16_t* places;  // Where each lies in the block; null if none is left out.
+    const Slot* bins;             // Each point's bin; null without locators.
+    const std::uint16_t* places;  // Each point's index in the block; null if none is left out.
   };
 
   Points read_points(const Block& block) {
@@ -114,7 +122,7 @@ class KeyReader {
   std::uint16_t places_[block_size];
 };
 
-// Calls work(block) for the values of a group's first slice from `begin` to `end`.
+// Calls work(block) for each block of the group's first slice, from position `begin` to `end`.
 template <class Work>
 void for_each_block(const Group& group, std::size_t begin, std::size_t end, const Work& work) {
   for (; begin < end; begin += block_size)

@@ -1,5 +1,5 @@
-// Turns axes that run backwards around, sorts them by stride, and joins those that continue one
-// another.
+// Reverses the axes that run backwards in memory, sorts the axes by stride, and merges neighbouring
+// axes that are contiguous in memory.
 #include "engine/layout.hpp"
 
 #include <algorithm>
@@ -13,7 +13,8 @@ namespace {
 // A group spans about two cache lines, which is what memory delivers at a time.
 constexpr std::size_t group_bytes = 128;
 
-// A broadcast axis counts as the farthest, to keep it out of the inner loop.
+// Returns the size of a stride, for sorting axes. A broadcast axis counts as having the largest
+// stride, which keeps it out of the inner loop.
 std::size_t distance(std::ptrdiff_t stride) {
   return stride == 0 ? SIZE_MAX : static_cast<std::size_t>(std::abs(stride));
 }
@@ -31,7 +32,8 @@ std::ptrdiff_t times(std::size_t count, std::ptrdiff_t step) {
   return static_cast<std::ptrdiff_t>(count) * step;
 }
 
-// Takes the index along an axis off a position. Most positions end at the first axis.
+// Returns `position % extent`, the index along one axis, and divides `position` by `extent`. Most
+// positions lie within the first axis, and need no division.
 std::size_t take_index(std::size_t& position, std::size_t extent) {
   if (position < extent) return std::exchange(position, 0);
   return std::exchange(position, position / extent) % extent;
@@ -71,7 +73,8 @@ std::size_t Layout::arrange(Axes& axes, const Input& input, std::size_t first, s
   return size;
 }
 
-// A group's slices lie along one axis, so that must hold for all operands at once.
+// Merges neighbouring kept axes that are contiguous in the result and in every operand. The slices
+// of a group lie along one axis, so the operands cannot merge these axes separately.
 void Layout::join_kept_axes(const Input& input) {
   const std::size_t count = std::exchange(kept_.size, 1);
   for (std::size_t i = 1; i < count; ++i) {

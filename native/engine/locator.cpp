@@ -1,8 +1,9 @@
-// Tries the methods from fastest to slowest, and takes the first that passes its proof.
+// Tries the methods of locating from fastest to slowest, and takes the first that is proven right
+// for the table.
 //
-// Every method that guesses is monotone in the value. So if the kernel itself places each
-// threshold, and the value just below it, on the right side, it is right for all values. No error
-// analysis is relied on.
+// Every method that guesses is monotone in the value. So if the real kernel puts each threshold,
+// and the value just below it, on the correct side of that threshold, the kernel is right for all
+// values. No error analysis is relied on.
 #include "engine/locator.hpp"
 
 #include <algorithm>
@@ -14,6 +15,8 @@
 namespace truebin {
 namespace {
 
+// A Chooser picks the method for a table whose working type is `Value`, and fills in the parameters
+// of the method's kernel.
 template <class Value>
 class Chooser {
  public:
@@ -62,6 +65,7 @@ class Chooser {
     return whole_values_ || std::frexp(step(), &exponent) == 0.5;
   }
 
+  // Sets the parameters for a method, and returns whether the method is right for this table.
   bool works(Method method) {
     if (!kernel(method)) return false;
     if (method == Method::scan || method == Method::search) return true;
@@ -74,7 +78,8 @@ class Chooser {
     } else if (method == Method::lookup) {
       return aim(0.5, size_ - 1) && proven(method);
     } else if (method == Method::direct) {
-      // With bounds in halves, an integer is on an edge or 0.5 / bins away: aim between.
+      // If the bounds are multiples of 0.5, an integer is either on an edge or at least 0.5 / bins
+      // away from it. The guess is shifted by half that distance, to tell the two cases apart.
       const double margin =
           whole_values_ ? 0.25 / (step() * static_cast<double>(table_.bins())) : 0;
       const double bias = table_.closed() == Closed::left ? margin : -margin;
@@ -84,8 +89,9 @@ class Chooser {
     }
   }
 
-  // Makes the guess floor(edges passed since the origin + shift), less any whole part of `shift`,
-  // and limits it to that many thresholds passed.
+  // Sets up the guess as floor((x - origin) / step + shift), with the whole part of `shift` moved
+  // into the base slot. The guess is clamped to at most `most` thresholds reached. Returns false if
+  // the working type cannot hold the scale or the offset.
   bool aim(double shift, std::size_t most) {
     const double whole_shift = std::round(shift - 0.25);
     const double zero_guess = static_cast<double>(table_.spacing().origin_index) + whole_shift;
@@ -98,7 +104,8 @@ class Chooser {
     return true;
   }
 
-  // Wide integers are measured from the first threshold that some value lies below.
+  // Sets up the guess for int64 values, which are measured from an anchor: the first threshold that
+  // some value lies below.
   bool aim_from_anchor() {
     const std::size_t passed = reached_by_all_;
     const Value* anchor = thresholds_ + passed;
@@ -113,6 +120,8 @@ class Chooser {
     return true;
   }
 
+  // Sets up `through_zero` or `formula`, which recompute the nearest edge from the high and low
+  // parts of the origin and the step. Returns whether the method is then proven right.
   bool recomputation_works(Method method) {
     const Spacing& spacing = table_.spacing();
     if (method == Method::through_zero) {
@@ -120,7 +129,7 @@ class Chooser {
       p_.step_high = rounded(step());
       p_.origin_high = 0;
     } else {
-      // On this coarse a lattice, origin_high + guess * step_high is exact.
+      // With both high parts rounded to this quantum, origin_high + guess * step_high is exact.
       const double quantum = spacing.quantum * (sizeof(Value) == 4 ? 0x1p28 : 1);
       p_.step_high = rounded(std::rint(spacing.step.high / quantum) * quantum);
       p_.origin_high = rounded(std::rint(spacing.origin.high / quantum) * quantum);
@@ -128,7 +137,7 @@ class Chooser {
     p_.origin_low = rounded(spacing.origin.high - p_.origin_high + spacing.origin.low);
     const auto step_low = static_cast<Value>(spacing.step.high - p_.step_high + spacing.step.low);
     if (!std::isfinite(step_low)) return false;
-    // An edge on a rounding tie needs its low part exactly, which a last digit may provide.
+    // An edge on a rounding tie needs its low part exactly, which a neighbour of step_low may give.
     for (const Value candidate : {step_low, next_up(step_low), next_down(step_low)}) {
       p_.step_low = candidate;
       if (proven_with_closed_end(method)) return true;
@@ -148,11 +157,13 @@ class Chooser {
     return x - 1;
   }
 
+  // Runs the method's kernel on each threshold and on the value just below it. Returns whether each
+  // of these values lands on the correct side of its threshold.
   bool proven(Method method) const {
     constexpr std::size_t batch = 256;
     Value below[batch];
     Slot at_slots[batch + block_slack], below_slots[batch + block_slack];
-    // Of the thresholds that every value reaches, only the last says anything.
+    // The thresholds that every value reaches are all equal, so checking the last one is enough.
     if (reached_by_all_ > 0 && !places_rightly(method, thresholds_[reached_by_all_ - 1]))
       return false;
     for (std::size_t start = reached_by_all_; start < size_; start += batch) {
@@ -171,8 +182,9 @@ class Chooser {
     return true;
   }
 
-  // One outer edge is closed on the other side than all the rest, so the value on it may need
-  // moving. That is the one break in monotony, and it is tried from both sides.
+  // Proves a method that computes its edges. One outer edge is closed on the opposite side from all
+  // other edges, so the kernel may have to move the value on that edge into the outer bin. This is
+  // the only break in monotony, so the values on both sides of it are checked too.
   bool proven_with_closed_end(Method method) {
     const bool left = table_.closed() == Closed::left;
     const Value outer = thresholds_[left ? size_ - 1 : reached_by_all_];
@@ -220,7 +232,8 @@ Locator::Locator(const Table& table, const Isa& isa, Checkpoint checkpoint)
     case Working::f64: adopt(Chooser<double>(table, isa, parameters_, checkpoint)); break;
     case Working::i64: adopt(Chooser<std::int64_t>(table, isa, parameters_, checkpoint)); break;
   }
-  if (method_ == Method::buckets && parameters_.buckets.window_entries) return;  // It bisects.
+  // A kernel that bisects cannot overlap with a tally.
+  if (method_ == Method::buckets && parameters_.buckets.window_entries) return;
   overlap_ = isa.kernels.overlap[static_cast<int>(table.working())][static_cast<int>(method_)]
                                 [static_cast<int>(table.closed())];
 }

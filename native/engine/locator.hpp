@@ -1,4 +1,5 @@
-// The fastest way to locate values that is proven right for one table.
+// Finds the slots of values, by the fastest method that is proven right for their table of
+// thresholds.
 #pragma once
 
 #include <memory>
@@ -8,14 +9,15 @@
 
 namespace truebin {
 
-// Points into the table, which must outlive it unchanged.
+// A Locator holds the chosen kernel and its parameters. It points into the table, which must
+// outlive it and must not change.
 class Locator {
  public:
   Locator() = default;
   Locator(const Table& table, const Isa& isa, Checkpoint checkpoint = {});
 
-  // From contiguous values of the table's type, in native byte order. `scratch` holds a block of
-  // float64, and `slots` has block_slack to spare.
+  // Writes the slots of `count` contiguous values of the table's type, in native byte order.
+  // `scratch` must have room for a block of float64, and `slots` for count + block_slack slots.
   void locate(const std::byte* values, std::size_t count, void* scratch, Slot* slots,
               Ahead ahead = {}) const {
     if (widen_) widen_(values, count, float8_, scratch);
@@ -23,8 +25,10 @@ class Locator {
     if (routes_) route_(routes_, count, slots);
   }
 
-  // The same for a whole block, while carrying out the `increments` of the slots that it replaces.
+  // Returns whether `overlap` supports this kind of increments.
   bool can_overlap(Increments::Kind kind) const { return overlap_ && overlap_[kind]; }
+  // Locates a whole block, as `locate` does. In the same loop it carries out the `increments` of
+  // the previous block, whose slots are in `slots` until they are overwritten.
   void overlap(const std::byte* values, void* scratch, Slot* slots, Ahead ahead,
                const Increments& increments) const {
     if (widen_) widen_(values, block_size, float8_, scratch);
@@ -48,7 +52,7 @@ class Locator {
   Kernels::Locate locate_ = nullptr;
   const Kernels::Overlap* overlap_ = nullptr;
   LocateParameters parameters_{};
-  std::shared_ptr<const void> entries_;  // Of the buckets, which the parameters point to.
+  std::shared_ptr<const void> entries_;  // Owns the bucket table that `parameters_` points to.
 };
 
 }  // namespace truebin

@@ -1,4 +1,5 @@
-// What the two methods for a slice that is too long to copy have in common.
+// The shared parts of the two methods that select ranks without copying a whole slice: brackets
+// (brackets.cpp) and buckets (narrowing.cpp).
 #pragma once
 
 #include <cmath>
@@ -9,7 +10,8 @@
 
 namespace truebin {
 
-// Appends what is wanted of one of `cells`, in ascending order.
+// Appends the wanted ranks of `cell` to `wants`, in ascending order. The cell's count must have
+// been written already. `cells` is the number of cells in the whole request.
 template <class Key>
 void append_wants(const Select& request, std::size_t cell, std::size_t cells,
                   std::vector<Want<Key>>& wants) {
@@ -21,6 +23,7 @@ void append_wants(const Select& request, std::size_t cell, std::size_t cells,
   std::ranges::sort(wants.begin() + first, wants.end(), {}, &Want<Key>::rank);
 }
 
+// A LongSlice is one slice of a selection, with the threads and the memory that it may use.
 template <class Key>
 struct LongSlice {
   const Select& request;
@@ -28,10 +31,11 @@ struct LongSlice {
   const Kernels& kernels;
   Team& team;
   Group group;
-  std::size_t parts;     // The threads that share each pass.
+  std::size_t parts;     // The number of threads that share each pass.
   std::size_t capacity;  // The most keys that may be kept at once.
 
-  // Makes a pass. Each part calls work(part, reader, blocks), and blocks(f) calls f(block).
+  // Makes one pass over the slice. Each thread calls work(part, reader, blocks), in which blocks(f)
+  // calls f(block) for each block that falls to the thread.
   template <class Work>
   void pass(const Work& work) const {
     Chunks chunks(team, layout.length(), values_between_polls, parts);
@@ -46,7 +50,8 @@ struct LongSlice {
     Checkpoint(team).throw_if_cancelled();
   }
 
-  // Takes one value from each of many equal stretches. It steers the search, but not its result.
+  // Returns a sample of the keys: one from each of many equal stretches of the slice, unless that
+  // value is dropped. The sample steers the search, but never changes its result.
   std::vector<Key> sample() const {
     const std::size_t length = layout.length();
     const auto wanted =
@@ -67,10 +72,12 @@ struct LongSlice {
   }
 };
 
-// Both write the counts and the keys of the slice's cells. Brackets take only a single cell, and
-// return false if they have missed, or would not pay. They reach `deviations` to either side.
+// Writes the count and the wanted keys of a slice that is a single cell, in one pass. Each bracket
+// reaches `deviations` standard deviations to either side of its rank in the sample. Returns false
+// if a bracket misses its rank or overflows, or if brackets would not pay.
 template <class Key>
 bool select_by_brackets(const LongSlice<Key>& slice, std::vector<Key> sample, double deviations);
+// Writes the counts and the wanted keys of all the slice's cells, in as many passes as it needs.
 template <class Key>
 void select_by_buckets(const LongSlice<Key>& slice, const std::vector<Key>& sample);
 

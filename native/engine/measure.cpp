@@ -1,4 +1,4 @@
-// Shares the search for minima and maxima out among threads.
+// Divides the search for minima and maxima among threads.
 #include "engine/measure.hpp"
 
 #include <memory>

@@ -7,13 +7,15 @@
 
 namespace truebin {
 
-// float64, int64 or uint64: the type that holds every value of `type`.
+// Returns the one of float64, int64 and uint64 in which the extremes of `type` are reported. It
+// holds every value of `type`.
 Type widest_of_kind(Type type);
 
-// `lows` and `highs` get one number of the widest_of_kind for each slice, with low > high for a
-// slice that has nothing to measure. Left out are dropped values, NaT, and floats that are not
-// finite once multiplied by `headroom`, a power of two. With `by_sign` each slice has three numbers
-// in each: for its negative values, its zeros and its positive values.
+// A Measurement asks for the minimum and maximum of one dimension's values. `lows` and `highs` each
+// get one number of the widest_of_kind for each slice, with low > high if the slice has nothing to
+// measure. Dropped values and NaT are left out, and so are floats that are not finite once
+// multiplied by `headroom`, a power of two. With `by_sign`, both arrays get three numbers for each
+// slice: for its negative values, its zeros and its positive values.
 struct Measurement {
   std::size_t dimension;
   double headroom;

@@ -29,7 +29,8 @@ Found joined(const Found& a, const Found& b) {
            std::min(a.inner.positive, b.inner.positive), a.inner.any_zero || b.inner.any_zero}};
 }
 
-// Of the negative values, the zeros and the positive values. One is empty where low > high.
+// Returns the extents of the negative values, of the zeros and of the positive values. An extent is
+// empty if its low exceeds its high.
 std::array<Extent, 3> split_by_sign(Type type, const Found& found) {
   const auto& [extent, inner] = found;
   std::array<Extent, 3> parts{empty, empty, empty};
@@ -44,7 +45,7 @@ std::array<Extent, 3> split_by_sign(Type type, const Found& found) {
                 static_cast<std::int64_t>(~inner.negative)};
   }
   if (extent.high > 0 || extent.whole_high > zero) {
-    // Any byte but zero is a true boolean.
+    // Any nonzero byte is a true boolean, so `lowest` may exceed the maximum and is limited to it.
     const auto lowest = static_cast<std::int64_t>(inner.positive + 1) ^ zero;
     parts[2] = {size(inner.positive), extent.high, std::min(lowest, extent.whole_high),
                 extent.whole_high};
@@ -54,7 +55,7 @@ std::array<Extent, 3> split_by_sign(Type type, const Found& found) {
 
 void store(Type type, double number, std::int64_t whole, void* to, size_t index) {
   if (is_float(type)) {
-    static_cast<double*>(to)[index] = number + 0;  // Whichever zero came first, +0.
+    static_cast<double*>(to)[index] = number + 0;  // Turns -0 into +0, whichever came first.
   } else {
     static_cast<std::int64_t*>(to)[index] = type == Type::uint64 ? whole ^ INT64_MIN : whole;
   }

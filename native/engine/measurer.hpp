@@ -1,4 +1,4 @@
-// One thread's minima and maxima of one dimension, for each slice of a group.
+// Finds the minimum and maximum of one dimension's values on one thread, for each slice of a group.
 #pragma once
 
 #include <cstddef>
@@ -16,9 +16,9 @@ class Measurer {
            const Kernels& kernels);
 
   void add(const Group& group, std::size_t begin, std::size_t end);
-  // Moves what another thread has found into this one.
+  // Merges the extremes that another thread has found into this measurer, and resets `other`.
   void take_from(Measurer& other);
-  // Writes the results, and is then ready for the next group.
+  // Writes the group's results, and resets the measurer for the next group.
   void finish(const Group& group);
 
   struct Found {

@@ -1,4 +1,5 @@
-// Adds cells together: the threads' into the result, two results, and bins that become one.
+// Adds cells together: the threads' cells into the result, one result to another, and neighbouring
+// bins into a wider bin.
 #pragma once
 
 #include <algorithm>
@@ -13,6 +14,7 @@
 
 namespace truebin {
 
+// total_of converts a tally's cell to the type that the result holds.
 inline std::int64_t total_of(std::uint32_t count) { return count; }
 template <class Cell>
 Cell total_of(const Cell& cell) {
@@ -27,7 +29,7 @@ inline std::int64_t total_of(const WideSum& sum) {
   return total;
 }
 
-// Joins the results of two counts.
+// Adds two arrays of cells, element by element. The overload for int64 throws on overflow.
 template <class Cell>
 void add_cells(const Cell* a, const Cell* b, std::size_t count, Cell* sums) {
   for (std::size_t i = 0; i < count; ++i) {
@@ -46,7 +48,7 @@ inline void add_cells(const std::int64_t* a, const std::int64_t* b, std::size_t 
   require_int64(wrapped >= 0);
 }
 
-// Sends each bin i from `start` up to `stop` to the bin `to + (i - start + phase) / factor`.
+// A Move sends each bin i from `start` up to `stop` to the bin `to + (i - start + phase) / factor`.
 struct Move {
   std::int64_t start, stop, to, factor, phase;
 
@@ -58,14 +60,15 @@ struct Move {
   }
 };
 
-// Adds the bins of one row to those of another. Each bin is `inner` neighbouring cells.
+// A Mover adds the bins of one row to the bins of another, as a Move directs. Each bin consists of
+// `inner` consecutive cells.
 template <class Cell>
 class Mover {
  public:
   Mover(std::int64_t inner, Checkpoint checkpoint) : inner_(inner), checkpoint_(checkpoint) {}
 
   void add(const Move& move, const Cell* source, Cell* target) {
-    if (move.factor == 1) {  // The bins only shift, and so can be added in vectors.
+    if (move.factor == 1) {  // The bins only shift, so the additions can be vectorised.
       const Cell* from = source + move.start * inner_;
       Cell* to = target + move.to * inner_;
       const auto count = static_cast<std::size_t>((move.stop - move.start) * inner_);
@@ -105,7 +108,8 @@ class Mover {
   std::size_t steps_ = 0;
 };
 
-// One of the results, with the function that reads its number from a cell. It may be null.
+// An Output is one array of results, with the function that computes its element from a cell.
+// `data` is null if the result is not wanted.
 template <class Read>
 struct Output {
   void* data;
@@ -118,10 +122,11 @@ inline auto totals(void* data) {
   return Output{data, [](const auto& cell) { return total_of(cell); }};
 }
 
-// Adds the threads' cells for one slice into the results, which leaves the cells empty.
+// A Merge adds up the threads' cells for one slice, writes the totals to the results, and leaves
+// the threads' cells empty.
 class Merge {
  public:
-  // With `accumulate`, what the results hold already is added too.
+  // With `accumulate`, the totals are added to the results instead of overwriting them.
   Merge(std::size_t slice, std::size_t bins, bool flow, bool accumulate)
       : slots_(bins + extra_slots),
         first_slot_(flow ? missing_slot : first_bin_slot),
@@ -129,7 +134,8 @@ class Merge {
         start_(slice * cells_),
         accumulate_(accumulate) {}
 
-  // The sources are added in order. Large tables are divided among the threads by bins.
+  // Adds the sources in their given order. A large table is divided among up to `parts` threads,
+  // each of which takes stretches of the bins.
   template <class Cell, class... Outputs>
   void run(Team& team, std::size_t parts, std::span<Cell* const> sources,
            const Outputs&... outputs) const {

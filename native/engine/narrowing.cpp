@@ -1,8 +1,8 @@
 // Selects any number of ranks in any number of cells, in linear time and little memory.
 //
 // The first pass counts each cell's keys in buckets. A bucket that holds a wanted rank becomes a
-// window. Each further pass keeps the keys of small windows, and counts those of large ones in
-// narrower buckets.
+// window. Each further pass copies the keys of the small windows, to select among them in memory,
+// and counts the keys of the large windows in narrower buckets.
 #include <atomic>
 #include <bit>
 
@@ -25,7 +25,7 @@ class Narrowing {
     if (sample.empty() || affordable < 4 || slice.request.table.counts.empty()) return;
     const auto [low, high] = std::ranges::minmax(sample);
     first_ = Buckets::of(low, high, std::min(affordable, first_buckets));
-    per_bin_ = first_.size + 2;  // One more each for the keys below and above the sample.
+    per_bin_ = first_.size + 2;  // Two more buckets, for keys below and above the sample.
   }
 
   void run() {
@@ -38,6 +38,7 @@ class Narrowing {
   using Limits = std::numeric_limits<Key>;
   using Wants = std::span<const Want<Key>>;
 
+  // Buckets divides the keys from `low` to `high` into `size` buckets of 2**shift keys each.
   struct Buckets {
     Key low, high;
     int shift;
@@ -61,30 +62,33 @@ class Narrowing {
     }
   };
 
-  // Keys of one cell, from `low` to `high`, of which the lowest has the rank `first`.
+  // A Window is a range of one cell's keys, from `low` to `high`, that holds wanted ranks. It has
+  // `count` keys, of which the lowest has the rank `first`.
   struct Window {
-    size_t origin;  // The bucket of the first pass that it lies in, among those of all cells.
+    // The bucket of the first pass in which the window lies, numbered across all the slice's cells.
+    size_t origin;
     Key low, high;
     size_t first, count;
     Wants wants;
   };
 
-  // What one pass does with a window's keys.
+  // A Job says what one pass does with a window's keys: count them in buckets, or keep them.
   struct Job {
-    Buckets buckets;  // With no size, the keys are kept.
-    size_t window;
-    size_t end;          // Of the jobs that have the same origin.
-    size_t place, room;  // Among the kept keys, or else the counters.
-    size_t extent;       // Which one is its own, if it counts.
+    Buckets buckets;     // If its size is zero, the keys are kept.
+    size_t window;       // An index into `windows_`.
+    size_t end;          // One past the last job with the same origin.
+    size_t place, room;  // The job's offset and length in the kept keys, or in the counters.
+    size_t extent;       // The job's index in Counted::extents, if it counts.
   };
 
-  // What one thread has counted in a further pass.
+  // Counted holds one thread's results of a further pass: the counts of the buckets, and the lowest
+  // and highest key of each window that was counted.
   struct Counted {
     std::vector<size_t> counters;
     std::vector<std::pair<Key, Key>> extents;
   };
 
-  // Calls visit(points, origins) for each block.
+  // Calls visit(points, origins) for each block. origins[i] is point i's bucket of the first pass.
   template <class Blocks, class Visit>
   void for_each_located(KeyReader<Key>& reader, const Blocks& blocks, const Visit& visit) const {
     alignas(cache_line) Slot origins[block_size + block_slack] = {};
@@ -103,6 +107,7 @@ class Narrowing {
     });
   }
 
+  // Makes the first pass, writes each cell's count, and opens the first windows.
   void count_all() {
     std::vector<std::vector<size_t>> counters(slice_.parts);
     slice_.pass([&](size_t part, KeyReader<Key>& reader, const auto& blocks) {
@@ -151,16 +156,19 @@ class Narrowing {
     }
   }
 
+  // Appends a window to `windows`, or answers its ranks at once if it spans a single key.
   static void open(const Window& window, std::vector<Window>& windows) {
     if (window.low == window.high) return answer(window.wants, window.low);
     windows.push_back(window);
   }
 
   struct Pass {
-    std::vector<Job> jobs;  // In the order of the windows. One that has none must wait.
+    std::vector<Job> jobs;  // In the order of the windows. A window without a job must wait.
     size_t keys = 0, counters = 0, extents = 0;
   };
 
+  // Plans the next pass. Large windows are counted, and small ones are kept as far as memory
+  // allows.
   Pass plan_pass() const {
     size_t total = 0;
     for (const Window& window : windows_) total += window.count;
@@ -190,10 +198,13 @@ class Narrowing {
     return pass;
   }
 
+  // Makes one further pass. It answers the ranks of the windows whose keys it keeps, and replaces
+  // each window that it counts by narrower ones.
   void narrow() {
     Pass pass = plan_pass();
     std::vector<Job>& jobs = pass.jobs;
-    std::vector<std::uint32_t> first_jobs(bins_ * per_bin_);  // Counted from 1.
+    // For each origin, the index of its first job plus one, or zero if it has no job.
+    std::vector<std::uint32_t> first_jobs(bins_ * per_bin_);
     for (size_t i = jobs.size(); i-- > 0;) {
       std::uint32_t& first = first_jobs[windows_[jobs[i].window].origin];
       jobs[i].end = first ? jobs[i + 1].end : i + 1;
@@ -262,7 +273,8 @@ class Narrowing {
     windows_ = std::move(next);
   }
 
-  // Opens a window on each bucket with a wanted rank. The extremes end a run of ties at once.
+  // Opens a window on each of the job's buckets that holds a wanted rank. The new windows are
+  // clipped to the lowest and highest key seen, so a window of equal keys needs no further pass.
   void split(const Job& job, const std::vector<Counted>& counted, std::vector<Window>& next) const {
     const Window& window = windows_[job.window];
     Key lowest = Limits::max(), highest = Limits::min();
@@ -291,7 +303,7 @@ class Narrowing {
   size_t bins_, per_bin_ = 1;
   Buckets first_{};
   std::vector<Want<Key>> wants_;
-  std::vector<Window> windows_;  // By their origins, and then their keys.
+  std::vector<Window> windows_;  // Sorted by origin, and then by key.
 };
 
 }  // namespace

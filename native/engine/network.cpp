@@ -1,4 +1,5 @@
-// Reads a tile of slices across, one place of each at a time, and runs Batcher's network on it.
+// Sorts a tile of short slices side by side with Batcher's sorting network. Row i of a tile holds
+// the key at position i of each of its slices.
 #include "engine/network.hpp"
 
 #include <vector>
@@ -10,9 +11,11 @@ namespace {
 
 using std::size_t;
 
-constexpr size_t tile_bytes = 1024;  // Of the keys at one place. Memory is slow for shorter runs.
+// The bytes of keys in one row of a tile. Memory is slow to read in shorter runs.
+constexpr size_t tile_bytes = 1024;
 
-// Batcher's odd-even merge sort, without the comparators that reach past the last row.
+// Returns the comparators of Batcher's odd-even merge sort, without any that reach past the last
+// row.
 std::vector<Comparator> network_for(size_t rows) {
   std::vector<Comparator> network;
   for (size_t sorted = 1; sorted < rows; sorted *= 2) {
@@ -28,7 +31,8 @@ std::vector<Comparator> network_for(size_t rows) {
   return network;
 }
 
-// The same input with its kept and its reduced axes exchanged.
+// Across presents an input with its kept and its reduced axes exchanged. Reading one of its slices
+// thus gives the values at one position of all the original slices.
 class Across {
  public:
   explicit Across(const Input& along)
@@ -74,7 +78,8 @@ void select_by_network(const Select& request, const Isa& isa, Team& team) {
 
   const size_t parts =
       std::clamp<size_t>(4 * rows * slices / isa.tuning.values_per_thread, 1, team.threads());
-  const size_t pitch = (rows | 1) * lanes;  // Odd, to spread the columns over the cache.
+  // The number of rows is made odd, to spread the tile's columns over the cache sets.
+  const size_t pitch = (rows | 1) * lanes;
   Chunks chunks(team, slices, width * (1 + values_between_polls / (width * rows)), parts);
   team.run(parts, [&](size_t part) {
     KeyReader<Key> reader(ranked, layout, isa.kernels);

@@ -1,4 +1,4 @@
-// Reads the blocks of the weights, or of the values that are summarised, in the types of the sums.
+// Reads blocks of weights or of summarised values, converted to the types in which they are summed.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +10,7 @@
 
 namespace truebin {
 
-// Input may lie at any address.
+// Returns element i of an array that may be unaligned, as the caller's input may be.
 template <class T>
 T element(const void* numbers, std::size_t i) {
   T number;
@@ -18,7 +18,8 @@ T element(const void* numbers, std::size_t i) {
   return number;
 }
 
-// What it returns lasts until the next block is read.
+// Numbers reads one operand block by block, and converts a block to float64 or int64 on demand. The
+// pointers that it returns are valid until the next block is read.
 class Numbers {
  public:
   Numbers(const Operand& operand, const Layout& layout, const Kernels& kernels)
@@ -34,13 +35,13 @@ class Numbers {
     floats_ = integers_ = nullptr;
   }
 
-  Type type() const { return type_; }  // For times, that of their ticks.
+  Type type() const { return type_; }  // For times, the integer type of their ticks.
   Ahead ahead() const { return reader_.ahead(); }
-  // Whether float64 may round them.
+  // Returns whether the numbers are 64-bit integers, which float64 may round.
   bool are_long() const { return type_ == Type::int64 || type_ == Type::uint64; }
 
   const void* floats() { return floats_ ? floats_ : floats_ = widen(Working::f64, as_floats_); }
-  // In int64, less 2**63 if they are uint64.
+  // Returns the block as int64. Numbers of type uint64 have 2**63 subtracted.
   const void* integers() {
     return integers_ ? integers_ : integers_ = widen(Working::i64, as_integers_);
   }
@@ -50,7 +51,7 @@ class Numbers {
   Unrounded exact(std::size_t i) {
     const double nearest = (*this)[i];
     if (!are_long()) return {nearest};
-    // Each half is exact in float64, and so is each step from there.
+    // Each 32-bit half is exact in float64, and so is each step that gives the remainder.
     const auto bits = element<std::uint64_t>(stored_, i);
     const double high = type_ == Type::uint64
                             ? static_cast<double>(bits >> 32)

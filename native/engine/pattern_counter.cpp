@@ -13,7 +13,7 @@ namespace {
 using std::size_t;
 using std::uint32_t;
 
-// Adds each pattern's count to its slot, and leaves no count behind.
+// Adds each pattern's count to the cell of the pattern's slot, and resets the count to zero.
 template <class Pattern>
 void move_to_slots(Buffer<uint32_t>& pattern_counts, const Locator& locator, uint32_t* cells) {
   constexpr size_t batch = 256;
@@ -65,7 +65,8 @@ void WordPatterns::add(const Kernels& kernels, const std::byte* values, size_t s
   }
 }
 
-// Patterns that are counted in place need no buffer, and are too quick for short blocks.
+// Values that are counted in place get longer blocks. No buffer limits their length, and they are
+// counted so quickly that the overhead of short blocks would matter.
 template <class Patterns>
 PatternCounter<Patterns>::PatternCounter(const Plan& plan, Checkpoint checkpoint)
     : plan_(plan),

@@ -1,5 +1,5 @@
-// One thread's share of a count of 8- or 16-bit values. Their bit patterns are counted as they are,
-// and each pattern is located once at the end.
+// One thread's share of a count of 8- or 16-bit values. The thread counts how often each bit
+// pattern occurs, and locates each pattern only once, at the end.
 #pragma once
 
 #include <cstddef>
@@ -14,14 +14,15 @@
 
 namespace truebin {
 
-// This type and the next count the patterns of one slice, whose values lie `step` elements apart.
-// After `settle`, the counts are complete.
+// BytePatterns counts the bit patterns of one slice of 8-bit values, which lie `step` elements
+// apart. `counts` is complete after `settle`.
 class BytePatterns {
  public:
   using Pattern = std::uint8_t;
 
   void add(const Kernels& kernels, const std::byte* values, std::size_t step, std::size_t count);
-  // Counts each of 2 to max_pattern_step channels, whose bytes fill the pixels.
+  // Counts 2 to max_pattern_step interleaved slices at once, such as the channels of an image. Each
+  // of the `count` pixels has one byte for each channel, and no padding.
   static void add_channels(const Kernels& kernels, std::span<BytePatterns> channels,
                            const std::byte* pixels, std::size_t count);
   void settle(const Kernels& kernels);
@@ -33,6 +34,7 @@ class BytePatterns {
   Queues queues_{counts.size()};
 };
 
+// WordPatterns does for 16-bit values what BytePatterns does for 8-bit values.
 class WordPatterns {
  public:
   using Pattern = std::uint16_t;
@@ -46,7 +48,7 @@ class WordPatterns {
   Copies copies_{counts.size(), word_stripes};
 };
 
-// It has the interface of Counter.
+// PatternCounter has the same interface as Counter, whose comments describe the members.
 template <class Patterns>
 class PatternCounter {
  public:
@@ -72,7 +74,7 @@ class PatternCounter {
   const Plan& plan_;
   Reader reader_;
   std::size_t block_length_;
-  std::vector<Patterns> patterns_;  // For each slice of a group, like the cells.
+  std::vector<Patterns> patterns_;  // One for each slice of a group, as in `cells_`.
   std::vector<Buffer<Cell>> cells_;
 };
 

@@ -1,4 +1,4 @@
-// Finds the keys of given ranks among keys in memory, by partitioning them.
+// Finds the keys of given ranks in an array of keys, by partitioning the array as quickselect does.
 #pragma once
 
 #include <algorithm>
@@ -11,14 +11,15 @@
 
 namespace truebin {
 
-// A rank that is wanted, and where its key goes.
+// A Want is a wanted rank, with the address to which its key is written.
 template <class Key>
 struct Want {
   std::size_t rank;
   Key* result;
 };
 
-// Splits off those of some ascending wants whose ranks are below `rank`.
+// Removes the wants whose ranks are below `rank` from the front of `wants`, and returns them.
+// `wants` must be sorted by rank.
 template <class Key>
 std::span<const Want<Key>> take_below(std::span<const Want<Key>>& wants, std::size_t rank) {
   const auto size = static_cast<std::size_t>(
@@ -41,7 +42,7 @@ class Picker {
   Picker(const Kernels& kernels, Checkpoint checkpoint)
       : partition_(kernels.partition_keys[sizeof(Key) == 8]), checkpoint_(checkpoint) {}
 
-  // The lowest of the keys has the rank `first`. They are overwritten.
+  // Writes the key of each want. The lowest of `keys` has the rank `first`. `keys` is overwritten.
   void pick(Key* keys, std::size_t count, std::size_t first, Wants wants) {
     if (wants.empty()) return;
     spare_.resize(count);
@@ -51,7 +52,8 @@ class Picker {
   }
 
  private:
-  // After so many, each pivot halves the range of the keys instead, which bounds the passes.
+  // After this many lopsided partitions, each pivot is the midpoint of the range of possible keys,
+  // which bounds the number of passes.
   static constexpr int poor_pivots_allowed = 6;
   static constexpr std::size_t few = 4;
 
@@ -87,9 +89,10 @@ class Picker {
     return std::max(std::min(a, b), std::min(std::max(a, b), c));
   }
 
+  // Returns a pivot: the median of three keys or, in a longer array, of three such medians.
   static Key typical(const Key* keys, std::size_t count) {
     if (count < 64) return middle(keys[0], keys[count / 2], keys[count - 1]);
-    // The steps are uneven, so that they seldom meet a period of the data.
+    // The steps are uneven, so that they seldom match a period in the data.
     const auto at = [&](std::size_t i) { return keys[i * (count / 9) + i * i % 7]; };
     return middle(middle(at(0), at(3), at(6)), middle(at(1), at(4), at(7)),
                   middle(at(2), at(5), at(8)));

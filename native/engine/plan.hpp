@@ -1,4 +1,5 @@
-// What a count decides before it reads a value: the walk, the threads, the strategy and the tables.
+// The decisions that a count makes before it reads a value: the order of the walk, the threads, the
+// strategy and the tables.
 #pragma once
 
 #include <cstddef>
@@ -17,10 +18,12 @@ inline std::size_t bins_of(const Count& request) {
   return request.ranges ? request.ranges->bins : joint_bins(request.locators, request.flow);
 }
 
-// Where the count of the points is kept, or the sum of their weights.
+// Counted says where a slot's count, or its sum of weights, is kept: `apart` in a tally of its own,
+// or in the record of one of the statistics.
 enum class Counted { apart, with_squares, with_sums, with_moments, with_extremes };
 
-// A record holds counts exactly, but no sums of integer weights.
+// Chooses where the count is kept. A record's float64 holds a count exactly, but not every sum of
+// integer weights, so such sums are always kept apart.
 inline Counted counted_in(const Count& request) {
   const std::optional<Operand>& weights = request.input.weights;
   if (weights && !is_float(weights->type)) return Counted::apart;
@@ -30,7 +33,8 @@ inline Counted counted_in(const Count& request) {
   return request.summaries.extremes && !weights ? Counted::with_extremes : Counted::apart;
 }
 
-// The bytes that each slot has beside a count that is kept apart.
+// Returns the bytes that each slot needs for statistics and squared weights, not including a count
+// that is kept apart.
 inline std::size_t further_bytes(const Count& request) {
   const Summaries& wanted = request.summaries;
   return (request.squares ? sizeof(SumRecord) : 0) + (wanted.sums ? sizeof(SumRecord) : 0) +
@@ -48,7 +52,7 @@ inline std::size_t bytes_per_slot(const Count& request) {
   return (counted_in(request) == Counted::apart ? count : 0) + further_bytes(request);
 }
 
-// What is decided once for the call.
+// A Plan holds the decisions that are made once for a whole count, and shared by its threads.
 struct Plan {
   Plan(const Count& count, const Isa& isa, std::size_t threads)
       : request(count),
@@ -66,7 +70,7 @@ struct Plan {
                      ? choose_strategy(count.input, slots, values_per_tally, layout.width(), isa)
                      : Strategy::plain) {}
 
-  // Whether points are counted in 32 bits, by one of the strategies.
+  // Returns whether the points are counted in 32-bit counters, which is when a Strategy applies.
   bool has_short_counters() const { return counted == Counted::apart && !request.input.weights; }
 
   const Count& request;
@@ -79,7 +83,8 @@ struct Plan {
   Strategy strategy;
 };
 
-// The locators for the slices of one group.
+// GroupLocators provides the locators for each slice of a group. If each slice has its own range,
+// `prepare` builds their tables and locators. Otherwise all slices use the request's locators.
 class GroupLocators {
  public:
   GroupLocators(const Count& request, const Isa& isa, std::size_t width)

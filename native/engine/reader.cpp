@@ -1,4 +1,5 @@
-// Chooses between reading in place, packing one slice, and transposing a tile of several.
+// Reads a block in one of three ways: in place, by packing one slice's values into a buffer, or by
+// transposing a tile of several slices.
 #include "engine/reader.hpp"
 
 #include <algorithm>
@@ -60,7 +61,8 @@ const std::byte* Reader::read(const Block& block) {
 inline const std::byte* Reader::read_stored(const Block& block) {
   const Walk::Runs run = runs_of(block.group, block.begin);
   const std::byte* first = in_place(block, run);
-  // A group's slices lie in the same memory, so each prefetches its share of that.
+  // A group's slices are interleaved in the same memory, so each prefetches a share of the next
+  // block.
   const auto stride = static_cast<std::size_t>(run.stride);
   const std::size_t share = first && run.stride > 0 ? 16 * stride / block.group.width : SIZE_MAX;
   ahead_ = {reinterpret_cast<std::uintptr_t>(this), 0};
@@ -71,7 +73,8 @@ inline const std::byte* Reader::read_stored(const Block& block) {
   }
   if (first && run.stride == size_ && !operand_.swapped) return first;
 
-  // Far-apart rows would leave the cache before the next slice came back for them.
+  // Rows that lie far apart would leave the cache before the next slice read them again, so all
+  // slices of the group are copied at once.
   if (operand_.type != Type::bit && block.group.width > 1 && std::abs(run.stride) > 4 * size_) {
     if (block.column == 0) copy(block, 0, block.group.width);
     return copies_.data() + block.column * pitch_;

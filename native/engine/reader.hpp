@@ -1,4 +1,5 @@
-// Fetches blocks of one operand: in place where it is contiguous, else through a small copy.
+// Reads blocks of one operand: in place where they are contiguous, and otherwise through a small
+// copy.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +11,8 @@
 
 namespace truebin {
 
-// Up to block_size values of one slice of a group.
+// A Block names up to block_size values of one slice: `count` values from position `begin` of the
+// group's slice number `column`.
 struct Block {
   const Group& group;
   std::size_t column, begin, count;
@@ -20,23 +22,26 @@ class Reader {
  public:
   Reader(const Operand& operand, const Layout& layout, const Kernels& kernels);
 
-  // Contiguous and in native byte order; bits become bytes. Within a group, the same block of
-  // each slice must be asked for in turn, starting with the first.
+  // Returns the block's values, contiguous and in native byte order, with bits expanded to bytes.
+  // Within a group, the same block of each slice must be read in turn, starting with column 0.
   const std::byte* read(const Block& block);
   const std::uint8_t* read_flags(const Block& block) {
     return reinterpret_cast<const std::uint8_t*>(read(block));
   }
 
-  // The same, except that values which are at most max_pattern_step apart stay where they are.
+  // Spaced points to values that lie `step` elements apart.
   struct Spaced {
     const std::byte* first;
     std::size_t step;
   };
+  // Reads a block as `read` does, but leaves the values in place if they are evenly spaced and at
+  // most max_pattern_step elements apart.
   Spaced read_spaced(const Block& block);
-  // Whether that holds for every block, however long.
+  // Returns whether `read_spaced` leaves every block in place, however long the block is.
   bool always_spaced() const;
 
-  // What follows the block that was last read, whole or in two halves.
+  // Returns the memory to prefetch, which follows the block that was last read. `half_ahead`
+  // returns its first half (0) or its second half (1).
   Ahead ahead() const { return ahead_; }
   Ahead half_ahead(std::size_t half) const {
     const std::size_t bytes = ahead_.bytes_per_16_values / 2;
@@ -48,9 +53,10 @@ class Reader {
   const std::byte* read_stored(const Block& block);
   Walk::Runs runs_of(const Group& group, std::size_t begin);
   bool is_spaced(const Walk::Runs& run, std::size_t count) const;
-  // Null unless the block has one stride.
+  // Returns the address of the block's first value, or null if the values are bits or do not all
+  // lie in one run.
   const std::byte* in_place(const Block& block, const Walk::Runs& run) const;
-  // Copies the block of `columns` slices, from `first_column` on.
+  // Copies the same block of `columns` slices, from `first_column` on, into `copies_`.
   void copy(const Block& block, std::size_t first_column, std::size_t columns);
 
   const Operand& operand_;
@@ -62,7 +68,7 @@ class Reader {
   std::size_t pitch_;
   Buffer<std::byte> copies_, magnitudes_;
   Ahead ahead_{};
-  // The group that was last read, and where it starts.
+  // The position of the group that was last read, and that group's offset in the operand.
   std::size_t position_ = SIZE_MAX;
   std::ptrdiff_t offset_ = 0;
 };

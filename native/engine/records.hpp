@@ -1,5 +1,5 @@
-// What a slot holds while kernels/records.hpp adds to it. A record begins with the sum of the
-// weights, so that no separate count is needed. The kernels rely on the order of the members.
+// The records to which kernels/records.hpp adds, one for each slot. A record begins with the sum of
+// the weights, so that no separate count is needed. The kernels rely on the order of the members.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +12,7 @@ namespace truebin {
 
 struct alignas(16) SumRecord {
   double weight = 0;
-  double sum = 0;  // Of each weight times its value, or times itself for the squares.
+  double sum = 0;  // The sum of weight times value, or of the squared weights.
 
   SumRecord& operator+=(const SumRecord& other) {
     weight += other.weight;
@@ -21,7 +21,8 @@ struct alignas(16) SumRecord {
   }
 };
 
-// The lowest value is negated, so that one maximum finds both. It takes every weight for 1.
+// An ExtremesRecord stores the lowest value negated, so that one vector maximum updates both
+// extremes. Its `weight` counts the points, as if every weight were 1.
 struct alignas(32) ExtremesRecord {
   double weight = 0, unused = 0;
   double negated_low = -std::numeric_limits<double>::infinity(), high = negated_low;

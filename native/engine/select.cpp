@@ -1,4 +1,4 @@
-// Chooses the method of selection, and shares the slices out among threads.
+// Chooses the method of selection, and divides the slices among threads.
 #include "engine/select.hpp"
 
 #include "engine/long_slice.hpp"
@@ -62,7 +62,7 @@ void select_in_long_slices(const Select& request, const Layout& layout, Selectio
   const Schedule schedule =
       choose_schedule(layout, bins, bins * sizeof(size_t), team.threads(), isa.tuning);
   const size_t at_once = schedule.split_slices ? 1 : schedule.parts;
-  // The keys that are kept need as much room again to be partitioned.
+  // The capacity allows for partitioning the kept keys, which takes as much memory again.
   const size_t input_bytes =
       layout.slices() * layout.length() * info(request.ranked.operand().type).size;
   const size_t capacity =

@@ -1,4 +1,4 @@
-// Applies the rule to one slice's bounds and records its edges.
+// Applies the binning rule to one slice's bounds, and records the slice's edges.
 #include "engine/slice_ranges.hpp"
 
 #include <algorithm>
@@ -11,7 +11,8 @@
 namespace truebin {
 namespace {
 
-// Undoes the table's narrowing.
+// Copies a table's thresholds into the slice's row, converted from the table's working type back to
+// float64 or int64. The rest of the row is filled with zeros.
 template <class Value>
 void widen(const Table& table, void* rows, std::size_t slice) {
   const std::size_t length = table.bins() + 1;

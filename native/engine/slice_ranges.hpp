@@ -1,4 +1,4 @@
-// A range of its own for each slice, turned into a table when the slice is reached.
+// Gives each slice its own range. A slice's table of thresholds is built when the slice is reached.
 #pragma once
 
 #include <cstddef>
@@ -8,30 +8,33 @@
 
 namespace truebin {
 
-// One of an array of float64, int64 or uint64 numbers, as a bound.
+// Returns element `index` of an array of float64, int64 or uint64 as a Bound.
 Bound bound_at(const void* numbers, Type type, std::size_t index);
 
 struct SliceRanges {
-  // Contiguous, with one bound for each slice.
+  // The bounds are contiguous arrays, with one element for each slice.
   const void* lows;
   const void* highs;
   Type low_type, high_type;
   std::size_t bins;
   Closed closed;
-  bool on_lattice;  // The bounds are then float64, and the rule does not apply.
+  // If set, the bounds are float64 edges of a Lattice, and the binning rule does not apply.
+  bool on_lattice;
 
-  // Written for each slice, unless on a lattice: bins + 1 edges (float64, or int64 for times), and
-  // the two facts about them that Edges holds.
+  // These outputs are written for each slice, unless `on_lattice` is set: bins + 1 edges (float64,
+  // or int64 for times), Edges::single and Edges::exact_width.
   void* edges;
   bool* single;
   double* exact_widths;
 
+  // Builds the table of one slice, and writes the slice's outputs.
   void apply(Type type, std::size_t slice, Edges& scratch, Table& table,
              Checkpoint checkpoint) const;
 
-  // Builds all tables at once, for kernels that run elsewhere. Each is a row of bins + 1, as
-  // Table::assign_thresholds takes them, with zeros after those that are `reached`. Returns the
-  // narrowest working type that serves them all.
+  // Builds the tables of all slices at once, for kernels that run outside the core. Each slice gets
+  // a row of bins + 1 thresholds, in the form that Table::assign_thresholds takes. reached[slice]
+  // gets the number of thresholds that some value can reach, and the rest of the row is zero.
+  // Returns the narrowest working type that serves all the tables.
   Working tabulate(Type type, std::size_t slices, void* rows, std::int64_t* reached,
                    Checkpoint checkpoint) const;
 };

@@ -1,5 +1,5 @@
-// Load and locate together: a block of the input, with its masks, becomes slots. Meanwhile the
-// block before can be tallied.
+// Loads and locates a block of the input, and applies its masks, to give a slot for each point. The
+// previous block can be tallied in the same loop.
 #pragma once
 
 #include <span>
@@ -10,9 +10,10 @@
 
 namespace truebin {
 
-// The slots of several dimensions are laid out like those of one dimension with this many bins.
-// With `flow` they are: missing, then in row-major order each combination of below, bins and above.
-// Throws std::length_error if there are too many.
+// The slots of several dimensions are numbered like the slots of a single dimension, and this
+// returns the number of bins of that dimension. With `flow`, the missing slot comes first, followed
+// in row-major order by each combination of the dimensions' cells: below, the bins, and above.
+// Throws std::length_error if there are too many cells.
 std::size_t joint_bins(std::span<const Locator> locators, bool flow);
 
 class SlotReader {
@@ -20,17 +21,19 @@ class SlotReader {
   // With `flow`, each of several dimensions keeps its slots below and above the range.
   SlotReader(const Input& input, const Layout& layout, const Kernels& kernels, bool flow = false);
 
-  // Takes a locator for each dimension. The slots are the caller's until the next call. With
-  // `shares_prefetching`, so is fetching the second half of the first dimension's next block.
+  // Returns the block's slots, which the caller may use and change until the next call. `locators`
+  // has one locator for each dimension. With `shares_prefetching`, only the first half of the first
+  // dimension's next block is prefetched, and the caller should prefetch the second half.
   Slot* read(const Block& block, std::span<const Locator> locators,
              bool shares_prefetching = false);
 
-  // Takes increments of the slots last read. They are carried out during the next `read`, or by
-  // `catch_up` or the next call of this function, and what they point to must last until then.
+  // Defers increments for the slots that were last read. The next call of `read`, `catch_up` or
+  // `put_off` carries them out, and the memory that they point to must stay valid until then.
   void put_off(const Increments& increments) {
     catch_up();
     put_off_ = increments;
   }
+  // Carries out any deferred increments now.
   void catch_up();
 
   Reader& first_values() { return first_; }
@@ -43,8 +46,8 @@ class SlotReader {
   const Input& input_;
   const Kernels& kernels_;
   bool flow_;
-  Reader first_;                // Apart, so that the usual call allocates nothing.
-  std::vector<Reader> others_;  // The other dimensions, then the masks.
+  Reader first_;                // Not in the vector, so that the usual call allocates nothing.
+  std::vector<Reader> others_;  // The readers of the other dimensions, then of the masks.
   alignas(cache_line) double widened_[block_size];
   alignas(cache_line) Slot slots_[block_size + block_slack];
   alignas(cache_line) Slot inner_slots_[block_size + block_slack];

@@ -1,4 +1,5 @@
-// The rules behind each choice. What depends on the processor comes from the tuning table.
+// The rules that choose the strategy and the schedule. The limits that depend on the processor come
+// from the tuning table.
 #include "engine/strategy.hpp"
 
 #include <algorithm>
@@ -47,7 +48,8 @@ Strategy choose_strategy(const Input& input, size_t slots, size_t values, size_t
   const Type type = input.values[0].type;
   const size_t size = info(type).size;
 
-  // Slicing so few slots beats even one increment for each value, unless widening needs a table.
+  // With so few slots, `sliced` beats even the one increment for each value that `patterns` needs,
+  // unless the values are float8, which are widened through a table.
   const bool are_few = 2 * slots <= tuning.sliced_max_slots && width == 1 && !float8_values(type);
   const bool needs_no_increments = size == 1 && isa.kernels.partition_bytes;
   if ((!are_few || needs_no_increments) && can_use(Strategy::patterns)) {
@@ -59,7 +61,8 @@ Strategy choose_strategy(const Input& input, size_t slots, size_t values, size_t
   if (slots * width <= tuning.partitioned_max_slots && values >= 4 * block_size &&
       can_use(Strategy::partitioned)) {
     if (size < 8) return Strategy::partitioned;
-    // These wait for memory, which stands idle while a queue is counted but not while slicing.
+    // 8-byte values are limited by memory, which is idle while a queue is counted but stays busy
+    // under `sliced`.
     if (slots <= 2 * tuning.sliced_max_slots && can_use(Strategy::sliced)) return Strategy::sliced;
   }
   if (slots * width <= tuning.pairs_max_slots && values >= 4 * slots * slots)

@@ -1,4 +1,5 @@
-// Hands a block to the kernels of the records, and adds what float64 cannot hold by itself.
+// Passes each block to the kernels that update records. Statistics that float64 would round or
+// overflow are added here, in plain loops.
 #include "engine/summariser.hpp"
 
 #include <cmath>
@@ -92,7 +93,7 @@ void Summariser::add_exactly(const Block& block, const Slot* slots) {
     integer_sums_[block.column].add(slots, integer_terms(slots, block.count), block.count);
 }
 
-// A product that has wrapped is far from the same product in floats.
+// A product that has wrapped around is detected by its distance from the same product in float64.
 const void* Summariser::integer_terms(const Slot* slots, size_t count) {
   const void* values = values_->integers();
   if (!weights_ && !plan_.request.flow) return values;

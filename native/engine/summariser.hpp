@@ -1,5 +1,6 @@
-// One thread's tallies beside the count: the squares of the weights, and the statistics of a
-// further operand. Each runs over a block of slots while that is in the first-level cache.
+// One thread's tallies other than the count: the sums of squared weights, and the statistics of the
+// summarised operand. Each tally runs over a block of slots while the block is in the first-level
+// cache.
 #pragma once
 
 #include <cstddef>
@@ -18,27 +19,32 @@ namespace truebin {
 
 class Summariser {
  public:
-  // `weights` may be null. The caller reads their blocks.
+  // `weights` is null if there are none. The caller reads each block of weights before `load`.
   Summariser(const Plan& plan, Numbers* weights, Checkpoint checkpoint);
 
-  // Reads the block, and skips the points that count for nothing.
+  // Reads the block's summarised values, and does nothing if there are none. A point whose value is
+  // NaN or NaT, or whose weight is NaN or zero, is moved to the missing or the skipped slot.
   void load(const Block& block, Slot* slots);
-  // Takes the block that was last loaded, and leaves the last increments to the reader.
+  // Tallies the block that was last loaded. The last tally's increments are deferred to `reader`.
   void add(const Block& block, const Slot* slots, SlotReader& reader);
   void settle(std::size_t column);
 
-  // Calls visit(cells_of, outputs...) for each table. cells_of(summariser, column) finds its cells.
+  // Calls visit(cells_of, outputs...) for each table of cells that the plan needs.
+  // cells_of(summariser, column) returns that table for one slice, and `outputs` are the results to
+  // write from it.
   template <class Visit>
   static void for_each_table(const Plan& plan, const Visit& visit);
 
  private:
   void add_exactly(const Block& block, const Slot* slots);
+  // Returns each point's term of the integer sums: its value, times its weight if there is one.
+  // Throws std::overflow_error if the product of a counted point does not fit int64.
   const void* integer_terms(const Slot* slots, std::size_t count);
 
   const Plan& plan_;
   Numbers* weights_;
   std::optional<Numbers> values_;
-  // Each has a table for each slice of a group, or none.
+  // Each vector has a tally for each slice of a group, or is empty if its statistic is not wanted.
   std::vector<FloatTally<SumRecord>> squares_, sums_;
   std::vector<FloatTally<ExtremesRecord>> extremes_;
   std::vector<FloatTally<MomentsRecord>> moments_;

@@ -1,4 +1,5 @@
-// The tables from which tallies are made: zeroed cells, copies of those, and queues before them.
+// The building blocks of tallies: tables of empty cells, striped copies of a table, and the queues
+// of the `partitioned` strategy.
 #pragma once
 
 #include <algorithm>
@@ -12,8 +13,8 @@
 
 namespace truebin {
 
-// The system hands out fresh pages as they are first written, which for a large table takes
-// seconds.
+// Returns a table of empty cells. Filling it can be cancelled, because the system maps fresh pages
+// as they are first written, which takes seconds for a large table.
 template <class Cell>
 Buffer<Cell> empty_cells(std::size_t size, Checkpoint checkpoint = {}) {
   Buffer<Cell> cells(size);
@@ -23,7 +24,8 @@ Buffer<Cell> empty_cells(std::size_t size, Checkpoint checkpoint = {}) {
   return cells;
 }
 
-// Copies of a table start an odd number of cache lines apart, so that they share no cache sets.
+// Returns the distance in cells between copies of a table. It is an odd number of cache lines, so
+// that the copies of a cell fall into different cache sets.
 template <class Cell>
 constexpr std::size_t pitch_for(std::size_t cells) {
   constexpr std::size_t per_line = cache_line / sizeof(Cell);
@@ -40,7 +42,7 @@ void fold(Cell* copies, std::size_t count, std::size_t pitch, std::size_t size, 
   }
 }
 
-// Copies of a table of counters, which exist only once a block has needed them.
+// Copies holds the striped copies of a table of counters. They are allocated on their first use.
 class Copies {
  public:
   Copies(std::size_t size, std::size_t count)
@@ -64,7 +66,8 @@ class Copies {
   Buffer<std::uint32_t> counters_;
 };
 
-// The queues in front of a table of counters, for an instruction set that partitions.
+// Queues holds the queues in which slots wait to be counted, on an instruction set that can
+// partition. They are allocated on their first use.
 class Queues {
  public:
   static std::size_t needed_for(std::size_t slots) {

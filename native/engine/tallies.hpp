@@ -1,8 +1,8 @@
-// One thread's private sums for one slice: of floats, of integers, and in records.
+// One thread's private sums for one slice: sums of floats, sums of integers, and records.
 //
-// A tally takes blocks of slots, and may leave increments for the caller to carry out. After those
-// and `settle` it has one cell for each slot. Whoever takes the cells empties them, and the tally
-// is then ready for the next slice.
+// A tally takes blocks of slots, and may return increments for the caller to carry out. Once the
+// caller has done so and has called `settle`, the tally has one cell for each slot. Merging the
+// cells empties them, and the tally is then ready for the next slice.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +12,8 @@
 
 namespace truebin {
 
-// Adds float64 numbers to cells, each of which is such a number or a record.
+// A FloatTally adds float64 numbers to its cells, each of which is a float64 or a record. `add`
+// only describes the increments, and the caller carries them out.
 template <class Sum>
 class FloatTally {
  public:
@@ -37,6 +38,7 @@ class FloatTally {
   Buffer<Cell> cells_;
 };
 
+// An IntegerTally adds 64-bit integers exactly, to a 128-bit sum for each slot.
 class IntegerTally {
  public:
   using Cell = WideSum;

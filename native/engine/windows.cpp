@@ -1,4 +1,4 @@
-// Runs one pass over windows of keys, on each slice or on shares of one.
+// Makes one pass that counts keys in windows. Threads take whole slices, or share each slice.
 #include "engine/windows.hpp"
 
 #include <cmath>
@@ -14,7 +14,7 @@ using std::int64_t;
 using std::size_t;
 using std::uint64_t;
 
-// Adds numbers that are not negative.
+// IntegerSum adds integers that are not negative, and throws if the sum overflows int64.
 struct IntegerSum {
   using Number = int64_t;
   uint64_t sum = 0;
@@ -27,7 +27,7 @@ struct IntegerSum {
   int64_t total() const { return static_cast<int64_t>(sum); }
 };
 
-// Keeps the error of each addition, after Neumaier.
+// FloatSum adds floats that are not negative, by Neumaier's compensated summation.
 struct FloatSum {
   using Number = double;
   double sum = 0, error = 0;
@@ -40,6 +40,7 @@ struct FloatSum {
   double total() const { return sum + error; }
 };
 
+// A WindowCounter holds one thread's sums for the buckets of one slice.
 template <class Key, class Sum>
 class WindowCounter {
  public:
@@ -84,7 +85,8 @@ class WindowCounter {
     }
   }
 
-  // Adds its sums to the slice's results, and starts again.
+  // Adds this thread's sums to the slice's results, and resets them. Of several identical windows
+  // only the last was counted, so the others copy its results.
   void flush(const Group& group) {
     const size_t first = group.slice(0) * per_slice_, buckets = size_t{1} << request_.bits;
     Number* results = static_cast<Number*>(request_.sums) + first * buckets;
