@@ -70,6 +70,7 @@ class WindowCounter {
       const Number weight = weights_ ? loaded_[place] : 1;
       if (!(weight >= 0 && weight <= std::numeric_limits<Number>::max())) [[unlikely]] {
         if (points.bins && weight != weight) continue;
+        require_int64(weights_->type() != Type::uint64);  // One from 2**63 on looks negative.
         throw std::invalid_argument("weights must be finite and not negative, for quantiles");
       }
       // Finds the last window that does not start above the key.
@@ -110,7 +111,6 @@ class WindowCounter {
     if (widen && type != Type::uint64)
       return widen(stored, block.count, float8_values(type), loaded_);
     std::memcpy(loaded_, stored, block.count * sizeof(Number));
-    if (type == Type::uint64) require_int64(*std::min_element(loaded_, loaded_ + block.count) >= 0);
   }
 
   const WindowCount& request_;

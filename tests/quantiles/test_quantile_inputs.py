@@ -120,6 +120,18 @@ def test_weights_may_have_the_shape_of_the_reduced_axes(rng, kind):
     )
 
 
+@pytest.mark.parametrize("refused", [np.uint64(2**63), np.int64(-1), np.inf, np.nan])
+def test_the_weight_of_a_value_that_is_left_out_is_not_checked(refused):
+    weights = np.array([1, 1, 0, 1, 4], np.asarray(refused).dtype)
+    weights[2] = refused
+    values, kept = np.arange(5.0), np.arange(5) != 2
+    assert median(values, weights=weights, where=kept) == 4
+    assert median(np.where(kept, values, np.nan), weights=weights) == 4
+    assert median(values, weights=np.ma.array(weights, mask=~kept)) == 4
+    with pytest.raises((OverflowError, ValueError), match=r"int64|not negative"):
+        median(values, weights=weights)
+
+
 def test_many_short_slices_with_weights(rng):
     values, weights = rng.normal(size=(5, 3, 9000)), rng.integers(1, 4, 5)
     expected = np.median(values.repeat(weights, 0), 0)
