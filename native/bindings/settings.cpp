@@ -51,8 +51,9 @@ void bind_settings(nb::module_& module) {
   });
   module.def("isa", [] { return current_isa().name; });
   module.def("use_isa", [](const char* name) {
+    const bool is_known = use_isa(name);
     ++version;
-    return use_isa(name);
+    return is_known;
   });
   module.def("threads", default_threads);
   module.def("set_threads",

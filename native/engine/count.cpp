@@ -2,7 +2,6 @@
 #include "engine/count.hpp"
 
 #include <memory>
-#include <optional>
 #include <utility>
 #include <vector>
 

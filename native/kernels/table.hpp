@@ -48,8 +48,8 @@ constexpr void add_type(Kernels& k, Type type) {
     if (!std::is_same_v<From, int64_t>)
       k.widen[static_cast<int>(Working::i64)][t] = widen<int64_t, From>;
     k.measure[t] = measure_integers<From>;
-    k.measure_near_zero[t] = measure_near_zero < std::make_unsigned_t<From>,
-    std::is_signed_v<From> ? Sign::twos_complement : Sign::none > ;
+    constexpr Sign sign = std::is_signed_v<From> ? Sign::twos_complement : Sign::none;
+    k.measure_near_zero[t] = measure_near_zero<std::make_unsigned_t<From>, sign>;
   } else {
     k.measure[t] = sizeof(From) == 8 ? measure_floats<F64> : measure_floats<F32>;
     k.measure_near_zero[t] =
