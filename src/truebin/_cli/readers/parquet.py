@@ -21,7 +21,9 @@ _BATCH_VALUES = 2**18  # About so many values are decoded at a time.
 # A task is the work of one thread: a few columns of some neighbouring row groups.
 _TASK_ROWS = 2**20  # Small row groups are joined until they have so many rows.
 _TASK_COLUMNS = 4  # Each column holds a page and a dictionary in memory.
-_BUFFER_BYTES = 2**16  # Without a buffer, a column of a row group is read whole.
+# Without a buffer, a column of a row group is read whole. Buffered reads can crash pyarrow 18, and
+# later releases too if the buffer is as small as 16 KiB (Arrow's GH-43949 and GH-48311).
+_BUFFER_BYTES = 2**16
 
 
 class ParquetReader(ColumnarReader):
