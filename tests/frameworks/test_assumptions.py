@@ -49,10 +49,19 @@ def test_a_compiled_fill_works_in_any_mode(mode):
     assert model.histogram.values().tolist() == [1, 2]
 
 
+@pytest.mark.skipif(torch.__version__ < "2.6", reason="it cannot export a change to a constant")
 def test_a_strictly_exported_program_fills():
     model = Watched()
     torch.export.export(model, (VALUES,), strict=True).module()(VALUES)
     assert model.histogram.values().tolist() == [1, 2]
+
+
+def test_listed_labels_may_be_made_in_a_compiled_function():
+    def count(x):
+        return truebin.histogram(x, truebin.Categories([2, 0])).counts
+
+    compiled = torch.compile(count, backend="eager", fullgraph=True)
+    assert compiled(torch.tensor([0, 2, 2, 1])).tolist() == [2, 1]
 
 
 def test_the_output_of_a_collective_is_waited_for(one_rank):

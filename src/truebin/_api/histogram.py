@@ -191,18 +191,18 @@ def histogram(
         out_type = type_name(out.dtype)
     if bins is None:
         bins = _parsing.DEFAULT_BINS if out is None else out.shape[-1]
-    found = None
     has_default_binning = closed == "left" and rule == "exact" and absolute is False
     if has_default_binning and axis is where is out is dtype is threads is None:
         # The fast path is one native call. It returns None for whatever it does not handle.
         fast_path = _core.plain_histogram if type(a) is np.ndarray else plain_histogram
-        found = fast_path(a, bins, range, bool(density), weights)
-    if found is None:
-        call = _parsing.histogram(
-            bins, range, density, axis, dtype, out_type, closed, absolute, rule, threads
-        )
-        found = serve(call, Arrays((a,), weights, where, a, out))
-    return tuple.__new__(HistogramResult, found)  # Skips the Python-level constructor.
+        if (found := fast_path(a, bins, range, bool(density), weights)) is not None:
+            # This is faster than the usual constructor, but PyTorch 2.5 cannot trace it.
+            return tuple.__new__(HistogramResult, found)
+    call = _parsing.histogram(
+        bins, range, density, axis, dtype, out_type, closed, absolute, rule, threads
+    )
+    counts, edges = serve(call, Arrays((a,), weights, where, a, out))
+    return HistogramResult(counts, edges)
 
 
 @overload

@@ -24,7 +24,7 @@ def is_lazy(given: Any) -> bool:
     """Tells whether an object is a Dask collection, or a sequence with one in it."""
     if sys.modules.get("dask") is None:
         return False
-    if isinstance(given, list | tuple):
+    if isinstance(given, (list, tuple)):  # PyTorch 2.5 cannot trace `list | tuple`.
         return any(is_lazy(item) for item in given if type(item) not in (int, float))
     return bool(sys.modules["dask"].is_dask_collection(given))
 

@@ -197,7 +197,7 @@ def _checked(given: Any) -> tuple[Any, ...]:
     for method in ("to_pylist", "to_list", "tolist"):
         if hasattr(given, method):
             given = getattr(given, method)()
-    if isinstance(given, str | bytes | set | frozenset) or not isinstance(given, Iterable):
+    if isinstance(given, (str, bytes, set, frozenset)) or not isinstance(given, Iterable):
         raise TypeError(f"labels must be a list of values in their order, not {shown(given)}")
     listed = tuple([label.item() if isinstance(label, np.generic) else label for label in given])
     if not listed:
