@@ -96,7 +96,8 @@ def test_narrow_floats_in_safetensors_are_counted_by_the_rule(truebin, rng, stor
 
 def test_pooled_series_are_each_binned_by_the_rule_of_their_type(truebin):
     tenths = np.arange(11) / 10
-    tensors = {"a": tenths.astype("f4"), "b": tenths, "c": tenths.astype("f2"), "d": np.arange(2)}
+    tensors = {"a": tenths.astype("f4"), "b": tenths, "c": tenths.astype("f2")}
+    tensors["d"] = np.arange(2, dtype="i8")
     save_file(tensors, "x.safetensors")
     found = truebin.histogram("x.safetensors", "--pool", "-b", 10)
     assert slots(found) == sum(np.array(expected(v, (0, 1), 10)) for v in tensors.values()).tolist()
